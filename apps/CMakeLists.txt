@@ -1,0 +1,8 @@
+# The `kiln` command. It sees the public headers alone.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(kiln_command ${sources})
+set_target_properties(kiln_command PROPERTIES OUTPUT_NAME kiln)
+target_include_directories(kiln_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(kiln_command PRIVATE KILN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kiln_command PRIVATE kiln_static kiln_fmt kiln_json kiln_cli11)
+kiln_embed_kernels(kiln_command apps)

@@ -1,0 +1,35 @@
+find_package(GTest)
+if(NOT GTest_FOUND)
+  message(WARNING "GoogleTest was not found (package libgtest-dev): the tests are not built.")
+  return()
+endif()
+
+# Tests spend their time in the library and its kernels, so their own code is left unoptimised.
+add_compile_options(-O0)
+
+# kiln_test(<name> [USES <layer whose private headers it reads>...] [LINKS <target>...])
+# One test program, bin/test_<name>, from the sources in the current folder.
+function(kiln_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "USES;LINKS")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE kiln_test_common GTest::gtest_main ${test_LINKS})
+  foreach(layer IN LISTS test_USES)
+    target_include_directories(test_${name} PRIVATE
+                               $<TARGET_PROPERTY:kiln_${layer},INTERFACE_INCLUDE_DIRECTORIES>)
+  endforeach()
+  add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1500
+                       ENVIRONMENT KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endfunction()
+
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
+add_library(kiln_test_common STATIC ${common_sources})
+target_include_directories(kiln_test_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kiln_test_common PUBLIC kiln kiln_fmt GTest::gtest)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
