@@ -1,0 +1,113 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+/// A place in space. In two dimensions z is 0.
+using Position = std::array<double, 3>;
+
+/// One side of an element: a quadrilateral in three dimensions, an edge in two.
+struct Face {
+  std::int32_t element = 0;
+  /// 2 * axis + side, where side 0 is the low end of that axis of the reference element.
+  std::int32_t local = 0;
+
+  friend auto operator<=>(const Face&, const Face&) = default;
+};
+
+/// Faces that carry one name, such as a physical surface of Gmsh. Groups may overlap.
+struct FaceGroup {
+  int number = 0;
+  std::string name;  ///< Empty if the group has a number alone.
+  /// In increasing order. A face between two elements is listed once, for one of them.
+  std::vector<Face> faces;
+};
+
+/// The arrays of a mesh. The accessors of `Mesh` describe each.
+struct MeshData {
+  int dimension = 3;
+  int geometry_order = 1;
+  std::vector<double> coordinates;
+  std::vector<std::int32_t> element_nodes;
+  std::vector<std::int64_t> element_tags;  ///< May be empty: the tags are then 1, 2, 3, ...
+  std::vector<FaceGroup> groups;
+};
+
+/// A conforming mesh of quadrilaterals or hexahedra, in host memory. It never changes, and copies
+/// share its arrays. The reference element is [-1, 1]^dimension.
+class Mesh {
+ public:
+  /// Throws if an index is out of range, an element is tangled or inside out, or more than two
+  /// elements share a face. The elements keep their order.
+  explicit Mesh(MeshData data);
+
+  /// Reads a Gmsh file (MSH 2.2 or 4.1, text or binary). Elements are turned to positive
+  /// orientation and sorted along a space-filling curve.
+  [[nodiscard]] static Mesh read(const std::string& path);
+
+  /// The unit square or cube, with x fastest among elements. Its groups 1 to 6 are named xmin,
+  /// xmax, ymin, ymax, zmin and zmax.
+  [[nodiscard]] static Mesh box(std::int64_t nx, std::int64_t ny);
+  [[nodiscard]] static Mesh box(std::int64_t nx, std::int64_t ny, std::int64_t nz);
+
+  /// `spec` is "box:NXxNY", "box:NXxNYxNZ" or the path of a Gmsh file.
+  [[nodiscard]] static Mesh open(const std::string& spec);
+
+  [[nodiscard]] int dimension() const noexcept;       ///< 2 or 3.
+  [[nodiscard]] int geometry_order() const noexcept;  ///< 1 (straight) or 2 (curved).
+  [[nodiscard]] std::int32_t element_count() const noexcept;
+  [[nodiscard]] std::int32_t node_count() const noexcept;
+  [[nodiscard]] int nodes_per_element() const noexcept;  ///< (geometry_order + 1)^dimension.
+
+  /// `dimension()` values for each node, node by node.
+  [[nodiscard]] std::span<const double> coordinates() const noexcept;
+
+  /// `nodes_per_element()` indices for each element, in tensor order with x fastest. The nodes are
+  /// equispaced in the reference element, and the Jacobian determinant is positive.
+  [[nodiscard]] std::span<const std::int32_t> element_nodes() const noexcept;
+
+  /// The number that the element has in its file, for messages.
+  [[nodiscard]] std::int64_t element_tag(std::int32_t element) const;
+
+  /// Where the point `reference` of the reference element lies in `element`.
+  [[nodiscard]] Position position(std::int32_t element, const Position& reference) const;
+
+  /// The faces that belong to one element alone, in increasing order.
+  [[nodiscard]] std::span<const Face> boundary_faces() const noexcept;
+
+  [[nodiscard]] std::span<const FaceGroup> groups() const noexcept;
+
+  /// Finds a group by its name, else by its number, else by its name in another letter case.
+  /// The error for an unknown group lists the known ones.
+  [[nodiscard]] const FaceGroup& group(std::string_view name_or_number) const;
+
+  /// This mesh with every node p at `map(p)`. Throws if that tangles an element.
+  [[nodiscard]] Mesh moved(const std::function<Position(const Position&)>& map) const;
+
+  /// The same shape with geometry of order 2, whose elements `moved` can then bend.
+  [[nodiscard]] Mesh quadratic() const;
+
+  /// The same shape with each element cut in half along every axis. Element e becomes the
+  /// 2^dimension elements from e * 2^dimension on, which keep its tag and its groups.
+  [[nodiscard]] Mesh refined() const;
+
+ private:
+  struct State;
+  /// For arrays that are valid by construction.
+  Mesh(MeshData data, std::vector<Face> boundary);
+
+  std::shared_ptr<const State> state_;
+};
+
+/// For each element, the number of its connected part. Elements that share a vertex are connected;
+/// parts are numbered from 0 in order of their first element.
+[[nodiscard]] std::vector<std::int32_t> connected_parts(const Mesh& mesh);
+
+}  // namespace kiln

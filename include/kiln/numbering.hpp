@@ -1,0 +1,40 @@
+#pragma once
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kiln/mesh.hpp"
+
+namespace kiln {
+
+/// The nodes of a continuous finite-element space, in three ranges that let an operator skip
+/// atomics and zeroing where one element owns a node:
+///
+///   [0, shared_count)               in several elements, in order of first use; the nodes of one
+///                                   edge or face are contiguous
+///   [shared_count, interior_start)  on the surface of one element, and in no other
+///   [interior_start, node_count)    inside the elements, element by element, x fastest
+struct Numbering {
+  int order = 1;
+  std::int32_t node_count = 0;
+  std::int32_t shared_count = 0;
+  std::int32_t interior_start = 0;
+  /// (order + 1)^dimension indices for each element, x fastest.
+  std::vector<std::int32_t> element_nodes;
+};
+
+/// Numbers the nodes of the given order, for neighbours in any relative orientation. The nodes may
+/// lie at any points that are symmetric about the centre of the reference interval. Time and memory
+/// are linear in the result. Throws if `element_nodes` would have 2^31 entries or more.
+[[nodiscard]] Numbering number_nodes(const Mesh& mesh, int order);
+
+/// The (order + 1)^(dimension - 1) places in an element's nodes that lie on the face `local_face`
+/// (see `Face`). Of the face's axes, the lower runs fastest.
+[[nodiscard]] std::vector<int> face_nodes(int dimension, int order, int local_face);
+
+/// `mesh.dimension()` coordinates for each node, node by node. `points` are the order + 1 places
+/// of the nodes in [-1, 1].
+[[nodiscard]] std::vector<double> node_coordinates(const Mesh& mesh, const Numbering& numbering,
+                                                   std::span<const double> points);
+
+}  // namespace kiln

@@ -1,0 +1,26 @@
+#pragma once
+#include <span>
+#include <string>
+
+#include "kiln/mesh.hpp"
+#include "kiln/numbering.hpp"
+
+namespace kiln {
+
+/// Values at the nodes of a `Numbering`: `components` for each node, node by node.
+struct NodalField {
+  std::string name;
+  std::span<const double> values;
+  int components = 1;
+};
+
+/// Writes a binary VTK file with one Lagrange cell of the numbering's order for each element.
+/// `points` are the order + 1 places of the nodes in [-1, 1]; the fields are interpolated from them
+/// to the equispaced nodes that VTK assumes. An earlier file stays whole until the new one is.
+void write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
+               std::span<const double> points, std::span<const NodalField> fields);
+
+/// Throws now if `write_vtu` could not create `path`, so that no long computation is lost to it.
+void check_vtu_path(const std::string& path);
+
+}  // namespace kiln
