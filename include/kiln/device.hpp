@@ -1,0 +1,121 @@
+#pragma once
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kiln/buffer.hpp"
+#include "kiln/build.hpp"
+#include "kiln/error.hpp"
+#include "kiln/kernel.hpp"
+#include "kiln/stream.hpp"
+
+namespace kiln {
+
+namespace detail {
+struct DeviceState;
+}
+
+/// What a device can do. Choose algorithms by these, not by the back end's name.
+struct DeviceInfo {
+  std::string description;   ///< Such as "NVIDIA H100 80GB HBM3".
+  std::string architecture;  ///< What its kernels are compiled for, such as "sm_90".
+  bool is_gpu = false;
+  bool has_separate_memory = false;     ///< Whether the host must copy to reach `device` memory.
+  int vector_bytes = 0;                 ///< The width of a CPU's SIMD registers; 0 on a GPU.
+  int sub_group_size = 1;               ///< Threads that run in step.
+  std::size_t shared_memory_bytes = 0;  ///< The most `@shared` memory that a group can have.
+  int max_group_size = 0;               ///< The most `@inner` iterations in a group.
+  int compute_units = 1;                ///< Multiprocessors on a GPU, threads on a CPU.
+  std::size_t memory_bytes = 0;
+};
+
+/// A place to run kernels. Copies share it; each construction opens it anew, with its own current
+/// stream. Buffers pass freely between devices of the same name.
+class Device {
+ public:
+  /// The device that `KILN_DEVICE` names, else the best one present.
+  Device();
+
+  /// `name` is a back end with an optional index: "cpu", "cuda:1". An empty name means the default.
+  /// Throws `ErrorKind::unavailable`, with the reason, if the device is missing.
+  explicit Device(std::string_view name);
+
+  /// The same, but gives nothing where the device is missing. An unknown name still throws.
+  [[nodiscard]] static std::optional<Device> try_open(std::string_view name);
+
+  /// Whether the two are the same hardware under the same back end.
+  bool operator==(const Device& other) const noexcept;
+
+  /// As the constructor takes it: "cpu", "cuda:0".
+  [[nodiscard]] const std::string& name() const noexcept;
+  /// The name without its index.
+  [[nodiscard]] std::string_view backend() const noexcept;
+  [[nodiscard]] const DeviceInfo& info() const noexcept;
+
+  /// Uninitialised memory, aligned to 64 bytes or more. Throws `ErrorKind::out_of_memory`.
+  [[nodiscard]] Memory allocate_bytes(std::size_t count,
+                                      MemoryKind kind = MemoryKind::device) const;
+
+  template <class T>
+  [[nodiscard]] Buffer<T> allocate(std::size_t count, MemoryKind kind = MemoryKind::device) const {
+    return Buffer<T>(allocate_entries(count, sizeof(T), kind));
+  }
+
+  /// A copy of a contiguous host range, such as a vector or span.
+  template <class Range>
+  [[nodiscard]] auto upload(const Range& values) const {
+    using T = std::remove_cvref_t<decltype(*std::data(values))>;
+    Buffer<T> buffer = allocate<T>(std::size(values));
+    buffer.write({std::data(values), std::size(values)});
+    return buffer;
+  }
+
+  /// The bytes that live allocations hold, and the most that they have held.
+  [[nodiscard]] std::size_t allocated_bytes() const noexcept;
+  [[nodiscard]] std::size_t peak_allocated_bytes() const noexcept;
+
+  /// Builds one kernel of an OKL file, through the cache. The file's other kernels come with it, so
+  /// building them costs no further compilation. Throws `ErrorKind::compilation`.
+  [[nodiscard]] Kernel build(const std::string& path, std::string_view kernel,
+                             const Defines& defines = {}) const;
+  [[nodiscard]] Kernel build(const Source& source, std::string_view kernel,
+                             const BuildOptions& options = {}) const;
+
+  [[nodiscard]] Stream create_stream() const;
+  /// The stream that launches and copies go to.
+  [[nodiscard]] Stream stream() const;
+  void set_stream(const Stream& stream) const;
+
+  /// Returns when the current stream's work is done.
+  void finish() const;
+  /// Marks the present end of the current stream.
+  [[nodiscard]] Event record() const;
+
+  /// Records, and does not run, what `work` does on this device from this thread: launches, `zero`,
+  /// `copy_from`, asynchronous copies and replays. Anything that would wait throws.
+  [[nodiscard]] Graph capture(const std::function<void()>& work) const;
+
+ private:
+  friend struct detail::Access;
+  explicit Device(std::shared_ptr<detail::DeviceState> state) noexcept : state_(std::move(state)) {}
+  [[nodiscard]] Memory allocate_entries(std::size_t count, std::size_t entry_bytes,
+                                        MemoryKind kind) const;
+  std::shared_ptr<detail::DeviceState> state_;
+};
+
+/// The names of all back ends, whether or not this machine can run them.
+[[nodiscard]] std::vector<std::string> backend_names();
+
+struct BackendStatus {
+  std::vector<DeviceInfo> devices;  ///< By index.
+  std::string absence;              ///< If there are none: why, and what to do.
+};
+
+[[nodiscard]] BackendStatus probe_backend(std::string_view name);
+
+}  // namespace kiln
