@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -21,7 +22,7 @@ struct Source {
   std::string text;
 };
 
-/// The text of a macro. A number becomes a C literal of the same type and exactly the same value.
+/// The text of a macro. A number becomes a C literal of exactly the same value.
 class Define {
  public:
   Define() = default;
@@ -58,12 +59,20 @@ struct BuildOptions {
   std::vector<std::string> include_paths;
   /// Files held in memory, by the name that `#include` gives. They hide files on disk.
   std::map<std::string, std::string> headers;
+  /// Files to include after the defines and before the source.
+  std::vector<std::string> forced_includes;
   /// For the back end's compiler, one argument each. They follow Kiln's own, which stay.
   std::vector<std::string> flags;
   /// Whether Kiln adds the barriers that the sequential reading of a kernel needs.
   bool implicit_barriers = true;
   /// OCCA's rule for `##`, which expands its operands first; C's rule is not to.
   bool expand_before_paste = false;
+  /// Whether a header that is not found is passed over. The standard ones always are.
+  bool allow_missing_headers = false;
+  /// Whether `@restrict` reaches the back end's compiler.
+  bool restrict_pointers = true;
+  /// Optimising passes to leave out, by name; "all" leaves out every one.
+  std::vector<std::string> disabled_passes;
   Language language = Language::okl;
   /// The program that compiles, on back ends that start one. Empty means the default.
   std::string compiler;
@@ -89,5 +98,22 @@ struct Binary {
 /// "cuda:sm_90". Throws `ErrorKind::unavailable` if the target's compiler is missing.
 [[nodiscard]] Binary compile(const Source& source, const BuildOptions& options,
                              std::string_view target);
+
+struct Translation {
+  std::string text;
+  std::vector<std::string> kernels;
+  /// What the optimising passes did and why they did not, as "file:line: text".
+  std::vector<std::string> explanations;
+  std::vector<std::string> warnings;
+};
+
+/// Receives the program, as OKL text, after parsing and after each pass.
+using PassObserver = std::function<void(std::string_view pass, std::string_view text)>;
+
+/// Translates OKL to readable source in one of `dialect_names()`. It needs no device or compiler.
+[[nodiscard]] Translation translate(const Source& source, const BuildOptions& options,
+                                    std::string_view dialect, const PassObserver& observer = {});
+
+[[nodiscard]] std::vector<std::string> dialect_names();
 
 }  // namespace kiln

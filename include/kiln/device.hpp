@@ -34,8 +34,8 @@ struct DeviceInfo {
   std::size_t memory_bytes = 0;
 };
 
-/// A place to run kernels. Copies share it; each construction opens it anew, with its own current
-/// stream. Buffers pass freely between devices of the same name.
+/// A place to run kernels. Copies share it. Devices constructed from the same name share buffers
+/// and their first stream, but each has its own choice of current stream.
 class Device {
  public:
   /// The device that `KILN_DEVICE` names, else the best one present.
@@ -75,6 +75,16 @@ class Device {
     return buffer;
   }
 
+  /// Borrows memory that another library allocated on this device. Kiln never frees it.
+  [[nodiscard]] Memory wrap_bytes(void* address, std::size_t count,
+                                  MemoryKind kind = MemoryKind::device) const;
+
+  template <class T>
+  [[nodiscard]] Buffer<T> wrap(T* address, std::size_t count,
+                               MemoryKind kind = MemoryKind::device) const {
+    return Buffer<T>(wrap_bytes(address, count * sizeof(T), kind));
+  }
+
   /// The bytes that live allocations hold, and the most that they have held.
   [[nodiscard]] std::size_t allocated_bytes() const noexcept;
   [[nodiscard]] std::size_t peak_allocated_bytes() const noexcept;
@@ -86,19 +96,36 @@ class Device {
   [[nodiscard]] Kernel build(const Source& source, std::string_view kernel,
                              const BuildOptions& options = {}) const;
 
+  /// The two halves of `build`, so that one process can compile and the others load its bytes.
+  /// `load` compiles only if the binary was made for other hardware or by another release.
+  [[nodiscard]] Binary compile(const Source& source, const BuildOptions& options = {}) const;
+  [[nodiscard]] Kernel load(std::string_view binary_bytes, std::string_view kernel) const;
+
   [[nodiscard]] Stream create_stream() const;
+  /// Borrows another library's queue, of the type that `Stream::native_handle` gives. Kiln's work
+  /// stays in order on it even if the queue is out-of-order.
+  [[nodiscard]] Stream wrap_stream(void* native_handle) const;
   /// The stream that launches and copies go to.
   [[nodiscard]] Stream stream() const;
   void set_stream(const Stream& stream) const;
 
   /// Returns when the current stream's work is done.
   void finish() const;
+  /// Returns when every stream's work is done.
+  void finish_all() const;
   /// Marks the present end of the current stream.
   [[nodiscard]] Event record() const;
 
   /// Records, and does not run, what `work` does on this device from this thread: launches, `zero`,
   /// `copy_from`, asynchronous copies and replays. Anything that would wait throws.
   [[nodiscard]] Graph capture(const std::function<void()>& work) const;
+
+  /// Splits the compute units evenly, on `cpu`, `opencl` and `sycl`. Part 0 of 2 of "cpu" is named
+  /// "cpu@0/2".
+  [[nodiscard]] std::vector<Device> partition(int parts) const;
+
+  /// The `CUcontext`, `hipCtx_t`, `cl_context` or `sycl::context*`; null where there is none.
+  [[nodiscard]] void* native_handle() const;
 
  private:
   friend struct detail::Access;
@@ -113,6 +140,7 @@ class Device {
 
 struct BackendStatus {
   std::vector<DeviceInfo> devices;  ///< By index.
+  std::string compiler;             ///< The one that kernels would be built by; empty if none.
   std::string absence;              ///< If there are none: why, and what to do.
 };
 

@@ -54,6 +54,13 @@ class Argument {
   Kind kind_ = Kind::memory;
 };
 
+/// The geometry of a native kernel's launch, as (x, y, z). An OKL kernel takes it from its loops.
+struct LaunchSize {
+  std::array<std::size_t, 3> groups{1, 1, 1};
+  std::array<std::size_t, 3> group_size{1, 1, 1};
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, on `cuda` and `hip`.
+};
+
 /// A compiled kernel, from `Device::build`. Several host threads may launch it at once.
 class Kernel {
  public:
@@ -68,6 +75,9 @@ class Kernel {
   /// Queues the kernel on the device's current stream. Throws, naming the parameter, if the
   /// arguments do not match its signature.
   void launch(std::span<const Argument> arguments) const;
+
+  /// Launches a native kernel. Its arguments cannot be checked, and are not converted.
+  void launch(const LaunchSize& size, std::span<const Argument> arguments) const;
 
   template <class... Arguments>
   void operator()(const Arguments&... arguments) const {

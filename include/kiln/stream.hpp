@@ -19,6 +19,9 @@ class Event {
   /// Returns when all work before the event is done.
   void wait() const;
 
+  /// The `CUevent`, `hipEvent_t`, `cl_event` or `sycl::event*`; null where there is none.
+  [[nodiscard]] void* native_handle() const;
+
  private:
   friend struct detail::Access;
   std::shared_ptr<detail::EventState> state_;

@@ -1,0 +1,27 @@
+#pragma once
+#include <cstddef>
+#include <string>
+
+namespace kiln {
+
+/// Where compiled kernels are kept: the folder last given to `set_cache_folder`, else
+/// `KILN_CACHE_DIR`, else `kiln` in the XDG cache folder. Empty if there is no home folder.
+[[nodiscard]] std::string cache_folder();
+
+/// Moves later builds of this process to another cache. An empty path restores the default.
+void set_cache_folder(std::string path);
+
+struct CacheContents {
+  std::size_t binaries = 0;
+  std::size_t bytes = 0;
+};
+
+[[nodiscard]] CacheContents cache_contents();
+
+/// Removes the cache's binaries and nothing else, and returns what it removed.
+CacheContents clear_cache();
+
+/// How many times this process has run a back end's compiler.
+[[nodiscard]] std::size_t compilation_count() noexcept;
+
+}  // namespace kiln
