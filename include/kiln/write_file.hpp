@@ -1,0 +1,11 @@
+#pragma once
+#include <string>
+#include <string_view>
+
+namespace kiln {
+
+/// Writes a file under a temporary name and renames it, so that readers see the old file or the
+/// whole new one. Throws `ErrorKind::io`.
+void write_file(const std::string& path, std::string_view content);
+
+}  // namespace kiln
