@@ -7,17 +7,15 @@
 
 namespace kiln {
 
-/// The nodes of a continuous finite-element space, in three ranges that let an operator skip
-/// atomics and zeroing where one element owns a node:
+/// The nodes of a continuous finite-element space, in two ranges. An operator needs neither atomics
+/// nor zeroing for the second.
 ///
-///   [0, shared_count)               in several elements, in order of first use; the nodes of one
-///                                   edge or face are contiguous
-///   [shared_count, interior_start)  on the surface of one element, and in no other
-///   [interior_start, node_count)    inside the elements, element by element, x fastest
+///   [0, interior_start)           on the elements' surfaces, in order of first use; the nodes
+///                                 inside one edge or face are contiguous
+///   [interior_start, node_count)  inside the elements, element by element, x fastest
 struct Numbering {
   int order = 1;
   std::int32_t node_count = 0;
-  std::int32_t shared_count = 0;
   std::int32_t interior_start = 0;
   /// (order + 1)^dimension indices for each element, x fastest.
   std::vector<std::int32_t> element_nodes;

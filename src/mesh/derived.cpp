@@ -1,0 +1,85 @@
+// Meshes made from other meshes.
+#include <algorithm>
+
+#include "kiln/numbering.hpp"
+#include "mesh/entities.hpp"
+#include "mesh/state.hpp"
+#include "mesh/tensor.hpp"
+#include "mesh/validate.hpp"
+
+namespace kiln {
+namespace {
+
+using meshing::grid_place;
+
+/// The faces of the refined mesh that cover `faces`.
+std::vector<Face> child_faces(std::span<const Face> faces, int dimension) {
+  std::vector<Face> result;
+  for (const auto [element, local] : faces) {
+    for (int child = 0; child < 1 << dimension; ++child) {
+      if (grid_place(child, 2)[local / 2] == local % 2) {
+        result.push_back({(element << dimension) + child, local});
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
+  MeshData data = state_->data;
+  for (auto node = data.coordinates.begin(); node != data.coordinates.end();
+       node += data.dimension) {
+    Position position{};
+    std::copy_n(node, data.dimension, position.begin());
+    std::copy_n(map(position).begin(), data.dimension, node);
+  }
+  meshing::check_geometry(data);
+  return {std::move(data), state_->boundary};
+}
+
+Mesh Mesh::quadratic() const {
+  if (geometry_order() == 2) return *this;
+  Numbering numbering = number_nodes(*this, 2);
+  MeshData data{dimension(),
+                2,
+                node_coordinates(*this, numbering, meshing::equispaced_points(2)),
+                std::move(numbering.element_nodes),
+                state_->data.element_tags,
+                state_->data.groups};
+  return {std::move(data), state_->boundary};
+}
+
+Mesh Mesh::refined() const {
+  const int order = geometry_order();
+  const int children = 1 << dimension();
+  meshing::check_index_range(static_cast<double>(element_count()) * children, dimension(), order);
+
+  // The children's nodes are those of the parent at twice its order.
+  const Numbering fine = number_nodes(*this, 2 * order);
+  std::vector<int> child_nodes;
+  for (int child = 0; child < children; ++child) {
+    for (int node = 0; node < nodes_per_element(); ++node) {
+      child_nodes.push_back(order * meshing::grid_index(grid_place(child, 2), 2 * order + 1) +
+                            meshing::grid_index(grid_place(node, order + 1), 2 * order + 1));
+    }
+  }
+
+  MeshData data{dimension(), order,
+                node_coordinates(*this, fine, meshing::equispaced_points(2 * order))};
+  const std::size_t fine_stride = meshing::power(2 * order + 1, dimension());
+  data.element_nodes.reserve(element_count() * child_nodes.size());
+  for (std::int32_t element = 0; element < element_count(); ++element) {
+    for (const int node : child_nodes) {
+      data.element_nodes.push_back(fine.element_nodes[element * fine_stride + node]);
+    }
+    data.element_tags.insert(data.element_tags.end(), children, element_tag(element));
+  }
+  for (const FaceGroup& group : groups()) {
+    data.groups.push_back({group.number, group.name, child_faces(group.faces, dimension())});
+  }
+  return {std::move(data), child_faces(boundary_faces(), dimension())};
+}
+
+}  // namespace kiln

@@ -1,0 +1,293 @@
+// Gmsh's MSH format, versions 2.2 and 4.1.
+#include <cstdlib>
+#include <limits>
+
+#include "mesh/gmsh/file.hpp"
+#include "mesh/gmsh/scanner.hpp"
+#include "mesh/text.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::meshing {
+namespace {
+
+/// Gmsh's types 1 to 19: every element of order 1 or 2.
+constexpr std::array<ElementType, 19> element_types{{
+    {"lines", 1, 2, 2},          {"triangles", 2, 3, 3},   {"quadrilaterals", 2, 4, 4},
+    {"tetrahedra", 3, 4, 4},     {"hexahedra", 3, 8, 8},   {"prisms", 3, 6, 6},
+    {"pyramids", 3, 5, 5},       {"lines", 1, 2, 3},       {"triangles", 2, 3, 6},
+    {"quadrilaterals", 2, 4, 9}, {"tetrahedra", 3, 4, 10}, {"hexahedra", 3, 8, 27},
+    {"prisms", 3, 6, 18},        {"pyramids", 3, 5, 14},   {"points", 0, 1, 1},
+    {"quadrilaterals", 2, 4, 8}, {"hexahedra", 3, 8, 20},  {"prisms", 3, 6, 15},
+    {"pyramids", 3, 5, 13},
+}};
+
+class Parser {
+ public:
+  Parser(std::string_view path, std::string_view content) : path_(path), in_(path, content) {}
+
+  GmshFile run() && {
+    for (std::string_view name = in_.next_section(); !name.empty(); name = in_.next_section()) {
+      if (read_section(name)) {
+        in_.end_section();
+      } else {
+        in_.skip_section();
+      }
+    }
+    require(version_ > 0, "{}: not a Gmsh mesh: it has no $MeshFormat section{}", path_,
+            path_.ends_with(".geo") ? "; make a mesh of it with gmsh -3" : "");
+    require(!file_.elements.empty(),
+            "{}: the file has no elements: it is cut short, or was saved before meshing", path_);
+    for (const auto& [entity, membership] : entity_memberships_) {
+      file_.memberships[membership] = entity_groups_[entity];
+    }
+    return std::move(file_);
+  }
+
+ private:
+  /// Returns false for a section that does not matter here.
+  bool read_section(std::string_view name) {
+    const auto is = [&](std::string_view known) { return equal_but_for_case(name, known); };
+    if (is("NOD")) fail_for_version("1");
+    if (is("MeshFormat")) {
+      read_format();
+    } else if (version_ == 0) {
+      if (is("Nodes") || is("Elements")) in_.fail("the $MeshFormat section must come first");
+      return false;
+    } else if (is("PhysicalNames")) {
+      read_names();
+    } else if (version_ == 2 && (is("Nodes") || is("ParametricNodes"))) {
+      read_nodes_2(is("ParametricNodes"));
+    } else if (version_ == 2 && is("Elements")) {
+      read_elements_2();
+    } else if (version_ == 4 && (is("Entities") || is("PartitionedEntities"))) {
+      read_entities(is("PartitionedEntities"));
+    } else if (version_ == 4 && is("Nodes")) {
+      read_blocks("nodes", 4, [&] { return read_node_block(); });
+    } else if (version_ == 4 && is("Elements")) {
+      read_blocks("elements", 2, [&] { return read_element_block(); });
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  [[noreturn]] void fail_for_version(std::string_view version) const {
+    in_.fail(
+        fmt::format("MSH version {} is not supported; save the mesh as version 4.1 or 2.2 "
+                    "(gmsh -format msh41)",
+                    printable(version)));
+  }
+
+  void read_format() {
+    const std::string_view version = in_.word("the format's version");
+    if (version == "4.1") {
+      version_ = 4;
+    } else if (version == "2" || version == "2.0" || version == "2.1" || version == "2.2") {
+      version_ = 2;
+    } else {
+      fail_for_version(version);
+    }
+    const int file_type = in_.integer("the file type");
+    if (file_type != 0 && file_type != 1) in_.fail("the file type must be 0 (text) or 1 (binary)");
+    const int data_size = in_.integer("the data size");
+    if (file_type == 0) return;
+    if (data_size != 8 && (data_size != 4 || version_ == 2)) {
+      in_.fail(fmt::format("the data size {} is not supported", data_size));
+    }
+    in_.start_binary_file(data_size);
+  }
+
+  void read_names() {
+    for (std::size_t left = count("physical names", 3); left > 0; --left) {
+      const int dimension = read_dimension();
+      const int group = read_group();
+      std::string_view name = in_.rest_of_line();
+      if (name.size() >= 2 && name.front() == '"' && name.back() == '"') {
+        name = name.substr(1, name.size() - 2);
+      }
+      file_.names[{dimension, group}] = name;
+    }
+  }
+
+  void read_nodes_2(bool parametric) {
+    std::size_t left = count("nodes", 4);
+    in_.start_data();
+    for (; left > 0; --left) {
+      file_.node_tags.push_back(read_tag("a node's tag"));
+      read_position();
+      if (!parametric) continue;
+      const int dimension = read_dimension();
+      in_.integer("an entity's tag");
+      skip_reals(dimension % 3, "a parametric coordinate");
+    }
+  }
+
+  void read_elements_2() {
+    std::size_t left = count("elements", 2);
+    in_.start_data();
+    // Text gives the type and the number of tags for each element; binary, for a run of them.
+    while (left > 0) {
+      std::int64_t tag = in_.is_binary_file() ? 0 : read_tag("an element's tag");
+      ElementList& list = read_element_type();
+      const std::size_t run =
+          in_.is_binary_file() ? in_.checked_count(in_.integer("a count"), 2, "elements") : 1;
+      if (run > left) in_.fail("the section holds more elements than it declares");
+      const std::size_t labels = in_.checked_count(in_.integer("a number of tags"), 1, "tags");
+      for (std::size_t i = 0; i < run; ++i) {
+        if (in_.is_binary_file()) tag = read_tag("an element's tag");
+        const int group = labels > 0 ? read_group() : 0;
+        skip_integers(labels > 0 ? labels - 1 : 0, "an entity's or a partition's tag");
+        if (group != 0) entity_groups_.try_emplace({-1, group}, 1, group);
+        read_element(list, tag, group != 0 ? membership_of({-1, group}) : 0);
+      }
+      left -= run;
+    }
+  }
+
+  void read_entities(bool partitioned) {
+    in_.start_data();
+    if (partitioned) {
+      in_.size("the number of partitions");
+      skip_integers(2 * count("ghost entities", 2), "a ghost entity");
+    }
+    std::array<std::size_t, 4> counts{};
+    for (std::size_t& entities : counts) entities = count("entities", 5);
+    for (int dimension = 0; dimension <= 3; ++dimension) {
+      for (std::size_t i = 0; i < counts[dimension]; ++i) read_entity(dimension, partitioned);
+    }
+  }
+
+  void read_entity(int dimension, bool partitioned) {
+    const int tag = in_.integer("an entity's tag");
+    int parent_dimension = dimension;
+    if (partitioned) {
+      parent_dimension = in_.integer("the parent's dimension");
+      in_.integer("the parent's tag");
+      skip_integers(count("partitions", 1), "a partition's tag");
+    }
+    skip_reals(dimension == 0 ? 3 : 6, "a bounding coordinate");
+    std::vector<int> groups(count("physical groups", 1));
+    for (int& group : groups) group = read_group();
+    // A cut between partitions carries the groups of the entity that it cuts.
+    if (parent_dimension == dimension) entity_groups_[{dimension, tag}] = std::move(groups);
+    if (dimension > 0) skip_integers(count("bounding entities", 1), "a bounding entity's tag");
+  }
+
+  /// The frame of $Nodes and $Elements in version 4. `read_block` returns its number of `items`.
+  void read_blocks(std::string_view items, int values,
+                   const std::function<std::size_t()>& read_block) {
+    in_.start_data();
+    const std::size_t blocks = count("blocks", 4);
+    const std::size_t declared = count(items, values);
+    in_.size("the least tag");
+    in_.size("the greatest tag");
+    std::size_t found = 0;
+    for (std::size_t block = 0; block < blocks; ++block) found += read_block();
+    if (found != declared) {
+      in_.fail(fmt::format("the section declares {} {}, but holds {}", declared, items, found));
+    }
+  }
+
+  std::size_t read_node_block() {
+    const int dimension = read_dimension();
+    in_.integer("an entity's tag");
+    const bool parametric = in_.integer("the parametric flag") != 0;
+    const std::size_t nodes = count("nodes", 4);
+    for (std::size_t i = 0; i < nodes; ++i) file_.node_tags.push_back(read_tag("a node's tag"));
+    for (std::size_t i = 0; i < nodes; ++i) {
+      read_position();
+      skip_reals(parametric ? dimension : 0, "a parametric coordinate");
+    }
+    return nodes;
+  }
+
+  std::size_t read_element_block() {
+    const int dimension = read_dimension();
+    const std::int32_t membership = membership_of({dimension, in_.integer("an entity's tag")});
+    ElementList& list = read_element_type();
+    const std::size_t elements = count("elements", 1 + list.type.nodes);
+    for (std::size_t i = 0; i < elements; ++i) {
+      read_element(list, read_tag("an element's tag"), membership);
+    }
+    return elements;
+  }
+
+  ElementList& read_element_type() {
+    const int type = in_.integer("an element type");
+    if (type < 1 || type > std::ssize(element_types)) {
+      in_.fail(
+          fmt::format("element type {} is not supported: the elements must have order 1 or 2 "
+                      "(gmsh -order 2)",
+                      type));
+    }
+    ElementList& list = file_.elements[type];
+    list.type = element_types[type - 1];
+    return list;
+  }
+
+  void read_element(ElementList& list, std::int64_t tag, std::int32_t membership) {
+    list.tags.push_back(tag);
+    list.memberships.push_back(membership);
+    for (int i = 0; i < list.type.nodes; ++i) list.node_tags.push_back(read_tag("a node's tag"));
+  }
+
+  void read_position() {
+    for (double& x : file_.node_positions.emplace_back()) x = in_.finite_real("a coordinate");
+  }
+
+  std::int64_t read_tag(std::string_view what) {
+    return version_ == 2 && in_.is_binary_file() ? in_.integer(what) : in_.size(what);
+  }
+
+  int read_dimension() {
+    const int dimension = in_.integer("a dimension");
+    if (dimension < 0 || dimension > 3) in_.fail(fmt::format("{} is not a dimension", dimension));
+    return dimension;
+  }
+
+  /// A minus sign on a group marks reversed orientation, which does not matter here.
+  int read_group() {
+    const int group = in_.integer("a physical group's number");
+    if (group == std::numeric_limits<int>::min()) in_.fail("a group's number is out of range");
+    return std::abs(group);
+  }
+
+  std::size_t count(std::string_view items, int values) {
+    return in_.checked_count(in_.size(fmt::format("the number of {}", items)), values, items);
+  }
+
+  void skip_integers(std::size_t values, std::string_view what) {
+    for (; values > 0; --values) in_.integer(what);
+  }
+
+  void skip_reals(int values, std::string_view what) {
+    for (; values > 0; --values) {
+      // Gmsh bounds an empty entity by the largest double, whose rounded text is out of range.
+      in_.is_binary_file() ? static_cast<void>(in_.real(what)) : static_cast<void>(in_.word(what));
+    }
+  }
+
+  /// An entity's dimension and tag. Version 2 has none, so each group g stands for one, (-1, g).
+  using EntityId = std::pair<int, int>;
+
+  std::int32_t membership_of(EntityId entity) {
+    const auto [place, added] = entity_memberships_.try_emplace(entity, file_.memberships.size());
+    if (added) file_.memberships.emplace_back();
+    return place->second;
+  }
+
+  std::string_view path_;
+  Scanner in_;
+  int version_ = 0;
+  std::map<EntityId, std::vector<int>> entity_groups_;
+  std::map<EntityId, std::int32_t> entity_memberships_;
+  GmshFile file_;
+};
+
+}  // namespace
+
+GmshFile parse_gmsh(std::string_view path, std::string_view content) {
+  return Parser(path, content).run();
+}
+
+}  // namespace kiln::meshing

@@ -1,0 +1,62 @@
+#include "mesh/tensor.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace kiln::meshing {
+
+std::vector<double> equispaced_points(int order) {
+  std::vector<double> points(order + 1);
+  for (int i = 0; i <= order; ++i) points[i] = static_cast<double>(2 * i - order) / order;
+  return points;
+}
+
+Resampler::Resampler(int dimension, std::span<const double> from, std::span<const double> to)
+    : dimension_(dimension),
+      from_count_(static_cast<int>(from.size())),
+      to_count_(static_cast<int>(to.size())) {
+  for (const double point : to) {
+    for (int i = 0; i < from_count_; ++i) {
+      double lagrange = 1;
+      for (int j = 0; j < from_count_; ++j) {
+        if (j == i) continue;
+        require(from[i] != from[j], "two of an element's nodes lie at the same point, {}", from[i]);
+        lagrange *= (point - from[j]) / (from[i] - from[j]);
+      }
+      matrix_.push_back(lagrange);
+    }
+  }
+}
+
+std::span<const double> Resampler::operator()(std::span<const double> values, int components,
+                                              const std::int32_t* nodes) {
+  const std::size_t width = components;
+  std::size_t lines = power(from_count_, dimension_);
+  current_.resize(lines * width);
+  for (std::size_t i = 0; i < lines; ++i) {
+    std::copy_n(&values[nodes[i] * width], width, &current_[i * width]);
+  }
+  // Along each axis the data is [lines][points][run], where a run is all that varies faster.
+  std::size_t run = width;
+  for (int axis = 0; axis < dimension_; ++axis) {
+    lines /= from_count_;
+    next_.assign(lines * to_count_ * run, 0.0);
+    for (std::size_t line = 0; line < lines; ++line) {
+      for (int to = 0; to < to_count_; ++to) {
+        double* out = &next_[(line * to_count_ + to) * run];
+        for (int from = 0; from < from_count_; ++from) {
+          const double weight = matrix_[to * from_count_ + from];
+          if (weight == 0) continue;
+          const double* in = &current_[(line * from_count_ + from) * run];
+          for (std::size_t i = 0; i < run; ++i) out[i] += weight * in[i];
+        }
+      }
+    }
+    current_.swap(next_);
+    run *= to_count_;
+  }
+  return current_;
+}
+
+}  // namespace kiln::meshing

@@ -1,0 +1,179 @@
+#include "kiln/vtu.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "mesh/entities.hpp"
+#include "mesh/tensor.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+namespace kiln {
+namespace {
+
+/// The place in tensor order of each node of a Lagrange cell. VTK lists the nodes inside each
+/// vertex, edge and face in turn. The last two edges of a hexahedron are in the order of file
+/// version 1.0, which VTK 9 exchanges as it reads.
+std::vector<int> vtk_node_order(const Mesh& mesh, int order) {
+  static constexpr std::array quadrilateral{0, 2, 8, 6, 1, 5, 7, 3, 4};
+  static constexpr std::array hexahedron{0,  2,  8, 6,  18, 20, 26, 24, 1,  5,  7, 3,  19, 23,
+                                         25, 21, 9, 11, 15, 17, 12, 14, 10, 16, 4, 22, 13};
+  const auto entities = meshing::reference_entities(meshing::Topology(mesh));
+  std::vector<int> places;
+  for (std::size_t i = 0; i < entities.size(); ++i) {
+    const int entity = mesh.dimension() == 2 ? quadrilateral.at(i) : hexahedron.at(i);
+    for (const int place : meshing::nodes_inside(entities[entity], order)) places.push_back(place);
+  }
+  return places;
+}
+
+std::string xml_attribute(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    require(static_cast<unsigned char>(c) >= ' ', "a field's name holds a control character");
+    const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
+    result += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return result;
+}
+
+/// One DataArray element: its size in bytes and its values, as one stream of base64.
+template <class Value>
+class DataArray {
+ public:
+  DataArray(FileWriter& file, std::string_view attributes, std::size_t count) : file_(file) {
+    const char* type = sizeof(Value) == 8 ? "Float64" : sizeof(Value) == 4 ? "Int32" : "UInt8";
+    file_.write(fmt::format("<DataArray type=\"{}\" {} format=\"binary\">\n", type, attributes));
+    append(std::uint64_t{count * sizeof(Value)});
+  }
+
+  void add(Value value) { append(value); }
+
+  void finish() {
+    encode(used_);
+    file_.write("\n</DataArray>\n");
+  }
+
+ private:
+  static constexpr std::size_t chunk = 3 * 8 * 512;  // Whole values, and whole groups of three.
+
+  template <class Item>
+  void append(Item item) {
+    if (used_ == chunk) encode(chunk);
+    std::memcpy(&bytes_[used_], &item, sizeof item);
+    used_ += sizeof item;
+  }
+
+  void encode(std::size_t count) {
+    static constexpr std::string_view digits =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::fill(bytes_.begin() + count, bytes_.end(), 0);
+    std::string text((count + 2) / 3 * 4, '=');
+    for (std::size_t group = 0; 3 * group < count; ++group) {
+      const unsigned char* in = &bytes_[3 * group];
+      const unsigned bits = in[0] << 16U | in[1] << 8U | in[2];
+      for (std::size_t i = 0; i < 4 && 3 * group + i <= count; ++i) {
+        text[4 * group + i] = digits[(bits >> (18 - 6 * i)) & 63U];
+      }
+    }
+    file_.write(text);
+    used_ = 0;
+  }
+
+  FileWriter& file_;
+  std::array<unsigned char, chunk> bytes_{};
+  std::size_t used_ = 0;
+};
+
+void write_points(FileWriter& file, const Mesh& mesh, const Numbering& numbering) {
+  const std::vector<double> coordinates =
+      node_coordinates(mesh, numbering, meshing::equispaced_points(numbering.order));
+  const std::size_t dimension = mesh.dimension();
+  DataArray<double> array(file, "NumberOfComponents=\"3\"", std::size_t{3} * numbering.node_count);
+  for (std::size_t first = 0; first < coordinates.size(); first += dimension) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      array.add(axis < dimension ? coordinates[first + axis] : 0);
+    }
+  }
+  array.finish();
+}
+
+void write_cells(FileWriter& file, const Mesh& mesh, const Numbering& numbering) {
+  const std::vector<int> places = vtk_node_order(mesh, numbering.order);
+  DataArray<std::int32_t> nodes(file, "Name=\"connectivity\"", numbering.element_nodes.size());
+  for (std::size_t first = 0; first < numbering.element_nodes.size(); first += places.size()) {
+    for (const int place : places) nodes.add(numbering.element_nodes[first + place]);
+  }
+  nodes.finish();
+
+  const std::int32_t elements = mesh.element_count();
+  DataArray<std::int32_t> ends(file, "Name=\"offsets\"", elements);
+  for (std::int32_t element = 1; element <= elements; ++element) {
+    ends.add(element * static_cast<std::int32_t>(places.size()));
+  }
+  ends.finish();
+
+  constexpr std::uint8_t lagrange_quadrilateral = 70;
+  constexpr std::uint8_t lagrange_hexahedron = 72;
+  DataArray<std::uint8_t> types(file, "Name=\"types\"", elements);
+  for (std::int32_t element = 0; element < elements; ++element) {
+    types.add(mesh.dimension() == 2 ? lagrange_quadrilateral : lagrange_hexahedron);
+  }
+  types.finish();
+}
+
+void write_field(FileWriter& file, int dimension, const Numbering& numbering,
+                 std::span<const double> points, const NodalField& field) {
+  const std::size_t width = field.components;
+  require(field.components >= 1 && field.values.size() == width * numbering.node_count,
+          "field '{}' has {} values, but there are {} nodes with {} components", field.name,
+          field.values.size(), numbering.node_count, field.components);
+  meshing::Resampler resample(dimension, points, meshing::equispaced_points(numbering.order));
+  const std::size_t stride = meshing::power(numbering.order + 1, dimension);
+  std::vector<double> values(field.values.size());
+  for (std::size_t first = 0; first < numbering.element_nodes.size(); first += stride) {
+    const std::int32_t* nodes = &numbering.element_nodes[first];
+    const std::span<const double> local = resample(field.values, field.components, nodes);
+    for (std::size_t i = 0; i < stride; ++i) {
+      std::copy_n(&local[i * width], width, &values[nodes[i] * width]);
+    }
+  }
+  DataArray<double> array(
+      file, fmt::format(R"(Name="{}" NumberOfComponents="{}")", xml_attribute(field.name), width),
+      values.size());
+  for (const double value : values) array.add(value);
+  array.finish();
+}
+
+}  // namespace
+
+void write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
+               std::span<const double> points, std::span<const NodalField> fields) {
+  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
+          numbering.order, numbering.order + 1, points.size());
+  FileWriter file(path);
+  file.write(
+      fmt::format("<?xml version=\"1.0\"?>\n"
+                  "<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"{}Endian\" "
+                  "header_type=\"UInt64\">\n<UnstructuredGrid>\n"
+                  "<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
+                  std::endian::native == std::endian::big ? "Big" : "Little", numbering.node_count,
+                  mesh.element_count()));
+  write_points(file, mesh, numbering);
+  file.write("</Points>\n<Cells>\n");
+  write_cells(file, mesh, numbering);
+  const bool first_is_scalar = !fields.empty() && fields[0].components == 1;
+  file.write(first_is_scalar ? fmt::format("</Cells>\n<PointData Scalars=\"{}\">\n",
+                                           xml_attribute(fields[0].name))
+                             : "</Cells>\n<PointData>\n");
+  for (const NodalField& field : fields) {
+    write_field(file, mesh.dimension(), numbering, points, field);
+  }
+  file.write("</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
+  file.commit();
+}
+
+void check_vtu_path(const std::string& path) { const FileWriter never_committed(path); }
+
+}  // namespace kiln
