@@ -7,7 +7,7 @@
 namespace kiln::okl {
 namespace {
 
-constexpr std::size_t max_source_bytes = std::size_t{256} << 20;
+constexpr std::size_t max_source_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_notes = 8;
 constexpr std::size_t excerpt_reach = 100;  // Bytes of a long line shown on each side of the caret.
 
@@ -68,14 +68,20 @@ std::string excerpt(std::string_view line, std::size_t column) {
 
 }  // namespace
 
+std::size_t SourceMap::next_offset() const {
+  return files_.empty() ? 1 : files_.back().first + files_.back().text.size() + 1;
+}
+
+void SourceMap::require_room(std::size_t bytes, std::string_view name, Place place) const {
+  if (next_offset() + bytes > max_source_bytes) {
+    fail(place, "with '{}' the source passes the limit of {} MiB", name, max_source_bytes >> 20);
+  }
+}
+
 const SourceMap::File& SourceMap::add_file(std::string name, std::string_view text,
                                            Place included_from) {
-  const std::size_t first =
-      files_.empty() ? 1 : files_.back().first + files_.back().text.size() + 1;
-  if (first + text.size() > max_source_bytes) {
-    fail(included_from, "with '{}' the source passes the limit of {} MiB", name,
-         max_source_bytes >> 20);
-  }
+  require_room(text.size(), name, included_from);
+  const std::size_t first = next_offset();
   File& file = files_.emplace_back(File{.name = std::move(name),
                                         .first = static_cast<std::uint32_t>(first),
                                         .included_from = included_from});

@@ -38,6 +38,9 @@ class SourceMap {
   /// The reference, and views of the file's text, stay valid as long as the map.
   const File& add_file(std::string name, std::string_view text, Place included_from = {});
 
+  /// Fails at `place` if a further file of this size would pass the limit on all source text.
+  void require_room(std::size_t bytes, std::string_view name, Place place) const;
+
   /// Records a use of `macro` at `call`, and returns the value for `Place::expansion`.
   std::uint32_t add_expansion(std::string_view macro, Place call);
 
@@ -77,6 +80,7 @@ class SourceMap {
   };
 
   [[noreturn]] void throw_at(Place place, fmt::string_view message, fmt::format_args args) const;
+  [[nodiscard]] std::size_t next_offset() const;
   [[nodiscard]] std::size_t file_index(std::uint32_t offset) const;
   [[nodiscard]] Location locate_spelling(std::uint32_t offset) const;
   [[nodiscard]] std::string quote(std::uint32_t offset, std::string_view severity,
