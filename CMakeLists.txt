@@ -27,6 +27,7 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(apps)
+include(cmake/Install.cmake)
 if(KILN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

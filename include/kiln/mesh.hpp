@@ -106,6 +106,10 @@ class Mesh {
   std::shared_ptr<const State> state_;
 };
 
+/// The two or three counts of a spec that starts with "box:", and none for a path. They give the
+/// size of a mesh before it is made.
+[[nodiscard]] std::vector<std::int64_t> box_counts(std::string_view spec);
+
 /// For each element, the number of its connected part. Elements that share a vertex are connected;
 /// parts are numbered from 0 in order of their first element.
 [[nodiscard]] std::vector<std::int32_t> connected_parts(const Mesh& mesh);

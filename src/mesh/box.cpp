@@ -4,6 +4,7 @@
 #include "kiln/mesh.hpp"
 #include "mesh/entities.hpp"
 #include "mesh/tensor.hpp"
+#include "mesh/text.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -21,11 +22,15 @@ void for_each_place(const Counts& counts, Visit visit) {
   }
 }
 
+void check_count(std::int64_t count) {
+  require(count >= 1, "a box needs at least 1 element along each axis, not {}", count);
+}
+
 /// `cells[2]` is 1 in two dimensions.
 MeshData box_arrays(int dimension, const Counts& cells) {
   double elements = 1;
   for (const std::int64_t count : cells) {
-    require(count >= 1, "a box needs at least 1 element along each axis, not {}", count);
+    check_count(count);
     elements *= static_cast<double>(count);
   }
   meshing::check_index_range(elements, dimension, 1);
@@ -97,12 +102,19 @@ Mesh Mesh::box(std::int64_t nx, std::int64_t ny, std::int64_t nz) {
 }
 
 Mesh Mesh::open(const std::string& spec) {
+  const std::vector<std::int64_t> counts = box_counts(spec);
+  if (counts.empty()) return read(spec);
+  return counts.size() == 2 ? box(counts[0], counts[1]) : box(counts[0], counts[1], counts[2]);
+}
+
+std::vector<std::int64_t> box_counts(std::string_view spec) {
   constexpr std::string_view prefix = "box:";
-  if (!spec.starts_with(prefix)) return read(spec);
-  const auto counts = parse_counts(std::string_view(spec).substr(prefix.size()));
+  if (!meshing::equal_but_for_case(spec.substr(0, prefix.size()), prefix)) return {};
+  std::vector<std::int64_t> counts = parse_counts(spec.substr(prefix.size()));
   require(counts.size() == 2 || counts.size() == 3,
           "'{}' is not a box: write box:NXxNY or box:NXxNYxNZ, such as box:8x8x4", spec);
-  return counts.size() == 2 ? box(counts[0], counts[1]) : box(counts[0], counts[1], counts[2]);
+  for (const std::int64_t count : counts) check_count(count);
+  return counts;
 }
 
 }  // namespace kiln

@@ -53,7 +53,7 @@ class ControlNet {
       for_each_line(axis, [&](int first, int step) {
         // The Bernstein polynomials at the centre are (1, 1) / 2 or (1, 2, 1) / 4.
         double weight = 1.0 / power(2 * Order, Dimension - 1);
-        for (const int at : grid_place(first, side)) weight *= at == 1 ? Order : 1;
+        for (const int at : grid_place(first, side)) weight *= at % Order == 0 ? 1 : 2;
         const Position chord = combine(1, points_[first + Order * step], -1, points_[first]);
         frame[axis] = combine(1, frame[axis], weight, chord);
       });

@@ -1,5 +1,7 @@
 #include "kiln/vtu.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -174,6 +176,11 @@ void write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbe
   file.commit();
 }
 
-void check_vtu_path(const std::string& path) { const FileWriter never_committed(path); }
+void check_vtu_path(const std::string& path) {
+  // Opening and closing a pipe would end its reader's input.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) return;
+  const FileWriter never_committed(path);
+}
 
 }  // namespace kiln

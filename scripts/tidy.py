@@ -1,0 +1,104 @@
+"""Runs clang-tidy on every source file of a build, many files at a time.
+
+clang-tidy spends nearly all of its time in the standard headers, again for each file. So files
+that are compiled with the same flags are included in one unit, unless they define the same name.
+A unit that does not compile is halved until it does.
+"""
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# clang-format starts a definition at namespace scope in the first column.
+DEFINITION = re.compile(
+    r"^(?:class|struct|enum class|enum|namespace(?= \w+ =)|#define) (\w+)"
+    r"|^(?!TEST|INSTANTIATE|namespace)[\w\[][^(={\n]*[ &*](\w+)(?:\[\w*\])*(?:\(| =|\{|;)",
+    re.MULTILINE,
+)
+
+
+@dataclass
+class Unit:
+    flags: tuple[str, ...]
+    files: list[Path] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+
+def flags_of(command: str, source: str) -> tuple[str, ...]:
+    """The flags that decide how a file is parsed. Warnings are the compiler's job."""
+    words = shlex.split(command)[1:]
+    output = words.index("-o")
+    del words[output : output + 2]
+    ignored = ("-W", "-O", "-f", "-g")
+    return tuple(w for w in words if w not in ("-c", source) and not w.startswith(ignored))
+
+
+def plan(build: Path, prefixes: list[Path]) -> list[Unit]:
+    units: defaultdict[tuple[str, ...], list[Unit]] = defaultdict(list)
+    seen: set[Path] = set()
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        wanted = any(source.is_relative_to(prefix) for prefix in prefixes)
+        if not wanted or source.is_relative_to(build) or source in seen:
+            continue
+        if source.suffix not in (".c", ".cpp"):
+            continue
+        seen.add(source)
+        language = "-xc" if source.suffix == ".c" else "-xc++"
+        flags = (language, *flags_of(entry["command"], entry["file"]))
+        names = {a or b for a, b in DEFINITION.findall(source.read_text())}
+        unit = next((u for u in units[flags] if not u.names & names), None)
+        if unit is None:
+            unit = Unit(flags)
+            units[flags].append(unit)
+        unit.files.append(source)
+        unit.names |= names
+    return [unit for alike in units.values() for unit in alike]
+
+
+def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
+    """The findings in `files`."""
+    with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as unit:
+        unit.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
+        unit.flush()
+        config = f"--config-file={ROOT / '.clang-tidy'}"
+        command = [program, "--quiet", config, "--header-filter=.*", unit.name, "--", *flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "[clang-diagnostic-error]" in result.stdout and len(files) > 1:
+        half = len(files) // 2
+        return lint(program, flags, files[:half]) + lint(program, flags, files[half:])
+    return [] if result.returncode == 0 else [result.stdout or result.stderr]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
+    parser.add_argument("paths", type=Path, nargs="*", default=[ROOT], help="lint these alone")
+    parser.add_argument("--clang-tidy", default="clang-tidy")
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+
+    units = plan(options.build.resolve(), [path.resolve() for path in options.paths])
+    units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
+    print(f"{sum(len(unit.files) for unit in units)} files in {len(units)} units", flush=True)
+    clean = bool(units)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for findings in pool.map(lambda u: lint(options.clang_tidy, u.flags, u.files), units):
+            for finding in findings:
+                print(finding, flush=True)
+                clean = False
+    return 0 if clean else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
