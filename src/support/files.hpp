@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "kiln/write_file.hpp"
+
 namespace kiln {
 
 /// A file's bytes. Throws `ErrorKind::io` with the path and the system's reason. Pipes are read to
@@ -42,9 +44,6 @@ class FileWriter {
   std::string pending_;
   int descriptor_ = -1;
 };
-
-/// Writes a whole file through a `FileWriter`.
-void write_file(const std::string& path, std::string_view content);
 
 /// A new private folder under `TMPDIR`, removed with its content at the end of its life.
 class TemporaryFolder {

@@ -1,0 +1,1 @@
+kiln_layer(backends USES support runtime)

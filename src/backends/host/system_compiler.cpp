@@ -1,0 +1,92 @@
+#include "backends/host/system_compiler.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace kiln::backend {
+namespace {
+
+/// Reads what `-fstack-usage` wrote. With no call graph, an entry is charged for every function
+/// that does not bear another entry's name.
+void read_stack_usage(const std::string& folder, const Job& job, Code& code) {
+  for (const auto& file : std::filesystem::directory_iterator(folder)) {
+    if (file.path().extension() != ".su") continue;
+    for (const std::string& line : split(read_file(file.path()), "\n")) {
+      const std::size_t end = line.rfind('\t', line.rfind('\t') - 1);
+      const std::size_t start = line.rfind(':', end) + 1;
+      const std::string_view function = std::string_view(line).substr(start, end - start);
+      const std::size_t bytes = count_after(std::string_view(line).substr(end + 1), "");
+      const auto is_named = [&](const std::string& entry) {
+        return function.find(entry) != std::string_view::npos;
+      };
+      const bool is_helper = std::ranges::none_of(job.entries, is_named);
+      for (const std::string& entry : job.entries) {
+        if (is_helper || is_named(entry)) code.resources[entry].stack_bytes += bytes;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> SystemCompiler::flags(Language language) const {
+  std::vector<std::string> flags = settings_.flags;
+  if (language == Language::okl) flags.insert(flags.end(), {"-std=c++17", "-fno-strict-aliasing"});
+  if (language == Language::native) flags.emplace_back("-std=gnu++17");
+  for (std::string& flag : split(environment_variable(settings_.flags_variable), " \t\r\n")) {
+    flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+std::vector<std::string> SystemCompiler::candidates(const std::string& choice) const {
+  if (!choice.empty()) return {choice};
+  const std::string named = environment_variable(settings_.program_variable);
+  return named.empty() ? settings_.programs : std::vector{named};
+}
+
+std::string SystemCompiler::locate(const std::string& choice) const {
+  for (const std::string& name : candidates(choice)) {
+    std::string path = find_program(name);
+    if (!path.empty()) return path;
+  }
+  return "";
+}
+
+Code SystemCompiler::compile(const Job& job) const {
+  const std::string program = locate(job.compiler);
+  if (program.empty()) {
+    fail(ErrorKind::unavailable,
+         "it is not in the kernel cache, and no C++ compiler was found (tried {}); install one, or "
+         "name it in {}",
+         join(candidates(job.compiler), ", "), settings_.program_variable);
+  }
+  const TemporaryFolder folder;
+  const std::string input = folder.file("kernel.cpp");
+  const std::string output = folder.file("kernel.so");
+  write_file(input, job.source);
+
+  // The source comes before the flags, so that libraries among them are linked.
+  std::vector<std::string> command{
+      program, "-x",      job.language == Language::native_c ? "c" : "c++",
+      input,   "-x",      "none",
+      "-fPIC", "-shared", "-o",
+      output};
+  for (const std::string& path : job.include_paths) command.insert(command.end(), {"-I", path});
+  command.insert(command.end(), job.flags.begin(), job.flags.end());
+  ProcessResult result = run_process(command);
+  if (!result.succeeded || !is_regular_file(output)) {
+    fail(ErrorKind::compilation, "{} made no library, and ended with {}\n{}", program,
+         result.ending, result.output.substr(0, 20'000));
+  }
+  Code code{read_file(output), {}, std::move(result.output)};
+  read_stack_usage(folder.path(), job, code);
+  return code;
+}
+
+}  // namespace kiln::backend

@@ -1,0 +1,1 @@
+kiln_layer(runtime USES support okl)

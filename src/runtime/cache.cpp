@@ -1,0 +1,150 @@
+#include "kiln/cache.hpp"
+
+#include <sys/stat.h>
+
+#include <atomic>
+#include <filesystem>
+#include <mutex>
+
+#include "runtime/cache.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace kiln {
+namespace {
+
+constexpr std::string_view entry_magic = "kiln cache entry";
+constexpr std::uint64_t entry_version = 1;
+constexpr std::string_view entry_suffix = ".kbin";
+
+std::atomic<std::size_t> compilations = 0;
+
+struct ChosenFolder {
+  std::mutex mutex;
+  std::string path;
+};
+
+ChosenFolder& chosen_folder() {
+  static ChosenFolder folder;
+  return folder;
+}
+
+std::optional<backend::Code> load_entry(const std::string& path, const std::string& key,
+                                        const std::string& compiler) {
+  const std::string bytes = try_read_file(path).value_or("");
+  std::optional<RecordReader> reader = RecordReader::open(bytes);
+  if (!reader || reader->text() != entry_magic || reader->number() != entry_version ||
+      reader->text() != key) {
+    return std::nullopt;
+  }
+  const std::string_view built_by = reader->text();
+  if (!compiler.empty() && built_by != compiler) return std::nullopt;
+  return detail::read_code(*reader);
+}
+
+/// Makes the missing folders of a path, for this user alone: the cache holds code that gets run.
+void make_private_folders(const std::string& path) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    mkdir(path.substr(0, end).c_str(), 0700);
+  }
+}
+
+void store_entry(const std::string& path, const std::string& key, const std::string& compiler,
+                 const backend::Code& code) {
+  RecordWriter writer;
+  writer.text(entry_magic).number(entry_version).text(key).text(compiler);
+  detail::write_code(writer, code);
+  make_private_folders(parent_folder(path));
+  try {
+    write_file(path, writer.sealed());
+  } catch (const Error&) {
+    return;  // A full or read-only cache costs time, not correctness.
+  }
+}
+
+CacheContents visit_entries(bool remove) {
+  CacheContents contents;
+  const std::string folder = cache_folder();
+  if (folder.empty()) return contents;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder + "/kernels", error)) {
+    if (entry.path().extension() != entry_suffix) continue;
+    const std::uintmax_t bytes = entry.file_size(error);
+    if (error) continue;  // Another process has removed it.
+    if (remove && !std::filesystem::remove(entry.path(), error) && error) {
+      fail(ErrorKind::io, "cannot remove '{}': {}", entry.path().string(), error.message());
+    }
+    ++contents.binaries;
+    contents.bytes += bytes;
+  }
+  return contents;
+}
+
+}  // namespace
+
+std::string cache_folder() {
+  {
+    const std::lock_guard lock(chosen_folder().mutex);
+    if (!chosen_folder().path.empty()) return chosen_folder().path;
+  }
+  if (std::string path = environment_variable("KILN_CACHE_DIR"); !path.empty()) return path;
+  if (const std::string path = environment_variable("XDG_CACHE_HOME"); path.starts_with('/')) {
+    return path + "/kiln";
+  }
+  const std::string home = environment_variable("HOME");
+  return home.empty() ? "" : home + "/.cache/kiln";
+}
+
+void set_cache_folder(std::string path) {
+  const std::lock_guard lock(chosen_folder().mutex);
+  chosen_folder().path = std::move(path);
+}
+
+CacheContents cache_contents() { return visit_entries(false); }
+
+CacheContents clear_cache() { return visit_entries(true); }
+
+std::size_t compilation_count() noexcept { return compilations; }
+
+void detail::write_code(RecordWriter& writer, const backend::Code& code) {
+  writer.text(code.bytes).text(code.log).number(code.resources.size());
+  for (const auto& [entry, used] : code.resources) {
+    writer.text(entry).number(used.registers).number(used.spill_bytes);
+    writer.number(used.stack_bytes).number(used.shared_bytes);
+  }
+}
+
+backend::Code detail::read_code(RecordReader& reader) {
+  backend::Code code;
+  code.bytes = reader.text();
+  code.log = reader.text();
+  for (std::uint64_t left = reader.number(); left > 0; --left) {
+    KernelResources& used = code.resources[std::string(reader.text())];
+    used.registers = static_cast<int>(reader.number());
+    used.spill_bytes = reader.number();
+    used.stack_bytes = reader.number();
+    used.shared_bytes = reader.number();
+  }
+  return code;
+}
+
+backend::Code detail::find_or_compile(const std::string& key, const backend::Job& job,
+                                      const backend::Compiler& compiler) {
+  const std::string location = compiler.locate(job.compiler);
+  const std::string identity = is_regular_file(location) ? file_identity(location) : location;
+  const std::string folder = cache_folder();
+  const std::string path = fmt::format("{}/kernels/{}{}", folder, key, entry_suffix);
+  if (!folder.empty()) {
+    if (std::optional<backend::Code> code = load_entry(path, key, identity))
+      return std::move(*code);
+  }
+  ++compilations;
+  backend::Code code = compiler.compile(job);
+  if (!folder.empty()) store_entry(path, key, identity, code);
+  return code;
+}
+
+}  // namespace kiln

@@ -1,0 +1,17 @@
+#pragma once
+#include <string>
+
+#include "runtime/backend.hpp"
+#include "support/record.hpp"
+
+namespace kiln::detail {
+
+void write_code(RecordWriter& writer, const backend::Code& code);
+[[nodiscard]] backend::Code read_code(RecordReader& reader);
+
+/// The code stored under `key`. If there is none, or it is damaged, or the compiler has changed
+/// since, compiles `job` and stores the result. Where no compiler is installed, any is accepted.
+[[nodiscard]] backend::Code find_or_compile(const std::string& key, const backend::Job& job,
+                                            const backend::Compiler& compiler);
+
+}  // namespace kiln::detail

@@ -1,0 +1,236 @@
+#include "runtime/program.hpp"
+
+#include <algorithm>
+
+#include "runtime/cache.hpp"
+#include "runtime/source.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/hash.hpp"
+#include "support/record.hpp"
+#include "support/text.hpp"
+
+namespace kiln {
+namespace {
+
+using detail::Compiled;
+using detail::ExpandedSource;
+
+constexpr std::string_view binary_magic = "kiln binary";
+constexpr std::uint64_t binary_version = 1;
+
+/// Writes the options that still matter once a source is expanded.
+void write_options(RecordWriter& writer, const BuildOptions& options) {
+  writer.number(static_cast<std::uint64_t>(options.language)).text(options.compiler);
+  writer.texts(options.flags).texts(options.disabled_passes);
+  writer.number(options.implicit_barriers).number(options.restrict_pointers);
+}
+
+BuildOptions read_options(RecordReader& reader) {
+  BuildOptions options;
+  options.language = static_cast<Language>(reader.number());
+  options.compiler = reader.text();
+  options.flags = reader.texts();
+  options.disabled_passes = reader.texts();
+  options.implicit_barriers = reader.number() != 0;
+  options.restrict_pointers = reader.number() != 0;
+  return options;
+}
+
+/// Leaves out `#line`, so that a cache stays good when its sources move.
+std::string without_places(std::string_view text) {
+  std::string kept;
+  kept.reserve(text.size());
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    if (!line.empty() && !line.starts_with("#line ")) kept.append(line).push_back('\n');
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return kept;
+}
+
+/// Translates, and works out the key. The key covers the generated text, so a new release of the
+/// translator needs no special care.
+Compiled plan(const ExpandedSource& source, const BuildOptions& options,
+              const backend::Compiler& compiler, backend::Job& job) {
+  const backend::Target target = compiler.target();
+  Compiled compiled{source.name, options.language, target.has_host_entries};
+  job.language = options.language;
+  job.compiler = options.compiler;
+  job.flags = compiler.flags(options.language);
+  job.flags.insert(job.flags.end(), options.flags.begin(), options.flags.end());
+  if (options.language == Language::okl) {
+    okl::Translation translation = detail::translate_for(target, source, options);
+    job.source = std::move(translation.source);
+    compiled.kernels = std::move(translation.kernels);
+    for (const okl::KernelInfo& kernel : compiled.kernels) {
+      for (const okl::Entry& entry : kernel.entries) job.entries.push_back(entry.name);
+    }
+  } else {
+    job.source = target.native_preamble + source.native_text;
+    job.include_paths = source.native_include_paths;
+  }
+  RecordWriter key;
+  key.text(target.dialect).text(target.identity).text(job.compiler).texts(job.flags);
+  key.number(static_cast<std::uint64_t>(job.language)).text(without_places(job.source));
+  compiled.key = key.hash();
+  return compiled;
+}
+
+/// With `KILN_DUMP_DIR` set, leaves there what the back end's compiler is given or has made.
+void dump(const Compiled& compiled, std::string_view suffix, std::string_view content) {
+  const std::string folder = environment_variable("KILN_DUMP_DIR");
+  if (folder.empty()) return;
+  const std::string stem = compiled.source_name.substr(compiled.source_name.rfind('/') + 1, 100);
+  write_file(fmt::format("{}/{}.{}.{}", folder, stem, compiled.key.substr(0, 8), suffix), content);
+}
+
+void fetch_code(Compiled& compiled, const backend::Job& job, const ExpandedSource& source,
+                const backend::Compiler& compiler) {
+  dump(compiled, "cpp", job.source);
+  // A native source's headers are not in its text.
+  const std::string key =
+      job.language == Language::okl ? compiled.key : hash_of(compiled.key + source.fingerprint);
+  try {
+    compiled.code = detail::find_or_compile(key, job, compiler);
+  } catch (const Error& error) {
+    fail(error.kind(), "cannot build '{}': {}", source.name, error.what());
+  }
+  dump(compiled, "bin", compiled.code.bytes);
+}
+
+Compiled compile_expanded(const ExpandedSource& source, const BuildOptions& options,
+                          const backend::Compiler& compiler) {
+  backend::Job job;
+  Compiled compiled = plan(source, options, compiler, job);
+  fetch_code(compiled, job, source, compiler);
+  return compiled;
+}
+
+/// A binary holds the expanded source beside the code, so that it outlives its hardware and
+/// release.
+Binary compile_to_binary(const Source& source, const BuildOptions& options,
+                         const backend::Compiler& compiler) {
+  const ExpandedSource expanded = detail::expand(source, options);
+  const Compiled compiled = compile_expanded(expanded, options, compiler);
+  RecordWriter writer;
+  writer.text(binary_magic).number(binary_version);
+  writer.text(source.name).text(detail::self_contained_text(expanded));
+  write_options(writer, options);
+  writer.texts(options.include_paths).text(compiled.key);
+  detail::write_code(writer, compiled.code);
+
+  Binary binary{writer.sealed(), {}, compiled.code.log};
+  if (options.language != Language::okl) binary.kernels = compiled.code.resources;
+  for (const okl::KernelInfo& kernel : compiled.kernels) {
+    binary.kernels[kernel.name] = compiled.resources_of(kernel);
+  }
+  return binary;
+}
+
+Compiled open_binary(std::string_view bytes, const backend::Compiler& compiler) {
+  std::optional<RecordReader> reader = RecordReader::open(bytes);
+  if (!reader || reader->text() != binary_magic) {
+    fail(ErrorKind::invalid_argument, "these {} bytes are not a Kiln binary, or it is damaged",
+         bytes.size());
+  }
+  const std::uint64_t version = reader->number();
+  require(version <= binary_version, "this binary has format {}; this release reads up to {}",
+          version, binary_version);
+  const std::string name(reader->text());
+  const Source source(name, reader->text());
+  BuildOptions options = read_options(*reader);
+  options.include_paths = reader->texts();
+
+  const ExpandedSource expanded = detail::expand(source, options);
+  backend::Job job;
+  Compiled compiled = plan(expanded, options, compiler, job);
+  if (reader->text() == compiled.key) {
+    compiled.code = detail::read_code(*reader);
+  } else {
+    fetch_code(compiled, job, expanded, compiler);
+  }
+  return compiled;
+}
+
+}  // namespace
+
+KernelResources Compiled::resources_of(const okl::KernelInfo& kernel) const {
+  KernelResources most;
+  for (const okl::Entry& entry : kernel.entries) {
+    most.shared_bytes = std::max(most.shared_bytes, entry.shared_bytes);
+    const auto found = code.resources.find(entry.name);
+    if (found == code.resources.end()) continue;
+    const KernelResources& used = found->second;
+    most.registers = std::max(most.registers, used.registers);
+    most.spill_bytes = std::max(most.spill_bytes, used.spill_bytes);
+    most.stack_bytes = std::max(most.stack_bytes, used.stack_bytes);
+    most.shared_bytes = std::max(most.shared_bytes, used.shared_bytes + entry.dynamic_shared_bytes);
+  }
+  return most;
+}
+
+std::shared_ptr<detail::Program> detail::ProgramMemo::find_or_load(
+    const std::shared_ptr<Hardware>& hardware, const std::string& key,
+    const std::function<Compiled()>& compile) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = programs_.find(key); found != programs_.end()) {
+    if (std::shared_ptr<Program> program = found->second.lock()) return program;
+  }
+  lock.unlock();  // Several threads may compile at once.
+  auto program = std::make_shared<Program>();
+  program->hardware = hardware;
+  program->compiled = compile();
+  program->module = hardware->driver->load(program->compiled.code.bytes);
+
+  lock.lock();
+  recent_.push_back(program);
+  if (recent_.size() > recent_count) recent_.pop_front();
+  std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
+  programs_[key] = program;
+  return program;
+}
+
+Kernel Device::build(const std::string& path, std::string_view kernel,
+                     const Defines& defines) const {
+  return build(Source::from_file(path), kernel, {.defines = defines});
+}
+
+Kernel Device::build(const Source& source, std::string_view kernel,
+                     const BuildOptions& options) const {
+  const ExpandedSource expanded = detail::expand(source, options);
+  const backend::Compiler& compiler = *state_->hardware->compiler;
+  RecordWriter key;
+  key.text(source.name).text(source.text).text(expanded.fingerprint);
+  key.texts(compiler.flags(options.language)).text(compiler.locate(options.compiler));
+  write_options(key, options);
+  auto program = state_->programs->find_or_load(
+      state_->hardware, key.hash(), [&] { return compile_expanded(expanded, options, compiler); });
+  return detail::make_kernel(state_, std::move(program), kernel);
+}
+
+Binary Device::compile(const Source& source, const BuildOptions& options) const {
+  return compile_to_binary(source, options, *state_->hardware->compiler);
+}
+
+Kernel Device::load(std::string_view binary_bytes, std::string_view kernel) const {
+  auto program = state_->programs->find_or_load(state_->hardware, hash_of(binary_bytes), [&] {
+    return open_binary(binary_bytes, *state_->hardware->compiler);
+  });
+  return detail::make_kernel(state_, std::move(program), kernel);
+}
+
+Binary compile(const Source& source, const BuildOptions& options, std::string_view target) {
+  const std::size_t colon = target.find(':');
+  const std::string_view architecture =
+      colon == std::string_view::npos ? "" : target.substr(colon + 1);
+  if (architecture.empty() || parse_count(architecture)) {
+    return Device(target).compile(source, options);
+  }
+  const backend::Backend& backend = backend::find(target.substr(0, colon));
+  require(backend.cross_compiler != nullptr, "'{}' compiles only for a device that is present",
+          backend.name);
+  return compile_to_binary(source, options, *backend.cross_compiler(architecture));
+}
+
+}  // namespace kiln

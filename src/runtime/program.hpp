@@ -1,0 +1,54 @@
+#pragma once
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "okl/translate.hpp"
+#include "runtime/state.hpp"
+
+namespace kiln::detail {
+
+/// The kernels of one source, compiled for one target.
+struct Compiled {
+  std::string source_name;
+  Language language = Language::okl;
+  bool has_host_entries = false;
+  std::vector<okl::KernelInfo> kernels;  ///< Empty for a native source.
+  std::string key;                       ///< The hash of all that the code depends on.
+  backend::Code code;
+
+  /// The most that any of the kernel's entries uses.
+  [[nodiscard]] KernelResources resources_of(const okl::KernelInfo& kernel) const;
+};
+
+/// The same, loaded on a device.
+struct Program {
+  std::shared_ptr<Hardware> hardware;
+  Compiled compiled;
+  std::unique_ptr<backend::Module> module;
+};
+
+/// The programs that a device has in use or built last, so that the kernels of one source share
+/// one translation and one module.
+class ProgramMemo {
+ public:
+  [[nodiscard]] std::shared_ptr<Program> find_or_load(const std::shared_ptr<Hardware>& hardware,
+                                                      const std::string& key,
+                                                      const std::function<Compiled()>& compile);
+
+ private:
+  static constexpr std::size_t recent_count = 32;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<Program>> programs_;
+  std::deque<std::shared_ptr<Program>> recent_;
+};
+
+/// Throws if the program has no such kernel, or if it asks for more than the device has.
+[[nodiscard]] Kernel make_kernel(const std::shared_ptr<DeviceState>& device,
+                                 std::shared_ptr<Program> program, std::string_view name);
+
+}  // namespace kiln::detail
