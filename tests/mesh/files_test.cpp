@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <fstream>
-#include <iterator>
 #include <random>
 
+#include "common/command.hpp"
 #include "common/errors.hpp"
 #include "common/scratch.hpp"
 #include "kiln/error.hpp"
@@ -17,11 +16,6 @@
 
 namespace kiln::test {
 namespace {
-
-std::string content_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   EXPECT_NE(text.find(from), std::string::npos) << from;
