@@ -23,8 +23,8 @@ class Operator {
  public:
   /// All fields have the same device, elements and rule, and at least one has a basis. An output
   /// needs at least as many points as nodes. The kernel is built at its first use.
-  Operator(PointFunction function, std::vector<Field> inputs, std::vector<Field> outputs,
-           OperatorOptions options = {});
+  Operator(PointFunction function, const std::vector<Field>& inputs,
+           const std::vector<Field>& outputs, const OperatorOptions& options = {});
 
   [[nodiscard]] const Device& device() const;
   [[nodiscard]] const OperatorOptions& options() const;
@@ -73,6 +73,7 @@ class Operator {
 
 /// The sum over all points of the one number that `function` writes. It includes no weight but
 /// those that the function applies. Waits for the result.
-[[nodiscard]] double sum_over_points(const PointFunction& function, std::vector<Field> inputs);
+[[nodiscard]] double sum_over_points(const PointFunction& function,
+                                     const std::vector<Field>& inputs);
 
 }  // namespace kiln

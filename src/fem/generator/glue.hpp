@@ -1,0 +1,81 @@
+#pragma once
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fem/generator/code.hpp"
+#include "fem/generator/generator.hpp"
+#include "fem/generator/tables.hpp"
+
+namespace kiln::fem {
+
+/// The names by which a kernel's text refers to one channel's vector.
+struct Operand {
+  std::string map;
+  std::string indices;
+  std::string values;
+  std::string add;  ///< Outputs only: whether to add rather than overwrite.
+
+  /// The first three arguments of a step that gathers or scatters.
+  [[nodiscard]] std::string arguments() const { return map + ", " + indices + ", " + values; }
+};
+
+/// A kernel in the making. A schedule writes `body`, the inside of the loop over groups; each
+/// parameter, constant and table is declared when the schedule first asks for its name.
+class Glue {
+ public:
+  Glue(const Plan& for_plan, const Mapping& for_mapping);
+
+  const Plan& plan;
+  const Mapping& mapping;
+  Code body{2};
+
+  void define(const std::string& macro, int value) { macros_[macro] = value; }
+  std::string parameter(const std::string& type, const std::string& name, Binder binder);
+
+  std::string elements();
+  Operand input(int channel);
+  Operand output(int channel);
+
+  /// The offset of `values` in `kiln_tables`.
+  int table(const std::vector<double>& values) { return tables_.add(values); }
+  /// Names of `kiln_Matrix` constants.
+  std::string matrix(const Matrix& matrix);
+  std::string to_points(const Channel& channel);
+  std::string to_nodes(const Channel& channel, int direction);
+  /// From values at the points to derivatives there, or the transpose.
+  std::string derivative(bool transposed);
+
+  /// Writes what ends an energy kernel whose threads each hold an `@exclusive double energy`.
+  void add_group_energy(int threads);
+
+  /// `loop` is the head of the loop over groups, and `steps` the schedule's file.
+  Generated finish(const std::string& loop, const std::string& steps_name, std::string_view steps);
+
+ private:
+  std::string constant(const std::string& type, const std::string& prefix,
+                       const std::string& value);
+  Operand indexed_operand(const Restriction& restriction);
+  std::string local_map(const RestrictionState& map, const LocalLayout& layout);
+
+  std::map<std::string, int> macros_;
+  std::vector<std::string> declarations_;
+  std::vector<Binder> binders_;
+  std::map<std::string, std::string> constant_names_;
+  Code constants_{2};
+  std::vector<Restriction> indexed_;
+  Tables tables_;
+};
+
+/// A basis's one-dimensional matrices.
+[[nodiscard]] Matrix interpolation_of(const Basis& basis);
+[[nodiscard]] Matrix derivative_of(const Basis& basis);
+
+/// The scalar type of a channel's vector, as the kernel spells it.
+[[nodiscard]] std::string entry_type(const Channel& channel);
+
+[[nodiscard]] Generated write_lines_kernel(Glue& glue);
+[[nodiscard]] Generated write_batch_kernel(Glue& glue);
+
+}  // namespace kiln::fem

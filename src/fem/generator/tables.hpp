@@ -1,0 +1,34 @@
+#pragma once
+#include <string>
+#include <vector>
+
+namespace kiln::fem {
+
+/// A small dense matrix, by rows.
+struct Matrix {
+  std::vector<double> entries;
+  int rows = 0;
+  int columns = 0;
+
+  [[nodiscard]] double operator()(int row, int column) const {
+    return entries[row * columns + column];
+  }
+  [[nodiscard]] Matrix transposed() const;
+};
+
+/// The constants of one kernel, which become the array `kiln_tables`.
+class Tables {
+ public:
+  /// The offset of `values`, which are added unless they are there already.
+  int add(const std::vector<double>& values);
+
+  /// The initialiser of a `kiln_Matrix`, in even and odd parts where that saves work.
+  std::string add_matrix(const Matrix& matrix);
+
+  [[nodiscard]] std::string definition() const;
+
+ private:
+  std::vector<double> values_;
+};
+
+}  // namespace kiln::fem

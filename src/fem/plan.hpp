@@ -1,0 +1,107 @@
+#pragma once
+#include <optional>
+#include <vector>
+
+#include "fem/restriction_state.hpp"
+#include "kiln/field.hpp"
+#include "kiln/point_function.hpp"
+
+namespace kiln::fem {
+
+/// How values get from a vector to the points, or back.
+enum class Route : std::uint8_t {
+  stored,        ///< They are at the points already, and are not differentiated.
+  collocated,    ///< The nodes are the points.
+  interpolated,  ///< Axis by axis to the points, where they are differentiated.
+  direct,        ///< Inputs with few nodes, or more nodes than points: each point from the nodes.
+  squared,       ///< The output of a diagonal: as `interpolated`, with products of two matrices.
+};
+
+/// One vector on its way through an operator. A value and a gradient of the same vector in the same
+/// space share a channel, and so its gather and interpolation.
+struct Channel {
+  Restriction restriction;
+  std::optional<Basis> basis;
+  std::optional<Memory> values;  ///< None if the channel is active.
+  Route route = Route::stored;
+  bool has_value = false;
+  bool has_gradient = false;
+  /// An output that the kernel leaves element by element, to be summed in a second pass.
+  bool deferred = false;
+
+  [[nodiscard]] const RestrictionState& map() const noexcept { return restriction.state(); }
+  [[nodiscard]] int components() const noexcept { return restriction.components(); }
+  [[nodiscard]] bool is_active() const noexcept { return !values; }
+  /// Whether whole elements of it pass through scratch memory.
+  [[nodiscard]] bool needs_cubes() const noexcept {
+    return route != Route::stored && route != Route::direct;
+  }
+  /// Whether the kernel itself adds into nodes that elements share.
+  [[nodiscard]] bool adds_to_shared_nodes() const noexcept {
+    return !deferred && !map().is_local();
+  }
+};
+
+[[nodiscard]] bool same_vector(const Channel& a, const Channel& b);
+
+/// One argument of the point function.
+struct Port {
+  Evaluation evaluation = Evaluation::weight;
+  int size = 1;
+  int channel = -1;  ///< -1 for the weight, and for what a diagonal does not read or write.
+  bool is_active = false;
+};
+
+struct Side {
+  std::vector<Channel> channels;
+  std::vector<Port> ports;
+
+  /// The entries of the active vector.
+  [[nodiscard]] std::size_t active_size() const noexcept;
+  /// The cubes that one thread needs for whole elements: one for each component's value, and one
+  /// for its derivative along S.
+  [[nodiscard]] int cubes() const noexcept;
+};
+
+enum class Purpose : std::uint8_t {
+  apply,
+  energy,    ///< Applies, and adds x . A x into a few partial sums.
+  diagonal,  ///< Adds the part of the diagonal that couples two of the value and derivatives.
+};
+
+/// What an operator computes, checked, with no word on how the work is scheduled.
+struct Plan {
+  Device device;
+  /// The basis that sets the dimension, the rule and the direction of lines: an active field's.
+  Basis basis;
+  std::int32_t elements = 0;
+  Precision precision = Precision::fp64;
+  PointFunction function;
+  Side in;
+  Side out;
+  Purpose purpose = Purpose::apply;
+
+  [[nodiscard]] int dimension() const noexcept { return basis.dimension(); }
+  [[nodiscard]] int q() const noexcept { return basis.rule().size(); }
+  [[nodiscard]] int slab() const noexcept { return power(q(), dimension() - 1); }
+  /// The stored input with the most bytes, or -1.
+  [[nodiscard]] int largest_stored_input() const noexcept;
+  /// The active input port that pairs with an active output port in x . A x, or -1.
+  [[nodiscard]] int partner(const Port& output) const noexcept;
+};
+
+/// Throws, naming the field, where the fields do not make an operator.
+[[nodiscard]] Plan make_plan(PointFunction function, const std::vector<Field>& inputs,
+                             const std::vector<Field>& outputs, const OperatorOptions& options);
+
+/// The same operator with x . A x summed at the points, if its fields allow that.
+[[nodiscard]] std::optional<Plan> energy_plan(const Plan& plan);
+
+/// Throws unless all active fields belong to one space.
+[[nodiscard]] Plan diagonal_plan(const Plan& plan);
+
+/// Throws unless `vector` holds `size` entries of `type` on `device`.
+void check_vector(std::string_view what, const Memory& vector, std::size_t size, ElementType type,
+                  const Device& device);
+
+}  // namespace kiln::fem

@@ -1,0 +1,63 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "fem/restriction_state.hpp"
+
+namespace kiln::fem {
+
+/// Sums values into nodes, each node's in a fixed order.
+class SlotSum {
+ public:
+  SlotSum() = default;
+  /// Value i belongs to node `nodes[i]`. With `every_node`, nodes that get no value are visited
+  /// too.
+  SlotSum(const Restriction& restriction, Precision precision,
+          const std::vector<std::int32_t>& nodes, bool every_node);
+
+  /// Room for the values, as [value][component].
+  [[nodiscard]] const Memory& values() const noexcept { return values_; }
+  void run(const Memory& y, bool add) const;
+
+ private:
+  Kernel kernel_;
+  Memory values_;
+  Buffer<std::int32_t> targets_;
+  Buffer<std::int32_t> starts_;
+  Buffer<std::int32_t> slots_;
+  int components_ = 1;
+  int node_stride_ = 1;
+  std::int64_t component_stride_ = 0;
+};
+
+/// The transpose of a restriction, as a second pass over values stored element by element.
+[[nodiscard]] SlotSum element_sum(const Restriction& restriction, Precision precision);
+
+/// How CPU threads add into shared nodes with neither atomics nor a pass of zeroing. Each takes a
+/// range of batches and owns the nodes above all that earlier ranges reach. It zeroes those as it
+/// gets to them, and spills what it has for lower nodes, to be added when all threads are done.
+/// That is right for any numbering, and spills little when nodes are numbered in order of first
+/// use.
+struct ScatterRanges {
+  /// For each batch, and for the end: one past the highest node that earlier batches reach, and the
+  /// values that they spill.
+  Buffer<std::int32_t> marks;
+  SlotSum spill;
+};
+
+[[nodiscard]] ScatterRanges plan_ranges(const Restriction& restriction, Precision precision,
+                                        int lanes, int ranges);
+
+/// The entries of a vector that atomic additions need zeroed: `count` in each of `blocks` blocks.
+struct SharedEntries {
+  std::int64_t count = 0;
+  int blocks = 1;
+  std::int64_t pitch = 0;
+};
+
+[[nodiscard]] SharedEntries shared_entries(const Restriction& restriction);
+
+/// The kernel `zero_blocks` of kernels/scatter.okl, which takes the members of `SharedEntries`.
+[[nodiscard]] Kernel build_zero_blocks(const Device& device, Precision precision);
+
+}  // namespace kiln::fem

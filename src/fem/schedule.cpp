@@ -1,0 +1,158 @@
+#include "fem/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "fem/bank_conflicts.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::fem {
+namespace {
+
+/// The values that a thread can hold in registers and still leave room for work.
+constexpr int values_in_registers = 64;
+/// Point data of the `threads` schedule interleaves this many elements.
+constexpr int thread_lanes = 32;
+/// Shared memory that is kept free for group reductions.
+constexpr std::size_t reduction_bytes = 2048;
+
+void settle(int& setting, int preferred) {
+  if (setting < 0) setting = preferred;
+}
+
+int simd_lanes(const DeviceInfo& device, Precision precision) {
+  return std::clamp(device.vector_bytes / static_cast<int>(bytes_of(precision)), 2, 16);
+}
+
+void check_lanes(int batch) {
+  require(batch >= 1 && batch <= 16 && std::has_single_bit(static_cast<unsigned>(batch)),
+          "the lanes schedule takes a batch of 1, 2, 4, 8 or 16 elements, not {}", batch);
+}
+
+/// Stored data is laid out for one schedule, and is most of the traffic: follow it where possible.
+Schedule choose_schedule(const Plan& plan) {
+  const int cubes = std::max(plan.in.cubes(), plan.out.cubes());
+  const Schedule preferred = default_schedule(plan.device.info(), plan.basis, cubes);
+  const int stored = plan.largest_stored_input();
+  if (preferred != Schedule::threads || stored < 0) return preferred;
+  return plan.in.channels[stored].map().layout.lanes > 1 ? Schedule::threads : Schedule::lines;
+}
+
+int cubes_of(const Side& side, int dimension) {
+  int count = 0;
+  for (const Channel& channel : side.channels) {
+    count += channel.components() * line_cubes(channel, dimension);
+  }
+  return count;
+}
+
+void map_lines(const Plan& plan, std::size_t limit, Mapping& mapping) {
+  const DeviceInfo& device = plan.device.info();
+  Tuning& tuning = mapping.tuning;
+  const int slab = plan.slab();
+  require(slab <= device.max_group_size,
+          "elements of {} points a side need groups of {} threads, and device {} allows {}",
+          plan.q(), slab, plan.device.name(), device.max_group_size);
+  mapping.cubes =
+      std::max(cubes_of(plan.in, plan.dimension()), cubes_of(plan.out, plan.dimension()));
+  const int cubes_in_registers = std::max({1, plan.in.cubes(), plan.out.cubes()});
+  settle(tuning.batch, std::max(1, 128 / slab));
+  settle(tuning.resident, cubes_in_registers * plan.q() > 24 ? 256 : 512);
+  settle(tuning.padding, 1);
+  settle(tuning.prefetch, 0);
+  tuning.batch = std::min(tuning.batch, device.max_group_size / slab);
+
+  const std::size_t entry = bytes_of(plan.precision);
+  const std::size_t room = limit - std::min(limit, reduction_bytes);
+  const CubeShape shape{plan.dimension(), plan.q(), mapping.cubes, static_cast<int>(entry)};
+  const auto fits = [&] { return entry * tuning.batch * mapping.pitches.element <= room; };
+  mapping.pitches = packed_pitches(shape);
+  while (tuning.batch > 1 && !fits()) --tuning.batch;
+  mapping.scratch_is_global = !fits();
+  if (tuning.padding == 1 && !mapping.scratch_is_global) {
+    mapping.pitches = padded_pitches(shape, tuning.batch);
+    if (fits()) return;
+  }
+  mapping.pitches = packed_pitches(shape);
+  tuning.padding = 0;
+}
+
+void map_batches(const Plan& plan, Mapping& mapping) {
+  const DeviceInfo& device = plan.device.info();
+  Tuning& tuning = mapping.tuning;
+  const int stored = plan.largest_stored_input();
+  if (tuning.schedule == Schedule::threads) {
+    settle(tuning.batch, 128);
+    settle(tuning.resident, 256);
+    tuning.batch = std::min(tuning.batch, device.max_group_size);
+    tuning.padding = 0;
+    tuning.prefetch = 0;
+  } else {
+    const int lanes = stored < 0 ? 1 : plan.in.channels[stored].map().layout.lanes;
+    settle(tuning.batch, lanes > 1 && lanes <= 16 ? lanes : simd_lanes(device, plan.precision));
+    check_lanes(tuning.batch);
+    // Slabs that are a multiple of 512 bytes apart would share a few sets of the first-level cache.
+    const std::size_t slab_bytes = bytes_of(plan.precision) * plan.slab() * tuning.batch;
+    settle(tuning.padding, slab_bytes % 512 == 0 ? 1 : 0);
+    settle(tuning.prefetch, 1);
+    tuning.resident = 0;
+  }
+  if (stored < 0) tuning.prefetch = 0;
+  const int pitch = plan.slab() + 2 * tuning.padding;
+  mapping.pitches = {plan.q(), pitch, pitch * plan.q(), 0};
+}
+
+}  // namespace
+
+int line_cubes(const Channel& channel, int dimension) {
+  if (!channel.needs_cubes()) return 0;
+  if (channel.has_gradient) return dimension - 1;
+  return channel.route == Route::collocated ? 0 : 1;
+}
+
+Schedule default_schedule(const DeviceInfo& device, const Basis& basis, int cubes) {
+  if (!device.is_gpu) return Schedule::lanes;
+  return cubes * basis.points_per_element() <= values_in_registers ? Schedule::threads
+                                                                   : Schedule::lines;
+}
+
+LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int components,
+                         const OperatorOptions& options) {
+  Schedule schedule = options.tuning.schedule;
+  if (schedule == Schedule::automatic) schedule = default_schedule(device, basis, 2);
+  const int q = basis.rule().size();
+  if (schedule == Schedule::lines && basis.dimension() > 1) {
+    return LocalLayout::by_slabs(basis.dimension(), q, components, own_axis(basis), 1);
+  }
+  int lanes = thread_lanes;
+  if (schedule == Schedule::lanes) {
+    lanes = options.tuning.batch;
+    settle(lanes, simd_lanes(device, options.precision));
+    check_lanes(lanes);
+  }
+  return LocalLayout::by_slabs(basis.dimension(), q, components, axis_s, lanes);
+}
+
+Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared_memory_bytes) {
+  require(
+      wanted.batch != 0 && wanted.padding <= 1 && wanted.prefetch <= 1 && wanted.tensor_cores <= 1,
+      "in the settings '{}', batch must be positive and a switch 0 or 1", wanted.to_string());
+  Mapping mapping{wanted};
+  Tuning& tuning = mapping.tuning;
+  if (tuning.schedule == Schedule::automatic) tuning.schedule = choose_schedule(plan);
+  // In one dimension an element is a single line.
+  if (tuning.schedule == Schedule::lines && plan.dimension() == 1) {
+    tuning.schedule = Schedule::threads;
+  }
+  tuning.tensor_cores = 0;
+  if (tuning.schedule == Schedule::lines) {
+    const std::size_t available = plan.device.info().shared_memory_bytes;
+    map_lines(plan, shared_memory_bytes > 0 ? std::min(shared_memory_bytes, available) : available,
+              mapping);
+  } else {
+    map_batches(plan, mapping);
+  }
+  return mapping;
+}
+
+}  // namespace kiln::fem

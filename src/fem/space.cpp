@@ -1,0 +1,90 @@
+#include "kiln/space.hpp"
+
+#include "fem/restriction_state.hpp"
+#include "fem/schedule.hpp"
+#include "support/fail.hpp"
+
+namespace kiln {
+namespace {
+
+Space continuous_space(const Device& device, const Mesh& mesh, int order, int components) {
+  require(order >= 1 && order <= Quadrature::max_points - 2, "a space has order 1 to {}, not {}",
+          Quadrature::max_points - 2, order);
+  return {device, mesh, number_nodes(mesh, order), Quadrature::gauss(order + 2), components};
+}
+
+Restriction point_restriction(const Space& space, int components, OperatorOptions options) {
+  if (options.tuning.schedule == Schedule::automatic) {
+    const int cubes = 2 * space.restriction().components();
+    options.tuning.schedule = fem::default_schedule(space.device().info(), space.basis(), cubes);
+  }
+  return Restriction::at_points(space.device(), space.basis(), space.restriction().element_count(),
+                                components, options);
+}
+
+}  // namespace
+
+Space::Space(Restriction restriction, Basis basis)
+    : restriction_(std::move(restriction)), basis_(std::move(basis)) {
+  const fem::RestrictionState& state = restriction_.state();
+  require(state.dimension == basis_.dimension() && state.n == basis_.order() + 1,
+          "the restriction's elements have {}^{} nodes, but the basis has {}^{}", state.n,
+          state.dimension, basis_.order() + 1, basis_.dimension());
+}
+
+Space::Space(const Device& device, const Mesh& mesh, int order, int components)
+    : Space(continuous_space(device, mesh, order, components)) {}
+
+Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering, Quadrature rule,
+             int components, ComponentOrder order)
+    : restriction_(Restriction::indexed(device, Basis(mesh.dimension(), numbering.order, rule),
+                                        numbering.element_nodes, numbering.node_count, components,
+                                        order)),
+      basis_(mesh.dimension(), numbering.order, std::move(rule)) {
+  require(restriction_.element_count() == mesh.element_count(),
+          "the numbering is for {} elements, but the mesh has {}", restriction_.element_count(),
+          mesh.element_count());
+}
+
+Space Space::with_rule(Quadrature rule) const {
+  return {restriction_, Basis(basis_.dimension(), basis_.nodes(), std::move(rule))};
+}
+
+Space Space::on_faces(std::span<const Face> faces) const {
+  const fem::RestrictionState& state = restriction_.state();
+  require(!state.is_local() && state.dimension > 1 && basis_.nodes().front() == -1 &&
+              basis_.nodes().back() == 1,
+          "a space on faces needs an indexed restriction in two or three dimensions, and a basis "
+          "with nodes at both ends");
+  std::vector<std::vector<int>> sides(2 * state.dimension);
+  for (int side = 0; side < 2 * state.dimension; ++side) {
+    sides[side] = face_nodes(state.dimension, basis_.order(), side);
+  }
+  std::vector<std::int32_t> indices;
+  for (const Face& face : faces) {
+    require(face.element >= 0 && face.element < state.elements && face.local >= 0 &&
+                face.local < 2 * state.dimension,
+            "there is no face {} of element {} among {} elements", face.local, face.element,
+            state.elements);
+    for (const int node : sides[face.local]) indices.push_back(state.node(face.element, node));
+  }
+  const Basis basis(state.dimension - 1, basis_.nodes(), basis_.rule());
+  return {Restriction::indexed(device(), basis, indices, state.node_count, state.components,
+                               state.order),
+          basis};
+}
+
+Function coordinates(const Device& device, const Mesh& mesh, Quadrature rule) {
+  // At orders 1 and 2, the mesh's equispaced nodes are the Lobatto points.
+  const Basis basis(mesh.dimension(), mesh.geometry_order(), std::move(rule));
+  const Restriction restriction =
+      Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(), mesh.dimension(),
+                           ComponentOrder::interleaved);
+  return {Space(restriction, basis), device.upload(mesh.coordinates())};
+}
+
+PointData::PointData(const Space& space, int components, const OperatorOptions& options)
+    : restriction(point_restriction(space, components, options)),
+      values(fem::allocate_reals(space.device(), restriction.size(), options.precision)) {}
+
+}  // namespace kiln

@@ -1,0 +1,1 @@
+kiln_layer(solvers USES support runtime fem)
