@@ -9,9 +9,9 @@
 namespace kiln::test {
 namespace {
 
-Vector apply(const Operator& a, const Vector& x) {
+Vector applied(const Operator& a, const Vector& x) {
   const auto y = poisoned(a.device(), a.output_size());
-  a.apply(a.device().upload(x), y);
+  a.applied(a.device().upload(x), y);
   return y.download();
 }
 
@@ -69,7 +69,7 @@ TEST_P(Operators, HelmholtzEnergyOfALinearFunctionIsExact) {
   const Discretisation on(device(), bent_box(3), 4);
   const Vector u = on.linear();
   const Operator a = helmholtz(on.space, on.geometry, {"1 + x", 2.0});
-  EXPECT_NEAR(dot(u, apply(a, u)), 1.5 * 14 + 2 * (9 + 14.0 / 12), 1e-11);
+  EXPECT_NEAR(dot(u, applied(a, u)), 1.5 * 14 + 2 * (9 + 14.0 / 12), 1e-11);
 }
 
 TEST_P(Operators, RecomputedGeometryAgreesWithStored) {
@@ -77,8 +77,8 @@ TEST_P(Operators, RecomputedGeometryAgreesWithStored) {
     const Discretisation on(device(), sheared_box(is_affine), 2);
     const Vector x = random_vector(on.space.size(), 1);
     EXPECT_LT(relative_error(
-                  apply(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::recomputed}), x),
-                  apply(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::stored}), x)),
+                  applied(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::recomputed}), x),
+                  applied(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::stored}), x)),
               1e-13);
   }
 }
@@ -91,7 +91,7 @@ TEST_P(Operators, SinglePrecisionAgreesWithDouble) {
       .apply(device().upload(std::vector<float>(x.begin(), x.end())), y);
   const std::vector<float> found = y.download();
   EXPECT_LT(
-      relative_error({found.begin(), found.end()}, apply(helmholtz(on.space, on.geometry, {}), x)),
+      relative_error({found.begin(), found.end()}, applied(helmholtz(on.space, on.geometry, {}), x)),
       2e-6);
 }
 
@@ -102,7 +102,7 @@ TEST_P(Operators, Order15WithThreeComponentsFitsIn48kB) {
   for (const Schedule schedule : {Schedule::lines, Schedule::automatic}) {
     const Operator a = helmholtz(on.space, on.geometry, {1.0, 0.0, GeometryMode::stored},
                                  {.tuning = {schedule}, .shared_memory_bytes = 48 << 10});
-    EXPECT_NEAR(dot(u, apply(a, u)), 3 * 14, 1e-9);
+    EXPECT_NEAR(dot(u, applied(a, u)), 3 * 14, 1e-9);
     EXPECT_LE(a.resources().shared_bytes, 48 << 10);
   }
 }
@@ -126,9 +126,9 @@ TEST_P(Operators, ContextChangesWithoutABuildAndNoElementsIsLegal) {
     const Operator mass(scaling().with_context("Scale", Scale{0, 1.5}), {value(space), weight()},
                         {value(space)});
     const double size = indices.empty() ? 0 : 1;
-    const Vector found = apply(mass, {1, 1, 1});
+    const Vector found = applied(mass, {1, 1, 1});
     mass.set_context(Scale{0, -2});
-    const Vector changed = apply(mass, {1, 1, 1});
+    const Vector changed = applied(mass, {1, 1, 1});
     for (int i = 0; i < 3; ++i) {
       EXPECT_NEAR(found[i], size * (i == 1 ? 3 : 1.5), 1e-14);
       EXPECT_NEAR(changed[i], size * (i == 1 ? -4 : -2), 1e-14);
@@ -145,7 +145,7 @@ TEST_P(Operators, OutputsMayShareAVector) {
       {Source("fork.h", "void fork(const real* u, real* a, real* b) { *a = *u; *b = 10 * *u; }"),
        "fork"},
       {value(space({0, 1}))}, {value(space({0, 1})), value(space({1, 2}))});
-  EXPECT_EQ(apply(fork, {1, 2, 3, 4}), (Vector{1, 12, 20, 0}));
+  EXPECT_EQ(applied(fork, {1, 2, 3, 4}), (Vector{1, 12, 20, 0}));
 }
 
 TEST_P(Operators, ManyElementsGiveTheSameOnEveryThreadAndRun) {
@@ -153,12 +153,12 @@ TEST_P(Operators, ManyElementsGiveTheSameOnEveryThreadAndRun) {
   const Vector x = random_vector(on.space.size(), 1);
   const Helmholtz form{1.0, 0.0, GeometryMode::stored};
   const Vector fixed_order =
-      apply(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x);
-  EXPECT_EQ(apply(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x), fixed_order);
-  EXPECT_LT(relative_error(apply(helmholtz(on.space, on.geometry, form), x), fixed_order), 1e-14);
+      applied(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x);
+  EXPECT_EQ(applied(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x), fixed_order);
+  EXPECT_LT(relative_error(applied(helmholtz(on.space, on.geometry, form), x), fixed_order), 1e-14);
   if (GetParam() != "cpu") return;
   const Discretisation alone(Device("serial"), Mesh::box(41, 37), 3);
-  EXPECT_EQ(apply(helmholtz(alone.space, alone.geometry, form, {.deterministic = true}), x),
+  EXPECT_EQ(applied(helmholtz(alone.space, alone.geometry, form, {.deterministic = true}), x),
             fixed_order);
 }
 
@@ -171,7 +171,7 @@ TEST_P(Operators, TuningIsVerifiedAndRemembered) {
   EXPECT_EQ(best.padding, 0);
   EXPECT_EQ(helmholtz(on.space, on.geometry, form, {.tuning = {.padding = 0}}).tuning(), best);
   const Vector ones(on.space.size(), 1);
-  EXPECT_NEAR(dot(ones, apply(mass, ones)), 1, 1e-14);
+  EXPECT_NEAR(dot(ones, applied(mass, ones)), 1, 1e-14);
 }
 
 TEST(OperatorErrors, NameTheFieldOrVector) {
