@@ -18,7 +18,7 @@ struct Access;
 
 enum class MemoryKind : std::uint8_t {
   device,  ///< For kernels. The host reaches it by copies.
-  pinned,  ///< Host memory that kernels can read and that copies without blocking.
+  pinned,  ///< Host memory that copies without blocking. Most devices' kernels can reach it too.
   shared,  ///< One address for host and device; the driver moves the pages.
 };
 

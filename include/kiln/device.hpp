@@ -32,6 +32,7 @@ struct DeviceInfo {
   int max_group_size = 0;               ///< The most `@inner` iterations in a group.
   int compute_units = 1;                ///< Multiprocessors on a GPU, threads on a CPU.
   std::size_t memory_bytes = 0;
+  int platform = 0;  ///< On `opencl` and `sycl`, the index of its vendor's driver.
 };
 
 /// A place to run kernels. Copies share it. Devices constructed from the same name share buffers
@@ -41,12 +42,17 @@ class Device {
   /// The device that `KILN_DEVICE` names, else the best one present.
   Device();
 
-  /// `name` is a back end with an optional index: "cpu", "cuda:1". An empty name means the default.
+  /// `name` is a back end with an optional index: "cpu", "cuda:1", or "opencl:1.0" for the first
+  /// device of platform 1. An empty name means the default.
   /// Throws `ErrorKind::unavailable`, with the reason, if the device is missing.
   explicit Device(std::string_view name);
 
   /// The same, but gives nothing where the device is missing. An unknown name still throws.
   [[nodiscard]] static std::optional<Device> try_open(std::string_view name);
+
+  /// The device and context that another library's queue belongs to, with that queue as its stream.
+  /// For `opencl` and `sycl`, whose memory belongs to a context; elsewhere use `wrap_stream`.
+  [[nodiscard]] static Device from_native_stream(std::string_view backend, void* native_handle);
 
   /// Whether the two are the same hardware under the same back end.
   bool operator==(const Device& other) const noexcept;

@@ -102,7 +102,10 @@ const Hardware* foreign_owner(const Argument& argument, const Hardware& hardware
   const Memory* memory = Access::memory_of(argument);
   if (memory == nullptr || memory->empty() || !memory->has_device()) return nullptr;
   const Hardware& owner = *Access::allocation(*memory)->device->hardware;
-  if (owner.memory_space == hardware.memory_space) return nullptr;
+  if (owner.memory_space == hardware.memory_space) {
+    const bool is_pinned = memory->kind() == MemoryKind::pinned;
+    return is_pinned && !hardware.driver->kernels_reach_pinned_memory() ? &owner : nullptr;
+  }
   return hardware.backend->is_host && memory->is_host_accessible() ? nullptr : &owner;
 }
 
@@ -133,7 +136,9 @@ struct Binding {
       refuse(fmt::format("a buffer of {}", to_string(memory->element_type())));
     }
     if (const Hardware* owner = foreign_owner(argument, hardware)) {
-      refuse(fmt::format("a buffer on {}, which {} cannot reach", owner->name, hardware.name));
+      refuse(fmt::format("a {}buffer on {}, which kernels on {} cannot reach",
+                         memory->kind() == MemoryKind::pinned ? "pinned " : "", owner->name,
+                         hardware.name));
     }
     if ((reinterpret_cast<std::uintptr_t>(address) & (parameter.alignment - 1)) != 0) {
       refuse(fmt::format("a slice that is not aligned to {} bytes", parameter.alignment));

@@ -69,12 +69,17 @@ class Marker : public Resource {
   [[nodiscard]] virtual void* native_handle() { return nullptr; }
 };
 
+struct Address {
+  void* pointer;
+  bool is_on_host;  ///< The caller's own memory, or pinned memory.
+};
+
 /// Runs work in order. No member but `finish` need wait. Several threads may use it at once.
 class Queue : public Resource {
  public:
-  /// Either side may be host memory; they do not overlap.
-  virtual void copy(void* destination, const void* source, std::size_t bytes) = 0;
-  virtual void zero(void* address, std::size_t bytes) = 0;
+  /// The two do not overlap.
+  virtual void copy(Address destination, Address source, std::size_t bytes) = 0;
+  virtual void zero(Address address, std::size_t bytes) = 0;
   virtual void finish() = 0;
   [[nodiscard]] virtual std::unique_ptr<Marker> record() = 0;
   virtual void wait_for(Marker& marker) = 0;
@@ -126,8 +131,9 @@ class Driver : public Resource {
   [[nodiscard]] virtual std::unique_ptr<Compiler> compiler() = 0;
   [[nodiscard]] virtual std::unique_ptr<Module> load(const std::string& code) = 0;
 
-  /// Null if there is not enough memory.
+  /// Null if there is not enough memory. Throws `ErrorKind::unavailable` for a kind that it lacks.
   [[nodiscard]] virtual void* allocate(std::size_t bytes, MemoryKind kind) = 0;
+  [[nodiscard]] virtual bool kernels_reach_pinned_memory() const { return true; }
   /// Work that uses the memory may still be queued.
   virtual void release(void* address, std::size_t bytes, MemoryKind kind) noexcept = 0;
 
@@ -154,6 +160,9 @@ struct Backend {
   std::unique_ptr<Compiler> (*cross_compiler)(std::string_view architecture) = nullptr;
   /// A device's description, for a back end that can give it more cheaply than by opening.
   DeviceInfo (*describe)(int index) = nullptr;
+  /// Opens the device and context of another library's queue. Null if there is one context a
+  /// device.
+  std::unique_ptr<Driver> (*adopt)(void* native_queue) = nullptr;
 };
 
 /// Every back end. It is defined in src/backends.

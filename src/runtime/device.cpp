@@ -13,7 +13,7 @@ namespace {
 
 using detail::Hardware;
 
-/// "BACKEND[:INDEX][@PART/PARTS]"
+/// "BACKEND[:[PLATFORM.]INDEX][@PART/PARTS]"
 struct DeviceName {
   const backend::Backend* backend = nullptr;
   int index = 0;
@@ -28,6 +28,18 @@ struct DeviceName {
   }
 };
 
+DeviceInfo describe(const backend::Backend& backend, int index);
+
+/// The index, among all of a back end's devices, of one platform's device.
+int index_on_platform(const backend::Backend& backend, int platform, int index) {
+  int seen = 0;
+  for (int candidate = 0; candidate < backend.count_devices(); ++candidate) {
+    if (describe(backend, candidate).platform == platform && seen++ == index) return candidate;
+  }
+  fail(ErrorKind::unavailable, "device '{}:{}.{}' is not available: that platform has {} devices",
+       backend.name, platform, index, seen);
+}
+
 DeviceName parse_name(std::string_view text) {
   const auto number = [text](std::string_view digits) {
     const std::uint64_t value = parse_count(digits).value_or(UINT64_MAX);
@@ -39,7 +51,14 @@ DeviceName parse_name(std::string_view text) {
   const std::string_view whole = text.substr(0, at);
   const std::size_t colon = whole.find(':');
   DeviceName name{&backend::find(whole.substr(0, colon))};
-  if (colon != std::string_view::npos) name.index = number(whole.substr(colon + 1));
+  if (colon != std::string_view::npos) {
+    const std::string_view index = whole.substr(colon + 1);
+    const std::size_t dot = index.find('.');
+    name.index = dot == std::string_view::npos
+                     ? number(index)
+                     : index_on_platform(*name.backend, number(index.substr(0, dot)),
+                                         number(index.substr(dot + 1)));
+  }
   if (at != std::string_view::npos) {
     const std::string_view share = text.substr(at + 1);
     const std::size_t slash = share.find('/');
@@ -65,6 +84,20 @@ std::unique_ptr<backend::Driver> open_driver(const DeviceName& name) {
   }
 }
 
+std::shared_ptr<Hardware> make_hardware(const backend::Backend& backend, std::string name,
+                                        std::unique_ptr<backend::Driver> driver,
+                                        void* native_queue = nullptr) {
+  auto hardware = std::make_shared<Hardware>();
+  hardware->backend = &backend;
+  hardware->name = std::move(name);
+  hardware->driver = std::move(driver);
+  hardware->info = hardware->driver->info();
+  hardware->compiler = hardware->driver->compiler();
+  hardware->first_queue = hardware->driver->open_queue(native_queue);
+  if (!backend.is_host) hardware->memory_space = hardware.get();
+  return hardware;
+}
+
 std::shared_ptr<Hardware> open_hardware(const DeviceName& name) {
   // Accelerators stay open to the end of the process: opening is slow, and their drivers may
   // already be gone when static objects are destroyed.
@@ -73,29 +106,35 @@ std::shared_ptr<Hardware> open_hardware(const DeviceName& name) {
   const std::lock_guard lock(mutex);
   if (const auto found = opened.find(name.text()); found != opened.end()) return found->second;
 
-  auto hardware = std::make_shared<Hardware>();
-  hardware->backend = name.backend;
-  hardware->name = name.text();
+  std::unique_ptr<backend::Driver> driver;
   if (name.parts == 0) {
-    hardware->driver = open_driver(name);
+    driver = open_driver(name);
   } else {
     const std::shared_ptr<Hardware> whole = open_hardware({name.backend, name.index});
-    if (name.parts <= whole->info.compute_units) {
-      hardware->driver = whole->driver->part(name.part, name.parts);
-    }
-    if (!hardware->driver) {
+    if (name.parts <= whole->info.compute_units)
+      driver = whole->driver->part(name.part, name.parts);
+    if (!driver) {
       fail(ErrorKind::unavailable, "{}, with {} compute units, cannot be split into {} parts",
            whole->name, whole->info.compute_units, name.parts);
     }
   }
-  hardware->info = hardware->driver->info();
-  hardware->compiler = hardware->driver->compiler();
-  hardware->first_queue = hardware->driver->open_queue(nullptr);
-  if (!name.backend->is_host) {
-    hardware->memory_space = hardware.get();
-    opened.emplace(hardware->name, hardware);
-  }
+  std::shared_ptr<Hardware> hardware = make_hardware(*name.backend, name.text(), std::move(driver));
+  if (!name.backend->is_host) opened.emplace(hardware->name, hardware);
   return hardware;
+}
+
+DeviceInfo describe(const backend::Backend& backend, int index) {
+  return backend.describe != nullptr ? backend.describe(index)
+                                     : open_hardware({&backend, index})->info;
+}
+
+std::shared_ptr<detail::DeviceState> make_state(std::shared_ptr<Hardware> hardware) {
+  auto state = std::make_shared<detail::DeviceState>();
+  state->programs = std::make_shared<detail::ProgramMemo>();
+  state->stream = std::make_shared<detail::StreamState>();
+  state->stream->hardware = hardware;
+  state->hardware = std::move(hardware);
+  return state;
 }
 
 /// The first GPU of a back end, or null.
@@ -103,8 +142,7 @@ std::shared_ptr<Hardware> open_gpu(const backend::Backend& backend) {
   if (backend.may_have_gpu == nullptr || !backend.may_have_gpu()) return nullptr;
   try {
     for (int index = 0; index < backend.count_devices(); ++index) {
-      std::shared_ptr<Hardware> hardware = open_hardware({&backend, index});
-      if (hardware->info.is_gpu) return hardware;
+      if (describe(backend, index).is_gpu) return open_hardware({&backend, index});
     }
   } catch (const Error&) {
     return nullptr;  // Nobody asked for it; `probe_backend` gives the reason.
@@ -150,11 +188,17 @@ const backend::Backend& backend::find(std::string_view name) {
 
 Device::Device() : Device(std::string_view()) {}
 
-Device::Device(std::string_view name) : state_(std::make_shared<detail::DeviceState>()) {
-  state_->hardware = name.empty() ? open_default() : open_hardware(parse_name(name));
-  state_->programs = std::make_shared<detail::ProgramMemo>();
-  state_->stream = std::make_shared<detail::StreamState>();
-  state_->stream->hardware = state_->hardware;
+Device::Device(std::string_view name)
+    : state_(make_state(name.empty() ? open_default() : open_hardware(parse_name(name)))) {}
+
+Device Device::from_native_stream(std::string_view backend, void* native_handle) {
+  const backend::Backend& found = backend::find(backend);
+  require(found.adopt != nullptr, "on {}, open the device by name and call wrap_stream",
+          found.name);
+  require(native_handle != nullptr, "cannot adopt a null stream");
+  static std::atomic<int> count = 0;
+  return Device(make_state(make_hardware(found, fmt::format("{}:adopted-{}", found.name, count++),
+                                         found.adopt(native_handle), native_handle)));
 }
 
 std::optional<Device> Device::try_open(std::string_view name) {
@@ -197,13 +241,9 @@ BackendStatus probe_backend(std::string_view name) {
   BackendStatus status;
   try {
     for (int index = 0; index < backend.count_devices(); ++index) {
-      status.devices.push_back(backend.describe != nullptr
-                                   ? backend.describe(index)
-                                   : open_hardware({&backend, index})->info);
+      status.devices.push_back(describe(backend, index));
     }
-    status.compiler = backend.describe != nullptr
-                          ? backend.cross_compiler(status.devices[0].architecture)->locate("")
-                          : open_hardware({&backend, 0})->compiler->locate("");
+    status.compiler = open_hardware({&backend, 0})->compiler->locate("");
   } catch (const Error& error) {
     status.absence = error.what();
   }

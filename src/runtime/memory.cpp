@@ -12,6 +12,14 @@ namespace {
 using detail::Access;
 using detail::Allocation;
 
+backend::Address address_of(const Memory& memory) {
+  return {memory.address(), memory.kind() == MemoryKind::pinned};
+}
+
+backend::Address address_of(std::span<const std::byte> host) {
+  return {const_cast<std::byte*>(host.data()), true};
+}
+
 void check_fit(std::size_t bytes, const Memory& memory, std::string_view direction) {
   require(bytes <= memory.size_bytes(), "cannot copy {} bytes {} a buffer of {} bytes", bytes,
           direction, memory.size_bytes());
@@ -143,7 +151,7 @@ void Memory::write_bytes_async(std::span<const std::byte> source) const {
   check_fit(source.size(), *this, "into");
   if (source.empty()) return;
   detail::submit(*allocation_->device, [self = *this, source](backend::Queue& queue) {
-    queue.copy(self.address(), source.data(), source.size());
+    queue.copy(address_of(self), address_of(source), source.size());
   });
 }
 
@@ -151,7 +159,7 @@ void Memory::read_bytes_async(std::span<std::byte> destination) const {
   check_fit(destination.size(), *this, "out of");
   if (destination.empty()) return;
   detail::submit(*allocation_->device, [self = *this, destination](backend::Queue& queue) {
-    queue.copy(destination.data(), self.address(), destination.size());
+    queue.copy(address_of(destination), address_of(self), destination.size());
   });
 }
 
@@ -160,7 +168,7 @@ void Memory::write_bytes(std::span<const std::byte> source) const {
   if (source.empty()) return;
   detail::refuse_in_capture(*allocation_->device->hardware, "make a blocking copy");
   const auto stream = allocation_->device->current_stream();
-  stream->queue().copy(address(), source.data(), source.size());
+  stream->queue().copy(address_of(*this), address_of(source), source.size());
   stream->queue().finish();
 }
 
@@ -169,7 +177,7 @@ void Memory::read_bytes(std::span<std::byte> destination) const {
   if (destination.empty()) return;
   detail::refuse_in_capture(*allocation_->device->hardware, "make a blocking copy");
   const auto stream = allocation_->device->current_stream();
-  stream->queue().copy(destination.data(), address(), destination.size());
+  stream->queue().copy(address_of(destination), address_of(*this), destination.size());
   stream->queue().finish();
 }
 
@@ -182,7 +190,7 @@ void Memory::copy_from(const Memory& source) const {
   if (is_local && address() == source.address()) return;
   if (is_local && !slice_bytes(0, source.size_bytes_).overlaps(source)) {
     detail::submit(*allocation_->device, [self = *this, source](backend::Queue& queue) {
-      queue.copy(self.address(), source.address(), source.size_bytes_);
+      queue.copy(address_of(self), address_of(source), source.size_bytes_);
     });
   } else if (!is_local && there.backend->is_host && !overlaps(source)) {
     write_bytes({static_cast<const std::byte*>(source.address()), source.size_bytes_});
@@ -196,7 +204,7 @@ void Memory::copy_from(const Memory& source) const {
 void Memory::zero() const {
   if (empty()) return;
   detail::submit(*allocation_->device, [self = *this](backend::Queue& queue) {
-    queue.zero(self.address(), self.size_bytes_);
+    queue.zero(address_of(self), self.size_bytes_);
   });
 }
 

@@ -19,7 +19,12 @@ std::vector<std::string> listed_in(const char* variable) {
 
 std::vector<std::string> backends_under_test() {
   const std::vector<std::string> chosen = listed_in("KILN_TEST_BACKENDS");
-  return chosen.empty() ? backend_names() : chosen;
+  if (!chosen.empty()) return chosen;
+  std::vector<std::string> names = backend_names();
+  std::erase_if(names, [](const std::string& name) {
+    return name == "sycl" || name == "opencl" || name == "omp-target";
+  });
+  return names;
 }
 
 bool is_expected(const std::string& name) {

@@ -9,7 +9,8 @@
 
 namespace kiln::test {
 
-/// The back ends that suites run on: all of them, or the comma-separated `KILN_TEST_BACKENDS`.
+/// The back ends that suites run on: the comma-separated `KILN_TEST_BACKENDS`, else all but the
+/// three that compile slowly, which scripts/test-backends runs.
 std::vector<std::string> backends_under_test();
 
 /// Whether the comma-separated `KILN_EXPECT_BACKENDS` lists `name`, a back end or a compile-only

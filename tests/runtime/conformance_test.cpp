@@ -346,7 +346,8 @@ TEST_P(Conformance, AGraphReplaysWhatItRecorded) {
   for (int i = 0; i < 3; ++i) graph.replay();
   EXPECT_EQ(y.download(), (std::vector{3, 5}));
 
-  EXPECT_TRUE(fails_with([&] { (void)device().capture([&] { (void)y.download(); }); }, {"capture"}));
+  EXPECT_TRUE(
+      fails_with([&] { (void)device().capture([&] { (void)y.download(); }); }, {"capture"}));
   EXPECT_TRUE(fails_with([&] { (void)device().capture([&] { kernel("add")(y); }); }, {"takes 2"}));
   inner.replay();
   EXPECT_EQ(y.download()[0], 4);
@@ -363,7 +364,8 @@ TEST_P(Conformance, SharedMemoryReachesTheDevicesLimit) {
       }
     })");
   // On a CPU this is more than any thread's stack.
-  const std::size_t count = std::min<std::size_t>(device().info().shared_memory_bytes, 20 << 20) / 8;
+  const std::size_t count =
+      std::min<std::size_t>(device().info().shared_memory_bytes, 20 << 20) / 8;
   const Kernel mirror = device().build(source, "mirror", {.defines = {{"COUNT", count}}});
   const auto out = zeros<double>(256);
   mirror(out);
@@ -374,7 +376,9 @@ TEST_P(Conformance, SharedMemoryReachesTheDevicesLimit) {
   }
   if (device().info().is_gpu) {
     EXPECT_TRUE(fails_with(
-        [&] { (void)device().build(source, "mirror", {.defines = {{"COUNT", count + 64}}}); },
+        [&] {
+          (void)device().build(source, "mirror", {.defines = {{"COUNT", count + 64}}});
+        },
         {"large.okl", "shared"}));
   }
 }
@@ -400,9 +404,29 @@ TEST_P(Conformance, ANativeKernelTakesItsSizeFromTheCaller) {
       const int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
       if (i < n) out[i] = SCALE(i);
     })";
+  const std::string opencl = R"(
+    __kernel void fill(int n, __global int* out) {
+      const int i = get_global_id(1) * get_global_size(0) + get_global_id(0);
+      if (i < n) out[i] = SCALE(i);
+    })";
+  const std::string sycl = R"(
+    extern "C" void fill(sycl::queue* queue, sycl::nd_range<3>* range, const int& n, int* out) {
+      queue->parallel_for(*range, [=](sycl::nd_item<3> item) {
+        const int i = item.get_global_id(1) * item.get_global_range(2) + item.get_global_id(2);
+        if (i < n) out[i] = SCALE(i);
+      });
+    })";
+  const std::string offload = R"(
+    extern "C" void fill(const int& number, const int& count, int* out) {
+      const int n = count;
+      #pragma omp target teams distribute parallel for device(number) is_device_ptr(out)
+      for (int i = 0; i < n; ++i) out[i] = SCALE(i);
+    })";
   const std::map<std::string, std::string> sources{
-      {"serial", host}, {"cpu", host}, {"cuda", gpu}};
-  const Source source("fill.cpp", "#include \"factor.h\"\n" + sources.at(GetParam()));
+      {"serial", host},   {"cpu", host},  {"cuda", gpu},          {"hip", gpu},
+      {"opencl", opencl}, {"sycl", sycl}, {"omp-target", offload}};
+  const Source source("fill.cpp",
+                      "#include \"factor.h\"\n" + sources.at(std::string(device().backend())));
   const BuildOptions options{.defines = {{"SCALE(i)", "(FACTOR * (i))"}},
                              .headers = {{"factor.h", "#define FACTOR 3"}},
                              .language = Language::native};

@@ -56,11 +56,11 @@ class GpuQueue final : public Queue {
     context_->destroy_stream(stream_);
   }
 
-  void copy(void* destination, const void* source, std::size_t bytes) override {
-    context_.check(context_->copy(destination, source, bytes, stream_), "copy");
+  void copy(Address destination, Address source, std::size_t bytes) override {
+    context_.check(context_->copy(destination.pointer, source.pointer, bytes, stream_), "copy");
   }
-  void zero(void* address, std::size_t bytes) override {
-    context_.check(context_->fill(address, 0, bytes, stream_), "zero memory");
+  void zero(Address address, std::size_t bytes) override {
+    context_.check(context_->fill(address.pointer, 0, bytes, stream_), "zero memory");
   }
   void finish() override { context_.check(context_->finish_stream(stream_), "finish its work"); }
 

@@ -5,5 +5,6 @@
 namespace kiln::backend {
 
 [[nodiscard]] Backend cuda_backend();
+[[nodiscard]] Backend hip_backend();
 
 }  // namespace kiln::backend

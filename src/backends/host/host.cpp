@@ -16,20 +16,20 @@ class HostQueue final : public SynchronousQueue {
  public:
   explicit HostQueue(int threads) : threads_(threads) {}
 
-  void copy(void* destination, const void* source, std::size_t bytes) override {
-    const auto to = reinterpret_cast<std::uintptr_t>(destination);
-    const auto from = reinterpret_cast<std::uintptr_t>(source);
+  void copy(Address destination, Address source, std::size_t bytes) override {
+    const auto to = reinterpret_cast<std::uintptr_t>(destination.pointer);
+    const auto from = reinterpret_cast<std::uintptr_t>(source.pointer);
     // The host's side of a copy may be the buffer's own address.
     const bool overlap = to < from + bytes && from < to + bytes;
     share_bytes(bytes, overlap ? 1 : threads_, [=](std::size_t first, std::size_t count) {
-      std::memmove(static_cast<char*>(destination) + first,
-                   static_cast<const char*>(source) + first, count);
+      std::memmove(static_cast<char*>(destination.pointer) + first,
+                   static_cast<const char*>(source.pointer) + first, count);
     });
   }
 
-  void zero(void* address, std::size_t bytes) override {
+  void zero(Address address, std::size_t bytes) override {
     share_bytes(bytes, threads_, [address](std::size_t first, std::size_t count) {
-      std::memset(static_cast<char*>(address) + first, 0, count);
+      std::memset(static_cast<char*>(address.pointer) + first, 0, count);
     });
   }
 
