@@ -22,9 +22,14 @@ function(kiln_layer name)
 endfunction()
 
 # Embeds each .okl file below the current folder in `target`. With the prefix "fem", the text of
-# kernels/gather.okl is `kiln::embedded::gather_okl`, declared in "embedded/fem.hpp".
+# kernels/gather.okl is `kiln::embedded::gather_okl`, declared in "embedded/fem.hpp". Further
+# arguments are patterns to use in place of *.okl.
 function(kiln_embed_kernels target prefix)
-  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.okl)
+  set(patterns ${ARGN})
+  if(NOT patterns)
+    set(patterns *.okl)
+  endif()
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${patterns})
   if(NOT kernels)
     return()
   endif()

@@ -47,7 +47,8 @@ class Tuner {
 
   /// Tries every combination of the choices, 4096 at most. `launch` calls the kernel that it is
   /// given, and `outputs` are all the buffers that this writes. A variant is rejected if it does
-  /// not build, or does not give the default's outputs. The outputs end as they began.
+  /// not build, or does not give the default's outputs. The outputs should not start out
+  /// with the result in them, and they end as they began.
   TuningReport tune(const TunableKernel& kernel, const std::function<void(const Kernel&)>& launch,
                     const std::vector<Memory>& outputs) const;
 

@@ -44,20 +44,12 @@ std::optional<backend::Code> load_entry(const std::string& path, const std::stri
   return detail::read_code(*reader);
 }
 
-/// Makes the missing folders of a path, for this user alone: the cache holds code that gets run.
-void make_private_folders(const std::string& path) {
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    mkdir(path.substr(0, end).c_str(), 0700);
-  }
-}
-
 void store_entry(const std::string& path, const std::string& key, const std::string& compiler,
                  const backend::Code& code) {
   RecordWriter writer;
   writer.text(entry_magic).number(entry_version).text(key).text(compiler);
   detail::write_code(writer, code);
-  make_private_folders(parent_folder(path));
+  detail::make_private_folders(parent_folder(path));
   try {
     write_file(path, writer.sealed());
   } catch (const Error&) {
@@ -108,6 +100,13 @@ CacheContents cache_contents() { return visit_entries(false); }
 CacheContents clear_cache() { return visit_entries(true); }
 
 std::size_t compilation_count() noexcept { return compilations; }
+
+void detail::make_private_folders(const std::string& path) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    mkdir(path.substr(0, end).c_str(), 0700);
+  }
+}
 
 void detail::write_code(RecordWriter& writer, const backend::Code& code) {
   writer.text(code.bytes).text(code.log).number(code.resources.size());

@@ -6,6 +6,9 @@
 
 namespace kiln::detail {
 
+/// Makes the missing folders of a path, for this user alone: the cache holds code that gets run.
+void make_private_folders(const std::string& path);
+
 void write_code(RecordWriter& writer, const backend::Code& code);
 [[nodiscard]] backend::Code read_code(RecordReader& reader);
 
