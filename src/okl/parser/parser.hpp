@@ -1,0 +1,171 @@
+#pragma once
+#include <functional>
+#include <unordered_map>
+#include <utility>
+
+#include "okl/preprocessor.hpp"
+#include "okl/tree/builder.hpp"
+
+namespace kiln::okl {
+
+/// Parses OKL into `program`, with names resolved and expressions typed.
+void parse(const Preprocessed& input, Program& program);
+
+/// The value of a number or character token.
+[[nodiscard]] Value read_literal(const Program& program, const Token& token);
+
+/// A recursive-descent parser. Its functions are named for the rules of the grammar, and spread
+/// over the files of this folder.
+class Parser {
+ public:
+  Parser(const Preprocessed& input, Program& program);
+  void translation_unit();
+
+ private:
+  /// `@name(arguments)`. The arguments are parsed by whoever knows what they mean.
+  struct Attribute {
+    std::string_view name;
+    Place place;
+    std::size_t arguments = 0;  ///< The position of the first argument's token, or 0.
+  };
+  using Attributes = std::vector<Attribute>;
+
+  struct Specifiers {
+    const Type* type = nullptr;  ///< Null if none was named.
+    bool is_typedef = false;
+    bool is_static = false;
+    bool is_inline = false;
+    bool is_auto = false;
+    bool is_constexpr = false;
+    bool is_const = false;
+    bool is_volatile = false;
+    std::size_t alignment = 0;
+    Attributes attributes;
+  };
+
+  struct Declarator {
+    std::string_view name;  ///< Empty in a type name.
+    Place place;
+    const Type* type = nullptr;
+    std::size_t alignment = 0;
+    Attributes attributes;
+  };
+
+  /// What a name stands for: exactly one of the first four.
+  struct Symbol {
+    Variable* variable = nullptr;
+    const Type* type = nullptr;
+    const Expr* enumerator = nullptr;
+    std::vector<Function*> functions;
+    Exprs extents;           ///< From @dim.
+    std::vector<int> order;  ///< Its index positions, fastest first.
+    Attributes attributes;   ///< Of a typedef: they apply to what is declared with it.
+  };
+
+  struct Scope {
+    std::unordered_map<std::string_view, Symbol> names;
+    std::unordered_map<std::string_view, Record*> tags;
+  };
+
+  /// Counts one level of nesting for as long as it lives.
+  class Nested {
+   public:
+    explicit Nested(Parser& parser);
+    ~Nested() { --parser_.depth_; }
+    Nested(const Nested&) = delete;
+    Nested& operator=(const Nested&) = delete;
+
+   private:
+    Parser& parser_;
+  };
+
+  // parser.cpp: tokens and scopes.
+  [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
+  const Token& next();
+  bool accept(std::string_view text);
+  void expect(std::string_view text);
+  [[noreturn]] void unexpected(std::string_view wanted) const;
+  [[nodiscard]] bool at_name() const;
+  const Token& name();
+  void skip_brackets();
+  void skip_namespace();
+  [[nodiscard]] Builder at(Place place) const { return {program_, place}; }
+  [[nodiscard]] Builder here() const { return at(peek().place); }
+  [[nodiscard]] Symbol* find(std::string_view name);
+  Symbol& bind(std::string_view name, Place place);
+
+  // types.cpp
+  [[nodiscard]] bool at_type(std::size_t ahead = 0);
+  [[nodiscard]] const Type* named_type(std::string_view name);
+  Specifiers specifiers(Attributes attributes = {});
+  bool vendor_attribute(std::size_t& alignment);
+  const Type* qualified(const Type* type, bool is_const, bool is_volatile);
+  const Type* record_specifier();
+  void record_fields(Record& record);
+  const Type* enum_specifier();
+  Declarator declarator(const Type* base, bool is_parameter = false);
+  const Type* array_suffixes(const Type* element, bool is_parameter);
+  const Type* type_name();
+
+  // declarations.cpp
+  void external_declaration();
+  bool ignorable_declaration();
+  void declaration(Block* block, Attributes attributes);
+  void declare_variable(Block* block, const Specifiers& common, Declarator declared);
+  void function(const Specifiers& common, const Declarator& declared);
+  std::vector<Variable*> parameters();
+  Function* declare_function(const Declarator& declared, const std::vector<Variable*>& parameters);
+
+  // initializers.cpp
+  const Expr* initializer(const Type* type);
+  const Expr* braced_list(const Type* type);
+  const Expr* list_items(const Type* type, bool is_braced, const Expr*& pending);
+  const Expr* list_item(const Type* type, const Expr*& pending);
+  std::size_t designator(const Type* type);
+
+  // attributes.cpp
+  void attributes(Attributes& into);
+  void read_arguments(const Attribute& attribute, const std::function<void()>& read);
+  int integer_argument(const Attribute& attribute, int least, int most);
+  [[noreturn]] void misplaced(const Attribute& attribute) const;
+  void apply_to_variable(const Attributes& attributes, Variable& variable, Symbol& symbol);
+  void apply_to_loop(const Attributes& attributes, Stmt& loop);
+  void loop_role(const Attribute& attribute, LoopRole& role, int& axis);
+  const Tile* tile(const Attribute& attribute);
+  Stmt* barrier(const Attribute& attribute);
+  void pragma(LoopInfo& next_loop);
+
+  // statements.cpp
+  void statement(Block& into);
+  void plain_statement(Block& into);
+  Block compound();
+  Block substatement();
+  void for_statement(Block& into, Attributes attributes, const LoopInfo& pragmas);
+  const Expr* condition();
+
+  // expressions.cpp
+  const Expr* expression();
+  const Expr* assignment();
+  const Expr* conditional();
+  const Expr* binary(int least_precedence);
+  const Expr* unary();
+  const Expr* cast();
+  const Expr* size_query();
+  const Expr* postfix(const Expr* base);
+  const Expr* primary();
+  const Expr* identifier();
+  Exprs arguments();
+  const Expr* construct(Place place, const Type* type, const Exprs& values);
+  const Expr* call(const Token& callee, const Symbol* symbol);
+  const Expr* dim_access(const Token& array, const Symbol& symbol);
+  std::int64_t constant_integer(std::string_view what);
+
+  const Preprocessed& input_;
+  Program& program_;
+  std::size_t position_ = 0;
+  int depth_ = 0;
+  std::deque<Scope> scopes_;
+  Function* function_ = nullptr;
+};
+
+}  // namespace kiln::okl
