@@ -214,7 +214,8 @@ Stmt* Parser::barrier(const Attribute& attribute) {
   return result;
 }
 
-/// Keeps requests to unroll or vectorise the next loop. Other pragmas are one vendor's, and dropped.
+/// Keeps requests to unroll or vectorise the next loop. Other pragmas are one vendor's, and
+/// dropped.
 void Parser::pragma(LoopInfo& next_loop) {
   next();
   accept("GCC");

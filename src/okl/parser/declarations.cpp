@@ -7,8 +7,9 @@ namespace kiln::okl {
 namespace {
 
 bool same_parameters(const std::vector<Variable*>& a, const std::vector<Variable*>& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const Variable* x, const Variable* y) { return same_type(x->type, y->type); });
+  return std::equal(
+      a.begin(), a.end(), b.begin(), b.end(),
+      [](const Variable* x, const Variable* y) { return same_type(x->type, y->type); });
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ bool Parser::ignorable_declaration() {
       while (!peek().is(";")) next();
     }
   } else if (first.is("template") || first.is("class") || first.is("namespace")) {
-    program_.fail(first.place, "OKL has no '{}'; use macros, structs and plain functions", first.text);
+    program_.fail(first.place, "OKL has no '{}'; use macros, structs and plain functions",
+                  first.text);
   } else {
     return false;
   }
@@ -172,7 +174,8 @@ void Parser::function(const Specifiers& common, const Declarator& declared) {
   for (const Attribute& attribute : all) {
     if (attribute.name != "kernel") misplaced(attribute);
     if (!declared.type->is(TypeKind::void_type)) {
-      program_.fail(declared.place, "a kernel must return void, not '{}'", to_string(declared.type));
+      program_.fail(declared.place, "a kernel must return void, not '{}'",
+                    to_string(declared.type));
     }
     result->role = FunctionRole::kernel;
   }
@@ -237,8 +240,10 @@ Function* Parser::declare_function(const Declarator& declared,
     }
     return earlier;
   }
-  Function* result = &program_.nodes.functions.emplace_back(Function{
-      .name = declared.name, .place = declared.place, .result = declared.type, .parameters = parameters});
+  Function* result = &program_.nodes.functions.emplace_back(Function{.name = declared.name,
+                                                                     .place = declared.place,
+                                                                     .result = declared.type,
+                                                                     .parameters = parameters});
   symbol.functions.push_back(result);
   program_.functions.push_back(result);
   return result;

@@ -191,7 +191,8 @@ const Expr* Parser::primary() {
     }
     return construct(build.place(), type, arguments());
   }
-  if (peek(1).is("<") && (accept("static_cast") || accept("reinterpret_cast") || accept("const_cast"))) {
+  if (peek(1).is("<") &&
+      (accept("static_cast") || accept("reinterpret_cast") || accept("const_cast"))) {
     next();
     const Type* type = type_name();
     expect(">");
@@ -288,8 +289,8 @@ std::int64_t Parser::constant_integer(std::string_view what) {
   if (const auto integer = value->integer()) return *integer;
   if (const Expr* variable =
           find_expression(value, [](const Expr& part) { return part.is(ExprKind::variable); })) {
-    program_.fail(variable->place, "{} must be a constant, but '{}' is only known at run time", what,
-                  variable->variable->name);
+    program_.fail(variable->place, "{} must be a constant, but '{}' is only known at run time",
+                  what, variable->variable->name);
   }
   program_.fail(place, "{} must be a constant integer", what);
 }

@@ -8,10 +8,10 @@ namespace {
 
 bool is_keyword(std::string_view word) {
   static const std::unordered_set<std::string_view> keywords{
-      "break",  "case",     "char",   "const",    "continue", "default", "do",     "double",
-      "else",   "enum",     "extern", "float",    "for",      "goto",    "if",     "inline",
-      "int",    "long",     "return", "short",    "signed",   "sizeof",  "static", "struct",
-      "switch", "typedef",  "union",  "unsigned", "void",     "volatile", "while"};
+      "break",  "case",    "char",   "const",    "continue", "default",  "do",     "double",
+      "else",   "enum",    "extern", "float",    "for",      "goto",     "if",     "inline",
+      "int",    "long",    "return", "short",    "signed",   "sizeof",   "static", "struct",
+      "switch", "typedef", "union",  "unsigned", "void",     "volatile", "while"};
   return keywords.contains(word);
 }
 

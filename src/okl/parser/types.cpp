@@ -83,8 +83,9 @@ bool Parser::at_type(std::size_t ahead) {
   if (peek(ahead).kind != TokenKind::identifier) return false;
   if (const Symbol* symbol = find(word)) return symbol->type != nullptr;
   return BasicType::has_word(word) || is_inline(word) || is_ignored_specifier(word) ||
-         is_one_of(word, {"const", "volatile", "struct", "union", "enum", "typedef", "static", "auto",
-                          "constexpr", "alignas", "_Alignas", "__attribute__", "__align__"}) ||
+         is_one_of(word,
+                   {"const", "volatile", "struct", "union", "enum", "typedef", "static", "auto",
+                    "constexpr", "alignas", "_Alignas", "__attribute__", "__align__"}) ||
          builtin_type(word) != nullptr;
 }
 

@@ -15,10 +15,14 @@ bool is_lvalue(const Expr* expr) {
   switch (expr->kind) {
     case ExprKind::variable:
     case ExprKind::external:
-    case ExprKind::index: return true;
-    case ExprKind::member: return is_lvalue(expr->operands[0]);
-    case ExprKind::call: return expr->function->result->is(TypeKind::reference);
-    default: return expr->is(ExprKind::unary, Op::dereference);
+    case ExprKind::index:
+      return true;
+    case ExprKind::member:
+      return is_lvalue(expr->operands[0]);
+    case ExprKind::call:
+      return expr->function->result->is(TypeKind::reference);
+    default:
+      return expr->is(ExprKind::unary, Op::dereference);
   }
 }
 
@@ -239,8 +243,8 @@ const Expr* Builder::binary(Op op, const Expr* left, const Expr* right) {
     result = arithmetic_type(op, left, right);
   }
   if (result == nullptr) {
-    program_.fail(place_, "cannot apply '{}' to '{}' and '{}'", spelling(op),
-                  to_string(left->type), to_string(right->type));
+    program_.fail(place_, "cannot apply '{}' to '{}' and '{}'", spelling(op), to_string(left->type),
+                  to_string(right->type));
   }
   return finish({.kind = ExprKind::binary, .op = op, .type = result, .operands = {left, right}});
 }
@@ -439,10 +443,33 @@ Stmt* Builder::declare(Variable* variable, const Expr* value) {
   return result;
 }
 
+Stmt* Builder::let(std::string_view name, const Expr* value) {
+  Variable* constant = variable(name, with_const(value_type(value->type)));
+  constant->is_immutable = true;
+  constant->value = value;
+  return declare(constant, value);
+}
+
 Stmt* Builder::evaluate(const Expr* value) {
   Stmt* result = statement(StmtKind::expression);
   result->value = value;
   return result;
+}
+
+Stmt* Builder::initialize(const Expr* target, const Expr* value) {
+  if (!target->type->is_array()) return evaluate(assign(target, value));
+  Block stores;
+  const auto given = static_cast<std::int64_t>(value->operands.size());
+  for (std::int64_t i = 0; i < given; ++i) {
+    stores.push_back(initialize(index(target, integer(i)), value->operands[i]));
+  }
+  if (given < target->type->extent) {
+    Variable* rest = variable("rest", int_type());
+    Stmt* clear =
+        initialize(index(target, add(integer(given), use(rest))), zero(target->type->element));
+    stores.push_back(count(rest, integer(target->type->extent - given), {clear}));
+  }
+  return statement(StmtKind::block, stores);
 }
 
 Stmt* Builder::when(const Expr* condition, Block body) {
@@ -453,6 +480,7 @@ Stmt* Builder::when(const Expr* condition, Block body) {
 
 Stmt* Builder::count(Variable* counter, const Expr* count, Block body, LoopRole role) {
   Stmt* result = statement(StmtKind::for_loop, std::move(body));
+  counter->is_immutable = true;
   result->variable = counter;
   result->value = integer(0);
   result->condition = binary(Op::less, use(counter), count);

@@ -60,7 +60,11 @@ class Builder {
   // Statements.
   Stmt* statement(StmtKind kind, Block body = {});
   Stmt* declare(Variable* variable, const Expr* value = nullptr);
+  /// Declares a new `const` variable.
+  Stmt* let(std::string_view name, const Expr* value);
   Stmt* evaluate(const Expr* value);
+  /// Stores an initialiser, which unlike an assignment's value may be that of an array.
+  Stmt* initialize(const Expr* target, const Expr* value);
   Stmt* when(const Expr* condition, Block body);
   /// `for (counter = 0; counter < count; ++counter) body`
   Stmt* count(Variable* counter, const Expr* count, Block body,

@@ -18,10 +18,10 @@ std::string_view math_signature(std::string_view name) {
     const auto add = [&](std::string_view signature, std::initializer_list<const char*> names) {
       for (const char* each : names) all.emplace(each, signature);
     };
-    add("rr", {"sqrt",  "cbrt",  "fabs", "floor", "ceil",  "round",  "trunc",  "rint", "nearbyint",
-               "exp",   "exp2",  "exp10", "expm1", "log",   "log2",   "log10",  "log1p", "logb",
-               "sin",   "cos",   "tan",  "asin",  "acos",  "atan",   "sinh",   "cosh", "tanh",
-               "asinh", "acosh", "atanh", "erf",  "erfc",  "tgamma", "lgamma", "j0",   "j1"});
+    add("rr", {"sqrt",  "cbrt",  "fabs",  "floor", "ceil", "round",  "trunc",  "rint",  "nearbyint",
+               "exp",   "exp2",  "exp10", "expm1", "log",  "log2",   "log10",  "log1p", "logb",
+               "sin",   "cos",   "tan",   "asin",  "acos", "atan",   "sinh",   "cosh",  "tanh",
+               "asinh", "acosh", "atanh", "erf",   "erfc", "tgamma", "lgamma", "j0",    "j1"});
     add("rrr", {"pow", "atan2", "fmod", "hypot", "fmin", "fmax", "fdim", "copysign", "remainder",
                 "nextafter"});
     add("rrrr", {"fma"});
@@ -100,7 +100,8 @@ class Call {
   /// Calls a helper function that is written here: `body` gives its result from its parameters.
   const Expr* through_helper(const Type* vector, const std::function<const Expr*(Exprs)>& body) {
     Program& program = build_.program();
-    const std::string name = fmt::format("{}_of_{}", name_, short_name(vector->scalar, vector->lanes));
+    const std::string name =
+        fmt::format("{}_of_{}", name_, short_name(vector->scalar, vector->lanes));
     for (Function* function : program.functions) {
       if (function->name == name && !function->place) return build_.call(function, arguments_);
     }
@@ -289,8 +290,8 @@ const Type* builtin_type(std::string_view name) {
   static const auto types = [] {
     std::unordered_map<std::string, Type> all;
     const std::initializer_list<std::pair<const char*, ScalarKind>> aliases{
-        {"size_t", uint64},    {"ptrdiff_t", int64}, {"ssize_t", int64}, {"intptr_t", int64},
-        {"uintptr_t", uint64}, {"int8_t", int8},     {"uint8_t", uint8}, {"int16_t", int16},
+        {"size_t", uint64},    {"ptrdiff_t", int64}, {"ssize_t", int64},   {"intptr_t", int64},
+        {"uintptr_t", uint64}, {"int8_t", int8},     {"uint8_t", uint8},   {"int16_t", int16},
         {"uint16_t", uint16},  {"int32_t", int32},   {"uint32_t", uint32}, {"int64_t", int64},
         {"uint64_t", uint64},  {"bool", boolean},    {"_Bool", boolean}};
     for (const auto& [alias, kind] : aliases) all[alias] = *scalar_type(kind);

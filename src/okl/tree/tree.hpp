@@ -30,7 +30,9 @@ struct Variable {
   Storage storage = Storage::local;
   int id = 0;                 ///< In order of creation.
   std::size_t alignment = 0;  ///< If it needs more than its type's.
-  /// The initialiser of a `const` scalar or of a file-scope variable, as the parser saw it.
+  /// Whether it keeps one value wherever it is visible: a loop's counter does, in the loop's body.
+  bool is_immutable = false;
+  /// The initialiser of an immutable or file-scope variable.
   const Expr* value = nullptr;
   /// For @shared data that each launch asks for: its offset in that memory.
   std::optional<std::size_t> dynamic_offset;
@@ -39,22 +41,22 @@ struct Variable {
 };
 
 enum class ExprKind : std::uint8_t {
-  constant,     ///< `value`. If it stands for a `const` variable, `variable` is set as well.
-  string,       ///< `text`, with its quotes.
-  variable,     ///< `variable`.
-  external,     ///< `text`: an undeclared name, left to the vendor's compiler.
-  unary,        ///< `op a`.
-  binary,       ///< `a op b`.
-  assign,       ///< `a op= b`.
-  pre_step,     ///< `++a` or `--a`, by `op`.
-  post_step,    ///< `a++` or `a--`.
-  conditional,  ///< `a ? b : c`.
-  index,        ///< `a[b]`, also of a vector: `v.y` is `v[1]`.
-  member,       ///< `a.text`. `p->m` is `(*p).m`.
-  cast,         ///< `(type)a`. A scalar cast to a vector fills every lane.
-  list,         ///< `type{a, b, ...}`: fully braced and in order; the rest is zero.
-  call,         ///< Of `function`.
-  builtin,      ///< Of the built-in function `text`; see builtins.hpp.
+  constant,       ///< `value`. If it stands for a `const` variable, `variable` is set as well.
+  string,         ///< `text`, with its quotes.
+  variable,       ///< `variable`.
+  external,       ///< `text`: an undeclared name, left to the vendor's compiler.
+  unary,          ///< `op a`.
+  binary,         ///< `a op b`.
+  assign,         ///< `a op= b`.
+  pre_step,       ///< `++a` or `--a`, by `op`.
+  post_step,      ///< `a++` or `a--`.
+  conditional,    ///< `a ? b : c`.
+  index,          ///< `a[b]`, also of a vector: `v.y` is `v[1]`.
+  member,         ///< `a.text`. `p->m` is `(*p).m`.
+  cast,           ///< `(type)a`. A scalar cast to a vector fills every lane.
+  list,           ///< `type{a, b, ...}`: fully braced and in order; the rest is zero.
+  call,           ///< Of `function`.
+  builtin,        ///< Of the built-in function `text`; see builtins.hpp.
   external_call,  ///< Of the undeclared function `text`.
 };
 
@@ -106,7 +108,7 @@ enum class StmtKind : std::uint8_t {
   continue_loop,
   return_value,  ///< `return value;`
   barrier,
-  atomic,  ///< `@atomic { body }`
+  atomic,  ///< `@atomic { body }`. With `Fence::shared_memory`, no other thread can interfere.
   launch,  ///< Runs `site`, in place of an outermost @outer loop.
 };
 
@@ -186,9 +188,10 @@ struct Function {
   const Type* result = nullptr;
   std::vector<Variable*> parameters;
   Block body;
-  /// Of a device function. Its size is fixed if `fixed_size`, and else at most `hints.max_size`.
+  // The rest is for device functions.
   GroupHints hints;
-  bool fixed_size = false;
+  bool fixed_size = false;  ///< Whether every group has exactly `hints.max_size` threads.
+  bool is_ordered = false;  ///< Whether its groups must run one after another.
   std::size_t shared_bytes = 0;
   std::size_t dynamic_shared_bytes = 0;
 };

@@ -69,9 +69,9 @@ std::size_t alignment_of(const Type* type) {
 }
 
 std::string short_name(ScalarKind kind, int lanes) {
-  constexpr std::array<const char*, scalar_count> names{
-      "void", "bool", "char", "uchar", "short", "ushort",
-      "int",  "uint", "long", "ulong", "float", "double"};
+  constexpr std::array<const char*, scalar_count> names{"void",  "bool",   "char",  "uchar",
+                                                        "short", "ushort", "int",   "uint",
+                                                        "long",  "ulong",  "float", "double"};
   return names[static_cast<std::size_t>(kind)] + (lanes > 1 ? std::to_string(lanes) : "");
 }
 

@@ -13,9 +13,9 @@ struct OperatorInfo {
 };
 
 constexpr std::array<OperatorInfo, 25> operators{{
-    {"", 0},    {"+", 12}, {"-", 12}, {"*", 13}, {"/", 13}, {"%", 13}, {"<<", 11},
+    {"", 0},    {"+", 12}, {"-", 12}, {"*", 13}, {"/", 13}, {"%", 13},  {"<<", 11},
     {">>", 11}, {"&", 8},  {"|", 6},  {"^", 7},  {"<", 10}, {"<=", 10}, {">", 10},
-    {">=", 10}, {"==", 9}, {"!=", 9}, {"&&", 5}, {"||", 4}, {",", 1},  {"-", 14},
+    {">=", 10}, {"==", 9}, {"!=", 9}, {"&&", 5}, {"||", 4}, {",", 1},   {"-", 14},
     {"!", 14},  {"~", 14}, {"*", 14}, {"&", 14},
 }};
 
@@ -35,23 +35,34 @@ Value truth(bool condition) { return {ScalarKind::boolean, condition ? 1 : 0}; }
 template <class T>
 bool compare(Op op, T a, T b) {
   switch (op) {
-    case Op::less: return a < b;
-    case Op::less_equal: return a <= b;
-    case Op::greater: return a > b;
-    case Op::greater_equal: return a >= b;
-    case Op::equal: return a == b;
-    default: return a != b;
+    case Op::less:
+      return a < b;
+    case Op::less_equal:
+      return a <= b;
+    case Op::greater:
+      return a > b;
+    case Op::greater_equal:
+      return a >= b;
+    case Op::equal:
+      return a == b;
+    default:
+      return a != b;
   }
 }
 
 std::optional<Value> apply_to_reals(Op op, ScalarKind kind, double a, double b) {
   if (is_comparison(op)) return truth(compare(op, a, b));
   switch (op) {
-    case Op::add: return real_value(kind, a + b);
-    case Op::subtract: return real_value(kind, a - b);
-    case Op::multiply: return real_value(kind, a * b);
-    case Op::divide: return real_value(kind, a / b);
-    default: return std::nullopt;
+    case Op::add:
+      return real_value(kind, a + b);
+    case Op::subtract:
+      return real_value(kind, a - b);
+    case Op::multiply:
+      return real_value(kind, a * b);
+    case Op::divide:
+      return real_value(kind, a / b);
+    default:
+      return std::nullopt;
   }
 }
 
@@ -60,13 +71,20 @@ std::optional<Value> apply_to_integers(Op op, ScalarKind kind, std::int64_t a, s
   const auto y = static_cast<std::uint64_t>(b);
   if (is_comparison(op)) return truth(is_unsigned(kind) ? compare(op, x, y) : compare(op, a, b));
   switch (op) {
-    case Op::add: return integer_value(kind, x + y);
-    case Op::subtract: return integer_value(kind, x - y);
-    case Op::multiply: return integer_value(kind, x * y);
-    case Op::bit_and: return integer_value(kind, x & y);
-    case Op::bit_or: return integer_value(kind, x | y);
-    case Op::bit_xor: return integer_value(kind, x ^ y);
-    default: break;
+    case Op::add:
+      return integer_value(kind, x + y);
+    case Op::subtract:
+      return integer_value(kind, x - y);
+    case Op::multiply:
+      return integer_value(kind, x * y);
+    case Op::bit_and:
+      return integer_value(kind, x & y);
+    case Op::bit_or:
+      return integer_value(kind, x | y);
+    case Op::bit_xor:
+      return integer_value(kind, x ^ y);
+    default:
+      break;
   }
   if (b == 0) return std::nullopt;
   if (is_unsigned(kind)) return integer_value(kind, op == Op::divide ? x / y : x % y);
@@ -134,9 +152,8 @@ Value convert(Value value, ScalarKind kind) {
   if (is_floating(value.kind)) {
     if (is_floating(kind)) return real_value(kind, value.real);
     if (!(value.real >= -0x1p63 && value.real < 0x1p64)) return {kind, 0};  // Undefined in C.
-    return integer_value(kind,
-                         value.real < 0
-                             ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value.real))
+    return integer_value(
+        kind, value.real < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value.real))
                              : static_cast<std::uint64_t>(value.real));
   }
   const auto bits = static_cast<std::uint64_t>(value.integer);

@@ -70,7 +70,8 @@ class CallOrder {
     int below = 0;
     std::vector<std::pair<Function*, Place>> callees;
     for_each_statement(function->body, [&](const Stmt& statement) {
-      if (statement.site != nullptr) callees.emplace_back(statement.site->function, statement.place);
+      if (statement.site != nullptr)
+        callees.emplace_back(statement.site->function, statement.place);
     });
     for_each_expression(function->body, [&](const Expr& expr) {
       if (expr.is(ExprKind::call)) callees.emplace_back(expr.function, expr.place);
@@ -164,6 +165,14 @@ bool has_parallel_loop(const Block& block) {
   return find_statement(block, &Stmt::is_parallel) != nullptr;
 }
 
+std::unordered_set<const Variable*> declared_in(const Block& block) {
+  std::unordered_set<const Variable*> variables;
+  for_each_statement(block, [&](const Stmt& statement) {
+    if (statement.variable != nullptr) variables.insert(statement.variable);
+  });
+  return variables;
+}
+
 const Stmt* find_jump_out(const Block& block) { return find_jump(block, false, false, block); }
 
 bool same_expression(const Expr* a, const Expr* b) {
@@ -172,9 +181,8 @@ bool same_expression(const Expr* a, const Expr* b) {
     return false;
   }
   if (a->is(ExprKind::constant)) {
-    return a->value.integer == b->value.integer &&
-           std::bit_cast<std::uint64_t>(a->value.real) ==
-               std::bit_cast<std::uint64_t>(b->value.real);
+    return a->value.integer == b->value.integer && std::bit_cast<std::uint64_t>(a->value.real) ==
+                                                       std::bit_cast<std::uint64_t>(b->value.real);
   }
   return a->op == b->op && a->variable == b->variable && a->function == b->function &&
          a->text == b->text &&
@@ -211,7 +219,10 @@ void rewrite(Program& program, const Block& block, const ExprRewriter& change) {
     update(statement.value);
     update(statement.condition);
     update(statement.step);
-    if (statement.variable != nullptr) update(statement.variable->heap_count);
+    if (Variable* variable = statement.variable) {
+      update(variable->heap_count);
+      if (variable->value != nullptr) variable->value = statement.value;
+    }
     if (LaunchSite* site = statement.site) {
       std::for_each(site->arguments.begin(), site->arguments.end(), update);
       std::for_each(site->grid.begin(), site->grid.end(), update);

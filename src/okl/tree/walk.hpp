@@ -1,6 +1,7 @@
 #pragma once
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "okl/tree/tree.hpp"
 
@@ -21,6 +22,8 @@ const Expr* find_expression(const Block& block, const std::function<bool(const E
 [[nodiscard]] bool mentions(const Expr* root, const Variable* variable);
 [[nodiscard]] bool mentions(const Block& block, const Variable* variable);
 [[nodiscard]] bool has_parallel_loop(const Block& block);
+/// The variables that the block declares, at any depth.
+[[nodiscard]] std::unordered_set<const Variable*> declared_in(const Block& block);
 /// A `break`, `continue`, `return` or `goto` that leaves the block, or null.
 [[nodiscard]] const Stmt* find_jump_out(const Block& block);
 /// Whether the two are spelled alike, with the same variables.

@@ -1,0 +1,140 @@
+#include "okl/dialects/dialect.hpp"
+
+namespace kiln::okl {
+namespace {
+
+constexpr std::string_view preamble = R"(#define KILN_INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define KILN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define KILN_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#pragma GCC diagnostic ignored "-Wpsabi"
+)";
+
+constexpr std::string_view extrema = R"(template <class T> KILN_INLINE T kiln_min(T a, T b) { return b < a ? b : a; }
+template <class T> KILN_INLINE T kiln_max(T a, T b) { return a < b ? b : a; }
+)";
+
+constexpr std::string_view absolute =
+    R"(template <class T> KILN_INLINE T kiln_abs(T a) { return a < 0 ? -a : a; }
+)";
+
+constexpr std::string_view reciprocal_root =
+    R"(KILN_INLINE float kiln_rsqrt(float a) { return 1 / __builtin_sqrtf(a); }
+KILN_INLINE double kiln_rsqrt(double a) { return 1 / __builtin_sqrt(a); }
+)";
+
+constexpr std::string_view heap = R"(struct kiln_heap {
+  void* block;
+  explicit kiln_heap(unsigned long bytes) : block(operator new(bytes + 4096)) {}
+  ~kiln_heap() { operator delete(block); }
+  void* aligned(unsigned long to) { return (char*)block + (-(unsigned long)block & (to - 1)); }
+};
+)";
+
+constexpr std::string_view parallel = R"(extern "C" int omp_get_thread_num() noexcept;
+extern "C" int omp_get_num_threads() noexcept;
+template <class Run>
+KILN_INLINE void kiln_parallel(int threads, long long groups, Run run) {
+  if (groups <= 0) return;
+  if (threads <= 1 || groups == 1) return run(0, groups);
+#pragma omp parallel num_threads(threads)
+  {
+    const long long me = omp_get_thread_num(), all = omp_get_num_threads();
+    const long long share = groups / all, rest = groups % all;
+    const long long first = me * share + (me < rest ? me : rest);
+    run(first, first + share + (me < rest));
+  }
+}
+)";
+
+constexpr std::string_view atomics =
+    R"(#define KILN_ATOMIC(name, result)                                                    \
+  template <class T, class U> KILN_INLINE void kiln_atomic_##name(T* target, U b) {  \
+    U a, next;                                                                       \
+    __atomic_load((U*)target, &a, __ATOMIC_RELAXED);                                 \
+    do next = (result);                                                              \
+    while (!__atomic_compare_exchange((U*)target, &a, &next, true, __ATOMIC_RELAXED, \
+                                      __ATOMIC_RELAXED));                            \
+  }
+KILN_ATOMIC(add, a + b) KILN_ATOMIC(multiply, a * b) KILN_ATOMIC(divide, a / b)
+KILN_ATOMIC(and_, a & b) KILN_ATOMIC(or_, a | b) KILN_ATOMIC(xor_, a ^ b) KILN_ATOMIC(exchange, b)
+KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
+KILN_INLINE void kiln_atomic_add(int* target, int b) { __atomic_fetch_add(target, b, __ATOMIC_RELAXED); }
+)";
+
+// `launch` takes the function, its arguments and the number of groups. `heap` takes the owner's
+// name and a size in bytes.
+constexpr std::array serial_intrinsics{
+    Intrinsic{"launch",
+              "if (const long long kiln_groups = $2; kiln_groups > 0) $0($10, kiln_groups)"},
+    Intrinsic{"heap", "kiln_heap $0($1)", {heap}},
+    Intrinsic{"splat", "(($0) - $T{})"},
+    Intrinsic{"min", "kiln_min<$T>($*)", {extrema}},
+    Intrinsic{"max", "kiln_max<$T>($*)", {extrema}},
+    Intrinsic{"abs", "kiln_abs($0)", {absolute}},
+    Intrinsic{"rsqrt", "kiln_rsqrt($0)", {reciprocal_root}},
+    Intrinsic{"prefetch", "__builtin_prefetch($0, 0, 2)"},
+    Intrinsic{"load_streaming", "(*($0))"},
+    Intrinsic{"printf", "__builtin_printf($*)"},
+    Intrinsic{"trap", "__builtin_trap()"},
+};
+
+constexpr std::array threaded_intrinsics{
+    Intrinsic{"launch",
+              "kiln_parallel(kiln_threads, $2, [&](long long kiln_first, long long kiln_last) { "
+              "$0($1kiln_first, kiln_last); })",
+              {parallel}},
+    Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomics}},
+    Intrinsic{"atomic_multiply", "kiln_atomic_multiply($*)", {atomics}},
+    Intrinsic{"atomic_divide", "kiln_atomic_divide($*)", {atomics}},
+    Intrinsic{"atomic_and", "kiln_atomic_and_($*)", {atomics}},
+    Intrinsic{"atomic_or", "kiln_atomic_or_($*)", {atomics}},
+    Intrinsic{"atomic_xor", "kiln_atomic_xor_($*)", {atomics}},
+    Intrinsic{"atomic_min", "kiln_atomic_min($*)", {atomics}},
+    Intrinsic{"atomic_max", "kiln_atomic_max($*)", {atomics}},
+    Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
+};
+
+}  // namespace
+
+const Dialect& serial_dialect() {
+  static const Dialect dialect{
+      .name = "serial",
+      .preamble = preamble,
+      // Aligned like a lane, so that any pointer to numbers may be cast to one to vectors.
+      .vector_definition = "typedef $1 $0 __attribute__((vector_size($3), aligned($5)));\n",
+      .array_alignment = 64,
+      .helper = "static inline ",
+      .inline_helper = "KILN_INLINE ",
+      // Inlined into its launch, it would lose what @restrict says of its parameters.
+      .device_function = "static __attribute__((noinline)) ",
+      .constant = "static ",
+      .global = "static ",
+      .unroll = "#pragma GCC unroll $0",
+      .simd = "#pragma omp simd",
+      // Under `omp simd`, GCC gives each lane a copy of such arrays, and then fails to vectorise.
+      .simd_with_arrays = "KILN_INDEPENDENT",
+      .math_prefix = "__builtin_",
+      .intrinsics = serial_intrinsics,
+      .reserved = " linux unix i386 ",
+  };
+  return dialect;
+}
+
+const Dialect& cpu_dialect() {
+  static const Dialect dialect = [] {
+    Dialect threaded = serial_dialect();
+    threaded.name = "cpu";
+    threaded.has_threads = true;
+    threaded.critical = "#pragma omp critical(kiln_atomic)";
+    threaded.intrinsics = threaded_intrinsics;
+    threaded.base = &serial_dialect();
+    return threaded;
+  }();
+  return dialect;
+}
+
+}  // namespace kiln::okl

@@ -1,0 +1,49 @@
+#include "okl/dialects/dialect.hpp"
+
+namespace kiln::okl {
+namespace {
+
+std::vector<const Dialect*> all_dialects() {
+  return {&serial_dialect(), &cpu_dialect(), &cuda_dialect()};
+}
+
+}  // namespace
+
+const Intrinsic* Dialect::find_intrinsic(std::string_view function) const {
+  for (const Intrinsic& intrinsic : intrinsics) {
+    if (intrinsic.name == function) return &intrinsic;
+  }
+  return base != nullptr ? base->find_intrinsic(function) : nullptr;
+}
+
+const Dialect& okl_dialect() {
+  static constexpr std::array intrinsics{Intrinsic{"splat", "($T)($0)"}};
+  static const Dialect dialect{
+      .name = "okl",
+      .is_okl = true,
+      .vector_name = "$0",
+      .restrict_keyword = "@restrict",
+      .inline_helper = "inline ",
+      .shared = "@shared ",
+      .barriers = {"@barrier", "@barrier(\"local\")", "@barrier(\"warp\")"},
+      .unroll = "#pragma unroll $0",
+      .unroll_fully = "#pragma unroll",
+      .intrinsics = intrinsics,
+  };
+  return dialect;
+}
+
+const Dialect* find_dialect(std::string_view name) {
+  for (const Dialect* dialect : all_dialects()) {
+    if (dialect->name == name) return dialect;
+  }
+  return nullptr;
+}
+
+std::vector<std::string_view> dialect_names() {
+  std::vector<std::string_view> names;
+  for (const Dialect* dialect : all_dialects()) names.push_back(dialect->name);
+  return names;
+}
+
+}  // namespace kiln::okl

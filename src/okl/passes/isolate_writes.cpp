@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "okl/analysis/effects.hpp"
+#include "okl/analysis/group.hpp"
+#include "okl/passes/passes.hpp"
+#include "okl/tree/walk.hpp"
+
+namespace kiln::okl {
+namespace {
+
+class Isolator {
+ public:
+  Isolator(Program& program, const Function& kernel) : program_(program), effects_(kernel) {}
+
+  void visit(Block& block, bool on_host) {
+    const Stmt* previous_wrapper = nullptr;
+    Block result;
+    for (Stmt* statement : block) {
+      if (!can_wrap(statement)) {
+        descend(*statement, on_host);
+        result.push_back(statement);
+      } else if (!result.empty() && result.back() == previous_wrapper) {
+        result.back()->body.push_back(statement);
+      } else {
+        Builder build(program_, statement->place);
+        result.push_back(build.count(build.variable("once", int_type()), build.integer(1),
+                                     {statement}, on_host ? LoopRole::outer : LoopRole::inner));
+        if (on_host) result.back()->loop.axis = 0;
+        previous_wrapper = result.back();
+      }
+    }
+    block = std::move(result);
+  }
+
+ private:
+  /// Whether the statement changes memory, and nothing that other threads need a copy of.
+  bool can_wrap(Stmt* statement) {
+    const Block alone{statement};
+    const auto involves_group = [](const Stmt& part) {
+      return part.is_parallel() || part.is(StmtKind::barrier) ||
+             (part.variable != nullptr && part.variable->storage != Storage::local);
+    };
+    if (statement->is(StmtKind::declaration) || find_statement(alone, involves_group) != nullptr ||
+        has_collective(alone) || find_jump_out(alone) != nullptr) {
+      return false;
+    }
+    const Accesses accesses = effects_.of(alone);
+    const auto own = declared_in(alone);
+    const auto is_others = [&](const Object& object) {
+      return object.is_private() && !own.contains(object.variable);
+    };
+    return accesses.changes_memory() &&
+           std::none_of(accesses.writes.begin(), accesses.writes.end(), is_others);
+  }
+
+  void descend(Stmt& statement, bool on_host) {
+    // One thread runs all of an innermost @inner loop's body, or of a group that has no such loop.
+    if (statement.is_parallel() && !has_parallel_loop(statement.body)) return;
+    for (const Expr* expr : own_expressions(statement)) {
+      if (expr != nullptr && effects_.of(expr).changes_memory()) {
+        program_.fail(expr->place,
+                      "outside an @inner loop, one statement cannot change both memory and a "
+                      "variable; split it in two");
+      }
+    }
+    visit(statement.body, on_host && !statement.is_outer());
+    visit(statement.otherwise, on_host);
+  }
+
+  Program& program_;
+  Effects effects_;
+};
+
+}  // namespace
+
+void isolate_writes(const PassContext& context, Function& kernel) {
+  Isolator(context.program, kernel).visit(kernel.body, true);
+}
+
+}  // namespace kiln::okl
