@@ -83,7 +83,7 @@ class HostCheck {
         return expr.op < Op::dereference && expr.type->is_scalar();
       case ExprKind::builtin: {
         const std::vector<Value> ones(3, Value{ScalarKind::float64, 0, 1});
-        return apply(expr.text, ones).has_value();
+        return apply_function(expr.text, ones).has_value();
       }
       case ExprKind::call:
         return can_call(*expr.function);

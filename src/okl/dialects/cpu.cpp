@@ -3,7 +3,8 @@
 namespace kiln::okl {
 namespace {
 
-constexpr std::string_view preamble = R"(#define KILN_INLINE static inline __attribute__((always_inline))
+constexpr std::string_view preamble =
+    R"text(#define KILN_INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define KILN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -11,7 +12,7 @@ constexpr std::string_view preamble = R"(#define KILN_INLINE static inline __att
 #define KILN_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 #pragma GCC diagnostic ignored "-Wpsabi"
-)";
+)text";
 
 constexpr std::string_view extrema = R"(template <class T> KILN_INLINE T kiln_min(T a, T b) { return b < a ? b : a; }
 template <class T> KILN_INLINE T kiln_max(T a, T b) { return a < b ? b : a; }

@@ -130,7 +130,7 @@ const Expr* Builder::folded(const Expr& expr) {
   if (expr.is(ExprKind::cast)) result = first;
   if (expr.is(ExprKind::unary)) result = apply(expr.op, first);
   if (expr.is(ExprKind::binary)) result = apply(expr.op, first, values[1]);
-  if (expr.is(ExprKind::builtin)) result = apply(expr.text, values);
+  if (expr.is(ExprKind::builtin)) result = apply_function(expr.text, values);
   return result ? constant(convert(*result, expr.type->scalar)) : nullptr;
 }
 

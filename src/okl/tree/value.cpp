@@ -182,7 +182,7 @@ std::optional<Value> apply(Op op, Value left, Value right) {
                            : apply_to_integers(op, kind, left.integer, right.integer);
 }
 
-std::optional<Value> apply(std::string_view function, std::span<const Value> values) {
+std::optional<Value> apply_function(std::string_view function, std::span<const Value> values) {
   if (values.empty()) return std::nullopt;
   const Value first = values[0];
   if (function == "abs") return first.integer < 0 ? apply(Op::negate, first) : first;
