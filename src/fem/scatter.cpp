@@ -75,9 +75,12 @@ ScatterRanges plan_ranges(const Restriction& restriction, Precision precision, i
     for (auto batch = batches * range / ranges; batch < batches * (range + 1) / ranges; ++batch) {
       marks.insert(marks.end(), {reached, static_cast<std::int32_t>(spilled.size())});
       const std::int64_t end = std::min((batch + 1) * batch_size, std::ssize(map.indices));
-      for (std::int64_t i = batch * batch_size; i < end; ++i) {
-        if (map.indices[i] < owned) spilled.push_back(map.indices[i]);
-        reached = std::max(reached, map.indices[i] + 1);
+      // In the kernel's order: node by node, with the lanes fastest.
+      for (int rank = 0; rank < map.stored_per_element; ++rank) {
+        for (auto i = batch * batch_size + rank; i < end; i += map.stored_per_element) {
+          if (map.indices[i] < owned) spilled.push_back(map.indices[i]);
+          reached = std::max(reached, map.indices[i] + 1);
+        }
       }
     }
   }

@@ -97,7 +97,6 @@ void map_batches(const Plan& plan, Mapping& mapping) {
     settle(tuning.prefetch, 1);
     tuning.resident = 0;
   }
-  if (stored < 0) tuning.prefetch = 0;
   const int pitch = plan.slab() + 2 * tuning.padding;
   mapping.pitches = {plan.q(), pitch, pitch * plan.q(), 0};
 }

@@ -43,7 +43,7 @@ class BatchWriter {
     const bool in_registers = !is_simd_ && plan_.basis.points_per_element() <= 216;
     glue_.define("UNROLL", in_registers ? 64 : 1);
     const std::string loop = is_simd_ ? write_ranges() : write_threads();
-    glue_.define("AHEAD", tuning_.prefetch == 1 ? prefetch_step() : 0);
+    define_look_ahead();
     return glue_.finish(loop, "batch.okl", embedded::batch_okl);
   }
 
@@ -82,18 +82,27 @@ class BatchWriter {
         std::clamp(tuning_.resident / threads, 1, 16), threads);
   }
 
-  /// Spreads the requests for the next batch's point data evenly over this batch's contractions.
-  [[nodiscard]] int prefetch_step() const {
-    const Channel& data = plan_.in.channels[plan_.largest_stored_input()];
-    const std::size_t entry = data.values && !data.values->empty()
-                                  ? size_of(data.values->element_type())
-                                  : bytes_of(plan_.precision);
-    const std::size_t bytes = entry * lanes_ * data.components() * data.map().nodes_per_element();
-    return lines_ == 0 ? 0 : static_cast<int>(std::min<std::size_t>(bytes / lines_ + 1, 1024));
+  /// Spreads the requests for the next batch's point data evenly over this batch's lines of work.
+  void define_look_ahead() {
+    int bytes = 0;
+    if (looks_ahead()) {
+      const Channel& data = plan_.in.channels[plan_.largest_stored_input()];
+      bytes = (entry_type(data) == "float" ? 4 : 8) * lanes_ * data.components() *
+              data.map().nodes_per_element();
+    }
+    const int streams = std::min((bytes + 64 * lines_ - 1) / (64 * lines_), 16);
+    const int stream_bytes = streams == 0 ? 0 : bytes / streams;
+    glue_.define("STREAMS", streams);
+    glue_.define("STREAM_BYTES", stream_bytes);
+    glue_.define("STEP_BYTES", std::min(64, (stream_bytes + lines_ - 1) / lines_));
+  }
+
+  [[nodiscard]] bool looks_ahead() const {
+    return tuning_.prefetch == 1 && plan_.largest_stored_input() >= 0;
   }
 
   void write_batch() {
-    if (tuning_.prefetch == 1) {
+    if (looks_ahead()) {
       const Operand data = glue_.input(plan_.largest_stored_input());
       body_.line("const char* ahead = (const char*)({} + ((long)first + count) * {}.size);",
                  data.values, data.map);
@@ -107,8 +116,25 @@ class BatchWriter {
     body_.open("for (int s = 0; s < Q; ++s)");
     repeats_ = plan_.q();
     for (int i = 0; i < std::ssize(inputs_); ++i) evaluate_slab(i);
+    differentiate(plan_.in, inputs_, axis_m);
+    if (uses_weight(plan_)) {
+      body_.line("kiln_Lane weights[SLAB];");
+      body_.line("kiln_weigh_slab({}, s, weights);", glue_.table(plan_.basis.rule().weights));
+    }
+    // Going row by row lets the loads of point data overlap with contractions.
+    const int rows = extent(axis_m, plan_.q(), plan_.dimension());
+    body_.line("#pragma unroll UNROLL");
+    body_.open("for (int m = 0; m < {}; ++m)", rows);
+    repeats_ *= rows;
+    prefetch_nodes(plan_.in);
+    differentiate(plan_.in, inputs_, axis_x);
     at_points();
-    for (int i = 0; i < std::ssize(outputs_); ++i) integrate_slab(i);
+    prefetch_nodes(plan_.out);
+    differentiate(plan_.out, outputs_, axis_x);
+    repeats_ /= rows;
+    body_.close();
+    differentiate(plan_.out, outputs_, axis_m);
+    for (int i = 0; i < std::ssize(outputs_); ++i) store_slab(i);
     repeats_ = 1;
     body_.close();
     if (has_energy()) body_.line("energy += kiln_sum_slab(energies, count);");
@@ -191,6 +217,44 @@ class BatchWriter {
     lines_ += repeats_ * components_ * slabs * lines;
   }
 
+  void count_rows(const Channel& channel) {
+    const int n = channel.map().n;
+    lines_ += channel.components() * n * extent(axis_m, n, plan_.dimension());
+  }
+
+  void prefetch_nodes(const Side& side) {
+    for (int i = 0; i < std::ssize(side.channels) && tuning_.prefetch == 1; ++i) {
+      const Channel& channel = side.channels[i];
+      if (!channel.needs_cubes()) continue;
+      const Operand operand = &side == &plan_.in ? glue_.input(i) : glue_.output(i);
+      for_each_component(channel);
+      body_.line(
+          "if (elements - first >= 2 * LANES) "
+          "kiln_prefetch_nodes({}, first + LANES, m + s * {}, {}, c);",
+          operand.arguments(), repeats_ / plan_.q(), repeats_);
+      body_.close();
+    }
+  }
+
+  /// Along M for the current slab, or along X for its current row; for outputs, the transpose.
+  void differentiate(const Side& side, const std::vector<Arrays>& arrays, Axis axis) {
+    if (axis >= last_direction_) return;
+    const std::string row = axis == axis_x ? " + m * Q" : "";
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      const Channel& channel = side.channels[i];
+      if (!channel.needs_cubes() || !channel.has_gradient) continue;
+      for_each_component(channel);
+      const std::string values = cube(arrays[i].values) + " + s * PITCH_S" + row;
+      const std::string slopes = slab(arrays[i], channel, axis, "c") + row;
+      if (&side == &plan_.in) {
+        sweep({axis, glue_.derivative(false), values, slopes});
+      } else {
+        sweep({axis, glue_.derivative(true), slopes, values, channel.has_value || axis == axis_m});
+      }
+      body_.close();
+    }
+  }
+
   void gather(int number) {
     const Channel& channel = plan_.in.channels[number];
     if (channel.route == Route::stored) return;
@@ -198,13 +262,14 @@ class BatchWriter {
     const std::string operand = glue_.input(number).arguments();
     const int n = channel.map().n;
     for_each_component(channel);
+    count_rows(channel);
     if (channel.route == Route::direct) {
-      body_.line("kiln_gather({}, first, count, c, {} + c * {}, {}, {});", operand, arrays.values,
-                 channel.map().nodes_per_element(), n, power(n, last_direction_));
+      body_.line("ahead = kiln_gather({}, first, count, c, {} + c * {}, {}, {}, ahead);", operand,
+                 arrays.values, channel.map().nodes_per_element(), n, power(n, last_direction_));
       return body_.close();
     }
     const std::string values = cube(arrays.values);
-    body_.line("kiln_gather({}, first, count, c, {}, Q, PITCH_S);", operand, values);
+    body_.line("ahead = kiln_gather({}, first, count, c, {}, Q, PITCH_S, ahead);", operand, values);
     for (int d = 0; d <= last_direction_ && channel.route == Route::interpolated; ++d) {
       sweep({axis_of(d, plan_.dimension()), glue_.to_points(channel), values, values, false, n, n});
     }
@@ -264,14 +329,6 @@ class BatchWriter {
     const Channel& channel = plan_.in.channels[number];
     if (channel.route == Route::stored && is_simd_) locate_stored_slab(number);
     if (channel.route == Route::direct) evaluate_direct_slab(number);
-    if (!channel.needs_cubes() || !channel.has_gradient) return;
-    for_each_component(channel);
-    for (int d = 0; d < last_direction_; ++d) {
-      sweep({static_cast<Axis>(d), glue_.derivative(false),
-             cube(inputs_[number].values) + " + s * PITCH_S",
-             slab(inputs_[number], channel, d, "c"), false, plan_.q()});
-    }
-    body_.close();
   }
 
   /// The current slab of a quantity that is not stored.
@@ -320,12 +377,12 @@ class BatchWriter {
   }
 
   void at_points() {
-    if (uses_weight(plan_)) {
-      body_.line("kiln_Lane weights[SLAB];");
-      body_.line("kiln_weigh_slab({}, s, weights);", glue_.table(plan_.basis.rule().weights));
-    }
+    body_.line("ahead = kiln_look_ahead(ahead);");
+    lines_ += repeats_;
+    const int row = extent(axis_x, plan_.q(), plan_.dimension()) * lanes_;
     if (!is_simd_) body_.line("#pragma unroll UNROLL");
-    body_.open("{}for (int i = 0; i < SLAB * LANES; ++i)", is_simd_ ? "@simd " : "");
+    body_.open("{}for (int k = 0; k < {}; ++k)", is_simd_ ? "@simd " : "", row);
+    body_.line("const int i = m * {} + k;", row);
     write_point(
         glue_, {[&](const Quantity& quantity) { return read(quantity); },
                 [&](const Quantity& quantity, const std::string& value) { write(quantity, value); },
@@ -337,26 +394,18 @@ class BatchWriter {
     body_.close();
   }
 
-  void integrate_slab(int number) {
+  void store_slab(int number) {
     const Channel& channel = plan_.out.channels[number];
-    const Arrays& arrays = outputs_[number];
-    if (channel.route == Route::stored && is_simd_) {
-      const Operand data = glue_.output(number);
-      for_each_entry(channel, data);
-      body_.line("if (k % LANES < count) {0}[at] = ({1} ? {0}[at] : 0) + {2}[k];", data.values,
-                 data.add, arrays.slabs);
-      body_.close();
-    }
-    if (!channel.has_gradient) return;
-    for_each_component(channel);
-    for (int d = 0; d < last_direction_; ++d) {
-      sweep({static_cast<Axis>(d), glue_.derivative(true), slab(arrays, channel, d, "c"),
-             cube(arrays.values) + " + s * PITCH_S", channel.has_value || d > 0, plan_.q()});
-    }
+    if (channel.route != Route::stored || !is_simd_) return;
+    const Operand data = glue_.output(number);
+    for_each_entry(channel, data);
+    body_.line("if (k % LANES < count) {0}[at] = ({1} ? {0}[at] : 0) + {2}[k];", data.values,
+               data.add, outputs_[number].slabs);
     body_.close();
   }
 
-  void scatter_owned(int number, const Operand& operand, const std::string& values) {
+  /// Zeroes the nodes that the batch is first to reach, and gives where it spills.
+  std::string claim_nodes(int number, const Operand& operand) {
     const std::string marks =
         glue_.parameter("@restrict const int*", fmt::format("marks{}", number),
                         [number](const Call& call) { return call.outputs[number].marks; });
@@ -366,10 +415,9 @@ class BatchWriter {
     body_.line("const int* mark = {} + 2 * (long)batch;", marks);
     body_.line("if (!{}) kiln_zero_nodes({}, {}, mark[0], mark[2], c);", operand.add, operand.map,
                operand.values);
-    body_.line(
-        "kiln_scatter_owned({0}, first, count, c, {1}, {2}, mark[3] > mark[1], "
-        "{3}[2 * (long)begin], {4} + (long)mark[1] * {5} + c, {5});",
-        operand.arguments(), operand.add, values, marks, spill, components_);
+    body_.line("const kiln_Spill plan = {{mark[3] > mark[1], {}[2 * (long)begin], {}}};", marks,
+               components_);
+    return fmt::format("{} + (long)mark[1] * plan.stride + c", spill);
   }
 
   void scatter(int number) {
@@ -387,8 +435,13 @@ class BatchWriter {
           {axis_of(d, plan_.dimension()), glue_.to_nodes(channel, d), values, values, false, n, n});
     }
     const Operand operand = glue_.output(number);
-    if (is_simd_ && channel.adds_to_shared_nodes()) {
-      scatter_owned(number, operand, values);
+    if (is_simd_ && channel.map().layout.lanes == 1) {
+      const bool shares = channel.adds_to_shared_nodes();
+      if (!shares) body_.line("const kiln_Spill plan = {{0, 0, 0}};");
+      const std::string spill = shares ? claim_nodes(number, operand) : "0";
+      body_.line("ahead = kiln_scatter_rows({}, first, count, c, {}, {}, plan, {}, ahead);",
+                 operand.arguments(), operand.add, values, spill);
+      count_rows(channel);
     } else {
       body_.line("kiln_scatter({}, first, count, c, {}, {});", operand.arguments(), operand.add,
                  values);
@@ -407,7 +460,7 @@ class BatchWriter {
   std::vector<Arrays> outputs_;
   int repeats_ = 1;     ///< How often the loop over slabs runs what is being written.
   int components_ = 1;  ///< The same for the loop over components.
-  int lines_ = 0;       ///< The lines that one batch contracts.
+  int lines_ = 0;       ///< The lines of work in one batch.
 };
 
 }  // namespace
