@@ -1,6 +1,12 @@
+#include "bench/command.hpp"
 #include "cli/command.hpp"
 #include "info/info.hpp"
+#include "tune/command.hpp"
 
 int main(int argc, char** argv) {
-  return kiln::cli::run(argc, argv, [](kiln::cli::Command& kiln) { kiln::cli::add_info(kiln); });
+  return kiln::cli::run(argc, argv, [](kiln::cli::Command& kiln) {
+    kiln::bench::add_command(kiln);
+    kiln::tune::add_command(kiln);
+    kiln::cli::add_info(kiln);
+  });
 }

@@ -1,0 +1,123 @@
+#include "bench/command.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/bakeoff.hpp"
+#include "bench/blas1.hpp"
+#include "bench/ceilings.hpp"
+#include "bench/portability.hpp"
+#include "bench/value_list.hpp"
+#include "kiln/write_file.hpp"
+
+namespace kiln::bench {
+namespace {
+
+constexpr std::int64_t startup_dofs = 30'000;
+
+/// What the command's first argument names.
+struct Selection {
+  explicit Selection(std::string_view list) {
+    std::vector<std::string> names = Problem::names();
+    names.insert(names.end(), {"blas1", "portability"});
+    for (const std::size_t place : parse_names("benchmark", list, names)) {
+      if (const auto problem = Problem::named(names[place])) problems.push_back(*problem);
+      blas1 = blas1 || names[place] == "blas1";
+      portability = portability || names[place] == "portability";
+    }
+  }
+
+  std::vector<Problem> problems;
+  bool blas1 = false;
+  bool portability = false;
+};
+
+Results run_benchmarks(const Options& options) {
+  const Selection selection(options.benchmarks);
+  if (options.startup && selection.problems.empty()) {
+    throw Error(ErrorKind::invalid_argument, "--startup is for bp1 to bp6 and bk1 to bk6");
+  }
+  Results results;
+  const auto add = [&](const std::vector<Run>& runs) {
+    results.runs.insert(results.runs.end(), runs.begin(), runs.end());
+  };
+  if (options.startup)
+    add(run_startup(list_cases(selection.problems, options, startup_dofs), options));
+  const Device device(options.device);
+  if (!options.startup && !selection.problems.empty()) {
+    add(run_bakeoff(device, list_cases(selection.problems, options, large_dofs(device)), options));
+  }
+  if (selection.blas1) add(run_blas1(device, options));
+  if (selection.portability) add(run_portability(device, options));
+  results.device = device.name();
+  results.description = device.info().description;
+  results.compute_units = device.info().compute_units;
+  results.ceilings = measure_ceilings(device, options.precision());
+  return results;
+}
+
+}  // namespace
+
+void add_case_options(cli::Command& command, Options& options) {
+  command.option("--device", options.device, "Where to run, such as cpu or cuda:1");
+  command.option("-p,--order", options.orders, "Polynomial orders, 1 to 15 (default 4)")
+      .value_name("LIST");
+  command.option("--dofs", options.dofs, "Sizes in DoFs (default 9M on a GPU, 2M on a CPU)")
+      .value_name("LIST");
+  command.option("--elements", options.elements, "Sizes in elements").value_name("LIST");
+  command.option("--mesh", options.mesh, "A Gmsh file or box:NXxNY[xNZ], refined to each size")
+      .value_name("MESH");
+  command.option("--dim", options.dimension, "The dimension of the default mesh").range(2, 3);
+  command.option("--precision", options.precision_name, "The type of vectors and arithmetic")
+      .choices({"fp64", "fp32", "double", "float", "single"});
+  command.option("--geometry", options.geometry, "Whether geometric factors are loaded or computed")
+      .choices({"stored", "recomputed"});
+  command.flag("--mass-term", options.mass_term, "Add a mass term to the Poisson problems");
+  command.flag("--deterministic", options.deterministic, "Sum in a fixed order");
+  command.flag("--json", options.json, "Print one JSON object instead of a table");
+  command.footer(
+      "A LIST has values and ranges: 4 or 1..8 or 30k,9M or 1000..8000:1000. A range of sizes\n"
+      "without a step doubles.");
+}
+
+void add_command(cli::Command& kiln) {
+  const auto options = std::make_shared<Options>();
+  cli::Command command =
+      kiln.subcommand("bench", "Check and time the CEED bake-off problems and other kernels");
+  command
+      .option("BENCHMARKS", options->benchmarks,
+              "One or more of bp1 to bp6, bk1 to bk6, blas1 and portability, with commas")
+      .required();
+  add_case_options(command, *options);
+  command.option("--trials", options->trials, "How often each case is timed").range(1, 100'000);
+  command.option("--tuning", options->tunings, "Kernel settings, such as batch=2; may repeat")
+      .value_name("SETTINGS");
+  command.flag("--tune", options->tune, "Search for each case's best settings before timing it");
+  command.option("--variant", options->variants, "For bk5: specialised, generic, gemm or all")
+      .value_name("NAMES");
+  command
+      .option("--kernel", options->kernels, "For blas1 or portability: which kernels (default all)")
+      .value_name("NAMES");
+  command.flag("--apply-only", options->apply_only, "Time a BP's operator without the solver");
+  command.option("--iterations", options->iterations, "The length of a timed solve; 0 chooses it")
+      .range(0, 1'000'000);
+  command.flag("--jacobi", options->jacobi, "Precondition the solver with the diagonal");
+  command.flag("--startup", options->startup,
+               "Time how soon an operator is ready, cold and cached");
+  command.option("--libceed", options->libceed, "Also time the libCEED installed here")
+      .value_name("PREFIX");
+  command.option(
+      "--libceed-resource", options->libceed_resource,
+      fmt::format("Its back end (default {} or {})", LibCeed::gpu_resource, LibCeed::cpu_resource));
+  command.option("--report", options->report, "Write a page with plots").value_name("FILE.html");
+  command.on_run([options] {
+    const Results results = run_benchmarks(*options);
+    // The figures are printed first, so that they outlive a report that cannot be written.
+    fmt::print("{}", options->json ? to_json(results) : to_text(results));
+    if (!options->report.empty()) write_file(options->report, to_html(results));
+    return cli::success;
+  });
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,159 @@
+#include "bench/prepared_case.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "bench/bk5_variants.hpp"
+#include "bench/check.hpp"
+#include "bench/real_vectors.hpp"
+
+namespace kiln::bench {
+
+CaseData::CaseData(const Case& c) : grid_(c.grid), discretisation_{c.problem, grid_->data().mesh} {
+  const Problem& problem = c.problem;
+  const Grid::Data& grid = grid_->data();
+  if (problem.element_local) {
+    local_nodes_.resize(grid.numbering.element_nodes.size());
+    std::iota(local_nodes_.begin(), local_nodes_.end(), 0);
+    discretisation_.element_nodes = local_nodes_;
+    discretisation_.node_count = static_cast<std::int32_t>(local_nodes_.size());
+    discretisation_.layout = {problem.components(), problem.element_nodes(),
+                              problem.element_nodes()};
+  } else {
+    discretisation_.element_nodes = grid.numbering.element_nodes;
+    discretisation_.node_count = grid.numbering.node_count;
+    discretisation_.layout = {1, grid.numbering.node_count};
+  }
+  input_ = random_values(
+      static_cast<std::size_t>(discretisation_.node_count) * problem.components(), problem.order);
+  if (!problem.has_dirichlet_boundary()) return;
+  discretisation_.fixed = grid.on_boundary;
+  for (int component = 0; component < problem.components(); ++component) {
+    for (std::int32_t node = 0; node < discretisation_.node_count; ++node) {
+      if (!discretisation_.is_fixed(node)) continue;
+      fixed_.push_back(static_cast<std::int32_t>(discretisation_.layout(node, component)));
+      input_[fixed_.back()] = 0;
+    }
+  }
+}
+
+Operator make_operator(const Device& device, const Case& c) {
+  const Problem& problem = c.problem;
+  const Grid::Data& grid = c.grid->data();
+  const Quadrature rule = problem.rule();
+  const Basis basis(problem.dimension, problem.order, rule);
+  const Space space =
+      problem.element_local
+          ? Space(Restriction::element_local(device, basis, grid.mesh.element_count(),
+                                             problem.components()),
+                  basis)
+          : Space(device, grid.mesh, grid.numbering, rule, problem.components());
+  const Helmholtz form{problem.has_stiffness() ? 1.0 : 0.0, problem.has_mass() ? 1.0 : 0.0,
+                       c.geometry};
+  return helmholtz(space, coordinates(device, grid.mesh, rule), form, c.options);
+}
+
+PreparedCase::PreparedCase(Device device, Case c, const Options& options)
+    : device_(std::move(device)),
+      case_(std::move(c)),
+      options_(&options),
+      data_(case_),
+      x_(upload_reals(device_, data_.input(), options.precision())),
+      y_(poisoned_reals(device_, data_.input().size(), options.precision())) {
+  if (case_.variant == Variant::specialised) {
+    operator_ = make_operator(device_, case_);
+    apply_ = [op = *operator_, x = x_, y = y_] { op.apply(x, y); };
+  } else {
+    Bk5Variant variant = make_bk5_variant(device_, case_, x_, y_);
+    apply_ = std::move(variant.apply);
+    resources_ = variant.resources;
+    setting_ = std::move(variant.setting);
+  }
+  check();
+  if (operator_ && !case_.problem.element_local && !options.apply_only) {
+    solver_.emplace(*operator_, data_.fixed(),
+                    options.jacobi ? Preconditioner::jacobi : Preconditioner::none);
+    y_.zero();
+    solver_->solve(x_, y_, {.max_iterations = 1});  // Builds its kernels.
+  }
+}
+
+void PreparedCase::check() {
+  apply_();
+  output_ = download_reals(y_);
+  error_ = require_rounding_error(reference_error(data_.discretisation(), data_.input(), output_),
+                                  scalar_bytes(options_->precision()), case_.name());
+  if (!operator_) return;
+  resources_ = operator_->resources();
+  setting_ = operator_->tuning().to_string();
+}
+
+void PreparedCase::tune() {
+  if (!operator_) return;
+  operator_->tune();
+  y_.copy_from(poisoned_reals(device_, output_.size(), options_->precision()));
+  check();
+}
+
+Run PreparedCase::measure() const {
+  const Problem& problem = case_.problem;
+  const std::int64_t elements = case_.grid->plan().elements;
+  const std::int64_t dofs = std::ssize(output_);
+  Run run{.name = case_.name(),
+          .benchmark = problem.name(),
+          .series = fmt::format("p{}{}", problem.order, case_.suffix),
+          .size = dofs,
+          .time = time_calls(device_stopwatch(device_), apply_, options_->trials),
+          .bytes = problem.least_bytes(elements, dofs, scalar_bytes(options_->precision())),
+          .flops = problem.flops(elements),
+          .error = error_,
+          .resources = resources_,
+          .setting = setting_,
+          .facts = {{"order", std::int64_t{problem.order}},
+                    {"dimension", std::int64_t{problem.dimension}},
+                    {"elements", elements},
+                    {"dofs", dofs},
+                    {"precision", options_->precision() == Precision::fp32 ? "fp32" : "fp64"},
+                    {"geometry", options_->geometry}}};
+  if (!problem.element_local) run.facts.emplace_back("apply_seconds", run.time.median);
+  if (solver_) measure_solver(run);
+  return run;
+}
+
+void PreparedCase::measure_solver(Run& run) const {
+  constexpr double solve_seconds = 0.02;
+  const Precision precision = options_->precision();
+  const auto affordable = static_cast<std::int64_t>(solve_seconds / run.time.median);
+  // The tolerance only keeps a small problem from iterating on until its residual underflows.
+  const SolveOptions limits{.rtol = precision == Precision::fp32 ? 1e-10 : 1e-50,
+                            .max_iterations = options_->iterations > 0
+                                                  ? options_->iterations
+                                                  : std::clamp<std::int64_t>(affordable, 20, 500)};
+  const Memory solution = allocate_reals(device_, output_.size(), precision);
+  SolveResult result;
+  std::int64_t iterations = 0;
+  std::int64_t solves = 0;
+  const Action solve = [&] {
+    solution.zero();
+    result = solver_->solve(x_, solution, limits);
+    iterations += result.iterations;
+    ++solves;
+  };
+  const Statistics time = time_calls(device_stopwatch(device_), solve, options_->trials);
+  if (iterations == 0) return;  // Every node is fixed.
+  run.iteration = time.divided_by(static_cast<double>(iterations) / static_cast<double>(solves));
+  run.facts.emplace_back("iterations", result.iterations);
+
+  // The residual that the iteration carries must be the true one.
+  operator_->apply(solution, y_);
+  std::vector<double> product = download_reals(y_);
+  for (const std::int32_t entry : data_.fixed()) product[entry] = 0;
+  const double true_residual = relative_error(product, data_.input());
+  require_rounding_error(std::abs(true_residual - result.residual / result.initial_residual) /
+                             std::max(1.0, true_residual),
+                         scalar_bytes(precision), case_.name() + ", conjugate gradients");
+}
+
+}  // namespace kiln::bench

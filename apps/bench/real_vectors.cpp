@@ -1,0 +1,47 @@
+#include "bench/real_vectors.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace kiln::bench {
+
+Memory allocate_reals(const Device& device, std::size_t count, Precision precision) {
+  if (precision == Precision::fp64) return device.allocate<double>(count);
+  return device.allocate<float>(count);
+}
+
+Memory upload_reals(const Device& device, std::span<const double> values, Precision precision) {
+  if (precision == Precision::fp64) return device.upload(values);
+  return device.upload(std::vector<float>(values.begin(), values.end()));
+}
+
+std::vector<double> download_reals(const Memory& memory) {
+  std::vector<double> values;
+  read_reals(memory, values);
+  return values;
+}
+
+void read_reals(const Memory& memory, std::vector<double>& values) {
+  if (memory.element_type() == ElementType::float32) {
+    const std::vector<float> floats = Buffer<float>(memory).download();
+    values.assign(floats.begin(), floats.end());
+    return;
+  }
+  values.resize(memory.size_bytes() / sizeof(double));
+  Buffer<double>(memory).read(values);
+}
+
+Memory poisoned_reals(const Device& device, std::size_t count, Precision precision) {
+  return upload_reals(device, std::vector<double>(count, NAN), precision);
+}
+
+void require_memory(const Device& device, double bytes, const std::string& name) {
+  const auto memory = static_cast<double>(device.info().memory_bytes);
+  if (bytes <= memory) return;
+  throw Error(ErrorKind::out_of_memory,
+              fmt::format("{} needs about {:.1f} GB, and device {} has {:.1f} GB", name,
+                          bytes * 1e-9, device.name(), memory * 1e-9));
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,67 @@
+#include "bench/timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "kiln/device.hpp"
+
+namespace kiln::bench {
+namespace {
+
+constexpr double trial_seconds = 2e-3;
+constexpr int most_calls = 1 << 16;
+
+Statistics summarise(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  const std::size_t count = times.size();
+  const double mean = std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(count);
+  double squares = 0;
+  for (const double time : times) squares += (time - mean) * (time - mean);
+  return {.median = (times[(count - 1) / 2] + times[count / 2]) / 2,
+          .mean = mean,
+          .least = times.front(),
+          .most = times.back(),
+          .deviation = count > 1 ? std::sqrt(squares / static_cast<double>(count - 1)) : 0,
+          .trials = static_cast<int>(count)};
+}
+
+}  // namespace
+
+Statistics Statistics::divided_by(double count) const {
+  return {median / count, mean / count, least / count, most / count, deviation / count, trials};
+}
+
+double host_seconds(const Action& action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+Stopwatch device_stopwatch(const Device& device) {
+  return [device](const Action& action) {
+    const Event start = device.record();
+    action();
+    return seconds_between(start, device.record());
+  };
+}
+
+Statistics time_calls(const Stopwatch& stopwatch, const Action& call, int trials) {
+  int calls = 1;
+  const Action batch = [&] {
+    for (int i = 0; i < calls; ++i) call();
+  };
+  stopwatch(batch);  // The first call may compile, load or touch memory for the first time.
+  double seconds = stopwatch(batch);
+  while (seconds < trial_seconds && calls < most_calls) {
+    calls *= 2;
+    seconds = stopwatch(batch);
+  }
+  std::vector<double> times{seconds / calls};
+  while (std::ssize(times) < trials) times.push_back(stopwatch(batch) / calls);
+  return summarise(std::move(times));
+}
+
+}  // namespace kiln::bench

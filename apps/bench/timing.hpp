@@ -1,0 +1,37 @@
+#pragma once
+#include <functional>
+
+namespace kiln {
+class Device;
+}
+
+namespace kiln::bench {
+
+/// The seconds that one call took, over several trials.
+struct Statistics {
+  double median = 0;
+  double mean = 0;
+  double least = 0;
+  double most = 0;
+  double deviation = 0;  ///< The sample standard deviation.
+  int trials = 0;
+
+  /// The same times for one of `count` equal parts of a call.
+  [[nodiscard]] Statistics divided_by(double count) const;
+};
+
+using Action = std::function<void()>;
+
+/// Runs an action and returns the seconds that it took where it ran.
+using Stopwatch = std::function<double(const Action&)>;
+
+[[nodiscard]] double host_seconds(const Action& action);
+
+/// Measures between two events on the device's current stream.
+[[nodiscard]] Stopwatch device_stopwatch(const Device& device);
+
+/// Warms `call` up, then times it. A trial is as many calls as last two milliseconds, so that the
+/// cost of the stopwatch does not count.
+[[nodiscard]] Statistics time_calls(const Stopwatch& stopwatch, const Action& call, int trials);
+
+}  // namespace kiln::bench

@@ -1,0 +1,84 @@
+#include "tune/command.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "bench/bakeoff.hpp"
+#include "bench/command.hpp"
+#include "bench/prepared_case.hpp"
+#include "bench/table.hpp"
+#include "bench/value_list.hpp"
+#include "kiln/tuner.hpp"
+
+namespace kiln::tune {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Options {
+  bench::Options cases{.benchmarks = "bp3", .trials = 5, .apply_only = true};
+  bool list = false;
+  bool forget = false;
+};
+
+/// Tunes each operator, and times it before and after.
+Json tune_operators(const Device& device, const bench::Options& options) {
+  const std::vector<std::string> names = bench::Problem::names();
+  std::vector<bench::Problem> problems;
+  for (const std::size_t place : bench::parse_names("problem", options.benchmarks, names)) {
+    if (const auto problem = bench::Problem::named(names[place])) problems.push_back(*problem);
+  }
+  Json runs = Json::array();
+  for (bench::Case& c : bench::list_cases(problems, options, bench::large_dofs(device))) {
+    bench::PreparedCase prepared(device, std::move(c), options);
+    const bench::Run before = prepared.measure();
+    prepared.tune();
+    const bench::Run after = prepared.measure();
+    fmt::print(options.json ? stderr : stdout, "{}: {} before, {} with {}\n", after.name,
+               bench::format_seconds(before.time.median), bench::format_seconds(after.time.median),
+               after.setting);
+    runs.push_back({{"name", after.name},
+                    {"seconds", after.time.median},
+                    {"setting", after.setting},
+                    {"seconds_before", before.time.median},
+                    {"setting_before", before.setting}});
+  }
+  return runs;
+}
+
+cli::ExitStatus run(const Options& options) {
+  const Device device(options.cases.device);
+  Json json{{"version", 1}, {"device", device.name()}};
+  if (options.list || options.forget) {
+    const Tuner tuner(device);
+    Json& listed = json[options.forget ? "forgotten" : "winners"] = Json::object();
+    for (const auto& [key, setting] : tuner.winners()) {
+      if (options.forget) tuner.forget(key);
+      listed[key] = setting;
+      if (!options.cases.json)
+        fmt::print("{}{}: {}\n", options.forget ? "forgot " : "", key, setting);
+    }
+    if (listed.empty()) fmt::print(stderr, "Nothing is tuned for {}.\n", device.name());
+  } else {
+    json["runs"] = tune_operators(device, options.cases);
+  }
+  if (options.cases.json)
+    fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  return cli::success;
+}
+
+}  // namespace
+
+void add_command(cli::Command& kiln) {
+  const auto options = std::make_shared<Options>();
+  cli::Command command =
+      kiln.subcommand("tune", "Find and remember the fastest settings of operators on a device");
+  command.option("PROBLEMS", options->cases.benchmarks,
+                 "One or more of bp1 to bp6 and bk1 to bk6; bp3 is the operator of 'kiln solve'");
+  bench::add_case_options(command, options->cases);
+  command.flag("--list", options->list, "Show what is remembered for the device");
+  command.flag("--forget", options->forget, "Go back to the defaults on the device");
+  command.on_run([options] { return run(*options); });
+}
+
+}  // namespace kiln::tune
