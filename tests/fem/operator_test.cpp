@@ -11,7 +11,7 @@ namespace {
 
 Vector applied(const Operator& a, const Vector& x) {
   const auto y = poisoned(a.device(), a.output_size());
-  a.applied(a.device().upload(x), y);
+  a.apply(a.device().upload(x), y);
   return y.download();
 }
 
@@ -76,10 +76,11 @@ TEST_P(Operators, RecomputedGeometryAgreesWithStored) {
   for (const bool is_affine : {true, false}) {
     const Discretisation on(device(), sheared_box(is_affine), 2);
     const Vector x = random_vector(on.space.size(), 1);
-    EXPECT_LT(relative_error(
-                  applied(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::recomputed}), x),
-                  applied(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::stored}), x)),
-              1e-13);
+    EXPECT_LT(
+        relative_error(
+            applied(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::recomputed}), x),
+            applied(helmholtz(on.space, on.geometry, {3.0, 0.5, GeometryMode::stored}), x)),
+        1e-13);
   }
 }
 
@@ -90,9 +91,9 @@ TEST_P(Operators, SinglePrecisionAgreesWithDouble) {
   helmholtz(on.space, on.geometry, {}, {.precision = Precision::fp32})
       .apply(device().upload(std::vector<float>(x.begin(), x.end())), y);
   const std::vector<float> found = y.download();
-  EXPECT_LT(
-      relative_error({found.begin(), found.end()}, applied(helmholtz(on.space, on.geometry, {}), x)),
-      2e-6);
+  EXPECT_LT(relative_error({found.begin(), found.end()},
+                           applied(helmholtz(on.space, on.geometry, {}), x)),
+            2e-6);
 }
 
 TEST_P(Operators, Order15WithThreeComponentsFitsIn48kB) {
@@ -154,7 +155,8 @@ TEST_P(Operators, ManyElementsGiveTheSameOnEveryThreadAndRun) {
   const Helmholtz form{1.0, 0.0, GeometryMode::stored};
   const Vector fixed_order =
       applied(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x);
-  EXPECT_EQ(applied(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x), fixed_order);
+  EXPECT_EQ(applied(helmholtz(on.space, on.geometry, form, {.deterministic = true}), x),
+            fixed_order);
   EXPECT_LT(relative_error(applied(helmholtz(on.space, on.geometry, form), x), fixed_order), 1e-14);
   if (GetParam() != "cpu") return;
   const Discretisation alone(Device("serial"), Mesh::box(41, 37), 3);
