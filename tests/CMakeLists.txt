@@ -6,7 +6,6 @@ endif()
 
 # Tests spend their time in the library and its kernels, so their own code is left unoptimised.
 add_compile_options(-O0)
-add_link_options(LINKER:--allow-shlib-undefined)
 
 # kiln_test(<name> [USES <layer whose private headers it reads>...] [LINKS <target>...])
 # One test program, bin/test_<name>, from the sources in the current folder.

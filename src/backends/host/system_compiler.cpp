@@ -36,7 +36,8 @@ void read_stack_usage(const std::string& folder, const Job& job, Code& code) {
 
 std::vector<std::string> SystemCompiler::flags(Language language) const {
   std::vector<std::string> flags = settings_.flags;
-  if (language == Language::okl) flags.insert(flags.end(), {"-std=c++17", "-fno-strict-aliasing"});
+  if (language == Language::okl)
+    flags.insert(flags.end(), {"-std=c++17", "-fno-strict-aliasing", "-fsigned-char"});
   if (language == Language::native) flags.emplace_back("-std=gnu++17");
   for (std::string& flag : split(environment_variable(settings_.flags_variable), " \t\r\n")) {
     flags.push_back(std::move(flag));
