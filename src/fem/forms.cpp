@@ -177,7 +177,9 @@ double integrate(const Function& geometry, const Function& u, const Coefficient&
           u.space.restriction().components());
   std::vector<Field> inputs = geometry_fields(geometry, u.space.basis().rule());
   inputs.push_back(value(u));
-  return sum_over_points(Form(geometry, 1, {0.0, f}).evaluating("density_with_function"), inputs);
+  PointFunction density = Form(geometry, 1, {0.0, f}).evaluating("density");
+  density.options.defines["HAS_FUNCTION"] = 1;
+  return sum_over_points(density, inputs);
 }
 
 }  // namespace kiln
