@@ -4,7 +4,16 @@ project(Kiln VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Write a kernel once; run it at tuned speed on the device chosen at run time")
 
 option(KILN_BUILD_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
+option(KILN_INSTALL_ADAPTERS "Install the libraries and headers that stand in for OCCA's" ON)
 option(KILN_WERROR "Treat compiler warnings as errors" OFF)
+
+# C is for the examples of the C interface; Fortran, if there is a compiler, for its module.
+enable_language(C)
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,9 +35,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(compat/occa)
 add_subdirectory(apps)
 include(cmake/Install.cmake)
 if(KILN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()

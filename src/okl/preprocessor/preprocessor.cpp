@@ -373,6 +373,9 @@ class Preprocessor {
     const std::string_view file = operands.size() == 2
                                       ? sources_.keep(string_value(operands[1], sources_))
                                       : sources_.locate(directive.place).file;
+    if (file.find_first_of(std::string_view("\0\n\r", 3)) != std::string_view::npos) {
+      sources_.fail(directive.place, "a file's name cannot hold a line break or a zero byte");
+    }
     sources_.renumber(directive.place, std::stoul(std::string(operands[0].text)), file);
   }
 

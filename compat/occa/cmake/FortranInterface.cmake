@@ -1,0 +1,103 @@
+# Writes the Fortran module occa_c from the C headers, so that the two cannot drift apart.
+
+# Sets `result` to the Fortran type of a C type.
+function(occa_fortran_type c_type result)
+  set(integers occaDim_t=occaDim_t occaUDim_t=occaUDim_t int=c_int short=c_short long=c_long
+               char=c_signed_char int8_t=c_int8_t int16_t=c_int16_t int32_t=c_int32_t int64_t=c_int64_t)
+  string(REGEX REPLACE "^(unsigned |u)" "" signed "${c_type}")
+  if(c_type MATCHES "\\*$")
+    set(type "type(c_ptr)")
+  elseif(";${integers};" MATCHES ";${signed}=([^;]+);")
+    set(type "integer(${CMAKE_MATCH_1})")
+  elseif(c_type MATCHES "^(float|double)$")
+    set(type "real(c_${c_type})")
+  elseif(c_type STREQUAL "bool")
+    set(type "logical(c_bool)")
+  elseif(c_type STREQUAL "occaTextFunction")
+    set(type "type(c_funptr)")
+  elseif(c_type STREQUAL "occaDim")
+    set(type "type(occaDim)")
+  else()
+    set(type "type(occaType)")
+  endif()
+  set(${result} ${type} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the interface body for one C declaration.
+function(occa_fortran_procedure returned name parameters result)
+  set(names "")
+  set(declarations "")
+  string(REGEX MATCHALL "[^,]+ [A-Za-z]+" parameters "${parameters}")
+  foreach(parameter IN LISTS parameters)
+    string(REGEX MATCH "^ *(.+) ([A-Za-z]+)$" parameter "${parameter}")
+    set(c_type ${CMAKE_MATCH_1})
+    set(variable ${CMAKE_MATCH_2})
+    if(c_type STREQUAL "const char*")
+      set(type "character(kind=c_char), dimension(*), intent(in)")
+    elseif(c_type STREQUAL "const occaType*")
+      set(type "type(occaType), dimension(*), intent(in)")
+    elseif(c_type STREQUAL "occaType*")
+      set(type "type(occaType), intent(inout)")
+    else()
+      occa_fortran_type("${c_type}" type)
+      string(APPEND type ", value")
+    endif()
+    list(APPEND names ${variable})
+    string(APPEND declarations "      ${type} :: ${variable}\n")
+  endforeach()
+  list(JOIN names ", " names)
+  set(kind subroutine)
+  if(NOT returned STREQUAL "void")
+    set(kind function)
+    occa_fortran_type("${returned}" type)
+    string(APPEND declarations "      ${type} :: ${name}\n")
+  endif()
+  set(${result} "    ${kind} ${name}(${names}) &
+        bind(c, name=\"${name}\")
+      import
+${declarations}    end ${kind}\n" PARENT_SCOPE)
+endfunction()
+
+function(occa_fortran_interface headers output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers}/occa.h ${headers}/occa/dtype_list.h)
+  file(READ ${headers}/occa.h text)
+  string(REGEX MATCH "Start of the Fortran interface.*End of the Fortran interface" text "${text}")
+  string(REGEX REPLACE "//[^\n]*" "" text "${text}")
+  string(REGEX REPLACE "\n +" " " text "${text}")
+
+  string(REGEX MATCHALL "OCCA_[A-Z0-9]+ = [0-9]+" tags "${text}")
+  list(TRANSFORM tags REPLACE ".+" "  integer(c_int), parameter :: \\0\n")
+  list(JOIN tags "" variables)
+
+  file(READ ${headers}/occa/dtype_list.h dtypes)
+  string(REGEX MATCHALL "X\\([a-z0-9_]+, [A-Za-z0-9]+, [a-z0-9_]+[,)]" dtypes "${dtypes}")
+  set(constants Null Undefined Default True False DtypeNone DtypeVoid DtypeByte)
+  foreach(dtype IN LISTS dtypes)
+    string(REGEX MATCH ", ([A-Za-z0-9]+), [a-z0-9_]+(.)" dtype "${dtype}")
+    set(name Dtype${CMAKE_MATCH_1})
+    if(CMAKE_MATCH_2 STREQUAL ",")
+      list(APPEND constants ${name})
+    else()
+      list(APPEND constants ${name}2 ${name}3 ${name}4)
+    endif()
+  endforeach()
+  foreach(name IN LISTS constants)
+    string(APPEND variables "  type(occaType), bind(c, name=\"occa${name}\"), protected :: occa${name}\n")
+  endforeach()
+
+  set(procedures "")
+  string(REGEX MATCHALL "[^\n]+ occa[A-Za-z0-9]+\\([^)]*\\)" declarations "${text}")
+  foreach(declaration IN LISTS declarations)
+    string(REGEX MATCH "^([^(]+) (occa[A-Za-z0-9]+)\\((.*)\\)$" declaration "${declaration}")
+    occa_fortran_procedure("${CMAKE_MATCH_1}" ${CMAKE_MATCH_2} "${CMAKE_MATCH_3}" procedure)
+    string(APPEND procedures "${procedure}")
+  endforeach()
+
+  file(CONFIGURE OUTPUT ${output} CONTENT "! Generated from occa.h.
+module occa_c
+  use occa_types
+  implicit none
+${variables}  interface
+${procedures}  end interface
+end module\n")
+endfunction()
