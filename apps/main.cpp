@@ -6,6 +6,8 @@
 
 int main(int argc, char** argv) {
   return kiln::cli::run(argc, argv, [](kiln::cli::Command& kiln) {
+    kiln::bench::add_command(kiln);
+    kiln::tune::add_command(kiln);
     kiln::cli::add_info(kiln);
     kiln::cli::add_build_commands(kiln);
     kiln::cli::add_setting_commands(kiln);
