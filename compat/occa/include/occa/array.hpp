@@ -42,11 +42,11 @@ class array {
     detail::copy(destination, memory_, memory_, first(entries));
   }
 
-  /// Reads one entry back from the device.
-  T operator[](dim_t index) const {
-    T value{};
-    slice(index, 1).copyTo(&value);
-    return value;
+  /// On the host, a copy of the entry that lasts until the next call. It can be assigned so that
+  /// the lambda of an `OCCA_FUNCTION` compiles, but that changes the entry only in a kernel.
+  T& operator[](dim_t index) const {
+    slice(index, 1).copyTo(&entry_);
+    return entry_;
   }
 
   [[nodiscard]] array slice(dim_t offset, dim_t count = -1) const {
@@ -89,6 +89,7 @@ class array {
 
   device device_;
   occa::memory memory_;
+  mutable T entry_{};
 };
 
 }  // namespace occa

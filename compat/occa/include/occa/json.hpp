@@ -139,11 +139,11 @@ class json {
   [[nodiscard]] const jsonArray& array() const { return array_value_; }
   [[nodiscard]] const jsonObject& object() const { return object_value_; }
 
-  /// 0 unless it is a number; as a truth value, a string, array or object is true if not empty.
+  /// 0 unless it is a number; as a truth value, an array, an object or any text is true.
   template <class T, detail::When<std::is_arithmetic_v<T>> = 0>
   operator T() const {
     if (isNumber()) return number_value_.to<T>();
-    return static_cast<T>(std::is_same_v<T, bool> && size() > 0);
+    return static_cast<T>(std::is_same_v<T, bool> && (isArray() || isObject() || size() > 0));
   }
   operator std::string() const { return toString(); }
 

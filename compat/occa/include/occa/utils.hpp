@@ -1,6 +1,7 @@
 #pragma once
 #include <sstream>
 #include <string>
+#include <string_view>
 
 #include <occa/json.hpp>
 
@@ -27,6 +28,12 @@ namespace sys {
 /// Seconds on a steady clock.
 [[nodiscard]] double currentTime();
 }  // namespace sys
+
+template <class A, class B>
+bool areBitwiseEqual(A a, B b) {
+  return sizeof a == sizeof b && std::string_view(reinterpret_cast<const char*>(&a), sizeof a) ==
+                                     std::string_view(reinterpret_cast<const char*>(&b), sizeof b);
+}
 
 template <class T>
 std::string toString(const T& value) {
