@@ -1,0 +1,177 @@
+// `kiln bench` and `kiln tune`. The command checks every result against its own plain reference and
+// fails if they differ, so these tests choose the cases and check what is reported about them.
+#include "common/command.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cstdlib>
+
+#include "common/devices.hpp"
+#include "common/scratch.hpp"
+
+namespace kiln::test {
+namespace {
+
+using Json = nlohmann::json;
+using Arguments = std::vector<std::string>;
+
+/// The runs of a successful command, by name.
+Json runs_of(Arguments arguments, const std::string& device = "cpu") {
+  arguments.insert(arguments.end(), {"--json", "--device", device});
+  if (arguments[0] == "bench") arguments.insert(arguments.end(), {"--trials", "2"});
+  const Outcome outcome = run_kiln(arguments);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  Json runs = Json::object();
+  if (outcome.status != 0) return runs;
+  const Json output = Json::parse(outcome.out);
+  for (const Json& run : output.at("runs")) {
+    EXPECT_FALSE(runs.contains(run.at("name"))) << run;
+    EXPECT_GT(run.at("seconds"), 0);
+    if (run.contains("floor_seconds")) {
+      const double bandwidth = output.at("triad_gb_per_second").get<double>() * 1e9;
+      EXPECT_NEAR(run["floor_seconds"].get<double>() * bandwidth / run["bytes"].get<double>(), 1,
+                  1e-12);
+    }
+    runs[run["name"].get<std::string>()] = run;
+  }
+  return runs;
+}
+
+bool holds(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+class Bench : public DeviceTest {};
+KILN_ON_EVERY_BACKEND(Bench);
+
+TEST_P(Bench, CountsTheTrafficOfAProblemAndAKernel) {
+  Json runs = runs_of({"bench", "bp5,BK5,bp5", "--order", "2", "--elements", "12,27"}, GetParam());
+  ASSERT_EQ(runs.size(), 4U);
+  Json& problem = runs["bp5/p2/e27"];
+  EXPECT_EQ(problem["dofs"], 7 * 7 * 7);
+  EXPECT_EQ(problem["bytes"], 27 * 27 * (6 * 8 + 4) + 2 * 8 * 343);
+  EXPECT_EQ(problem["flops"], 27 * 27 * (12 * 3 + 15));
+  EXPECT_EQ(problem["apply_seconds"], problem["apply_statistics"]["median"]);
+  EXPECT_GT(problem["iterations"], 0);
+  EXPECT_LT(problem["error"], 1e-13);
+  EXPECT_EQ(runs["bp5/p2/e12"]["dofs"], 5 * 5 * 7);
+  EXPECT_EQ(runs["bk5/p2/e12"]["bytes"], 12 * 27 * 8 * 8);
+}
+
+TEST(BenchCommand, RunsSeveralProblemsAndWritesAReport) {
+  const ScratchFolder folder;
+  const std::string report = folder.path() + "/report.html";
+  Json runs = runs_of({"bench", "bp1,bp2,bp3,bp4,bp6,bk1,bk4", "--order", "2", "--dim", "2",
+                       "--dofs", "300", "--report", report});
+  ASSERT_EQ(runs.size(), 7U);
+  EXPECT_EQ(runs["bp1/p2/e64/2d"]["dofs"], 17 * 17);
+  EXPECT_EQ(runs["bp4/p2/e20/2d"]["dofs"], 3 * 9 * 11);
+  const std::string page = content_of(report);
+  for (const char* part : {"Roofline", "bp6, conjugate gradients", "bk4/p2/e12/2d", "</html>"}) {
+    EXPECT_TRUE(holds(page, part)) << part;
+  }
+  for (const char* part : {"http", "nan", "inf"}) EXPECT_FALSE(holds(page, part)) << part;
+}
+
+TEST(BenchCommand, RunsBeyondTheRules) {
+  const Json runs = runs_of({"bench", "bp5", "-p", "2", "--mesh", "box:1x2x3", "--elements", "50",
+                             "--precision", "fp32", "--mass-term", "--deterministic", "--jacobi",
+                             "--geometry", "recomputed", "--iterations", "3"});
+  const Json& run = runs.at("bp5/p2/e48/fp32/mass-term/deterministic/recomputed");
+  EXPECT_EQ(run["bytes"], 48 * 27 * (7 * 4 + 4) + 2 * 4 * 5 * 9 * 13);
+  EXPECT_EQ(run["iterations"], 3);
+  EXPECT_GT(run["error"], 1e-9);
+}
+
+TEST_P(Bench, ComputesBk5ThreeWays) {
+  const Json runs =
+      runs_of({"bench", "bk5", "-p", "2", "--elements", "12", "--variant", "all"}, GetParam());
+  for (const std::string variant : {"specialised", "generic", "gemm"}) {
+    EXPECT_LT(runs.at("bk5/p2/e12/" + variant).at("error"), 1e-13);
+  }
+}
+
+TEST(BenchCommand, TimesVectorKernelsOverRanges) {
+  const Json runs = runs_of({"bench", "blas1", "--dofs", "1k..3k, 5-9:4"});
+  EXPECT_EQ(runs.size(), 8U * 5);
+  for (const int n : {1000, 2000, 3000, 5, 9}) {
+    EXPECT_EQ(runs.at("blas1/axpy-weighted-dot/n" + std::to_string(n))["bytes"], 32 * n);
+  }
+  for (const Json& run : runs) EXPECT_LT(run.value("baseline_error", 0.0), 1e-13) << run;
+}
+
+TEST_P(Bench, RunsEachPortableKernelBesideItsNativeVersion) {
+  if (GetParam() == "serial") GTEST_SKIP() << "the same sources run on cpu";
+  const Json runs = runs_of({"bench", "portability", "--dofs", "100k"}, GetParam());
+  EXPECT_EQ(runs.size(), 8U);
+  for (const Json& run : runs) {
+    EXPECT_LT(run.at("error"), 1e-13) << run;
+    EXPECT_EQ(run.contains("baseline_seconds"), GetParam() == "cpu" || GetParam() == "cuda");
+  }
+}
+
+TEST(BenchCommand, AnOperatorIsReadyColdAndCached) {
+  const Json runs =
+      runs_of({"bench", "bp1", "--startup", "-p", "1", "--dim", "2", "--elements", "4"});
+  EXPECT_TRUE(runs.contains("startup/bp1/p1/e4/2d/cold"));
+  EXPECT_TRUE(runs.contains("startup/bp1/p1/e4/2d/cached"));
+}
+
+TEST(BenchCommand, AgreesWithLibCeed) {
+  const char* const prefix = std::getenv("KILN_TEST_LIBCEED");
+  if (prefix == nullptr) GTEST_SKIP() << "KILN_TEST_LIBCEED does not name an installed libCEED";
+  const Arguments command{"bench",      "bp1,bp4,bp5", "-p",        "2",
+                          "--elements", "12",          "--libceed", prefix};
+  const Json runs = runs_of(command);
+  EXPECT_EQ(runs.size(), 3U);
+  for (const Json& run : runs) EXPECT_LT(run.at("baseline_error"), 1e-13) << run;
+  const Outcome unknown =
+      run_kiln({"bench", "bp1", "--libceed", prefix, "--libceed-resource", "/x"});
+  EXPECT_EQ(unknown.status, 2);
+  EXPECT_TRUE(holds(unknown.err, "no resource '/x'")) << unknown.err;
+}
+
+TEST(BenchCommand, RefusesBadInputByName) {
+  const std::vector<std::pair<Arguments, std::string>> cases{
+      {{"bp7"}, "'bp7' is not one of bp1"},
+      {{"bp1", "--order", "16"}, "--order: '16'"},
+      {{"bp1", "--order", "5..2"}, "ends before it starts"},
+      {{"bp1", "--dofs", "1.5"}, "--dofs: '1.5'"},
+      {{"bp1", "--dofs", "nan"}, "--dofs: 'nan'"},
+      {{"bp1", "--dofs", "1..1G:1"}, "more than 1000 values"},
+      {{"bp1", "--dofs", "2G"}, "too large"},
+      {{"bp1", "--dofs", "9", "--elements", "9"}, "not both"},
+      {{"bp1", "--mass-term"}, "problems 3 to 6"},
+      {{"bp5", "--variant", "gemm"}, "for bk5"},
+      {{"bp1", "--mesh", "missing.msh"}, "missing.msh"},
+      {{"bp1", "--tuning", "speed=9"}, "speed"},
+      {{"bp1", "--libceed", "/missing"}, "/missing/lib/libceed.so"},
+      {{"blas1", "--kernel", "gemv"}, "'gemv' is not one of copy"},
+      {{"blas1", "--startup"}, "--startup"},
+  };
+  for (auto [arguments, message] : cases) {
+    arguments.insert(arguments.begin(), "bench");
+    const Outcome outcome = run_kiln(arguments);
+    EXPECT_EQ(outcome.status, 2) << message;
+    EXPECT_TRUE(holds(outcome.err, message)) << outcome.err;
+  }
+}
+
+TEST(TuneCommand, ItsWinnerIsUsedUntilItIsForgotten) {
+  const ScratchFolder folder;
+  const ScopedVariable cache("KILN_CACHE_DIR", folder.path());
+  Arguments command{"tune", "bp1", "-p", "1", "--dim", "2", "--elements", "64"};
+  const Json setting = runs_of(command).at("bp1/p1/e64/2d").at("setting");
+  const auto winners = [] {
+    return Json::parse(run_kiln({"tune", "--list", "--json", "--device", "cpu"}).out).at("winners");
+  };
+  EXPECT_EQ(winners().size(), 1U);
+  command[0] = "bench";
+  command.emplace_back("--apply-only");
+  EXPECT_EQ(runs_of(command).at("bp1/p1/e64/2d").at("setting"), setting);
+  EXPECT_EQ(run_kiln({"tune", "--forget", "--device", "cpu"}).status, 0);
+  EXPECT_EQ(winners().size(), 0U);
+}
+
+}  // namespace
+}  // namespace kiln::test
