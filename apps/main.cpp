@@ -2,10 +2,12 @@
 #include "cli/command.hpp"
 #include "info/info.hpp"
 #include "kernels/commands.hpp"
+#include "solve/solve.hpp"
 #include "tune/command.hpp"
 
 int main(int argc, char** argv) {
   return kiln::cli::run(argc, argv, [](kiln::cli::Command& kiln) {
+    kiln::cli::add_solve(kiln);
     kiln::bench::add_command(kiln);
     kiln::tune::add_command(kiln);
     kiln::cli::add_info(kiln);

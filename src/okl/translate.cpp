@@ -146,6 +146,22 @@ KernelInfo describe(const std::shared_ptr<Program>& program, Function& kernel, b
   return info;
 }
 
+/// Stops where a GPU's parallel loops would become launches.
+Translation lower_for_interpreter(const PassContext& context,
+                                  const std::shared_ptr<Program>& program,
+                                  const std::vector<Function*>& roots) {
+  const auto* stop = std::ranges::find(lowering_passes, "extract-launches", &Pass::name);
+  run_passes(context, {lowering_passes.data(), stop}, roots);
+  Translation result;
+  for (Function* kernel : roots) {
+    mark_sizing_loops(context, *kernel);
+    KernelInfo& info = result.kernels.emplace_back(describe(program, *kernel, false));
+    info.function = kernel;
+    info.tree = program;
+  }
+  return result;
+}
+
 }  // namespace
 
 Translation translate(const Preprocessed& input, const Dialect& dialect,
@@ -165,6 +181,7 @@ Translation translate(const Preprocessed& input, const Dialect& dialect,
     require(!roots.empty(), "there is no kernel '{}'; the source has: {}", options.only_kernel,
             names);
   }
+  if (dialect.is_interpreted) return lower_for_interpreter(context, program, roots);
   run_passes(context, lowering_passes, roots);
 
   Translation result;

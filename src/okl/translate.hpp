@@ -13,6 +13,8 @@ namespace kiln::okl {
 
 struct Preprocessed;
 struct Dialect;
+struct Function;
+struct Program;
 
 /// The dialect called `name` ("serial", "cpu", "cuda", ...), or null if there is none.
 [[nodiscard]] const Dialect* find_dialect(std::string_view name);
@@ -93,6 +95,9 @@ struct KernelInfo {
   std::vector<Parameter> parameters;
   std::vector<Entry> entries;  ///< Exactly one on a CPU.
   LaunchPlan plan;             ///< Unused on a CPU.
+  /// For the `check` dialect: the kernel with a GPU's barriers, and the program that owns it.
+  const Function* function = nullptr;
+  std::shared_ptr<const Program> tree;
 };
 
 struct TranslateOptions {

@@ -1,1 +1,1 @@
-kiln_layer(runtime USES support okl)
+kiln_layer(runtime USES support okl LINKS kiln_json)

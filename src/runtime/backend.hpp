@@ -13,6 +13,10 @@
 
 #include "kiln/device.hpp"
 
+namespace kiln::okl {
+struct KernelInfo;
+}
+
 namespace kiln::backend {
 
 /// A base for objects that own a driver's handle.
@@ -100,6 +104,7 @@ struct Call {
   std::size_t dynamic_shared_bytes = 0;
   std::span<void* const> arguments;  ///< The address of each value or pointer.
   std::span<const Slot> slots;
+  std::span<const Argument> given;  ///< For an OKL host entry: as the caller gave them.
 };
 
 class Function : public Resource {
@@ -115,6 +120,7 @@ struct EntryPoint {
   Language language = Language::okl;
   KernelResources resources;
   std::size_t dynamic_shared_bytes = 0;
+  const okl::KernelInfo* kernel = nullptr;  ///< Null for native code. It outlives the function.
 };
 
 /// Loaded code. It outlives its functions, but must itself see that their work is done.

@@ -1,5 +1,6 @@
 #include "runtime/capture.hpp"
 
+#include "runtime/profile.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -15,7 +16,7 @@ struct GraphState {
 
   void fuse() {
     const std::uint64_t now = relocation_count();
-    if (!commands.empty()) fused = device->hardware->driver->fuse(commands);
+    if (!commands.empty() && !is_profiling()) fused = device->hardware->driver->fuse(commands);
     fused_at = now;
   }
 };

@@ -4,6 +4,7 @@
 
 #include "runtime/arguments.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/profile.hpp"
 #include "runtime/program.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -43,7 +44,7 @@ const KernelState& state_of(const Kernel& kernel) {
 KernelState::Entry& add_entry(KernelState& kernel, const std::string& name,
                               std::size_t dynamic_shared_bytes) {
   const detail::Compiled& compiled = kernel.program->compiled;
-  backend::EntryPoint point{name, compiled.language, {}, dynamic_shared_bytes};
+  backend::EntryPoint point{name, compiled.language, {}, dynamic_shared_bytes, kernel.info};
   if (const auto used = compiled.code.resources.find(name); used != compiled.code.resources.end()) {
     point.resources = used->second;
   }
@@ -114,8 +115,8 @@ void run_okl(const KernelState& kernel, backend::Queue& queue,
              std::span<const Argument> arguments) {
   const detail::ArgumentPack pack(*kernel.info, kernel.hardware(), arguments);
   if (kernel.program->compiled.has_host_entries) {
-    kernel.entries[0].function->launch(queue,
-                                       {.arguments = pack.addresses(), .slots = pack.slots()});
+    kernel.entries[0].function->launch(
+        queue, {.arguments = pack.addresses(), .slots = pack.slots(), .given = arguments});
     return;
   }
   kernel.info->plan.run(pack.addresses(), [&kernel, &queue](const okl::Launch& launch) {
@@ -142,13 +143,21 @@ void run_native(const KernelState& kernel, backend::Queue& queue, const LaunchSi
   launch_grid(kernel, kernel.entries[0], queue, call);
 }
 
-void run(const KernelState& kernel, backend::Queue& queue, const LaunchSize& size,
-         std::span<const Argument> arguments) {
+void dispatch(const KernelState& kernel, backend::Queue& queue, const LaunchSize& size,
+              std::span<const Argument> arguments) {
   if (kernel.info != nullptr) {
     run_okl(kernel, queue, arguments);
   } else {
     run_native(kernel, queue, size, arguments);
   }
+}
+
+void run(const KernelState& kernel, backend::Queue& queue, const LaunchSize& size,
+         std::span<const Argument> arguments) {
+  if (!detail::is_profiling()) return dispatch(kernel, queue, size, arguments);
+  detail::profile_launch(kernel.device->hardware, queue, kernel.name,
+                         kernel.program->compiled.source_name,
+                         [&] { dispatch(kernel, queue, size, arguments); });
 }
 
 void submit_launch(const std::shared_ptr<KernelState>& kernel, const LaunchSize& size,

@@ -78,6 +78,7 @@ Translation translate(const Source& source, const BuildOptions& options, std::st
                       const PassObserver& observer) {
   require(options.language == Language::okl, "'{}' is a native source; only OKL is translated",
           source.name);
+  require(dialect != "check", "the check device interprets kernels, and has no source to show");
   const okl::Dialect& spelling = dialect_called(dialect);
   okl::Preprocessed tokens = preprocess(source, options);
   okl::TranslateOptions settings = translate_options(options);

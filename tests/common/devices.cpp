@@ -22,7 +22,7 @@ std::vector<std::string> backends_under_test() {
   if (!chosen.empty()) return chosen;
   std::vector<std::string> names = backend_names();
   std::erase_if(names, [](const std::string& name) {
-    return name == "sycl" || name == "opencl" || name == "omp-target";
+    return name == "sycl" || name == "opencl" || name == "omp-target" || name == "check";
   });
   return names;
 }

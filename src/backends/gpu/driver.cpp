@@ -89,7 +89,7 @@ class GpuFunction final : public Function {
 
   void launch(Queue& queue, const Call& call) override {
     if (call.dynamic_shared_bytes > allowed_shared_bytes_) allow_shared(call.dynamic_shared_bytes);
-    const auto& [grid, group, shared_bytes, arguments, slots] = call;
+    const auto& [grid, group, shared_bytes, arguments, slots, given] = call;
     context_.check(context_->launch(function_, grid[0], grid[1], grid[2], group[0], group[1],
                                     group[2], shared_bytes, queue.native_handle(),
                                     const_cast<void**>(arguments.data()), nullptr),

@@ -34,6 +34,8 @@ const Dialect& okl_dialect() {
 }
 
 const Dialect* find_dialect(std::string_view name) {
+  static const Dialect check{.name = "check", .is_gpu = true, .is_interpreted = true};
+  if (name == check.name) return &check;
   for (const Dialect* dialect : all_dialects()) {
     if (dialect->name == name) return dialect;
   }

@@ -23,9 +23,10 @@ struct Intrinsic {
 /// In patterns, `$0`, `$1`... stand for what each comment lists.
 struct Dialect {
   std::string_view name;
-  bool is_gpu = false;       ///< Whether parallel loops become a grid of groups of threads.
-  bool has_threads = false;  ///< For a CPU: whether groups run on several threads.
-  bool is_okl = false;       ///< Whether attributes are printed, as for `--dump-passes`.
+  bool is_gpu = false;          ///< Whether parallel loops become a grid of groups of threads.
+  bool has_threads = false;     ///< For a CPU: whether groups run on several threads.
+  bool is_okl = false;          ///< Whether attributes are printed, as for `--dump-passes`.
+  bool is_interpreted = false;  ///< Whether the result is a tree with its loops, and no text.
   std::string_view preamble;
 
   // Types.

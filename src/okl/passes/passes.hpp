@@ -66,6 +66,9 @@ void split_at_barriers(const PassContext& context, Function& kernel);
 /// For a GPU: puts a barrier wherever threads may pass data through @shared or device memory.
 void insert_barriers(const PassContext& context, Function& kernel);
 
+/// For the `check` device, in place of all that follows: sets `LoopInfo::sizes_group`.
+void mark_sizing_loops(const PassContext& context, Function& kernel);
+
 /// Moves each outermost @outer loop to a device function, and leaves a launch in its place.
 /// For a GPU it also runs `map_to_threads`, and checks that the host can run what is left.
 void extract_launches(const PassContext& context, Function& kernel);

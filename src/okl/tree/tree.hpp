@@ -139,6 +139,7 @@ struct LoopInfo {
   int unroll = 0;  ///< 0 leaves it to the vendor's compiler.
   int collapse = 0;
   bool no_barrier = false;
+  bool sizes_group = false;  ///< Whether a GPU needs a thread for each iteration. For `check`.
   const Tile* tile = nullptr;
   GroupHints hints;
 };

@@ -1,0 +1,44 @@
+#include "solve/memory.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace kiln::solve {
+namespace {
+
+/// The solution, the load, and conjugate gradients' residual, direction, product and diagonal.
+constexpr int vectors = 6;
+
+void check_fit(const ProblemSize& size, double needed, const Device& device,
+               std::string_view name) {
+  const auto present = static_cast<double>(device.info().memory_bytes);
+  if (needed <= present) return;
+  throw Error(
+      ErrorKind::out_of_memory,
+      fmt::format("not enough memory: {:.0f} elements of order {} need at least {:.3g} GB, but "
+                  "{} has {:.3g} GB; use a lower --order or fewer elements",
+                  size.elements, size.order, needed / 1e9, name, present / 1e9));
+}
+
+}  // namespace
+
+void check_memory(const Device& device, const ProblemSize& size) {
+  const int d = size.dimension;
+  const auto count = [&](int side) { return size.elements * std::pow(side, d); };
+  const double mesh = 8 * d * count(size.geometry_order) + 4 * count(size.geometry_order + 1);
+  const double indices = 4 * count(size.order + 1);
+  const double vector = 8 * count(size.order);
+  const bool may_recompute = size.geometry_order == 1 && size.has_constant_coefficients;
+  const int factors = may_recompute ? 0 : d * (d + 1) / 2 + (size.has_reaction ? 1 : 0);
+  const double on_device = mesh + indices + vectors * vector + 8 * factors * count(size.order + 2);
+  const double on_host = mesh + 2 * indices + vector;
+  if (device.info().has_separate_memory) {
+    check_fit(size, on_device, device, "the device " + device.name());
+    if (const auto host = Device::try_open("serial")) check_fit(size, on_host, *host, "the host");
+  } else {
+    check_fit(size, on_device + on_host, device, "this machine");
+  }
+}
+
+}  // namespace kiln::solve

@@ -1,0 +1,2 @@
+kiln_test(solve LINKS kiln_json)
+add_dependencies(test_solve kiln_command)
