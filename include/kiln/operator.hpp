@@ -49,7 +49,7 @@ class Operator {
   }
   void set_context_bytes(std::span<const std::byte> bytes) const;
 
-  /// The settings in use, with none left open.
+  /// Builds the kernel if need be, and gives the settings in use, with none left open.
   [[nodiscard]] Tuning tuning() const;
 
   /// Times variants of the kernel, checks each against the present one, and keeps the fastest. The

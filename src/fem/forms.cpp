@@ -105,7 +105,7 @@ Operator stored_operator(const Form& form, const Space& space, const Function& g
   }
   const PointData factors(space, form.factors(), layout);
   Operator(form.evaluating("geometric_factors"), geometry_fields(geometry, space.basis().rule()),
-           {stored(factors)})
+           {stored(factors)}, {.tuning = {.resident = 256}})
       .apply();
   return form.make_operator(form.applying("apply_stored"), space, {stored(factors)}, options);
 }

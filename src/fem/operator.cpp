@@ -7,6 +7,22 @@
 namespace kiln {
 namespace fem {
 
+namespace {
+
+/// The default register limit suits a light point function. One that spills gets a looser limit.
+std::shared_ptr<const Program> build(const Plan& plan, Mapping& mapping, bool may_loosen) {
+  constexpr std::size_t harmless_spill_bytes = 32;
+  for (;; mapping.tuning.resident = std::max(256, mapping.tuning.resident / 2)) {
+    auto program = std::make_shared<const Program>(plan, mapping);
+    if (!may_loosen || mapping.tuning.resident <= 256 ||
+        program->kernel().resources().spill_bytes <= harmless_spill_bytes) {
+      return program;
+    }
+  }
+}
+
+}  // namespace
+
 OperatorState::OperatorState(Plan plan, const OperatorOptions& options)
     : plan_(std::move(plan)), options_(options) {
   const std::vector<std::byte>& context = plan_.function.context;
@@ -27,21 +43,26 @@ OperatorState::OperatorState(Plan plan, const OperatorOptions& options)
 }
 
 void OperatorState::retune(const Tuning& tuning) {
-  mapping_ = map_to_device(plan_, merged(options_.tuning, tuning), options_.shared_memory_bytes);
+  const Tuning wanted = merged(options_.tuning, tuning);
+  mapping_ = map_to_device(plan_, wanted, options_.shared_memory_bytes);
+  is_register_limit_open_ = wanted.resident < 0;
   programs_ = {};
 }
 
 std::shared_ptr<const Program> OperatorState::program(Purpose purpose) {
   std::shared_ptr<const Program>& program = programs_[static_cast<int>(purpose)];
   if (program) return program;
-  if (purpose == Purpose::diagonal) {
+  if (purpose == Purpose::apply) {
+    program = build(plan_, mapping_, is_register_limit_open_);
+  } else if (purpose == Purpose::diagonal) {
     const Plan plan = diagonal_plan(plan_);
-    Tuning tuning{mapping_.tuning.schedule};
+    Tuning tuning{.schedule = mapping_.tuning.schedule, .resident = 256};
     if (tuning.schedule == Schedule::lanes) tuning.batch = mapping_.tuning.batch;
     program =
         std::make_shared<Program>(plan, map_to_device(plan, tuning, options_.shared_memory_bytes));
-  } else if (const auto plan = purpose == Purpose::energy ? energy_plan(plan_) : plan_) {
-    program = std::make_shared<Program>(*plan, mapping_);
+  } else if (const auto plan = energy_plan(plan_)) {
+    Mapping mapping = mapping_;
+    program = build(*plan, mapping, is_register_limit_open_);
   }
   return program;
 }
@@ -90,7 +111,11 @@ const Device& Operator::device() const { return state_->plan().device; }
 const OperatorOptions& Operator::options() const { return state_->options(); }
 std::size_t Operator::input_size() const { return state_->plan().in.active_size(); }
 std::size_t Operator::output_size() const { return state_->plan().out.active_size(); }
-Tuning Operator::tuning() const { return state_->mapping().tuning; }
+
+Tuning Operator::tuning() const {
+  state_->program(fem::Purpose::apply);
+  return state_->mapping().tuning;
+}
 
 void Operator::apply(const Memory& x, const Memory& y) const {
   run(*state_, x, y, fem::Update::overwrite);

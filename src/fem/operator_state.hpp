@@ -32,6 +32,7 @@ class OperatorState {
   Plan plan_;
   OperatorOptions options_;
   Mapping mapping_;
+  bool is_register_limit_open_ = true;
   Memory context_;
   std::array<std::shared_ptr<const Program>, 3> programs_;
 };

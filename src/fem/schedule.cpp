@@ -10,7 +10,9 @@ namespace kiln::fem {
 namespace {
 
 /// The values that a thread can hold in registers and still leave room for work.
-constexpr int values_in_registers = 64;
+constexpr int values_in_registers = 96;
+/// A thread's gathers are not coalesced with its neighbours', which outweighs all else past this.
+constexpr int most_nodes_for_a_thread = 9;
 /// Point data of the `threads` schedule interleaves this many elements.
 constexpr int thread_lanes = 32;
 /// Shared memory that is kept free for group reductions.
@@ -32,7 +34,11 @@ void check_lanes(int batch) {
 /// Stored data is laid out for one schedule, and is most of the traffic: follow it where possible.
 Schedule choose_schedule(const Plan& plan) {
   const int cubes = std::max(plan.in.cubes(), plan.out.cubes());
-  const Schedule preferred = default_schedule(plan.device.info(), plan.basis, cubes);
+  const auto is_direct = [](const Channel& input) {
+    return input.route == Route::direct && input.has_gradient;
+  };
+  const int direct = std::ranges::any_of(plan.in.channels, is_direct) ? 4 : 0;
+  const Schedule preferred = default_schedule(plan.device.info(), plan.basis, cubes + direct);
   const int stored = plan.largest_stored_input();
   if (preferred != Schedule::threads || stored < 0) return preferred;
   return plan.in.channels[stored].map().layout.lanes > 1 ? Schedule::threads : Schedule::lines;
@@ -46,6 +52,15 @@ int cubes_of(const Side& side, int dimension) {
   return count;
 }
 
+/// Interpolation makes many short phases, which need many threads to hide their latency. Long
+/// lines need registers more.
+int resident_threads(const Plan& plan) {
+  const int values = std::max(plan.in.cubes(), plan.out.cubes()) * plan.q();
+  if (values <= 14 && !plan.basis.is_collocated()) return 1024;
+  if (values <= 44) return 512;
+  return values <= 64 ? 384 : 256;
+}
+
 void map_lines(const Plan& plan, std::size_t limit, Mapping& mapping) {
   const DeviceInfo& device = plan.device.info();
   Tuning& tuning = mapping.tuning;
@@ -55,9 +70,9 @@ void map_lines(const Plan& plan, std::size_t limit, Mapping& mapping) {
           plan.q(), slab, plan.device.name(), device.max_group_size);
   mapping.cubes =
       std::max(cubes_of(plan.in, plan.dimension()), cubes_of(plan.out, plan.dimension()));
-  const int cubes_in_registers = std::max({1, plan.in.cubes(), plan.out.cubes()});
+
   settle(tuning.batch, std::max(1, 128 / slab));
-  settle(tuning.resident, cubes_in_registers * plan.q() > 24 ? 256 : 512);
+  settle(tuning.resident, resident_threads(plan));
   settle(tuning.padding, 1);
   settle(tuning.prefetch, 0);
   tuning.batch = std::min(tuning.batch, device.max_group_size / slab);
@@ -111,8 +126,9 @@ int line_cubes(const Channel& channel, int dimension) {
 
 Schedule default_schedule(const DeviceInfo& device, const Basis& basis, int cubes) {
   if (!device.is_gpu) return Schedule::lanes;
-  return cubes * basis.points_per_element() <= values_in_registers ? Schedule::threads
-                                                                   : Schedule::lines;
+  const bool is_small = cubes * basis.points_per_element() <= values_in_registers &&
+                        basis.nodes_per_element() <= most_nodes_for_a_thread;
+  return is_small ? Schedule::threads : Schedule::lines;
 }
 
 LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int components,
@@ -143,7 +159,7 @@ Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared
   if (tuning.schedule == Schedule::lines && plan.dimension() == 1) {
     tuning.schedule = Schedule::threads;
   }
-  tuning.tensor_cores = 0;
+
   if (tuning.schedule == Schedule::lines) {
     const std::size_t available = plan.device.info().shared_memory_bytes;
     map_lines(plan, shared_memory_bytes > 0 ? std::min(shared_memory_bytes, available) : available,
@@ -151,6 +167,11 @@ Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared
   } else {
     map_batches(plan, mapping);
   }
+  if (tuning.schedule != Schedule::lines || plan.precision != Precision::fp64 ||
+      mapping.scratch_is_global) {
+    tuning.tensor_cores = 0;
+  }
+  settle(tuning.tensor_cores, 0);
   return mapping;
 }
 

@@ -31,6 +31,11 @@ Matrix derivative_of(const Basis& basis) {
   return {basis.derivative(), basis.rule().size(), basis.order() + 1};
 }
 
+Matrix derivative_at_points(const Quadrature& rule, bool transposed) {
+  const Matrix slopes = derivative_of(Basis(1, rule.points, rule));
+  return transposed ? slopes.transposed() : slopes;
+}
+
 std::string entry_type(const Channel& channel) {
   if (!channel.values || channel.values->empty()) return "real";
   return std::string(to_string(channel.values->element_type()));
@@ -148,9 +153,13 @@ std::string Glue::to_nodes(const Channel& channel, int direction) {
 }
 
 std::string Glue::derivative(bool transposed) {
-  const Quadrature& rule = plan.basis.rule();
-  const Matrix slopes = derivative_of(Basis(1, rule.points, rule));
-  return matrix(transposed ? slopes.transposed() : slopes);
+  return matrix(derivative_at_points(plan.basis.rule(), transposed));
+}
+
+std::string Glue::matrix_in_memory(const Matrix& matrix) {
+  const std::string name = fmt::format("dense{}_{}", table(matrix.entries), matrix.entries.size());
+  return parameter("@restrict const double*", name,
+                   [entries = plan.device.upload(matrix.entries)](const Call&) { return entries; });
 }
 
 void Glue::add_group_energy(int threads) {

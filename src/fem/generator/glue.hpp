@@ -44,8 +44,10 @@ class Glue {
   std::string matrix(const Matrix& matrix);
   std::string to_points(const Channel& channel);
   std::string to_nodes(const Channel& channel, int direction);
-  /// From values at the points to derivatives there, or the transpose.
   std::string derivative(bool transposed);
+  /// A parameter that points at `matrix`, for threads that each read another entry; constant memory
+  /// would serve them one by one.
+  std::string matrix_in_memory(const Matrix& matrix);
 
   /// Writes what ends an energy kernel whose threads each hold an `@exclusive double energy`.
   void add_group_energy(int threads);
@@ -71,6 +73,9 @@ class Glue {
 /// A basis's one-dimensional matrices.
 [[nodiscard]] Matrix interpolation_of(const Basis& basis);
 [[nodiscard]] Matrix derivative_of(const Basis& basis);
+
+/// From values at the points to derivatives there, or the transpose.
+[[nodiscard]] Matrix derivative_at_points(const Quadrature& rule, bool transposed);
 
 /// The scalar type of a channel's vector, as the kernel spells it.
 [[nodiscard]] std::string entry_type(const Channel& channel);

@@ -160,7 +160,7 @@ class LinesWriter {
     }
     if (std::ranges::none_of(inputs_, &Strand::interpolates)) return;
     next_phase();
-    contract_middle(inputs_, [&](const Channel& channel) { return glue_.to_points(channel); });
+    contract_middle(inputs_, false);
     for (const Strand& strand : inputs_) {
       if (!strand.interpolates()) continue;
       body_.line("kiln_own_line_to_points({}, {}, {});", glue_.to_points(*strand.channel),
@@ -168,13 +168,32 @@ class LinesWriter {
     }
   }
 
-  void contract_middle(const std::vector<Strand>& side,
-                       const std::function<std::string(const Channel&)>& matrix) {
+  /// Has the matrix units contract the line that starts at `start` in a cube, if that is not -1.
+  void multiply_lines(const Matrix& matrix, const std::string& start, int cube, Axis axis) {
+    body_.line(
+        "sub_group_multiply({}, {}, {}, scratch, kiln_rebase({}, slot * {} + {}), "
+        "kiln_stride({}));",
+        glue_.matrix_in_memory(matrix), matrix.rows, matrix.columns, start,
+        glue_.mapping.pitches.element, cube, static_cast<int>(axis));
+  }
+
+  [[nodiscard]] bool uses_tensor_cores() const { return glue_.mapping.tuning.tensor_cores == 1; }
+
+  void contract_middle(const std::vector<Strand>& side, bool to_nodes) {
     if (plan_.dimension() < 3) return;
     for (const Strand& strand : side) {
       if (!strand.interpolates()) continue;
-      body_.line("kiln_contract_middle({}, {}, j, {});", matrix(*strand.channel),
-                 strand.channel->map().n, cube(strand, first_direction()));
+      const Channel& channel = *strand.channel;
+      const std::string start = fmt::format("kiln_middle_start({}, j)", channel.map().n);
+      if (uses_tensor_cores()) {
+        const Matrix values = interpolation_of(channel.basis.value());
+        multiply_lines(to_nodes ? values.transposed() : values, start,
+                       cube_offset(strand, first_direction()), axis_m);
+      } else {
+        body_.line("kiln_contract_middle({}, {}, {});",
+                   to_nodes ? glue_.to_nodes(channel, 1) : glue_.to_points(channel), start,
+                   cube(strand, first_direction()));
+      }
     }
     next_phase();
   }
@@ -188,9 +207,15 @@ class LinesWriter {
     for (const Strand& strand : side) {
       if (!has_gradient(strand)) continue;
       for (const int direction : across()) {
-        body_.line("kiln_contract_cube({}, {}, j, {});", glue_.derivative(transposed),
-                   static_cast<int>(axis_of(direction, plan_.dimension())),
-                   cube(strand, direction));
+        const Axis axis = axis_of(direction, plan_.dimension());
+        if (uses_tensor_cores()) {
+          multiply_lines(derivative_at_points(plan_.basis.rule(), transposed),
+                         fmt::format("kiln_line_start({}, j, Q)", static_cast<int>(axis)),
+                         cube_offset(strand, direction), axis);
+        } else {
+          body_.line("kiln_contract_cube({}, {}, j, {});", glue_.derivative(transposed),
+                     static_cast<int>(axis), cube(strand, direction));
+        }
       }
     }
     next_phase();
@@ -323,7 +348,7 @@ class LinesWriter {
     }
     if (std::ranges::any_of(outputs_, &Strand::interpolates)) {
       next_phase();
-      contract_middle(outputs_, [&](const Channel& channel) { return glue_.to_nodes(channel, 1); });
+      contract_middle(outputs_, true);
     }
     for (const Strand& strand : outputs_) {
       if (!strand.interpolates()) continue;
