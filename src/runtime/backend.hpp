@@ -46,6 +46,7 @@ struct Job {
   std::vector<std::string> flags;    ///< The compiler's own, then the user's.
   std::vector<std::string> include_paths;
   std::string compiler;  ///< The user's choice, or empty.
+  std::string key;       ///< A hash of all this, and of the files that the source includes.
 };
 
 struct Code {

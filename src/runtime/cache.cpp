@@ -130,8 +130,8 @@ backend::Code detail::read_code(RecordReader& reader) {
   return code;
 }
 
-backend::Code detail::find_or_compile(const std::string& key, const backend::Job& job,
-                                      const backend::Compiler& compiler) {
+backend::Code detail::find_or_compile(const backend::Job& job, const backend::Compiler& compiler) {
+  const std::string& key = job.key;
   const std::string location = compiler.locate(job.compiler);
   const std::string identity = is_regular_file(location) ? file_identity(location) : location;
   const std::string folder = cache_folder();

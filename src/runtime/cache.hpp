@@ -12,9 +12,9 @@ void make_private_folders(const std::string& path);
 void write_code(RecordWriter& writer, const backend::Code& code);
 [[nodiscard]] backend::Code read_code(RecordReader& reader);
 
-/// The code stored under `key`. If there is none, or it is damaged, or the compiler has changed
+/// The code stored under `job.key`. If there is none, or it is damaged, or the compiler has changed
 /// since, compiles `job` and stores the result. Where no compiler is installed, any is accepted.
-[[nodiscard]] backend::Code find_or_compile(const std::string& key, const backend::Job& job,
+[[nodiscard]] backend::Code find_or_compile(const backend::Job& job,
                                             const backend::Compiler& compiler);
 
 }  // namespace kiln::detail

@@ -85,14 +85,14 @@ void dump(const Compiled& compiled, std::string_view suffix, std::string_view co
   write_file(fmt::format("{}/{}.{}.{}", folder, stem, compiled.key.substr(0, 8), suffix), content);
 }
 
-void fetch_code(Compiled& compiled, const backend::Job& job, const ExpandedSource& source,
+void fetch_code(Compiled& compiled, backend::Job& job, const ExpandedSource& source,
                 const backend::Compiler& compiler) {
   dump(compiled, "cpp", job.source);
   // A native source's headers are not in its text.
-  const std::string key =
+  job.key =
       job.language == Language::okl ? compiled.key : hash_of(compiled.key + source.fingerprint);
   try {
-    compiled.code = detail::find_or_compile(key, job, compiler);
+    compiled.code = detail::find_or_compile(job, compiler);
   } catch (const Error& error) {
     fail(error.kind(), "cannot build '{}': {}", source.name, error.what());
   }

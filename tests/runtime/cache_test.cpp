@@ -23,7 +23,9 @@ constexpr std::string_view difference = R"(
   @kernel void other(double* o) { for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) o[0] = B; }
 )";
 
-BuildOptions operands(const Define& a, const Define& b) { return {.defines = {{"A", a}, {"B", b}}}; }
+BuildOptions operands(const Define& a, const Define& b) {
+  return {.defines = {{"A", a}, {"B", b}}};
+}
 
 double run(const Kernel& kernel) {
   const auto out = kernel.device().allocate<double>(1);
@@ -51,12 +53,18 @@ class FreshCache {
   ScratchFolder scratch_;
   std::string folder_ = scratch_.path() + "/new/cache";
 
- private:
   ScopedVariable variable_{"KILN_CACHE_DIR", folder_};
   std::size_t before_ = compilation_count();
 };
 
-class Cache : public DeviceTest, public FreshCache {};
+class Cache : public DeviceTest, public FreshCache {
+ protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    clear_cache();  // Opening a device may compile.
+    before_ = compilation_count();
+  }
+};
 KILN_ON_EVERY_BACKEND(Cache);
 
 class HostCache : public testing::Test, public FreshCache {};
@@ -112,7 +120,8 @@ TEST_F(HostCache, AChangedHeaderFlagOrCompilerRebuilds) {
 
 TEST_F(HostCache, ANativeSourceSeesAChangedHeaderAndKeepsItsOptimisation) {
   const Source source = Source::from_file(scratch_.write(
-      "k.c", "\xEF\xBB\xBF#include <outer.h>\r\nvoid k(double* o) { *o = VALUE + __OPTIMIZE__; }\r\n"));
+      "k.c",
+      "\xEF\xBB\xBF#include <outer.h>\r\nvoid k(double* o) { *o = VALUE + __OPTIMIZE__; }\r\n"));
   scratch_.write("include/outer.h", "#  include \"deeper/inner.h\"\n");
   const BuildOptions options{.include_paths = {scratch_.path() + "/include"},
                              .flags = {"-g"},
@@ -123,7 +132,8 @@ TEST_F(HostCache, ANativeSourceSeesAChangedHeaderAndKeepsItsOptimisation) {
     EXPECT_EQ(run(device.build(source, "k", options)), value + 1);
   }
   const Source wrong("wrong.c", "\nvoid k(double* o) { *o = missing; }");
-  EXPECT_TRUE(fails_with([&] { (void)device.build(wrong, "k", options); }, {"wrong.c:2", "missing"}));
+  EXPECT_TRUE(
+      fails_with([&] { (void)device.build(wrong, "k", options); }, {"wrong.c:2", "missing"}));
 }
 
 TEST_F(HostCache, DefinesAreExact) {

@@ -67,13 +67,12 @@ std::unique_ptr<Compiler> make_compiler() {
 
 std::string compile_bridge() {
   const std::unique_ptr<Compiler> compiler = make_compiler();
-  const Job job{.source = std::string(bridge_source),
-                .language = Language::native,
-                .flags = compiler->flags(Language::native)};
+  Job job{.source = std::string(bridge_source),
+          .language = Language::native,
+          .flags = compiler->flags(Language::native)};
+  job.key = RecordWriter().text(job.source).texts(job.flags).hash();
   try {
-    return detail::find_or_compile(RecordWriter().text(job.source).texts(job.flags).hash(), job,
-                                   *compiler)
-        .bytes;
+    return detail::find_or_compile(job, *compiler).bytes;
   } catch (const Error& error) {
     const std::vector<std::string> lines = split(error.what(), "\n");
     fail(

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <mutex>
+
 #include "backends/host/loaded_code.hpp"
 #include "backends/host/system_compiler.hpp"
 #include "backends/sycl/plugin.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/hash.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
 
@@ -63,6 +66,49 @@ int count_devices() {
       "DPC++ finds no device; install a GPU driver or intel-opencl-rt, and see what sycl-ls lists");
 }
 
+// DPC++ knows a process's kernels by name alone, and names a lambda after the function around it.
+// So that two builds of one source do not take each other's code, each entry point gets a suffix of
+// its own, which the object exports under this name.
+constexpr const char* suffix_symbol = "kiln_entry_suffix";
+
+/// Adds `suffix` to the name in each `extern "C" void NAME(sycl::queue*`. A macro may give the
+/// name.
+std::string with_unique_entries(std::string source, const std::string& suffix) {
+  constexpr std::string_view opening = "extern \"C\"";
+  for (std::size_t at = source.find(opening); at != std::string::npos;
+       at = source.find(opening, at + 1)) {
+    const std::size_t name = source.find("void", at);
+    const std::size_t queue = source.find("queue", name);
+    if (queue == std::string::npos || source.find_first_of("{;", at) < queue) continue;
+    const std::size_t bracket = source.rfind('(', queue);
+    if (bracket == std::string::npos || bracket < name) continue;
+    source.insert(bracket, fmt::format(", {})", suffix)).insert(name + 4, " KILN_JOIN(");
+  }
+  return fmt::format(
+      "#define KILN_PASTE(a, b) a##b\n#define KILN_JOIN(a, b) KILN_PASTE(a, b)\n{}\n"
+      "extern \"C\" const char {}[] = \"{}\";\n",
+      source, suffix_symbol, suffix);
+}
+
+class SyclCompiler final : public SystemCompiler {
+ public:
+  using SystemCompiler::SystemCompiler;
+
+  [[nodiscard]] Code compile(const Job& job) const override {
+    Job renamed = job;
+    renamed.source = with_unique_entries(job.source, "_" + job.key.substr(0, 16));
+    return SystemCompiler::compile(renamed);
+  }
+};
+
+/// Objects stay loaded, since the runtime keeps pointers to the images that they register.
+const LoadedCode& load_once(const std::string& bytes) {
+  static auto& loaded = *new std::map<std::string, LoadedCode>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  return loaded.try_emplace(hash_of(bytes), bytes).first->second;
+}
+
 class SyclFunction final : public Function {
  public:
   explicit SyclFunction(void* address) : address_(address) {}
@@ -80,20 +126,26 @@ class SyclFunction final : public Function {
 
 class SyclModule final : public Module {
  public:
-  // The runtime keeps pointers to the images that an object registers.
-  explicit SyclModule(const std::string& bytes) : code_(bytes) { code_.keep_loaded(); }
+  explicit SyclModule(const std::string& bytes) : code_(load_once(bytes)) {}
 
   std::unique_ptr<Function> function(const EntryPoint& entry) override {
-    void* address = code_.function(entry.name);
-    return address == nullptr ? nullptr : std::make_unique<SyclFunction>(address);
+    const auto* suffix = static_cast<const char*>(code_.function(suffix_symbol));
+    if (void* address = code_.function(entry.name + suffix)) {
+      return std::make_unique<SyclFunction>(address);
+    }
+    require(
+        code_.function(entry.name) == nullptr,
+        "write the kernel as `extern \"C\" void {}(sycl::queue*, ...)`, outside any macro or block",
+        entry.name);
+    return nullptr;
   }
 
  private:
-  LoadedCode code_;
+  const LoadedCode& code_;
 };
 
 std::unique_ptr<Compiler> make_compiler() {
-  return std::make_unique<SystemCompiler>(SystemCompiler::Settings{
+  return std::make_unique<SyclCompiler>(SystemCompiler::Settings{
       // Short macros would break SYCL's headers, so those come first.
       .target = {.dialect = "sycl",
                  .identity = "spir64",

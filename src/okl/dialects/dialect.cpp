@@ -4,7 +4,8 @@ namespace kiln::okl {
 namespace {
 
 std::vector<const Dialect*> all_dialects() {
-  return {&serial_dialect(), &cpu_dialect(), &cuda_dialect()};
+  return {&serial_dialect(), &cpu_dialect(),    &cuda_dialect(),       &hip_dialect(),
+          &sycl_dialect(),   &opencl_dialect(), &omp_target_dialect(), &metal_dialect()};
 }
 
 }  // namespace

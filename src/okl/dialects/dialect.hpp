@@ -27,6 +27,8 @@ struct Dialect {
   bool has_threads = false;     ///< For a CPU: whether groups run on several threads.
   bool is_okl = false;          ///< Whether attributes are printed, as for `--dump-passes`.
   bool is_interpreted = false;  ///< Whether the result is a tree with its loops, and no text.
+  /// For a CPU dialect: whether code outside the @outer loops is cut off from device memory.
+  bool has_separate_memory = false;
   std::string_view preamble;
 
   // Types.
@@ -50,15 +52,22 @@ struct Dialect {
   std::string_view helper;
   std::string_view inline_helper;
   std::string_view device_function;
-  std::string_view launch_bounds;         ///< Threads in a group; then along x, y and z.
-  std::string_view launch_bounds_min;     ///< Threads in a group; groups on a compute unit.
+  std::string_view launch_bounds;      ///< Threads in a group; then along x, y and z.
+  std::string_view launch_bounds_min;  ///< Threads in a group; groups on a compute unit.
+  std::string_view sub_group_size;     ///< The lanes that @simd_length asks for.
+  /// A host function to follow each device function, which is then called `$0_body`: the entry's
+  /// name; its parameters as references, each after a comma; their names; `sub_group_size`.
+  std::string_view launcher;
+  std::string_view parameter_attribute;   ///< After each parameter of a device function: its index.
+  std::string_view last_parameters;       ///< Of a device function.
   std::string_view constant;              ///< Of a `const` table at file scope.
   bool constant_drops_const = false;      ///< So that the vendor's compiler reads it, not folds it.
   std::size_t constant_limit = SIZE_MAX;  ///< Bytes; tables past it are ordinary variables.
   std::string_view global;                ///< Of any other variable at file scope.
+  std::string_view after_global;          ///< Follows each variable at file scope.
   std::string_view shared;
   std::size_t static_shared_limit = SIZE_MAX;  ///< Past it, a launch asks for the memory.
-  std::string_view dynamic_shared;  ///< A statement that declares that memory as `kiln_shared`.
+  std::string_view dynamic_shared;  ///< Declares that memory, of $0 bytes, as `kiln_shared`.
 
   // Statements.
   std::array<std::string_view, 3> barriers{};  ///< By Fence.
@@ -86,5 +95,10 @@ struct Dialect {
 [[nodiscard]] const Dialect& serial_dialect();
 [[nodiscard]] const Dialect& cpu_dialect();
 [[nodiscard]] const Dialect& cuda_dialect();
+[[nodiscard]] const Dialect& hip_dialect();
+[[nodiscard]] const Dialect& sycl_dialect();
+[[nodiscard]] const Dialect& opencl_dialect();
+[[nodiscard]] const Dialect& omp_target_dialect();
+[[nodiscard]] const Dialect& metal_dialect();
 
 }  // namespace kiln::okl

@@ -107,7 +107,7 @@ class Extractor {
       Variable* parameter = parameters.emplace_back(build.copy_of(*variable));
       const bool is_changed = accesses.changes(variable);
       if (is_changed || variable->type->is_array() || variable->type->is(TypeKind::reference)) {
-        if (context_.dialect.is_gpu) {
+        if (context_.dialect.is_gpu || context_.dialect.has_separate_memory) {
           program_.fail(build.place(),
                         "on a GPU this loop cannot {} '{}', which is declared outside it",
                         is_changed ? "change" : "use", variable->name);
@@ -170,7 +170,9 @@ void check_host_code(const Program& program, Function& kernel) {
 
 void extract_launches(const PassContext& context, Function& kernel) {
   Extractor(context, kernel).visit(kernel.body);
-  if (context.dialect.is_gpu) check_host_code(context.program, kernel);
+  if (context.dialect.is_gpu || context.dialect.has_separate_memory) {
+    check_host_code(context.program, kernel);
+  }
 }
 
 }  // namespace kiln::okl

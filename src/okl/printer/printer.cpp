@@ -63,27 +63,59 @@ std::string Printer::print(const std::vector<Function*>& functions) {
 void Printer::function(const Function& function) {
   function_ = &function;
   const bool is_entry = function.role == FunctionRole::kernel && !dialect_.is_okl;
+  const bool is_device = function.role == FunctionRole::device;
+  const bool has_launcher = is_device && !dialect_.launcher.empty();
+  int position = 0;
   std::string parameters;
   for (const Variable* parameter : function.parameters) {
     if (is_entry) break;
     if (!parameters.empty()) parameters += ", ";
     parameters += declarator(parameter->type, declare_name(*parameter));
+    if (is_device) parameters += fill(dialect_.parameter_attribute, {std::to_string(position++)});
+  }
+  if (is_device && !dialect_.last_parameters.empty()) {
+    parameters.append(parameters.empty() ? "" : ", ").append(dialect_.last_parameters);
   }
   if (is_entry) parameters = "void* const* kiln_arguments, int kiln_threads";
   const std::string name = function.role == FunctionRole::helper ? names_.at(&function)
                            : dialect_.is_okl                     ? std::string(function.name)
                                                                  : entry_name(function);
   line("");
-  line(fmt::format("{}{} {{", function_prefix(function),
-                   declarator(function.result, fmt::format("{}({})", name, parameters))),
+  line(fmt::format(
+           "{}{} {{", function_prefix(function),
+           declarator(function.result,
+                      fmt::format("{}{}({})", name, has_launcher ? "_body" : "", parameters))),
        function.place);
   ++indent_;
   if (is_entry) unpack_arguments(function);
-  if (function.dynamic_shared_bytes > 0 && !dialect_.is_okl) line(dialect_.dynamic_shared);
+  if (function.dynamic_shared_bytes > 0 && !dialect_.is_okl) {
+    line(fill(dialect_.dynamic_shared, {std::to_string(function.dynamic_shared_bytes)}));
+  }
   --indent_;
   block(function.body);
   line("}");
+  if (has_launcher) launcher(function);
   close_scope(0);
+}
+
+std::string Printer::sub_group_attribute(const Function& device) {
+  const int lanes = device.hints.sub_group_size;
+  return lanes == 0 ? "" : fill(dialect_.sub_group_size, {std::to_string(lanes)});
+}
+
+void Printer::launcher(const Function& device) {
+  Builder build(program_, device.place);
+  std::string parameters;
+  Texts names;
+  for (const Variable* parameter : device.parameters) {
+    const Type* type = parameter->type->is_pointer()
+                           ? build.value_type(parameter->type)
+                           : build.reference_to(build.with_const(parameter->type));
+    names.push_back(fmt::format("kiln_{}", names.size()));
+    parameters += ", " + declarator(type, names.back());
+  }
+  line(fill(dialect_.launcher,
+            {entry_name(device), parameters, fill("$*", names), sub_group_attribute(device)}));
 }
 
 std::string Printer::function_prefix(const Function& function) {
@@ -92,6 +124,7 @@ std::string Printer::function_prefix(const Function& function) {
   }
   if (function.role == FunctionRole::kernel) return dialect_.is_okl ? "@kernel " : "extern \"C\" ";
   std::string prefix(dialect_.device_function);
+  if (dialect_.launcher.empty()) prefix += sub_group_attribute(function);
   const auto [x, y, z] = function.hints.max_size;
   if (x == 0) return prefix;
   const std::string threads = std::to_string(std::int64_t{x} * y * z);
@@ -131,9 +164,12 @@ std::string Printer::globals() {
       type = Builder(program_, variable.place).with_const(type, false);
     }
     const std::string value = variable.value != nullptr ? " = " + initializer(variable.value) : "";
-    text.insert(0, fmt::format("{}{}{}{};\n", alignment(variable),
-                               is_constant ? dialect_.constant : dialect_.global,
-                               declarator(type, name_of(variable)), value));
+    // Some dialects' prefix starts with a line of its own.
+    const std::string_view prefix = is_constant ? dialect_.constant : dialect_.global;
+    const std::size_t own_line = prefix.rfind('\n') + 1;
+    text.insert(0, fmt::format("{}{}{}{}{};\n{}", prefix.substr(0, own_line), alignment(variable),
+                               prefix.substr(own_line), declarator(type, name_of(variable)), value,
+                               dialect_.after_global));
   }
   return text;
 }

@@ -28,6 +28,8 @@ class Printer {
   // printer.cpp: the file, and its functions.
   void function(const Function& function);
   std::string function_prefix(const Function& function);
+  std::string sub_group_attribute(const Function& device);
+  void launcher(const Function& device);
   void unpack_arguments(const Function& kernel);
   std::string globals();
   std::string records();

@@ -153,8 +153,11 @@ void Printer::branch(const Stmt& statement) {
 
 void Printer::loop_pragma(const Stmt& statement) {
   const LoopInfo& info = statement.loop;
-  if (info.role == LoopRole::simd && !dialect_.simd.empty() && shape_of(program_, statement) &&
-      statement.variable->is_immutable && find_jump_out(statement.body) == nullptr) {
+  if (info.directive != nullptr) {
+    line(expression(info.directive));
+  } else if (info.role == LoopRole::simd && !dialect_.simd.empty() &&
+             shape_of(program_, statement) && statement.variable->is_immutable &&
+             find_jump_out(statement.body) == nullptr) {
     line(declares_addressable(statement.body) ? dialect_.simd_with_arrays : dialect_.simd);
   } else if (info.unroll == LoopInfo::unroll_fully && !dialect_.unroll_fully.empty()) {
     line(dialect_.unroll_fully);

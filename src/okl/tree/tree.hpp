@@ -141,6 +141,8 @@ struct LoopInfo {
   bool no_barrier = false;
   bool sizes_group = false;  ///< Whether a GPU needs a thread for each iteration. For `check`.
   const Tile* tile = nullptr;
+  const Expr* directive =
+      nullptr;  ///< A built-in that a dialect spells as a pragma before the loop.
   GroupHints hints;
 };
 

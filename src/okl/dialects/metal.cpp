@@ -1,0 +1,123 @@
+#include "okl/dialects/dialect.hpp"
+#include "okl/passes/dialect_passes.hpp"
+
+namespace kiln::okl {
+namespace {
+
+constexpr std::string_view preamble = R"(#include <metal_stdlib>
+using namespace metal;
+#define KILN_INLINE static inline __attribute__((always_inline))
+)";
+
+// Metal's atomic types have 32 bits.
+constexpr std::string_view atomics = R"(#define KILN_SWAP(name, result, space) \
+  template <class T> KILN_INLINE void kiln_atomic_##name(space T* target, T b) { \
+    static_assert(sizeof(T) == 4, "Metal updates only 32-bit numbers atomically"); \
+    space atomic_uint* word = (space atomic_uint*)target; \
+    uint seen = atomic_load_explicit(word, memory_order_relaxed); \
+    for (T a = as_type<T>(seen); !atomic_compare_exchange_weak_explicit(word, &seen, \
+         as_type<uint>(T(result)), memory_order_relaxed, memory_order_relaxed);) a = as_type<T>(seen); \
+  }
+#define KILN_ATOMIC(name, result) KILN_SWAP(name, result, device) KILN_SWAP(name, result, threadgroup)
+KILN_ATOMIC(add, a + b) KILN_ATOMIC(multiply, a * b) KILN_ATOMIC(divide, a / b)
+KILN_ATOMIC(and_, a & b) KILN_ATOMIC(or_, a | b) KILN_ATOMIC(xor_, a ^ b) KILN_ATOMIC(exchange, b)
+KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
+)";
+
+constexpr std::string_view reduction = R"(#define KILN_REDUCE(name, result) \
+  template <class T> KILN_INLINE T kiln_group_##name(T a, threadgroup T* slots, int index, int threads) { \
+    const T own = a; \
+    for (int first = 0; first < threads; first += 128) { \
+      threadgroup_barrier(mem_flags::mem_threadgroup); \
+      if (index >= first && index < first + 128) slots[index - first] = own; \
+      threadgroup_barrier(mem_flags::mem_threadgroup); \
+      for (int i = first; i < threads && i < first + 128; ++i) { \
+        const T b = slots[i - first]; \
+        a = i == 0 ? b : (result); \
+      } \
+    } \
+    return a; \
+  }
+KILN_REDUCE(sum, a + b) KILN_REDUCE(min, b < a ? b : a) KILN_REDUCE(max, a < b ? b : a)
+)";
+
+constexpr std::array intrinsics{
+    Intrinsic{"group_id_0", "(int)kiln_group.x"},
+    Intrinsic{"group_id_1", "(int)kiln_group.y"},
+    Intrinsic{"group_id_2", "(int)kiln_group.z"},
+    Intrinsic{"thread_id_0", "(int)kiln_thread.x"},
+    Intrinsic{"thread_id_1", "(int)kiln_thread.y"},
+    Intrinsic{"thread_id_2", "(int)kiln_thread.z"},
+    Intrinsic{"group_size_0", "(int)kiln_size.x"},
+    Intrinsic{"group_size_1", "(int)kiln_size.y"},
+    Intrinsic{"group_size_2", "(int)kiln_size.z"},
+    Intrinsic{"null", "nullptr"},
+    Intrinsic{"splat", "$T($0)"},
+    Intrinsic{"prefetch", "((void)($0))"},
+    Intrinsic{"load_streaming", "(*($0))"},
+    Intrinsic{"trap", "__builtin_trap()"},
+    Intrinsic{
+        "group_sum", "kiln_group_sum<$T>($0, (threadgroup $T*)$1, kiln_index, $N)", {reduction}},
+    Intrinsic{
+        "group_min", "kiln_group_min<$T>($0, (threadgroup $T*)$1, kiln_index, $N)", {reduction}},
+    Intrinsic{
+        "group_max", "kiln_group_max<$T>($0, (threadgroup $T*)$1, kiln_index, $N)", {reduction}},
+    Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomics}},
+    Intrinsic{"atomic_multiply", "kiln_atomic_multiply($*)", {atomics}},
+    Intrinsic{"atomic_divide", "kiln_atomic_divide($*)", {atomics}},
+    Intrinsic{"atomic_and", "kiln_atomic_and_($*)", {atomics}},
+    Intrinsic{"atomic_or", "kiln_atomic_or_($*)", {atomics}},
+    Intrinsic{"atomic_xor", "kiln_atomic_xor_($*)", {atomics}},
+    Intrinsic{"atomic_min", "kiln_atomic_min($*)", {atomics}},
+    Intrinsic{"atomic_max", "kiln_atomic_max($*)", {atomics}},
+    Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
+};
+
+void finish(Program& program, std::vector<Function*>& functions) {
+  remove_references(program, functions);
+  lend_scratch_to_collectives(program, functions);
+  assign_address_spaces(program, functions);
+  fit_to_metal(program, functions);
+}
+
+}  // namespace
+
+const Dialect& metal_dialect() {
+  static const Dialect dialect{
+      .name = "metal",
+      .is_gpu = true,
+      .preamble = preamble,
+      // Only the types of literals, and of arithmetic on them, can still be double.
+      .scalars = {"void", "bool", "char", "uchar", "short", "ushort", "int", "uint", "long",
+                  "ulong", "float", "float"},
+      .long_suffix = "L",
+      .vector_definition = "typedef vec<$1, $2> $0;\n",
+      .spaces = {"", "device ", "threadgroup ", "constant ", "thread "},
+      .restrict_keyword = "__restrict",
+      .helper = "KILN_INLINE ",
+      .inline_helper = "KILN_INLINE ",
+      .device_function = "kernel ",
+      .parameter_attribute = " [[buffer($0)]]",
+      .last_parameters =
+          "uint3 kiln_group [[threadgroup_position_in_grid]], "
+          "uint3 kiln_thread [[thread_position_in_threadgroup]], "
+          "uint3 kiln_size [[threads_per_threadgroup]], "
+          "uint kiln_index [[thread_index_in_threadgroup]]",
+      .constant = "constant ",
+      .shared = "threadgroup ",
+      .barriers = {"threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device)",
+                   "threadgroup_barrier(mem_flags::mem_threadgroup)",
+                   "simdgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device)"},
+      .unroll = "#pragma unroll $0",
+      .unroll_fully = "#pragma unroll",
+      .float_suffix = "",
+      .intrinsics = intrinsics,
+      .reserved =
+          " device constant thread threadgroup kernel vertex fragment half uchar ushort uint"
+          " ulong main threadgroup_barrier simdgroup_barrier mem_flags ",
+      .finish = finish,
+  };
+  return dialect;
+}
+
+}  // namespace kiln::okl

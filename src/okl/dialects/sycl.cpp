@@ -1,0 +1,118 @@
+#include "okl/dialects/dialect.hpp"
+
+namespace kiln::okl {
+namespace {
+
+// The whole of <sycl/sycl.hpp> doubles the time of a build, so DPC++'s parts are used if present.
+constexpr std::string_view preamble =
+    R"(#if __has_include(<sycl/detail/core.hpp>) && __has_include(<sycl/ext/oneapi/free_function_queries.hpp>)
+#include <sycl/detail/core.hpp>
+#include <sycl/ext/oneapi/free_function_queries.hpp>
+#include <sycl/ext/oneapi/group_local_memory.hpp>
+#else
+#include <sycl/sycl.hpp>
+#endif
+#include <cmath>
+#define KILN_INLINE static inline __attribute__((always_inline))
+#define KILN_ITEM ::sycl::ext::oneapi::this_work_item::get_nd_item<3>()
+#pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Wpsabi"
+template <int Bytes> struct alignas(128) kiln_bytes { char first[Bytes]; };
+)";
+
+constexpr std::string_view launcher =
+    R"(extern "C" void $0(sycl::queue* kiln_queue, sycl::nd_range<3>* kiln_range$1) {
+  kiln_queue->parallel_for(*kiln_range, [=](::sycl::nd_item<3>) $3{ $0_body($2); });
+})";
+
+constexpr std::string_view atomics = R"(#include <sycl/atomic_ref.hpp>
+template <class T>
+using kiln_atomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+#define KILN_ATOMIC(name, update) \
+  template <class T, class U> KILN_INLINE void kiln_atomic_##name(T* target, U b) { \
+    const kiln_atomic<U> place(*(U*)target); \
+    update; \
+  }
+#define KILN_SWAP(result) for (U a = place.load(); !place.compare_exchange_weak(a, result);) {}
+KILN_ATOMIC(add, place.fetch_add(b)) KILN_ATOMIC(exchange, place.store(b))
+KILN_ATOMIC(min, place.fetch_min(b)) KILN_ATOMIC(max, place.fetch_max(b))
+KILN_ATOMIC(and_, place.fetch_and(b)) KILN_ATOMIC(or_, place.fetch_or(b)) KILN_ATOMIC(xor_, place.fetch_xor(b))
+KILN_ATOMIC(multiply, KILN_SWAP(a * b)) KILN_ATOMIC(divide, KILN_SWAP(a / b))
+)";
+
+constexpr std::string_view collectives = "#include <sycl/group_algorithm.hpp>\n";
+
+constexpr std::string_view print = R"(#include <sycl/ext/oneapi/experimental/builtins.hpp>
+)";
+
+constexpr std::array intrinsics{
+    Intrinsic{"group_id_0", "(int)KILN_ITEM.get_group(2)"},
+    Intrinsic{"group_id_1", "(int)KILN_ITEM.get_group(1)"},
+    Intrinsic{"group_id_2", "(int)KILN_ITEM.get_group(0)"},
+    Intrinsic{"thread_id_0", "(int)KILN_ITEM.get_local_id(2)"},
+    Intrinsic{"thread_id_1", "(int)KILN_ITEM.get_local_id(1)"},
+    Intrinsic{"thread_id_2", "(int)KILN_ITEM.get_local_id(0)"},
+    Intrinsic{"group_size_0", "(int)KILN_ITEM.get_local_range(2)"},
+    Intrinsic{"group_size_1", "(int)KILN_ITEM.get_local_range(1)"},
+    Intrinsic{"group_size_2", "(int)KILN_ITEM.get_local_range(0)"},
+    Intrinsic{"prefetch", "((void)($0))"},
+    Intrinsic{"trap", "(*(volatile int*)0 = 0)"},
+    Intrinsic{"rsqrt", "(1 / std::sqrt($0))"},
+    Intrinsic{"exp10", "std::pow(($T)10, $0)"},
+    Intrinsic{"printf", "::sycl::ext::oneapi::experimental::printf($*)", {print}},
+    Intrinsic{"group_sum",
+              "::sycl::reduce_over_group(KILN_ITEM.get_group(), ($T)($0), ::sycl::plus<$T>())",
+              {collectives}},
+    Intrinsic{"group_min",
+              "::sycl::reduce_over_group(KILN_ITEM.get_group(), ($T)($0), ::sycl::minimum<$T>())",
+              {collectives}},
+    Intrinsic{"group_max",
+              "::sycl::reduce_over_group(KILN_ITEM.get_group(), ($T)($0), ::sycl::maximum<$T>())",
+              {collectives}},
+    Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomics}},
+    Intrinsic{"atomic_multiply", "kiln_atomic_multiply($*)", {atomics}},
+    Intrinsic{"atomic_divide", "kiln_atomic_divide($*)", {atomics}},
+    Intrinsic{"atomic_and", "kiln_atomic_and_($*)", {atomics}},
+    Intrinsic{"atomic_or", "kiln_atomic_or_($*)", {atomics}},
+    Intrinsic{"atomic_xor", "kiln_atomic_xor_($*)", {atomics}},
+    Intrinsic{"atomic_min", "kiln_atomic_min($*)", {atomics}},
+    Intrinsic{"atomic_max", "kiln_atomic_max($*)", {atomics}},
+    Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
+};
+
+}  // namespace
+
+const Dialect& sycl_dialect() {
+  static const Dialect dialect{
+      .name = "sycl",
+      .is_gpu = true,
+      .preamble = preamble,
+      .vector_definition = "typedef $1 $0 __attribute__((vector_size($3), aligned($4)));\n",
+      .helper = "KILN_INLINE ",
+      .inline_helper = "KILN_INLINE ",
+      .device_function = "KILN_INLINE ",
+      .sub_group_size = "[[sycl::reqd_sub_group_size($0)]] ",
+      .launcher = launcher,
+      .constant = "static ",
+      .global = "static ",
+      .static_shared_limit = 0,
+      .dynamic_shared =
+          "char* const kiln_shared = ::sycl::ext::oneapi::group_local_memory_for_overwrite<"
+          "kiln_bytes<$0>>(KILN_ITEM.get_group())->first;",
+      .barriers = {"KILN_ITEM.barrier()",
+                   "KILN_ITEM.barrier(::sycl::access::fence_space::local_space)",
+                   "KILN_ITEM.barrier()"},
+      .unroll = "#pragma unroll $0",
+      .unroll_fully = "#pragma unroll",
+      .math_prefix = "std::",
+      .float_suffix = "",
+      .intrinsics = intrinsics,
+      .base = &serial_dialect(),
+      .reserved =
+          " linux unix errno stdin stdout stderr EOF M_E M_PI M_PI_2 M_PI_4 M_SQRT2 M_LN2 NAN"
+          " INFINITY HUGE_VAL INT_MAX INT_MIN DBL_MAX DBL_EPSILON FLT_MAX FLT_EPSILON ",
+  };
+  return dialect;
+}
+
+}  // namespace kiln::okl

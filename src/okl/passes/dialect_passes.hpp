@@ -1,0 +1,32 @@
+#pragma once
+// Passes that only some dialects need. Their `Dialect::finish` runs them on the functions to be
+// printed, which come callees first.
+#include "okl/tree/tree.hpp"
+
+namespace kiln::okl {
+
+/// Turns references into pointers.
+///
+///   void f(double& a) { a = 1; }  f(x);   =>   void f(double* a) { *a = 1; }  f(&x);
+void remove_references(Program& program, const std::vector<Function*>& functions);
+
+/// Gives every pointer the address space that it reaches, and copies a helper for each combination
+/// of spaces that it is called with. Expects no references. Reports a pointer that needs two
+/// spaces, and a variable at file scope that is not `const`.
+void assign_address_spaces(Program& program, std::vector<Function*>& functions);
+
+/// Gives each collective a second operand: an array of 128 `long` in @shared memory.
+void lend_scratch_to_collectives(Program& program, const std::vector<Function*>& functions);
+
+/// Rewrites what OpenCL C lacks: vectors with lanes left out of their list, addresses of lanes, and
+/// kernel parameters that are or hold a `bool`, or a pointer to pointers.
+void fit_to_opencl(Program& program, const std::vector<Function*>& functions);
+
+/// Reports `double` data, which Metal lacks, and passes a kernel's values by `constant` pointers.
+void fit_to_metal(Program& program, const std::vector<Function*>& functions);
+
+/// Turns the loop over groups in each device function of a CPU program into an OpenMP target
+/// region, collapsed with the parallel loops that nest perfectly in it.
+void map_to_target_regions(Program& program, std::vector<Function*>& functions);
+
+}  // namespace kiln::okl
