@@ -44,7 +44,8 @@ class BatchWriter {
     glue_.define("UNROLL", in_registers ? 64 : 1);
     const std::string loop = is_simd_ ? write_ranges() : write_threads();
     define_look_ahead();
-    return glue_.finish(loop, "batch.okl", embedded::batch_okl);
+    return glue_.finish(
+        loop, {{"batch_nodes.okl", embedded::batch_nodes_okl}, {"batch.okl", embedded::batch_okl}});
   }
 
  private:
@@ -188,7 +189,7 @@ class BatchWriter {
   }
 
   void for_each_component(const Channel& channel) {
-    body_.line("#pragma unroll UNROLL");
+    body_.line("#pragma unroll {}", channel.components() == 1 ? "" : "UNROLL");
     body_.open("for (int c = 0; c < {}; ++c)", channel.components());
     components_ = channel.components();
   }

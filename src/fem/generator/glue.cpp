@@ -171,8 +171,8 @@ void Glue::add_group_energy(int threads) {
   body.close();
 }
 
-Generated Glue::finish(const std::string& loop, const std::string& steps_name,
-                       std::string_view steps) {
+Generated Glue::finish(const std::string& loop, std::vector<Source> steps) {
+  steps.emplace(steps.begin(), "element.okl", embedded::element_okl);
   const std::string real(to_string(type_of(plan.precision)));
   const int lanes = macros_.contains("LANES") ? macros_["LANES"] : 1;
   Code code;
@@ -180,7 +180,7 @@ Generated Glue::finish(const std::string& loop, const std::string& steps_name,
   code.line("typedef {} real;", real);
   code.line("typedef {}{} kiln_Lane;", real, lanes > 1 ? std::to_string(lanes) : "");
   code.line("{}", tables_.definition());
-  code.line("#include \"kiln/element.okl\"\n#include \"kiln/{}\"", steps_name);
+  for (const Source& file : steps) code.line("#include \"kiln/{}\"", file.name);
   code.line("{};\n", point_signature(plan));
 
   std::string parameters;
@@ -204,8 +204,7 @@ Generated Glue::finish(const std::string& loop, const std::string& steps_name,
   BuildOptions options = function.options;
   options.defines.clear();
   options.implicit_barriers = false;
-  options.headers["kiln/element.okl"] = embedded::element_okl;
-  options.headers["kiln/" + steps_name] = steps;
+  for (const Source& file : steps) options.headers["kiln/" + file.name] = file.text;
   options.headers[user_file] = function.source.text;
   return {Source("<operator of " + function.name + ">", code.text()), options, binders_};
 }

@@ -52,8 +52,8 @@ class Glue {
   /// Writes what ends an energy kernel whose threads each hold an `@exclusive double energy`.
   void add_group_energy(int threads);
 
-  /// `loop` is the head of the loop over groups, and `steps` the schedule's file.
-  Generated finish(const std::string& loop, const std::string& steps_name, std::string_view steps);
+  /// `loop` is the head of the loop over groups, and `steps` the schedule's files.
+  Generated finish(const std::string& loop, std::vector<Source> steps);
 
  private:
   std::string constant(const std::string& type, const std::string& prefix,

@@ -55,7 +55,7 @@ class LinesWriter {
             "@min_groups({0}) for (int group = 0; group < (count + {1} - 1) / {1}; ++group; "
             "@outer)",
             groups, batch),
-        "lines.okl", embedded::lines_okl);
+        {{"lines.okl", embedded::lines_okl}});
   }
 
  private:
