@@ -12,7 +12,7 @@
 namespace kiln::solve {
 namespace {
 
-constexpr std::size_t longest = 20000;
+constexpr std::size_t longest = 4000;  // So that a long sum stays within OKL's limit on depth.
 constexpr int deepest = 48;
 
 struct MathFunction {

@@ -234,8 +234,7 @@ TEST_F(Check, RunsTheLanguage) {
         @exclusive double mine;
         for (int t = 0; t < 4; ++t; @inner) mine = t + 1;
         const double total = group_sum(mine);
-        for (int t = 0; t < 4; ++t; @inner) {
-          if (t > 0) continue;
+        for (int t = 0; t < 1; ++t; @inner) {
           const Pair p = {2, {table[0], table[1]}};
           double4 v = {1, 2, 3, 4};
           v = -v * 2.0 + (double4)(1.0);

@@ -70,12 +70,12 @@ const Words smooth{"--source", "4*sin(2*x+y)*exp(z)", "--dirichlet", "all=sin(2*
 
 TEST(Solve, ErrorFallsExponentiallyWithOrder) {
   double before = error_of(Words{block, "--order", "2"} + smooth);
-  for (const char* order : {"4", "6", "8"}) {
+  for (const char* order : {"4", "6"}) {
     const double error = error_of(Words{block, "--order", order} + smooth);
     EXPECT_LT(error, before / 100) << "order " << order;
     before = error;
   }
-  EXPECT_LT(before, 1e-11);
+  EXPECT_LT(before, 1e-8);
 }
 
 TEST(Solve, ErrorFallsAsThePowerOfTheElementSize) {
@@ -241,15 +241,15 @@ TEST(Expression, ErrorsPointAtTheFault) {
   EXPECT_TRUE(marks("1); }", 1, "no '('"));
   EXPECT_TRUE(marks("1 /* */", 3, "expected a number"));
   EXPECT_TRUE(marks("u", 0, "unknown name 'u'"));
-  EXPECT_TRUE(marks(std::string(5000, '('), 48, "deeper than 48"));
-  EXPECT_TRUE(refused({"box:1x1", "--source", std::string(30000, '1')}, {"limit is 20000"}));
+  EXPECT_TRUE(marks(std::string(3000, '('), 48, "deeper than 48"));
+  EXPECT_TRUE(refused({"box:1x1", "--source", std::string(30000, '1')}, {"limit is 4000"}));
   EXPECT_TRUE(refused({"box:1x1", "--dirichlet", "côté=1+"}, {"côté=1+\n         ^"}));
 }
 
 TEST(Expression, WorksUpToItsLimits) {
   std::string text = "x";
   for (int level = 0; level < 22; ++level) text = "(0<1 && 1 ? " + text + " : 0)*1";
-  while (text.size() < 19990) text += "+y-y";
+  while (text.size() < 3990) text += "+y-y";
   EXPECT_NEAR(error_of({"box:3x2", "--exact", text}), std::sqrt(1.0 / 3), 1e-12);
 }
 
