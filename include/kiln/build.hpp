@@ -67,6 +67,8 @@ struct BuildOptions {
   bool implicit_barriers = true;
   /// OCCA's rule for `##`, which expands its operands first; C's rule is not to.
   bool expand_before_paste = false;
+  /// Whether slips that OCCA accepts, such as a missing `#endif`, are warnings rather than errors.
+  bool is_lenient = false;
   /// Whether a header that is not found is passed over. The standard ones always are.
   bool allow_missing_headers = false;
   /// Whether `@restrict` reaches the back end's compiler.

@@ -30,6 +30,11 @@ struct PreprocessorOptions {
   /// OCCA's rule: the operands of `##` are macro-expanded first. In C they are not.
   bool expand_before_pasting = false;
 
+  /// Accepts, with a warning, slips that OCCA accepts and that real kernels hold: a missing
+  /// `#endif`,
+  /// `=` or a floating-point number in `#if`, and `;` inside an expression's brackets.
+  bool is_lenient = false;
+
   /// Passes over every header that is not found, rather than the standard ones alone.
   bool allow_missing_headers = false;
 };

@@ -31,6 +31,7 @@ okl::Preprocessed preprocess(const Source& source, const BuildOptions& options) 
   settings.include_paths = options.include_paths;
   settings.forced_includes = options.forced_includes;
   settings.expand_before_pasting = options.expand_before_paste;
+  settings.is_lenient = options.is_lenient;
   settings.allow_missing_headers = options.allow_missing_headers;
   return okl::preprocess({source.name, source.text}, settings);
 }

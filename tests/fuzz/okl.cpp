@@ -23,8 +23,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace kiln::okl;
   const SourceText source{"k.okl", {reinterpret_cast<const char*>(data), size}};
   try {
-    const Preprocessed input =
-        preprocess(source, {.headers = {source}, .expand_before_pasting = size % 2 == 1});
+    const Preprocessed input = preprocess(
+        source,
+        {.headers = {source}, .expand_before_pasting = size % 2 == 1, .is_lenient = size % 4 >= 2});
     for (const std::string_view name : dialect_names()) (void)translate(input, *find_dialect(name));
   } catch (const kiln::Error& error) {
     require_located(error);

@@ -228,6 +228,20 @@ TEST(Warnings, AreCollected) {
   EXPECT_TRUE(result.warnings[1].starts_with("k:4:9: warning: macro 'A' is redefined"));
 }
 
+TEST(Leniency, TurnsOccasSlipsIntoWarnings) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"#if 0 || (UNSET=1 && 2 > 1)\na\n#endif", "a"},
+      {"#if 0.5f > 1/4.0 && -1.5 < -1\na\n#endif", "a"},
+      {"a\n#if 0\nb", "a"},
+      {"for (;;+x) y = (a; + b); +c;", "for ( ; ; + x ) y = ( a + b ) ; + c ;"}};
+  for (const auto& [text, expected] : cases) {
+    const Preprocessed result = preprocess({"k", text}, {.is_lenient = true});
+    EXPECT_EQ(spell(result.tokens), expected);
+    EXPECT_FALSE(result.warnings.empty()) << text;
+  }
+  EXPECT_TRUE(refuses("#if A=1\n#endif", {"k.okl:1:6", "'=='", "--occa"}));
+}
+
 TEST(Limits, StopRunawayInput) {
   EXPECT_TRUE(refuses("#include <a>", {"nest deeper"}, {.headers = {{"a", "#include <a>"}}}));
   EXPECT_TRUE(refuses("#define f(x) x\n" + repeat("f(", 500) + repeat(")", 500), {"nest deeper"}));

@@ -162,6 +162,7 @@ kiln::BuildOptions build_options(const Mode& mode, const json& props) {
     options.language = is_c ? kiln::Language::native_c : kiln::Language::native;
   }
   options.expand_before_paste = true;
+  options.is_lenient = true;
   options.implicit_barriers = props.get("okl/add_barriers", true);
   options.allow_missing_headers = !props.get("okl/strict_headers", true);
   options.restrict_pointers = props["okl/restrict"].string() != "disabled";

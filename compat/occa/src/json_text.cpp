@@ -141,6 +141,7 @@ class Parser {
     const char close = is_object ? '}' : ']';
     while (!accept(close)) {
       if (is_object) {
+        if (peek() == ':') fail("expected a key");
         const std::string key = at_quote() ? quoted() : std::string(word());
         if (!accept(':')) fail("expected a key and ':'");
         result.object()[key] = value(depth + 1);

@@ -1,5 +1,7 @@
 #include "okl/preprocessor/condition.hpp"
 
+#include <charconv>
+#include <optional>
 #include <utility>
 
 #include "okl/literal.hpp"
@@ -12,12 +14,17 @@ namespace {
 struct Value {
   std::uint64_t bits = 0;
   bool is_unsigned = false;
+  std::optional<double> real;  ///< If it is floating-point; `bits` is then its truth.
 
   [[nodiscard]] bool is_negative() const { return !is_unsigned && bits >> 63 != 0; }
   [[nodiscard]] std::uint64_t magnitude() const { return is_negative() ? -bits : bits; }
+  [[nodiscard]] double as_real() const {
+    return real.value_or((is_negative() ? -1 : 1) * static_cast<double>(magnitude()));
+  }
 };
 
 Value truth(bool holds) { return {holds ? 1U : 0U}; }
+Value from_real(double value) { return {value != 0 ? 1U : 0U, false, value}; }
 
 /// Higher binds tighter; 0 for a token that is no binary operator.
 int precedence(const Token& token) {
@@ -37,10 +44,12 @@ bool less(Value a, Value b) {
 
 class ConditionParser {
  public:
-  ConditionParser(std::span<const Token> tokens, Place directive, const SourceMap& sources)
+  ConditionParser(std::span<const Token> tokens, Place directive, const SourceMap& sources,
+                  const SlipHandler& on_slip)
       : tokens_(tokens),
         end_{.place = tokens.empty() ? directive : tokens.back().place},
-        sources_(sources) {}
+        sources_(sources),
+        on_slip_(on_slip) {}
 
   bool evaluate() {
     const Value value = conditional(true);
@@ -81,7 +90,11 @@ class ConditionParser {
       const Value first = conditional(live && chosen);
       expect(":");
       const Value second = conditional(live && !chosen);
-      value = {chosen ? first.bits : second.bits, first.is_unsigned || second.is_unsigned};
+      value = chosen ? first : second;
+      value.is_unsigned = first.is_unsigned || second.is_unsigned;
+    } else if (peek().is("=")) {
+      on_slip_(take().place, "'=' is not '=='; under OCCA's rules it gives its right side");
+      value = conditional(live);
     }
     --depth_;
     return value;
@@ -115,12 +128,22 @@ class ConditionParser {
     return a.is_negative() != (is_quotient && b.is_negative()) ? -size : size;
   }
 
+  [[nodiscard]] Value apply_real(const Token& op, double a, double b) const {
+    if (op.is("+") || op.is("-")) return from_real(op.is("+") ? a + b : a - b);
+    if (op.is("*") || op.is("/")) return from_real(op.is("*") ? a * b : a / b);
+    if (op.is("==") || op.is("!=")) return truth((a == b) == op.is("=="));
+    if (op.is("<") || op.is("<=")) return truth(op.is("<") ? a < b : a <= b);
+    if (op.is(">") || op.is(">=")) return truth(op.is(">") ? a > b : a >= b);
+    sources_.fail(op.place, "'{}' needs integers", op.text);
+  }
+
   [[nodiscard]] Value apply(const Token& op, Value a, Value b, bool live) const {
+    if (op.is("||")) return truth(a.bits != 0 || b.bits != 0);
+    if (op.is("&&")) return truth(a.bits != 0 && b.bits != 0);
+    if (a.real || b.real) return apply_real(op, a.as_real(), b.as_real());
     if (op.is("<<") || op.is(">>")) return shift(op, a, b, live);
     const bool is_unsigned = a.is_unsigned || b.is_unsigned;
     a.is_unsigned = b.is_unsigned = is_unsigned;
-    if (op.is("||")) return truth(a.bits != 0 || b.bits != 0);
-    if (op.is("&&")) return truth(a.bits != 0 && b.bits != 0);
     if (op.is("==")) return truth(a.bits == b.bits);
     if (op.is("!=")) return truth(a.bits != b.bits);
     if (op.is("<")) return truth(less(a, b));
@@ -145,9 +168,22 @@ class ConditionParser {
     Value value = unary(live);
     --depth_;
     if (op.is("!")) return truth(value.bits == 0);
+    if (value.real) return apply_real(op, 0, *value.real);
     if (op.is("-")) value.bits = -value.bits;
     if (op.is("~")) value.bits = ~value.bits;
     return value;
+  }
+
+  [[nodiscard]] Value real_value(const Token& number) const {
+    on_slip_(number.place, "in C, #if cannot use a floating-point number");
+    std::string_view text = number.text;
+    if (text.ends_with('f') || text.ends_with('F')) text.remove_suffix(1);
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc() || end != text.end()) {
+      sources_.fail(number.place, "'{}' is not a valid number", number.text);
+    }
+    return from_real(value);
   }
 
   Value primary(bool live) {
@@ -159,9 +195,7 @@ class ConditionParser {
     }
     switch (token.kind) {
       case TokenKind::number: {
-        if (is_floating_literal(token)) {
-          sources_.fail(token.place, "#if cannot use the floating-point number {}", token.text);
-        }
+        if (is_floating_literal(token)) return real_value(token);
         const IntegerLiteral literal = integer_value(token, sources_);
         return {literal.value, literal.unsigned_suffix || literal.value >> 63 != 0};
       }
@@ -181,13 +215,15 @@ class ConditionParser {
   std::span<const Token> tokens_;
   Token end_;
   const SourceMap& sources_;
+  const SlipHandler& on_slip_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-bool evaluate_condition(std::span<const Token> tokens, Place directive, const SourceMap& sources) {
-  return ConditionParser(tokens, directive, sources).evaluate();
+bool evaluate_condition(std::span<const Token> tokens, Place directive, const SourceMap& sources,
+                        const SlipHandler& on_slip) {
+  return ConditionParser(tokens, directive, sources, on_slip).evaluate();
 }
 
 }  // namespace kiln::okl

@@ -105,6 +105,7 @@ class Preprocessor {
     open(file, {});
     result_.tokens.push_back(read_to_end());
     check_directive_attributes();
+    if (options_.is_lenient) drop_bracketed_semicolons();
     return std::move(result_);
   }
 
@@ -157,6 +158,27 @@ class Preprocessor {
     }
   }
 
+  /// OCCA reads `(a; + b)` as `(a + b)`.
+  void drop_bracketed_semicolons() {
+    std::vector<bool> is_expression;  // For each open bracket.
+    bool follows_for = false;
+    std::vector<Token>& tokens = result_.tokens;
+    std::size_t kept = 0;
+    for (const Token& token : tokens) {
+      if (token.is("(") || token.is("{")) is_expression.push_back(token.is("(") && !follows_for);
+      if ((token.is(")") || token.is("}")) && !is_expression.empty()) is_expression.pop_back();
+      follows_for = token.is("for");
+      // Only before a sign, so that a bracket left open is still reported where its statement ends.
+      if (token.is(";") && !is_expression.empty() && is_expression.back() &&
+          ((&token)[1].is("+") || (&token)[1].is("-"))) {
+        warn(token.place, "this ';' stands inside an expression, and is ignored");
+      } else {
+        tokens[kept++] = token;
+      }
+    }
+    tokens.resize(kept);
+  }
+
   void open(const SourceMap::File& file, std::string identity) {
     inputs_.push_back(
         {Lexer(file, sources_), file.name, std::move(identity), true, groups_.size()});
@@ -198,7 +220,8 @@ class Preprocessor {
       const Token token = input.take();
       if (token.kind == TokenKind::end) {
         if (input.is_file && groups_.size() > input.outer_groups) {
-          sources_.fail(groups_.back().place, "this conditional has no #endif");
+          slip(groups_.back().place, "this conditional has no #endif");
+          groups_.resize(input.outer_groups);
         }
         if (inputs_.size() == 1) return token;
         inputs_.pop_back();
@@ -284,7 +307,9 @@ class Preprocessor {
     std::vector<Token> tokens = answer_has_include(operands);
     tokens = answer_has_include(expander_.expand_condition(tokens));
     for (Token& token : tokens) respell_operator(token);
-    return evaluate_condition(tokens, directive.place, sources_);
+    return evaluate_condition(
+        tokens, directive.place, sources_,
+        [this](Place place, std::string_view message) { slip(place, message); });
   }
 
   /// Replaces each `__has_include` whose operand is a header's name by 0 or 1.
@@ -311,6 +336,12 @@ class Preprocessor {
   void warn(Place place, std::string_view message) {
     if (result_.warnings.size() == max_warnings) return;
     result_.warnings.push_back(sources_.describe(place, "warning", message));
+  }
+
+  void slip(Place place, std::string_view message) {
+    if (!options_.is_lenient)
+      sources_.fail(place, "{} (--occa, or is_lenient, lets this pass)", message);
+    warn(place, message);
   }
 
   void define(Macro macro) {
