@@ -29,6 +29,7 @@ using enum Scope;
 constexpr std::array checking_passes{
     Pass{"check-function", check_function, every_function},
     Pass{"mark-immutable", mark_immutable, every_function},
+    Pass{"expand-collapse", expand_collapse, every_function},
     Pass{"expand-tiles", expand_tiles, every_function},
     Pass{"inline-parallel-helpers", inline_parallel_helpers, every_function},
     Pass{"mark-immutable", mark_immutable, kernels},
@@ -41,21 +42,41 @@ constexpr std::array lowering_passes{
     Pass{"localize-variables", localize_variables, kernels},
     Pass{"lower-atomics", lower_atomics, every_function},
     Pass{"isolate-collectives", isolate_collectives, kernels},
-    Pass{"isolate-writes", isolate_writes, kernels, Target::gpu},
+    Pass{"lower-copies", lower_copies, kernels},
     Pass{"split-at-barriers", split_at_barriers, kernels},
+    Pass{"emulate-collectives", emulate_collectives, kernels},
+    Pass{"isolate-writes", isolate_writes, kernels, Target::gpu},
     Pass{"insert-barriers", insert_barriers, kernels, Target::gpu},
     Pass{"split-at-barriers", split_at_barriers, kernels, Target::gpu},
     Pass{"extract-launches", extract_launches, kernels},
     Pass{"place-shared", place_shared, device_functions, Target::gpu},
-    Pass{"expand-collectives", expand_collectives, device_functions, Target::cpu},
+    Pass{"propagate-exclusives", propagate_exclusives, device_functions, Target::cpu, true},
+    Pass{"fuse-inner-loops", fuse_inner_loops, device_functions, Target::cpu, true},
     Pass{"expand-exclusives", expand_exclusives, device_functions, Target::cpu},
+    Pass{"hoist-invariants", hoist_invariants, device_functions, Target::cpu, true},
+    Pass{"drop-guards", drop_guards, device_functions, Target::cpu, true},
+    Pass{"interchange-loops", interchange_loops, device_functions, Target::cpu, true},
+    Pass{"drop-guards", drop_guards, device_functions, Target::cpu, true},
+    Pass{"vectorize-lanes", vectorize_lanes, device_functions, Target::cpu, true},
 };
 
+/// Optimisations that are choices within a pass that must run.
+constexpr std::array<std::string_view, 2> optional_parts{"spread-outer-loops", "lane-arrays"};
+
 bool is_wanted(const Pass& pass, const PassContext& context) {
-  const auto& disabled = context.options.disabled_passes;
-  const auto names_it = [&](const std::string& name) { return name == pass.name || name == "all"; };
   return pass.target != (context.dialect.is_gpu ? Target::cpu : Target::gpu) &&
-         !(pass.is_optional && std::any_of(disabled.begin(), disabled.end(), names_it));
+         (!pass.is_optional || context.is_enabled(pass.name));
+}
+
+void check_pass_names(const std::vector<std::string>& names) {
+  const std::vector<std::string_view> known = optional_passes();
+  for (const std::string& name : names) {
+    if (name == "all" || std::find(known.begin(), known.end(), name) != known.end()) continue;
+    std::string list = "all";
+    for (const std::string_view each : known) list.append(", ").append(each);
+    fail(ErrorKind::invalid_argument, "no pass called '{}' can be left out; these can: {}", name,
+         list);
+  }
 }
 
 void dump(const PassContext& context, std::string_view stage, const std::vector<Function*>& roots) {
@@ -164,10 +185,26 @@ Translation lower_for_interpreter(const PassContext& context,
 
 }  // namespace
 
+bool PassContext::is_enabled(std::string_view pass) const {
+  return std::none_of(options.disabled_passes.begin(), options.disabled_passes.end(),
+                      [&](const std::string& name) { return name == pass || name == "all"; });
+}
+
+std::vector<std::string_view> optional_passes() {
+  std::vector<std::string_view> names(optional_parts.begin(), optional_parts.end());
+  for (const Pass& pass : lowering_passes) {
+    if (pass.is_optional && std::find(names.begin(), names.end(), pass.name) == names.end()) {
+      names.push_back(pass.name);
+    }
+  }
+  return names;
+}
+
 Translation translate(const Preprocessed& input, const Dialect& dialect,
                       const TranslateOptions& options) {
   const auto program = std::make_shared<Program>();
   const PassContext context{*program, dialect, options};
+  check_pass_names(options.disabled_passes);
   parse(input, *program);
   std::vector<Function*> roots = find_kernels(*program, input);
   dump(context, "parse", roots);

@@ -109,6 +109,8 @@ struct TranslateOptions {
   bool restrict_pointers = true;
   /// The width of the CPU's vector registers.
   int vector_bytes = 32;
+  /// The GPU's compute units, by which the grid of a @collapse nest is sized.
+  int compute_units = 128;
   /// If not empty, the only kernel to generate. All are checked.
   std::string only_kernel;
   /// Optimising passes to leave out, by name; "all" leaves out every one.
@@ -116,6 +118,9 @@ struct TranslateOptions {
   /// If set, receives the program as OKL text after parsing and after each pass.
   std::function<void(std::string_view pass, std::string_view text)> dump;
 };
+
+/// The names of the passes that only make code faster.
+[[nodiscard]] std::vector<std::string_view> optional_passes();
 
 struct Translation {
   std::string source;

@@ -84,36 +84,107 @@ KILN_ATOMIC(and_, a & b) KILN_ATOMIC(or_, a | b) KILN_ATOMIC(xor_, a ^ b)
 KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
 )";
 
-// Each warp reduces by shuffles; then every thread combines the warps' results in the same order.
-constexpr std::string_view reduction =
+constexpr std::string_view shuffles =
     R"(struct kiln_sum { template <class T> __device__ T operator()(T a, T b) const { return a + b; } };
 struct kiln_least { template <class T> __device__ T operator()(T a, T b) const { return b < a ? b : a; } };
 struct kiln_most { template <class T> __device__ T operator()(T a, T b) const { return a < b ? b : a; } };
-__device__ __forceinline__ void* kiln_warp_results() {
+struct kiln_warp {
+  int lane, index, size;
+  unsigned mask;
+  __device__ __forceinline__ explicit kiln_warp(int threads) {
+    const int thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+    lane = thread & 31;
+    index = thread >> 5;
+    size = threads % 32 == 0 ? 32 : min(32, threads - 32 * index);
+    mask = 0xffffffffu >> (32 - size);
+  }
+  template <class T> __device__ __forceinline__ T shuffle(T value, int source, int width) const {
+    source = (lane & -width) + (source & (width - 1));
+    return __shfl_sync(mask, value, size == 32 || source < size ? source : lane);
+  }
+  // Only the first lane of each segment gets the result.
+  template <class T, class Combine>
+  __device__ __forceinline__ T gather(T value, Combine combine, int width) const {
+#pragma unroll
+    for (int offset = width / 2; offset > 0; offset /= 2) {
+      const T other = __shfl_down_sync(mask, value, offset);
+      if (size == 32 || lane + offset < size) value = combine(value, other);
+    }
+    return value;
+  }
+  template <class T, class Combine>
+  __device__ __forceinline__ T reduce(T value, Combine combine, int width) const {
+    return shuffle(gather(value, combine, width), 0, width);
+  }
+  template <class T> __device__ __forceinline__ T scan(T value, int width, bool inclusive) const {
+#pragma unroll
+    for (int offset = 1; offset < width; offset *= 2) {
+      const T other = __shfl_up_sync(mask, value, offset);
+      if ((lane & (width - 1)) >= offset) value += other;
+    }
+    if (inclusive) return value;
+    const T before = __shfl_up_sync(mask, value, 1);
+    return (lane & (width - 1)) == 0 ? T(0) : before;
+  }
+};
+)";
+
+// Each warp works by shuffles; then every thread combines the warps' results in the same order.
+constexpr std::string_view group_collectives =
+    R"(__device__ __forceinline__ void* kiln_warp_results() {
   __shared__ double results[32];
   return results;
 }
 template <class T, class Combine>
 __device__ __forceinline__ T kiln_reduce(T value, Combine combine, int threads) {
-  const int thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-  const int lane = thread & 31, warp = thread >> 5;
-  const int width = threads % 32 == 0 ? 32 : min(32, threads - 32 * warp);
-  const unsigned mask = 0xffffffffu >> (32 - width);
-#pragma unroll
-  for (int offset = 16; offset > 0; offset >>= 1) {
-    const T other = __shfl_down_sync(mask, value, offset);
-    if (width == 32 || lane + offset < width) value = combine(value, other);
-  }
-  if (threads <= 32) return __shfl_sync(mask, value, 0);
+  const kiln_warp warp(threads);
+  if (threads <= 32) return warp.reduce(value, combine, 32);
+  value = warp.gather(value, combine, 32);
   T* results = (T*)kiln_warp_results();
   __syncthreads();
-  if (lane == 0) results[warp] = value;
+  if (warp.lane == 0) results[warp.index] = value;
   __syncthreads();
   value = results[0];
   for (int other = 1; 32 * other < threads; ++other) value = combine(value, results[other]);
   return value;
 }
+template <class T>
+__device__ __forceinline__ T kiln_scan(T value, bool inclusive, int threads) {
+  const kiln_warp warp(threads);
+  const T own = warp.scan(value, 32, inclusive);
+  if (threads <= 32) return own;
+  T* results = (T*)kiln_warp_results();
+  __syncthreads();
+  if (warp.lane == 31) results[warp.index] = inclusive ? own : own + value;
+  __syncthreads();
+  T before = 0;
+  for (int other = 0; other < warp.index; ++other) before += results[other];
+  return before + own;
+}
 )";
+
+constexpr std::string_view copies =
+    R"text(template <class T> __device__ __forceinline__ void kiln_start_copy(T* to, const T* from) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned target = (unsigned)__cvta_generic_to_shared(to);
+  if constexpr (sizeof(T) < 16) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" : : "r"(target), "l"(from), "n"(sizeof(T)) : "memory");
+  } else {
+#pragma unroll
+    for (int byte = 0; byte < (int)sizeof(T); byte += 16) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(target + byte), "l"((const char*)from + byte) : "memory");
+    }
+  }
+#else
+  *to = *from;
+#endif
+}
+__device__ __forceinline__ void kiln_finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" : : : "memory");
+#endif
+}
+)text";
 
 constexpr std::array intrinsics{
     Intrinsic{"group_id_0", "(int)blockIdx.x"},
@@ -130,9 +201,19 @@ constexpr std::array intrinsics{
     Intrinsic{"load_streaming", "__ldcs($0)"},
     Intrinsic{"load_streaming_vector", "kiln_load_streaming($0)", {streaming_vectors}},
     Intrinsic{"trap", "__trap()"},
-    Intrinsic{"group_sum", "kiln_reduce<$T>($0, kiln_sum(), $N)", {reduction}},
-    Intrinsic{"group_min", "kiln_reduce<$T>($0, kiln_least(), $N)", {reduction}},
-    Intrinsic{"group_max", "kiln_reduce<$T>($0, kiln_most(), $N)", {reduction}},
+    Intrinsic{"group_sum", "kiln_reduce<$T>($0, kiln_sum(), $N)", {shuffles, group_collectives}},
+    Intrinsic{"group_min", "kiln_reduce<$T>($0, kiln_least(), $N)", {shuffles, group_collectives}},
+    Intrinsic{"group_max", "kiln_reduce<$T>($0, kiln_most(), $N)", {shuffles, group_collectives}},
+    Intrinsic{"group_inclusive_sum", "kiln_scan<$T>($0, true, $N)", {shuffles, group_collectives}},
+    Intrinsic{"group_exclusive_sum", "kiln_scan<$T>($0, false, $N)", {shuffles, group_collectives}},
+    Intrinsic{"sub_group_sum", "kiln_warp($N).reduce<$T>($0, kiln_sum(), $1)", {shuffles}},
+    Intrinsic{"sub_group_min", "kiln_warp($N).reduce<$T>($0, kiln_least(), $1)", {shuffles}},
+    Intrinsic{"sub_group_max", "kiln_warp($N).reduce<$T>($0, kiln_most(), $1)", {shuffles}},
+    Intrinsic{"sub_group_inclusive_sum", "kiln_warp($N).scan<$T>($0, $1, true)", {shuffles}},
+    Intrinsic{"sub_group_exclusive_sum", "kiln_warp($N).scan<$T>($0, $1, false)", {shuffles}},
+    Intrinsic{"sub_group_shuffle", "kiln_warp($N).shuffle<$T>($*)", {shuffles}},
+    Intrinsic{"start_copy", "kiln_start_copy($*)", {copies}},
+    Intrinsic{"finish_copies", "kiln_finish_copies()", {copies}},
     Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomic_add}},
     Intrinsic{"atomic_multiply", "kiln_atomic_multiply($*)", {atomics}},
     Intrinsic{"atomic_divide", "kiln_atomic_divide($*)", {atomics}},

@@ -108,9 +108,16 @@ class KernelCheck {
   void check_expression(const Expr* expr, int outers, int inners, bool may_use_exclusives) {
     if (expr == nullptr) return;
     if (is_collective(*expr)) {
-      if (outers == 0 || inners > 0) {
-        program_.fail(expr->place, "call '{}' inside an @outer loop and outside every @inner loop",
-                      expr->text);
+      const bool is_uniform = collective_named(expr->text)->is_uniform();
+      if (outers == 0 || (inners > 0 ? !may_use_exclusives : !is_uniform)) {
+        program_.fail(expr->place, "call '{}' inside an innermost @inner loop{}", expr->text,
+                      is_uniform ? ", or between an @outer loop and its @inner loops" : "");
+      }
+      if (expr->is_builtin("group_broadcast") && !expr->operands[1]->integer()) {
+        if (inners > 0 || mentions_exclusive({Builder(program_, {}).evaluate(expr->operands[1])})) {
+          program_.fail(expr->operands[1]->place,
+                        "threads may disagree on this number; use group_shuffle, or a constant");
+        }
       }
       if (!effects_.of(expr).changes_nothing()) {
         program_.fail(expr->place, "the arguments of '{}' cannot change anything", expr->text);

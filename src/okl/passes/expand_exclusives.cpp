@@ -8,25 +8,13 @@
 namespace kiln::okl {
 namespace {
 
-constexpr std::size_t max_stack_bytes = std::size_t{128} * 1024;
-
-/// Declares `count` elements: on the stack if they are few, and their number is a constant.
-Stmt* declare_array(Builder build, const Variable& original, const Type* element,
-                    const Expr* count) {
-  const auto fixed = count->integer();
-  const bool on_stack = fixed && *fixed <= std::int64_t(max_stack_bytes / size_of(element));
-  Variable* array = build.copy_of(original);
-  array->storage = Storage::shared;
-  array->type = on_stack ? build.array_of(element, std::max<std::int64_t>(*fixed, 1))
-                         : build.with_const(build.pointer_to(element));
-  array->heap_count = on_stack ? nullptr : count;
-  return build.declare(array);
-}
-
 class Expander {
  public:
-  Expander(Program& program, const Function& device)
-      : program_(program), hints_(device.hints), effects_(device) {}
+  Expander(const PassContext& context, const Function& device)
+      : program_(context.program),
+        lanes_last_(context.is_enabled("lane-arrays")),
+        hints_(device.hints),
+        effects_(device) {}
 
   void visit(Block& block) {
     Block result;
@@ -38,7 +26,7 @@ class Expander {
       } else if (variable != nullptr && variable->storage == Storage::shared &&
                  variable->type->is_array() && size_of(variable->type) > max_stack_bytes) {
         Builder build(program_, statement->place);
-        result.push_back(declare_array(build, *variable, variable->type, build.integer(1)));
+        result.push_back(declare_group_array(build, *variable, variable->type, build.integer(1)));
         substitute(program_, Block(at + 1, block.end()),
                    {{variable, build.index(build.use(result.back()->variable), build.integer(0))}});
       } else if (!statement->is(StmtKind::barrier)) {
@@ -58,7 +46,9 @@ class Expander {
     Variable* variable = declaration.variable;
     Block users;
     for_each_statement(scope, [&](Stmt& statement) {
-      if (statement.is_inner() && mentions(statement.body, variable)) users.push_back(&statement);
+      if (statement.is_inner() && statement.loop.axis >= 0 && mentions(statement.body, variable)) {
+        users.push_back(&statement);
+      }
     });
     const auto counts = lane_counts(build, effects_, hints_, users, scope);
     std::array<const Expr*, 3> strides{};
@@ -71,40 +61,39 @@ class Expander {
       out.push_back(build.let("lanes", total));
       total = build.use(out.back()->variable);
     }
-    out.push_back(declare_array(build, *variable, build.with_const(variable->type, false), total));
-    const Expr* array = build.use(out.back()->variable);
-    if (declaration.value != nullptr) {
-      Variable* lane = build.variable("lane", int_type());
-      out.push_back(build.count(
-          lane, total, {build.initialize(build.index(array, build.use(lane)), declaration.value)}));
-    }
-    replace(scope, variable, array, strides, build.integer(0));
+    Block start;
+    Variable* lane = build.variable("lane", int_type());
+    variable->type = build.with_const(variable->type, false);
+    if (declaration.value != nullptr)
+      start = {build.initialize(build.use(variable), declaration.value)};
+    const LaneArray array(build, variable, total, scope, lanes_last_);
+    out.push_back(array.declaration());
+    array.select(start, build.use(lane));
+    if (!start.empty()) out.push_back(build.count(lane, total, start));
+    select(scope, array, strides, build.integer(0));
   }
 
-  void replace(const Block& block, const Variable* variable, const Expr* array,
-               const std::array<const Expr*, 3>& strides, const Expr* lane) {
+  void select(const Block& block, const LaneArray& array, const std::array<const Expr*, 3>& strides,
+              const Expr* lane) {
     for (Stmt* statement : block) {
       Builder build(program_, statement->place);
-      if (!statement->is_inner()) {
-        const bool is_leaf = find_statement({statement}, &Stmt::is_inner) == nullptr;
-        if (is_leaf) substitute(program_, {statement}, {{variable, build.index(array, lane)}});
-        if (is_leaf) continue;
-      }
       const Expr* inside = lane;
-      if (statement->is_inner()) {
+      if (statement->is_inner() && statement->loop.axis >= 0) {
         const Expr* stride = strides[statement->loop.axis];
         inside = build.add(lane, build.multiply(stride, build.use(statement->variable)));
       }
-      if (statement->is_inner() && is_innermost(*statement)) {
-        substitute(program_, statement->body, {{variable, build.index(array, inside)}});
+      if (find_statement(statement->body, &Stmt::is_inner) == nullptr &&
+          find_statement(statement->otherwise, &Stmt::is_inner) == nullptr) {
+        array.select({statement}, inside);
       } else {
-        replace(statement->body, variable, array, strides, inside);
-        replace(statement->otherwise, variable, array, strides, inside);
+        select(statement->body, array, strides, inside);
+        select(statement->otherwise, array, strides, inside);
       }
     }
   }
 
   Program& program_;
+  bool lanes_last_;
   GroupHints hints_;
   Effects effects_;
 };
@@ -112,7 +101,7 @@ class Expander {
 }  // namespace
 
 void expand_exclusives(const PassContext& context, Function& device) {
-  Expander(context.program, device).visit(device.body);
+  Expander(context, device).visit(device.body);
 }
 
 }  // namespace kiln::okl

@@ -42,25 +42,9 @@ class Extractor {
 
     const Accesses accesses = effects_.of(outer.body);
     device.body = context_.dialect.is_gpu ? map_to_threads(context_, outer, *launch->site)
-                                          : range_of_groups(outer, *launch->site);
+                                          : map_to_range(context_, outer, *launch->site);
     capture(build, *launch->site, accesses);
     return launch;
-  }
-
-  /// On a CPU, the function runs the groups from its parameter `first` up to `last`.
-  Block range_of_groups(Stmt& outer, LaunchSite& site) {
-    Builder build(program_, outer.place);
-    site.grid[0] = build.cast(long_type(), count_of(outer));
-    const Type* type = outer.variable->type;
-    auto& parameters = site.function->parameters;
-    for (const char* name : {"first", "last"}) {
-      parameters.push_back(build.variable(name, build.with_const(long_type()), Storage::parameter));
-      parameters.back()->is_immutable = true;
-    }
-    outer.value = build.cast(type, build.use(parameters[0]));
-    outer.condition = build.binary(Op::less, build.use(outer.variable),
-                                   build.cast(type, build.use(parameters[1])));
-    return {&outer};
   }
 
   /// The host's variables that the function uses, in order of declaration.

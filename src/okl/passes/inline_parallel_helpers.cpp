@@ -12,7 +12,10 @@ bool is_parallel(const Function& helper) {
     return statement.is_parallel() || statement.is(StmtKind::barrier) ||
            (statement.variable != nullptr && statement.variable->storage != Storage::local);
   };
-  return find_statement(helper.body, involves_group) != nullptr || has_collective(helper.body);
+  return find_statement(helper.body, involves_group) != nullptr || has_collective(helper.body) ||
+         find_expression(helper.body, [](const Expr& expr) {
+           return expr.is_builtin("copy_async") || expr.is_builtin("wait_copies");
+         }) != nullptr;
 }
 
 Stmt* inlined(Program& program, const Expr& call) {

@@ -153,8 +153,9 @@ class Mapper {
     Builder build(program_, loop.place);
     const int axis = loop.loop.axis;
     const auto found = mappings_.find(&loop);
+    const bool is_single = axis < 0 && count_of(loop)->integer() == 1;
     const Mapping mapping = found != mappings_.end() ? found->second
-                            : axis < 0               ? Mapping::one_each
+                            : is_single              ? Mapping::one_each
                                                      : Mapping::spread;
     if (mapping == Mapping::spread) {
       const Expr* first = build.integer(0);

@@ -8,6 +8,9 @@ struct PassContext {
   Program& program;
   const Dialect& dialect;
   const TranslateOptions& options;
+
+  /// Whether the options leave this optional pass on.
+  [[nodiscard]] bool is_enabled(std::string_view pass) const;
 };
 
 // The passes, in the order in which translate.cpp runs them. Each may assume those before it.
@@ -22,6 +25,10 @@ void inline_parallel_helpers(const PassContext& context, Function& function);
 
 /// Sets `Variable::is_immutable` and `Variable::value` for variables that never change.
 void mark_immutable(const PassContext& context, Function& function);
+
+/// Turns a @collapse nest into parallel loops: on a GPU one flat, grid-strided index space, and on
+/// a CPU the nest as it stands.
+void expand_collapse(const PassContext& context, Function& function);
 
 /// Splits each @tile loop in two, and lifts nested @outer parts above the @inner ones.
 ///
@@ -53,6 +60,12 @@ void localize_variables(const PassContext& context, Function& kernel);
 /// Gives each collective a statement of its own: `const T result = group_sum(v);`.
 void isolate_collectives(const PassContext& context, Function& kernel);
 
+/// Writes each collective that the dialect lacks as @inner loops over @shared scratch memory.
+void emulate_collectives(const PassContext& context, Function& kernel);
+
+/// Turns `copy_async` into a loop over elements, and `wait_copies` into a barrier.
+void lower_copies(const PassContext& context, Function& kernel);
+
 /// For a GPU: puts each write to memory that no innermost @inner loop encloses in a loop of one
 /// iteration, so that one thread does it.
 void isolate_writes(const PassContext& context, Function& kernel);
@@ -76,16 +89,45 @@ void extract_launches(const PassContext& context, Function& kernel);
 /// Replaces the parallel loops of `outer` by a GPU's indices, and sets the site's sizes.
 [[nodiscard]] Block map_to_threads(const PassContext& context, Stmt& outer, LaunchSite& site);
 
+/// For a CPU: makes `outer` run the groups from the device function's parameter `first` up to
+/// `last`, and sets the site's size. Nested @outer loops count too, so that threads share them.
+[[nodiscard]] Block map_to_range(const PassContext& context, Stmt& outer, LaunchSite& site);
+
 // ---- On device functions.
 
 /// For a GPU: moves @shared declarations to the top, and lays out those that a launch must ask for.
 void place_shared(const PassContext& context, Function& device);
 
-/// For a CPU: turns collectives into loops over the group.
-void expand_collectives(const PassContext& context, Function& device);
+/// For a CPU: replaces an @exclusive integer that is assigned once, from counters and unchanging
+/// data, by that expression. Later passes can then see how it depends on the lane.
+void propagate_exclusives(const PassContext& context, Function& device);
+
+/// For a CPU: joins neighbouring @inner nests of one shape that pass each other no data, and moves
+/// @exclusive variables that one nest alone uses into it.
+void fuse_inner_loops(const PassContext& context, Function& device);
 
 /// For a CPU: gives each @exclusive variable an element for each iteration, moves large group data
 /// to the heap, and drops barriers.
 void expand_exclusives(const PassContext& context, Function& device);
+
+/// For a CPU: moves constants and conditions out of the parallel loops that do not change them.
+void hoist_invariants(const PassContext& context, Function& device);
+
+/// For a CPU: turns a guard on an @inner loop's counter into the loop's bound.
+///
+///   for (t = 0; t < 256; ++t; @inner) if (t < n - b) body   =>   for (t = 0; t < min(256, n - b);
+///   ++t; @inner) body
+void drop_guards(const PassContext& context, Function& device);
+
+/// For a CPU: moves an innermost @inner loop inside the loops and branches that all its iterations
+/// run alike. Variables that cross the pieces get an element for each lane.
+///
+///   for (i; @inner) { s = 0; for (m) s += a[m][i]; y[i] = s; }
+///     =>   for (i; @inner) s[i] = 0;  for (m) for (i; @inner) s[i] += a[m][i];  for (i; @inner)
+///     y[i] = s[i];
+void interchange_loops(const PassContext& context, Function& device);
+
+/// For a CPU: marks innermost @inner loops to run in SIMD lanes, where that changes no result.
+void vectorize_lanes(const PassContext& context, Function& device);
 
 }  // namespace kiln::okl

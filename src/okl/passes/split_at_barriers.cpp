@@ -134,7 +134,12 @@ class Splitter {
 
   void split_statement(Stmt* statement, bool is_leaf, Block& out) {
     if (statement->is(StmtKind::barrier)) {
-      out.push_back(statement);
+      // One with a body is a collective's: the body takes its place.
+      if (statement->body.empty()) out.push_back(statement);
+      for (Stmt* declaration : statement->body) {
+        varying_.erase(declaration->variable);
+        out.push_back(declaration);
+      }
     } else if (statement->is(StmtKind::block)) {
       split(statement->body, is_leaf, out);
     } else if (statement->is_inner()) {

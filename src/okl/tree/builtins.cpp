@@ -59,9 +59,12 @@ class Call {
       return geometric();
     }
     if (name_ == "prefetch" || name_ == "load_streaming") return memory_hint();
-    if (name_ == "group_sum" || name_ == "group_min" || name_ == "group_max") {
-      expect(1);
-      return build_.builtin(name_, scalar_type(number(0)), arguments_);
+    if (name_ == "sub_group_broadcast") name_ = "sub_group_shuffle";
+    if (const auto kind = collective_named(name_)) return collective(*kind);
+    if (name_ == "copy_async") return copy();
+    if (name_ == "wait_copies") {
+      expect(0);
+      return build_.builtin(name_, void_type());
     }
     if (name_ == "printf") return build_.builtin(name_, int_type(), arguments_);
     return nullptr;
@@ -215,6 +218,36 @@ class Call {
     });
   }
 
+  const Expr* collective(const Collective& what) {
+    const bool has_source = what.kind == Collective::broadcast || what.kind == Collective::shuffle;
+    expect(1 + int{has_source} + int{what.is_segmented});
+    if (has_source && !arguments_[1]->type->is_integer()) reject(1, "a thread's number");
+    if (what.is_segmented) {
+      const std::int64_t width = arguments_.back()->integer().value_or(0);
+      if (width < 1 || width > 32 || (width & (width - 1)) != 0) {
+        build_.program().fail(arguments_.back()->place,
+                              "a sub-group's width must be the constant 1, 2, 4, 8, 16 or 32");
+      }
+      arguments_.back() = build_.integer(width);
+    }
+    return build_.builtin(name_, scalar_type(number(0)), arguments_);
+  }
+
+  const Expr* copy() {
+    expect(3);
+    const Type* to = arguments_[0]->type;
+    const Type* from = arguments_[1]->type;
+    if (!to->points() || !is_complete(to->element) || to->element->is_array() ||
+        to->element->is_const) {
+      reject(0, "a pointer to writable elements");
+    }
+    if (!from->points() || !same_type(to->element, from->element)) {
+      reject(1, fmt::format("a pointer to '{}'", to_string(to->element)));
+    }
+    if (!arguments_[2]->type->is_integer()) reject(2, "a number of elements");
+    return build_.builtin(name_, void_type(), arguments_);
+  }
+
   const Expr* memory_hint() {
     expect(1);
     const Type* pointer = arguments_[0]->type;
@@ -310,9 +343,31 @@ const Type* builtin_type(std::string_view name) {
 
 bool is_math_function(std::string_view name) { return !math_signature(name).empty(); }
 
+Value Collective::identity(ScalarKind scalar) const {
+  if (operation != "min" && operation != "max") return {scalar};
+  const bool is_largest = operation == "min";
+  if (is_floating(scalar)) return {scalar, 0, is_largest ? HUGE_VAL : -HUGE_VAL};
+  if (is_unsigned(scalar)) return convert({int64, is_largest ? -1 : 0}, scalar);
+  const std::int64_t most = scalar == int32 ? INT32_MAX : INT64_MAX;
+  return {scalar, is_largest ? most : -most - 1};
+}
+
+std::optional<Collective> collective_named(std::string_view name) {
+  const bool is_segmented = name.starts_with("sub_group_");
+  if (!is_segmented && !name.starts_with("group_")) return std::nullopt;
+  name.remove_prefix(is_segmented ? 10 : 6);
+  if (name == "shuffle") return Collective{Collective::shuffle, "", is_segmented};
+  if (name == "broadcast") return Collective{Collective::broadcast, "", is_segmented};
+  const auto kind = name.starts_with("inclusive_")   ? Collective::inclusive_scan
+                    : name.starts_with("exclusive_") ? Collective::exclusive_scan
+                                                     : Collective::reduce;
+  if (kind != Collective::reduce) name.remove_prefix(10);
+  if (name != "sum" && name != "min" && name != "max") return std::nullopt;
+  return Collective{kind, name, is_segmented};
+}
+
 bool is_collective(const Expr& expr) {
-  return expr.is_builtin("group_sum") || expr.is_builtin("group_min") ||
-         expr.is_builtin("group_max");
+  return expr.is(ExprKind::builtin) && collective_named(expr.text).has_value();
 }
 
 const Expr* hardware_index(Builder build, std::string_view what, int axis) {
