@@ -40,7 +40,6 @@ class Emulator {
 
   void emulate(Stmt* declaration, Block& out) {
     const Expr& call = *declaration->value;
-    build_ = Builder(build_.program(), call.place);
     collective_ = *collective_named(call.text);
     Variable* result = declaration->variable;
     result->type = call.type;

@@ -1,0 +1,142 @@
+#include <functional>
+
+#include "common/devices.hpp"
+
+namespace kiln::test {
+namespace {
+
+using Ints = std::vector<int>;
+using Reals = std::vector<double>;
+
+Ints tabulate(int count, const std::function<int(int)>& value) {
+  Ints values(count);
+  for (int i = 0; i < count; ++i) values[i] = value(i);
+  return values;
+}
+
+class Okl : public DeviceTest {
+ protected:
+  /// Runs a kernel of loops.okl on zeroed output, and compares all of that.
+  void expect(const char* kernel, int n, const Ints& expected) {
+    const auto output = device().upload(Ints(expected.size()));
+    device().build("tests/okl/kernels/loops.okl", kernel)(n, output);
+    EXPECT_EQ(output.download(), expected) << kernel << " with n = " << n;
+  }
+
+  /// The same for c.okl.
+  template <class... More>
+  void expect_reals(const char* kernel, const Reals& expected, const More&... more) {
+    const auto output = device().upload(Reals(expected.size()));
+    device().build("tests/okl/kernels/c.okl", kernel, {{"THIRD", 1.0 / 3}})(output, more...);
+    EXPECT_EQ(output.download(), expected) << kernel;
+  }
+};
+KILN_ON_EVERY_BACKEND(Okl);
+
+TEST_P(Okl, BarriersGoWhereLoopsPassData) {
+  expect("barrier_before_a_loop", 0, tabulate(128, [](int t) { return 3 * (127 - t); }));
+  expect("through_device_memory", 1, tabulate(400, [](int t) { return t < 200 ? 199 - t : 0; }));
+  expect("siblings_between_levels", 0, tabulate(120, [](int i) {
+           return i / 40 * 40 + 39 - i % 40 + (i % 40 == 0 ? 1000 : 0);
+         }));
+}
+
+TEST_P(Okl, ABarrierSplitsTheLoopThatItIsIn) {
+  expect("barriers_inside_a_loop", 100, tabulate(100, [](int t) { return (t + 3) % 100; }));
+}
+
+TEST_P(Okl, ExclusivesSuitAnyGroup) {
+  expect("exclusives_in_a_large_group", 600, tabulate(600, [](int t) { return 4 * t; }));
+  expect("a_clipped_last_group", 37, tabulate(40, [](int i) { return i < 37 ? 2 * i : 0; }));
+}
+
+TEST_P(Okl, EachLoopKeepsItsOwnRange) {
+  expect("plain_loop_around_a_nest", 0,
+         tabulate(30, [](int i) { return 2 * (i % 15 / 5 * 10 + i % 5); }));
+  expect("siblings_of_other_shapes", 0, {119, 118, 117, 120, 119, 118, 0});
+  expect("lengths_that_vary_by_group", 4, {0, 20, 60, 120});
+  expect("a_tall_grid", 70000, tabulate(140000, [](int i) { return i; }));
+}
+
+TEST_P(Okl, EmptyLoopsRunNothing) {
+  for (const int n : {0, -2}) {
+    expect("empty_loops", n, Ints(4));
+    expect("work_beside_an_empty_loop", n, {7, 7, 7, 0});
+    expect("collapsed", n, Ints(4));
+  }
+}
+
+TEST_P(Okl, TilesCoverTheirLoop) {
+  expect("tile_with_a_step", 16, tabulate(18, [](int i) { return i < 16 && i % 2 == 0; }));
+  expect("tile_with_a_step", 11, tabulate(18, [](int i) { return i < 11 && i % 2 == 0; }));
+  expect("tiles_downwards_and_nested", 7, tabulate(52, [](int i) { return i < 49 ? i : 0; }));
+}
+
+TEST_P(Okl, CollapsedNestsVisitEachPointOnce) {
+  // The larger takes several strides of a GPU's grid.
+  for (const int n : {3, 40000}) {
+    expect("collapsed", n, tabulate(30 * n + 1, [&](int i) { return i < 30 * n ? i + 1 : 0; }));
+  }
+}
+
+TEST_P(Okl, DimsIndexFirstFastestUnlessOrdered) {
+  expect("dims", 3, tabulate(18, [](int i) { return i == 9 ? 1 : i == 17 ? 2 : 0; }));
+}
+
+TEST_P(Okl, VariablesOutsideALoopReachIt) {
+  expect("a_group_variable_carries_a_value", 41, {-1, -1, 41, 41});
+  expect("host_code", 1, {5, 31, 31, 31, 31, 0});
+  expect("a_helper_with_a_parallel_loop", 50, tabulate(50, [](int t) { return 51 - t; }));
+}
+
+TEST_P(Okl, AtomicUpdatesAllCount) {
+  expect("atomics", 1000, {2000, -1000, 1000, -1000, 999, (1 << 20) - 1});
+  expect_reals("floating_atomics", {1000, -500, 499500});
+}
+
+TEST_P(Okl, CollectivesSuitAnyGroup) {
+  for (const int n : {1, 31, 32, 33, 250}) {
+    const int sum = n * (n - 1) / 2;
+    expect("reductions", n, {sum, 0, n - 1 + n / 2, sum - n, -1, n - 3 + n / 2});
+  }
+  expect("scans_and_shuffles", 0, tabulate(420, [](int i) {
+           const int t = i % 70;
+           const std::array results{t * (t + 1) / 2,
+                                    t % 8 * (2 * t - t % 8 - 1) / 2,
+                                    std::min(t | 31, 69),
+                                    t ^ 1,
+                                    t == 0 ? INT32_MIN : std::min(t - 1, 49),
+                                    t % 2 * 35};
+           return results[i / 70];
+         }));
+}
+
+TEST_P(Okl, CopiesArriveByTheWait) {
+  expect("copies", 0, tabulate(600, [](int i) { return i < 300 ? 299 - i : i - 300; }));
+}
+
+TEST_P(Okl, MacrosAndLiteralsAreCs) {
+  expect_reals("macros", {1, 14, 2});
+  expect_reals("literals", {2e-30, 500, 1.0 / 3, 15, 3298534883328, 6, 0.1F, 105, 3, -2147483648.0});
+  expect_reals("folding", {39, 39, 3});
+}
+
+TEST_P(Okl, StatementsAndTypesAreCs) {
+  struct Settings {
+    char tag;
+    double weights[3];
+    int count;
+  };
+  expect_reals("switches", {5, 8, 5, 7});
+  expect_reals("aggregates", {10.5, 5, sizeof(Settings) + 7, 0x3F800000, 9},
+               Settings{3, {0, 0, 7.5}, 1});
+  expect_reals("helpers", {12, 4.5, 2, 72, 1.5});
+}
+
+TEST_P(Okl, MathsAndVectorsAreBuiltIn) {
+  expect_reals("maths", {6.5625, 5.25, 3, 9, 0});
+  expect_reals("vectors", {-3, 4, -7, -9, 8, 6, 6, 7, 8, 9});
+}
+
+}  // namespace
+}  // namespace kiln::test
