@@ -17,7 +17,8 @@ unsigned rounds() {
 }
 
 /// Compares `count` generated kernels on the device with a C++ compiler's reading of them.
-void compare(const Device& device, unsigned first_seed, unsigned count, const BuildOptions& options) {
+void compare(const Device& device, unsigned first_seed, unsigned count,
+             const BuildOptions& options) {
   std::vector<GeneratedKernel> kernels;
   std::string text = generated_preamble;
   for (unsigned seed = first_seed; seed < first_seed + count; ++seed) {
@@ -39,9 +40,11 @@ void compare(const Device& device, unsigned first_seed, unsigned count, const Bu
     for (const int part : {0, full / 2 + 1, full}) {
       const auto expected = host.upload(start);
       const auto actual = device.upload(start);
-      plain.launch({}, std::array<Argument, 5>{generated_groups, full, part, host.upload(input), expected});
+      plain.launch(
+          {}, std::array<Argument, 5>{generated_groups, full, part, host.upload(input), expected});
       kernel(generated_groups, full, part, device.upload(input), actual);
-      ASSERT_TRUE(actual.download() == expected.download()) << "part = " << part << "\n" << kernels[i].text;
+      ASSERT_TRUE(actual.download() == expected.download()) << "part = " << part << "\n"
+                                                            << kernels[i].text;
     }
   }
 }

@@ -44,6 +44,7 @@ class Generator {
     is_flat_ = height_ == 1;
     lanes_ = width_ * height_;
     width_is_constant_ = chance(70);
+    has_open_widths_ = !width_is_constant_ || chance(50);
   }
 
   GeneratedKernel kernel(const std::string& name) {
@@ -60,10 +61,10 @@ class Generator {
         "EXCLUSIVE(unsigned, e0, );\nEXCLUSIVE(unsigned, e1, );\nEXCLUSIVE(unsigned, row, [3]);\n"
         "EXCLUSIVE(int, place, );\nunsigned u = g + host;\n",
         lanes_, generated_outputs_per_group);
-    text += whole_nest(fmt::format(
-        "s0[t] = in[t] + g; s1[t] = in[255 - t]; OWN(e0) = t; OWN(e1) = d0[t];\n"
-        "for (int j = 0; j < 3; ++j) OWN(row)[j] = in[t + j];\nOWN(place) = {};\n",
-        one_of<std::string>({"t + g", "in[t] % 64", "y + 1"})));
+    text += whole_nest(
+        fmt::format("s0[t] = in[t] + g; s1[t] = in[255 - t]; OWN(e0) = t; OWN(e1) = d0[t];\n"
+                    "for (int j = 0; j < 3; ++j) OWN(row)[j] = in[t + j];\nOWN(place) = {};\n",
+                    one_of<std::string>({"t + g", "in[t] % 64", "y + 1"})));
     for (int i = 2 + below(4); i > 0; --i) text += group_statement(0);
     text += whole_nest(
         "d0[256 + t] = s0[t]; d0[384 + t] = s1[t];\n"
@@ -88,19 +89,23 @@ class Generator {
         "{0} for (int {1} = 0; {1} < {2}; ++{1}) {{\n",
         "{0} for (int {1}_ = 5; {1}_ <= {2} + 4; {1}_++) {{ const int {1} = {1}_ - 5;\n",
         "{0} for (int {1}_ = {2}; {1}_ > 0; --{1}_) {{ const int {1} = {2} - {1}_;\n",
-        "{0} for (long {1}_ = host; host + 3 * ({2}) > {1}_; {1}_ += 3) {{ const int {1} = ({1}_ - host) / 3;\n"};
+        "{0} for (long {1}_ = host; host + 3 * ({2}) > {1}_; {1}_ += 3) {{ const int {1} = ({1}_ - "
+        "host) / 3;\n"};
     if (form < 0) form = chance(60) ? 0 : below(4);
     return fmt::format(fmt::runtime(forms[form]), role, position, count);
   }
 
   std::string open_nest(const std::string& width, int height) {
-    std::string text = is_flat_ ? "{ const int y = 0;\n" : open_loop("INNER", "y", std::to_string(height));
+    std::string text =
+        is_flat_ ? "{ const int y = 0;\n" : open_loop("INNER", "y", std::to_string(height));
     text += open_loop("INNER", "x", width);
     return text + fmt::format("const int t = x + {} * y;\n", width_);
   }
 
   std::string full_width() const { return width_is_constant_ ? std::to_string(width_) : "full"; }
-  std::string whole_nest(const std::string& body) { return open_nest(full_width(), height_) + body + "}}\n"; }
+  std::string whole_nest(const std::string& body) {
+    return open_nest(full_width(), height_) + body + "}}\n";
+  }
 
   std::string uniform_value() {
     std::string text = one_of(uniforms_);
@@ -129,32 +134,40 @@ class Generator {
     uniforms_.push_back(counter);
     for (int i = 1 + below(2); i > 0; --i) {
       text += group_statement(depth + 1);
-      if (chance(15)) text += fmt::format("if ({}[{}] % 3 == 0) {};\n", array, element, chance(50) ? "break" : "continue");
+      if (chance(15))
+        text += fmt::format("if ({}[{}] % 3 == 0) {};\n", array, element,
+                            chance(50) ? "break" : "continue");
     }
     uniforms_.pop_back();
     return text + "}\n";
   }
 
   std::string collective() {
-    if (chance(40) || !width_is_constant_) {
+    if (chance(40) || (has_open_widths_ && !is_flat_)) {
       return fmt::format(
-          "#ifdef __OKL__\nu += group_sum(e0);\n#else\nfor (int t = 0; t < {}; ++t) u += e0[t];\n#endif\n", lanes_);
+          "#ifdef __OKL__\nu += group_sum(e0);\n#else\nfor (int t = 0; t < {}; ++t) u += "
+          "e0[t];\n#endif\n",
+          lanes_);
     }
     const int width = 1 << below(6);
     // Each has the threads whose values it adds up.
     const auto [call, sources] = one_of<std::pair<std::string, std::string>>(
         {{"group_exclusive_sum(e0)", "o < t"},
          {fmt::format("sub_group_sum(e0, {})", width), fmt::format("o / {0} == t / {0}", width)},
-         {fmt::format("sub_group_inclusive_sum(e0, {})", width), fmt::format("o / {0} == t / {0} && o <= t", width)},
-         {fmt::format("group_shuffle(e0, {} - t)", lanes_ - 1), fmt::format("o == {} - t", lanes_ - 1)}});
-    return whole_nest(fmt::format(
-        "#ifdef __OKL__\ne1 += {};\n#else\nfor (int o = 0; o < {}; ++o) if ({}) e1[t] += e0[o];\n#endif\n",
-        call, lanes_, sources));
+         {fmt::format("sub_group_inclusive_sum(e0, {})", width),
+          fmt::format("o / {0} == t / {0} && o <= t", width)},
+         {fmt::format("group_shuffle(e0, {} - t)", lanes_ - 1),
+          fmt::format("o == {} - t", lanes_ - 1)}});
+    return whole_nest(
+        fmt::format("#ifdef __OKL__\ne1 += {};\n#else\nfor (int o = 0; o < {}; ++o) if ({}) e1[t] "
+                    "+= e0[o];\n#endif\n",
+                    call, lanes_, sources));
   }
 
   std::string nest() {
-    const std::string width = one_of<std::string>(
-        {full_width(), full_width(), "part", std::to_string(1 + below(width_))});
+    const std::string width =
+        one_of<std::string>({full_width(), full_width(), has_open_widths_ ? "part" : "2",
+                             std::to_string(1 + below(width_))});
     const std::string opening = open_nest(width, chance(70) ? height_ : 1);
     std::string text = opening + phase();
     if (chance(20)) {
@@ -175,9 +188,11 @@ class Generator {
   /// What one iteration does between two barriers.
   std::string phase() {
     written_ = one_of(arrays_);
-    own_element_ = fmt::format("{}[{}]", written_, chance(50) ? "t" : fmt::format("{} - t", lanes_ - 1));
+    own_element_ =
+        fmt::format("{}[{}]", written_, chance(50) ? "t" : fmt::format("{} - t", lanes_ - 1));
     if (!chance(30)) return lane_block(0);
-    const std::string guard = one_of<std::string>({"x < part", "x + g <= 4 && y < 2", "t > 2", "g != 1"});
+    const std::string guard =
+        one_of<std::string>({"x < part", "x + g <= 4 && y < 2", "t > 2", "g != 1"});
     return fmt::format("if ({}) {{\n{}}}\n", guard, lane_block(0));
   }
 
@@ -215,11 +230,12 @@ class Generator {
       text += lane_block(depth + 1);
       return text + (chance(40) ? "} else {\n" + lane_block(depth + 1) : "") + "}\n";
     }
-    const std::string header = fmt::format(
-        fmt::runtime(one_of<const char*>({"for (int {0} = 0; {0} < 3; ++{0})", "for (int {0} = part % 4; {0} > 0; {0}--)",
-                                          "for (int {0} = x + g; {0} < 90; {0} += 40)",
-                                          "for (int {0} = 0; {0} < x % 3; ++{0})"})),
-        name);
+    const std::string header =
+        fmt::format(fmt::runtime(one_of<const char*>({"for (int {0} = 0; {0} < 3; ++{0})",
+                                                      "for (int {0} = part % 4; {0} > 0; {0}--)",
+                                                      "for (int {0} = x + g; {0} < 90; {0} += 40)",
+                                                      "for (int {0} = 0; {0} < x % 3; ++{0})"})),
+                    name);
     readable_.push_back(fmt::format("in[{} + x]", name));
     const std::string body = lane_block(depth + 1);
     readable_.pop_back();
@@ -236,13 +252,15 @@ class Generator {
       const std::string array = one_of(arrays_);
       if (array == written_) return fmt::format("{}u", below(1000));
       const int offset = below(lanes_);
-      return fmt::format("{}[({} + {}) % {}]", array, chance(70) ? "t" : "OWN(place)", offset, lanes_);
+      return fmt::format("{}[({} + {}) % {}]", array, chance(70) ? "t" : "OWN(place)", offset,
+                         lanes_);
     }
     const std::string a = value(depth - 1);
     const std::string b = value(depth - 1);
-    return fmt::format(fmt::runtime(one_of<const char*>({"({0} + {1})", "({0} * {1})", "({0} - ({1} >> 2))", "mix({0}, {1})",
-                                                         "({0} & 4u ? {1} : 7u)"})),
-                       a, b);
+    return fmt::format(
+        fmt::runtime(one_of<const char*>({"({0} + {1})", "({0} * {1})", "({0} - ({1} >> 2))",
+                                          "mix({0}, {1})", "({0} & 4u ? {1} : 7u)"})),
+        a, b);
   }
 
   std::mt19937 random_;
@@ -251,6 +269,7 @@ class Generator {
   int lanes_ = 0;
   bool is_flat_ = false;
   bool width_is_constant_ = false;
+  bool has_open_widths_ = false;
   int names_ = 0;
   Names arrays_{"s0", "s1", "d0", "d1"};
   Names uniforms_{"g", "u", "host"};

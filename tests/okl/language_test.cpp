@@ -36,9 +36,8 @@ KILN_ON_EVERY_BACKEND(Okl);
 TEST_P(Okl, BarriersGoWhereLoopsPassData) {
   expect("barrier_before_a_loop", 0, tabulate(128, [](int t) { return 3 * (127 - t); }));
   expect("through_device_memory", 1, tabulate(400, [](int t) { return t < 200 ? 199 - t : 0; }));
-  expect("siblings_between_levels", 0, tabulate(120, [](int i) {
-           return i / 40 * 40 + 39 - i % 40 + (i % 40 == 0 ? 1000 : 0);
-         }));
+  expect("siblings_between_levels", 0,
+         tabulate(120, [](int i) { return i / 40 * 40 + 39 - i % 40 + (i % 40 == 0 ? 1000 : 0); }));
 }
 
 TEST_P(Okl, ABarrierSplitsTheLoopThatItIsIn) {
@@ -101,14 +100,19 @@ TEST_P(Okl, CollectivesSuitAnyGroup) {
   }
   expect("scans_and_shuffles", 0, tabulate(420, [](int i) {
            const int t = i % 70;
-           const std::array results{t * (t + 1) / 2,
-                                    t % 8 * (2 * t - t % 8 - 1) / 2,
-                                    std::min(t | 31, 69),
-                                    t ^ 1,
-                                    t == 0 ? INT32_MIN : std::min(t - 1, 49),
-                                    t % 2 * 35};
+           const std::array results{
+               t * (t + 1) / 2, t % 8 * (2 * t - t % 8 - 1) / 2,          std::min(t | 31, 69),
+               t ^ 1,           t == 0 ? INT32_MIN : std::min(t - 1, 49), t % 2 * 35};
            return results[i / 70];
          }));
+}
+
+TEST_P(Okl, AMatrixMultipliesEachThreadsLine) {
+  const Ints expected = tabulate(360, [](int i) {
+    const int row = i / 40, t = i % 40;
+    return t == 5 ? t + row : (row + 1) * (5 * t + 10);
+  });
+  expect_reals("line_products", Reals(expected.begin(), expected.end()));
 }
 
 TEST_P(Okl, CopiesArriveByTheWait) {
@@ -117,7 +121,8 @@ TEST_P(Okl, CopiesArriveByTheWait) {
 
 TEST_P(Okl, MacrosAndLiteralsAreCs) {
   expect_reals("macros", {1, 14, 2});
-  expect_reals("literals", {2e-30, 500, 1.0 / 3, 15, 3298534883328, 6, 0.1F, 105, 3, -2147483648.0});
+  expect_reals("literals",
+               {2e-30, 500, 1.0 / 3, 15, 3298534883328, 6, 0.1F, 105, 3, -2147483648.0});
   expect_reals("folding", {39, 39, 3});
 }
 

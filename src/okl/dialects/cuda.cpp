@@ -186,6 +186,61 @@ __device__ __forceinline__ void kiln_finish_copies() {
 }
 )text";
 
+// Lanes hold the fragments of mma.m8n8k4: eight threads' lines are the rows of one product.
+constexpr std::string_view line_product = R"text(template <int rows, int columns>
+__device__ __forceinline__ void kiln_sub_group_multiply(const double* matrix, double* array,
+                                                        int start, int stride) {
+  const int thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+#if __CUDA_ARCH__ >= 800
+  if ((thread | 31) < blockDim.x * blockDim.y * blockDim.z) {
+    constexpr int steps = (columns + 3) / 4, blocks = (rows + 7) / 8;
+    const int high = thread % 32 / 4, low = thread % 4;
+    double b[blocks][steps];
+#pragma unroll
+    for (int i = 0; i < blocks * steps; ++i) {
+      const int row = 8 * (i / steps) + high, column = 4 * (i % steps) + low;
+      b[i / steps][i % steps] = row < rows && column < columns ? matrix[row * columns + column] : 0;
+    }
+    __syncwarp();
+#pragma unroll
+    for (int tile = 0; tile < 4; ++tile) {
+      const int line = __shfl_sync(~0u, start, 8 * tile + high);
+      double a[steps];
+#pragma unroll
+      for (int k = 0; k < steps; ++k) {
+        a[k] = line >= 0 && 4 * k + low < columns ? array[line + (4 * k + low) * stride] : 0;
+      }
+      __syncwarp();
+#pragma unroll
+      for (int block = 0; block < blocks; ++block) {
+        double c0 = 0, c1 = 0;
+#pragma unroll
+        for (int k = 0; k < steps; ++k) {
+          asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1},{%2},{%3},{%0,%1};"
+                       : "+d"(c0), "+d"(c1) : "d"(a[k]), "d"(b[block][k]));
+        }
+        const int row = 8 * block + 2 * low;
+        if (line >= 0 && row < rows) array[line + row * stride] = c0;
+        if (line >= 0 && row + 1 < rows) array[line + (row + 1) * stride] = c1;
+      }
+    }
+    __syncwarp();
+    return;
+  }
+#endif
+  if (start < 0) return;
+  double in[columns];
+#pragma unroll
+  for (int i = 0; i < columns; ++i) in[i] = array[start + i * stride];
+  for (int row = 0; row < rows; ++row) {
+    double sum = 0;
+#pragma unroll
+    for (int i = 0; i < columns; ++i) sum += matrix[row * columns + i] * in[i];
+    array[start + row * stride] = sum;
+  }
+}
+)text";
+
 constexpr std::array intrinsics{
     Intrinsic{"group_id_0", "(int)blockIdx.x"},
     Intrinsic{"group_id_1", "(int)blockIdx.y"},
@@ -212,6 +267,8 @@ constexpr std::array intrinsics{
     Intrinsic{"sub_group_inclusive_sum", "kiln_warp($N).scan<$T>($0, $1, true)", {shuffles}},
     Intrinsic{"sub_group_exclusive_sum", "kiln_warp($N).scan<$T>($0, $1, false)", {shuffles}},
     Intrinsic{"sub_group_shuffle", "kiln_warp($N).shuffle<$T>($*)", {shuffles}},
+    Intrinsic{
+        "sub_group_multiply", "kiln_sub_group_multiply<$1, $2>($0, $3, $4, $5)", {line_product}},
     Intrinsic{"start_copy", "kiln_start_copy($*)", {copies}},
     Intrinsic{"finish_copies", "kiln_finish_copies()", {copies}},
     Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomic_add}},

@@ -1,5 +1,6 @@
 #include "okl/analysis/group.hpp"
 #include "okl/passes/passes.hpp"
+#include "okl/tree/line_product.hpp"
 #include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
@@ -14,7 +15,8 @@ bool is_parallel(const Function& helper) {
   };
   return find_statement(helper.body, involves_group) != nullptr || has_collective(helper.body) ||
          find_expression(helper.body, [](const Expr& expr) {
-           return expr.is_builtin("copy_async") || expr.is_builtin("wait_copies");
+           return expr.is_builtin("copy_async") || expr.is_builtin("wait_copies") ||
+                  is_line_product(expr);
          }) != nullptr;
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr int vectors_in_a_strip = 4;
 /// The most lanes that go together through a loop that streams through memory.
 constexpr std::int64_t max_streaming_strip = 1024;
+/// With fewer lanes, the loops that each of them runs have more to vectorise.
+constexpr std::int64_t min_lanes = 4;
 constexpr std::size_t max_lane_bytes = 1024;
 
 /// Cuts the body of one lane loop into pieces, each with a lane loop of its own.
@@ -247,7 +249,8 @@ void interchange(const PassContext& context, Function& device, Stmt* loop, Block
   const Effects effects(device);
   const Expr* count = count_of(*loop);
   bool streams = false;
-  if (!is_pure(count) || is_unsigned(count->type->scalar) || has_awkward_variable(loop->body) ||
+  if (count->integer().value_or(min_lanes) < min_lanes || !is_pure(count) ||
+      is_unsigned(count->type->scalar) || has_awkward_variable(loop->body) ||
       !simd_obstacle(program, effects, *loop).empty() ||
       !Distributor(program, effects, loop, 0).finds_work(loop->body, streams)) {
     return out.push_back(loop);

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "okl/analysis/group.hpp"
+#include "okl/dialects/dialect.hpp"
 #include "okl/passes/passes.hpp"
 #include "okl/tree/builtins.hpp"
+#include "okl/tree/line_product.hpp"
 #include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
@@ -45,7 +47,43 @@ class Mapper {
     }
   }
 
+  /// Gives the hardware each `sub_group_multiply` that every thread of the group is sure to reach.
+  void use_matrix_units(const Block& block, unsigned around, bool is_reached_by_all) {
+    for (Stmt* statement : block) {
+      unsigned inside = around;
+      bool all = is_reached_by_all && (around == 0 || find_jump_out({statement}) == nullptr);
+      is_reached_by_all = all;
+      if (statement->is_inner()) {
+        inside |= statement->loop.axis < 0 ? 8U : 1U << statement->loop.axis;
+        all = all && fills_its_axis(*statement);
+      } else if (around != 0 && statement->condition != nullptr) {
+        all = all && constant_trips(program_, *statement).has_value();
+      }
+      use_matrix_units(statement->body, inside, all);
+      use_matrix_units(statement->otherwise, inside, all);
+      if (!statement->is(StmtKind::expression) || !is_line_product(*statement->value)) continue;
+      for (int axis = 0; axis < 3; ++axis) {
+        all = all && ((around >> axis & 1U) != 0 || axes_[axis].size == nullptr);
+      }
+      const Expr& call = *statement->value;
+      if (all && around != 0) {
+        statement->value =
+            Builder(program_, call.place).builtin(call.text, void_type(), call.operands);
+      } else {
+        program_.explain(call.place, "not on the matrix units: some threads may not get here");
+      }
+    }
+  }
+
  private:
+  [[nodiscard]] bool fills_its_axis(const Stmt& loop) const {
+    const auto found = mappings_.find(&loop);
+    if (found == mappings_.end() || found->second != Mapping::one_each) return false;
+    const Axis& axis = axes_[loop.loop.axis];
+    const auto count = count_of(loop)->integer();
+    return axis.is_exact || (count && count == axis.size->integer());
+  }
+
   void size_axis(Builder build, int axis, const Block& loops, const Stmt& outer) {
     const int hint = outer.loop.hints.max_size[axis];
     Exprs counts;
@@ -221,7 +259,12 @@ class Mapper {
 
 Block map_to_threads(const PassContext& context, Stmt& outer, LaunchSite& site) {
   Block body{&outer};
-  Mapper(context.program, outer, site).map(body, 0);
+  Mapper mapper(context.program, outer, site);
+  if (context.dialect.find_intrinsic("sub_group_multiply") != nullptr &&
+      find_expression(body, is_line_product) != nullptr) {
+    mapper.use_matrix_units(body, 0, true);
+  }
+  mapper.map(body, 0);
   return body[0]->body;
 }
 

@@ -1,5 +1,7 @@
 #include "okl/tree/builtins.hpp"
 
+#include "okl/tree/line_product.hpp"
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -61,6 +63,7 @@ class Call {
     if (name_ == "prefetch" || name_ == "load_streaming") return memory_hint();
     if (name_ == "sub_group_broadcast") name_ = "sub_group_shuffle";
     if (const auto kind = collective_named(name_)) return collective(*kind);
+    if (name_ == "sub_group_multiply") return multiply_line(build_, arguments_);
     if (name_ == "copy_async") return copy();
     if (name_ == "wait_copies") {
       expect(0);
