@@ -88,6 +88,9 @@ void dump(const Compiled& compiled, std::string_view suffix, std::string_view co
 void fetch_code(Compiled& compiled, backend::Job& job, const ExpandedSource& source,
                 const backend::Compiler& compiler) {
   dump(compiled, "cpp", job.source);
+  if (job.language == Language::okl && !environment_variable("KILN_DUMP_DIR").empty()) {
+    dump(compiled, "okl", detail::self_contained_text(source));
+  }
   // A native source's headers are not in its text.
   job.key =
       job.language == Language::okl ? compiled.key : hash_of(compiled.key + source.fingerprint);

@@ -75,6 +75,7 @@ constexpr std::array intrinsics{
 
 void finish(Program& program, std::vector<Function*>& functions) {
   remove_references(program, functions);
+  fit_to_native_vectors(program, functions);
   lend_scratch_to_collectives(program, functions);
   assign_address_spaces(program, functions);
   fit_to_metal(program, functions);

@@ -117,7 +117,7 @@ constexpr std::array intrinsics{
     Intrinsic{"group_size_2", "(int)get_local_size(2)"},
     Intrinsic{"null", "0"},
     Intrinsic{"splat", "(($T)($0))"},
-    Intrinsic{"reinterpret", "((union { __typeof__($0) from; $T to; }){$0}).to"},
+    Intrinsic{"reinterpret", "({ $T kiln_value; __builtin_memcpy(&kiln_value, &$0, sizeof($T)); kiln_value; })"},
     Intrinsic{"prefetch", "kiln_prefetch($0)", {prefetch}},
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"trap", "(*(volatile __global int*)0 = 0)"},
@@ -150,6 +150,7 @@ constexpr std::array intrinsics{
 
 void finish(Program& program, std::vector<Function*>& functions) {
   remove_references(program, functions);
+  fit_to_native_vectors(program, functions);
   lend_scratch_to_collectives(program, functions);
   fit_to_opencl(program, functions);
   assign_address_spaces(program, functions);

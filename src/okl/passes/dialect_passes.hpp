@@ -18,8 +18,11 @@ void assign_address_spaces(Program& program, std::vector<Function*>& functions);
 /// Gives each collective a second operand: an array of 128 `long` in @shared memory.
 void lend_scratch_to_collectives(Program& program, const std::vector<Function*>& functions);
 
-/// Rewrites what OpenCL C lacks: vectors with lanes left out of their list, addresses of lanes, and
-/// kernel parameters that are or hold a `bool`, or a pointer to pointers.
+/// Rewrites what a language's own vectors lack: lists that leave lanes out, and addresses of lanes.
+void fit_to_native_vectors(Program& program, const std::vector<Function*>& functions);
+
+/// Rewrites the kernel parameters that OpenCL C forbids: those that are or hold a `bool`, or that
+/// hold or point to pointers.
 void fit_to_opencl(Program& program, const std::vector<Function*>& functions);
 
 /// Reports `double` data, which Metal lacks, and passes a kernel's values by `constant` pointers.

@@ -30,7 +30,7 @@ void pass_as(Program& program, Function& device, Variable*& parameter, const Typ
                      build.declare(local, convert(build, build.use(parameter))));
 }
 
-/// A union whose only member is as many bytes as `type` has.
+/// A struct whose only member is as many bytes as `type` has.
 const Type* bytes_like(Builder build, const Type* type) {
   Program& program = build.program();
   const auto size = static_cast<std::int64_t>(size_of(type));
@@ -63,7 +63,7 @@ void fit_opencl_parameter(Program& program, Function& device, Variable*& paramet
   }
 }
 
-const Expr* fit_opencl_expression(Program& program, const Expr* expr) {
+const Expr* fit_vector_expression(Program& program, const Expr* expr) {
   Builder build(program, expr->place);
   if (expr->is(ExprKind::list) && expr->type->is_vector()) {
     Exprs lanes = expr->operands;
@@ -94,11 +94,14 @@ void lend_scratch_to_collectives(Program& program, const std::vector<Function*>&
   }
 }
 
-void fit_to_opencl(Program& program, const std::vector<Function*>& functions) {
-  const auto fit = [&program](const Expr* expr) { return fit_opencl_expression(program, expr); };
+void fit_to_native_vectors(Program& program, const std::vector<Function*>& functions) {
+  const auto fit = [&program](const Expr* expr) { return fit_vector_expression(program, expr); };
   for (Variable* table : program.globals) table->value = rewrite(program, table->value, fit);
+  for (const Function* function : functions) rewrite(program, function->body, fit);
+}
+
+void fit_to_opencl(Program& program, const std::vector<Function*>& functions) {
   for (Function* function : functions) {
-    rewrite(program, function->body, fit);
     if (function->role != FunctionRole::device) continue;
     for (Variable*& parameter : function->parameters) {
       fit_opencl_parameter(program, *function, parameter);

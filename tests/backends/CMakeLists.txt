@@ -1,0 +1,1 @@
+kiln_test(backends USES support LINKS ${CMAKE_DL_LIBS})
