@@ -41,7 +41,10 @@ const Dialect& omp_target_dialect() {
     target.after_global = "#pragma omp end declare target\n";
     target.intrinsics = intrinsics;
     target.base = &cpu_dialect();
-    target.finish = map_to_target_regions;
+    target.finish = [](Program& program, std::vector<Function*>& functions) {
+      fit_to_native_vectors(program, functions);
+      map_to_target_regions(program, functions);
+    };
     return target;
   }();
   return dialect;

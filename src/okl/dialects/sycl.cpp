@@ -1,4 +1,5 @@
 #include "okl/dialects/dialect.hpp"
+#include "okl/passes/dialect_passes.hpp"
 
 namespace kiln::okl {
 namespace {
@@ -111,6 +112,7 @@ const Dialect& sycl_dialect() {
       .reserved =
           " linux unix errno stdin stdout stderr EOF M_E M_PI M_PI_2 M_PI_4 M_SQRT2 M_LN2 NAN"
           " INFINITY HUGE_VAL INT_MAX INT_MIN DBL_MAX DBL_EPSILON FLT_MAX FLT_EPSILON ",
+      .finish = fit_to_native_vectors,
   };
   return dialect;
 }

@@ -19,7 +19,7 @@ void assign_address_spaces(Program& program, std::vector<Function*>& functions);
 void lend_scratch_to_collectives(Program& program, const std::vector<Function*>& functions);
 
 /// Rewrites what a language's own vectors lack: lists that leave lanes out, and addresses of lanes.
-void fit_to_native_vectors(Program& program, const std::vector<Function*>& functions);
+void fit_to_native_vectors(Program& program, std::vector<Function*>& functions);
 
 /// Rewrites the kernel parameters that OpenCL C forbids: those that are or hold a `bool`, or that
 /// hold or point to pointers.

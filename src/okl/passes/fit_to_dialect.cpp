@@ -50,8 +50,12 @@ void fit_opencl_parameter(Program& program, Function& device, Variable*& paramet
   const Type* type = parameter->type;
   const auto convert = [type](Builder at, const Expr* given) { return at.cast(type, given); };
   if (type->is_pointer()) {
-    if (holds_pointers(type->element)) {
-      pass_as(program, device, parameter, build.pointer_to(void_type()), convert);
+    // A pointer to vectors would be taken to have OpenCL's alignment, which is stricter than OKL's.
+    if (holds_pointers(type->element) || innermost(type->element)->is_vector()) {
+      Type untyped =
+          *build.pointer_to(build.with_const(void_type(), innermost(type->element)->is_const));
+      untyped.is_restrict = type->is_restrict;
+      pass_as(program, device, parameter, build.type(untyped), convert);
     }
   } else if (type->scalar == ScalarKind::boolean) {
     pass_as(program, device, parameter, scalar_type(ScalarKind::uint8), convert);
@@ -94,7 +98,7 @@ void lend_scratch_to_collectives(Program& program, const std::vector<Function*>&
   }
 }
 
-void fit_to_native_vectors(Program& program, const std::vector<Function*>& functions) {
+void fit_to_native_vectors(Program& program, std::vector<Function*>& functions) {
   const auto fit = [&program](const Expr* expr) { return fit_vector_expression(program, expr); };
   for (Variable* table : program.globals) table->value = rewrite(program, table->value, fit);
   for (const Function* function : functions) rewrite(program, function->body, fit);
