@@ -1,5 +1,7 @@
 #include "solve/problem.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "kiln/forms.hpp"
@@ -53,6 +55,19 @@ std::vector<std::int32_t> impose_dirichlet(const std::vector<Condition>& conditi
   return fixed;
 }
 
+/// A source that varies is evaluated once: it is searched for a fault only if the load shows one.
+void add_source(const Expression& source, const DataChecker& data, const Space& space,
+                const Function& geometry, const Buffer<double>& load) {
+  if (source.depends_on_position) {
+    add_load(space, geometry, source.code, load);
+    const std::vector<double> values = load.download();
+    if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
+    (void)data.on_elements(source, Range::finite);
+  } else if (source.number != 0.0) {
+    add_load(space, geometry, data.on_elements(source, Range::finite).coefficient, load);
+  }
+}
+
 }  // namespace
 
 System discretise(const Device& device, const Problem& problem) {
@@ -65,7 +80,6 @@ System discretise(const Device& device, const Problem& problem) {
   const CheckedData k = data.on_elements(problem.diffusivity, Range::not_negative);
   const CheckedData c = data.on_elements(problem.reaction, Range::not_negative);
   check_not_singular(mesh, conditions, k.positive, c.positive);
-  const CheckedData f = data.on_elements(problem.source, Range::finite);
   if (problem.exact) (void)data.on_elements(*problem.exact, Range::finite);
 
   Numbering numbering = number_nodes(mesh, problem.order);
@@ -75,7 +89,7 @@ System discretise(const Device& device, const Problem& problem) {
 
   const Buffer<double> load = device.allocate<double>(space.size());
   load.zero();
-  if (problem.source.number != 0.0) add_load(space, geometry, f.coefficient, load);
+  add_source(problem.source, data, space, geometry, load);
   for (const Condition& flux : conditions) {
     if (flux.kind != ConditionKind::neumann) continue;
     add_load(space.on_faces(flux.faces), geometry.on_faces(flux.faces),

@@ -159,6 +159,13 @@ TEST_F(Check, FindsAMissingBarrier) {
   EXPECT_EQ(run(fill + threads("y[4 * b + 3 - t] = s[t];"), no_barriers), reversed);
 }
 
+TEST_F(Check, FindsAReadBeforeACopyHasArrived) {
+  const std::string start = "@shared double s[4];\ncopy_async(s, x + 4 * b, 4);\n";
+  const std::string use = threads("y[4 * b + t] = s[t];");
+  EXPECT_TRUE(finds(start + use + "wait_copies();", {"read of s[0]", "call wait_copies() first"}));
+  EXPECT_EQ(run(start + "wait_copies();\n" + use), counting(8));
+}
+
 TEST_F(Check, KnowsHowFarASubGroupsBarrierReaches) {
   const auto exchange = [](const std::string& partner) {
     return "@shared double s[64];\n"

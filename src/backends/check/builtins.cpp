@@ -5,7 +5,6 @@
 
 #include "backends/check/interpreter.hpp"
 #include "okl/literal.hpp"
-#include "okl/tree/builtins.hpp"
 
 namespace kiln::check {
 
@@ -67,7 +66,6 @@ std::string printed(const std::string& specification, Value value) {
 
 Interpreter::Operand Interpreter::builtin(const Expr& expr) {
   const std::string_view name = expr.text;
-  if (is_collective(expr)) return collective(expr);
   if (name == "printf") return print(expr);
   if (name == "load_streaming") return fetch(pointer(*expr[0]), expr.type, expr.place);
   if (name.starts_with("atomic_")) {
@@ -83,7 +81,11 @@ Interpreter::Operand Interpreter::builtin(const Expr& expr) {
     values[i] = evaluate(*expr[i]);
     x[i] = convert(values[i], ScalarKind::float64).real;
   }
-  if (name == "prefetch") return {};
+  if (name == "start_copy") {
+    objects_.start_copy(Address::unpack(values[0]), Address::unpack(values[1]), expr[0]->type->element, expr.place);
+  }
+  if (name == "finish_copies") objects_.finish_copies();
+  if (name == "prefetch" || name == "start_copy" || name == "finish_copies") return {};
 
   std::optional<okl::Value> result = okl::apply_function(name, std::span(values).first(count));
   if (name == "modf") {
@@ -100,27 +102,6 @@ Interpreter::Operand Interpreter::builtin(const Expr& expr) {
   }
   if (!result) objects_.fail(expr.place, fmt::format("the check device cannot run '{}'", name));
   return convert(*result, expr.type->scalar);
-}
-
-Interpreter::Operand Interpreter::collective(const Expr& expr) {
-  std::optional<Operand> total;
-  const auto size = timeline_.group_size();
-  for (std::int64_t i = 0; i < size[0] * size[1] * size[2]; ++i) {
-    asked_thread_ = {static_cast<std::int32_t>(i % size[0]),
-                     static_cast<std::int32_t>(i / size[0] % size[1]),
-                     static_cast<std::int32_t>(i / size[0] / size[1])};
-    const Operand value = convert(evaluate(*expr[0]), expr.type->scalar);
-    if (!total) {
-      total = value;
-    } else if (expr.text == "group_sum") {
-      total = apply(okl::Op::add, *total, value);
-    } else {
-      total =
-          okl::apply_function(expr.text == "group_min" ? "min" : "max", std::array{*total, value});
-    }
-  }
-  asked_thread_.reset();
-  return total.value_or(Operand{});
 }
 
 void Interpreter::update_atomically(const Expr& expr) {

@@ -81,7 +81,6 @@ class Interpreter {
 
   // builtins.cpp
   Operand builtin(const okl::Expr& expr);
-  Operand collective(const okl::Expr& expr);
   void update_atomically(const okl::Expr& expr);
   Operand print(const okl::Expr& expr);
   Operand string(const okl::Expr& expr);
@@ -106,7 +105,6 @@ class Interpreter {
   Operand result_;
   const okl::Stmt* launch_ = nullptr;     // The outermost @outer loop that is running.
   const okl::Stmt* target_ = nullptr;     // The label that a jump has yet to reach.
-  std::optional<ThreadId> asked_thread_;  // Whose @exclusive values a collective is reading.
 };
 
 }  // namespace kiln::check

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace kiln::check {
 namespace {
@@ -16,9 +17,24 @@ constexpr std::size_t largest_variable = std::size_t{1} << 28;
 
 static_assert(std::endian::native == std::endian::little, "integers are cut to their first bytes");
 
-okl::Value decode(const std::byte* data, ScalarKind kind, std::size_t bytes) {
+/// Up to 8 bytes as a number. The common sizes are constants, which keeps this out of the library.
+std::uint64_t bits_at(const void* data, std::size_t bytes) {
   std::uint64_t bits = 0;
-  std::memcpy(&bits, data, bytes);
+  if (bytes == 8) {
+    std::memcpy(&bits, data, 8);
+  } else if (bytes == 4) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, data, 4);
+    bits = word;
+  } else {
+    std::memcpy(&bits, data, bytes);
+  }
+  return bits;
+}
+
+okl::Value decode(const std::byte* data, ScalarKind kind, std::size_t bytes) {
+  const std::uint64_t bits = bits_at(data, bytes);
+  if (kind == ScalarKind::int32) return {kind, static_cast<std::int32_t>(bits)};
   if (kind == ScalarKind::float64) return {kind, 0, std::bit_cast<double>(bits)};
   if (kind == ScalarKind::float32) {
     return {kind, 0, std::bit_cast<float>(static_cast<std::uint32_t>(bits))};
@@ -106,6 +122,9 @@ void Objects::reset(ObjectId id, std::size_t bytes) {
     fail(object.variable != nullptr ? object.variable->place : kernel_.place,
          fmt::format("a variable of {} bytes is too large for any device", bytes));
   }
+  if (object.kind == Kind::shared) {
+ std::erase_if(arriving_, [id](const auto& copy) { return copy.first.object == id; });
+}
   object.own_data.resize(bytes);
   object.own_written.assign(bytes, 0);
   object.data = object.own_data.data();
@@ -133,7 +152,10 @@ void Objects::duplicate(ObjectId to, ObjectId from) {
 okl::Value Objects::load(Address from, ScalarKind kind, okl::Place place, AccessKind access) {
   const std::size_t bytes = size_of(kind);
   const Object& object = reach(from, bytes, bytes, access, place);
-  if (count_written(object, from.offset, bytes) < bytes) fail_unwritten(from, bytes, place);
+  const bool is_marked = bits_at(object.written + from.offset, bytes) == 0x0101010101010101U >> (64 - 8 * bytes);
+  if (!is_marked && count_written(object, from.offset, bytes) < bytes) {
+    fail_unwritten(from, bytes, place);
+  }
   return decode(object.data + from.offset, kind, bytes);
 }
 
@@ -162,6 +184,18 @@ void Objects::copy(Address to, Address from, const okl::Type* type, okl::Place p
   std::memmove(target.data + to.offset, source.data + from.offset, bytes);
   std::memmove(target.written + to.offset, source.written + from.offset, bytes);
   if (target.kind == Kind::buffer) make_pointers_plain(target.data + to.offset, type);
+}
+
+void Objects::start_copy(Address to, Address from, const okl::Type* type, okl::Place place) {
+  copy(to, from, type, place);
+  std::fill_n(reach(to, size_of(type), 1, AccessKind::write, place).written + to.offset, size_of(type), 0);
+  arriving_.emplace_back(to, size_of(type));
+}
+
+void Objects::finish_copies() {
+  for (const auto& [to, bytes] : std::exchange(arriving_, {})) {
+    std::fill_n(objects_[to.object]->written + to.offset, bytes, 1);
+  }
 }
 
 void Objects::make_pointers_plain(std::byte* data, const okl::Type* type) const {

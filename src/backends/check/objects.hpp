@@ -57,6 +57,10 @@ class Objects {
   /// those.
   void copy(Address to, Address from, const okl::Type* type, okl::Place place);
 
+  /// An asynchronous copy, whose destination cannot be read before `finish_copies`.
+  void start_copy(Address to, Address from, const okl::Type* type, okl::Place place);
+  void finish_copies();
+
   /// The address as the host or an integer would hold it.
   [[nodiscard]] std::uint64_t plain(Address address) const;
 
@@ -102,6 +106,7 @@ class Objects {
   Heap& heap_;
   bool host_reaches_buffers_;
   std::vector<std::unique_ptr<Object>> objects_;
+  std::vector<std::pair<Address, std::size_t>> arriving_;  // Where, and how many bytes.
   std::map<const void*, AccessLog> logs_;  // By allocation or @shared variable.
   std::map<const Heap::Allocation*, ObjectId> unnamed_buffers_;
 };

@@ -71,7 +71,7 @@ Address Interpreter::variable_address(const okl::Variable& variable, okl::Place 
 }
 
 Address Interpreter::exclusive_copy(const okl::Variable& variable) {
-  ThreadId thread = asked_thread_.value_or(timeline_.thread());
+  ThreadId thread = timeline_.thread();
   for (std::int32_t& index : thread) index = std::max(index, 0);
   const Slot& declared = variables_[variable.id];
   Slot& copy = exclusives_[{thread, variable.id}];
