@@ -42,8 +42,8 @@ void expect_clean(const Device& device, int dimension, int order, const Quadratu
 TEST(OwnKernels, GpuSchedules) {
   const Device device("check:0");
   for (const int dimension : {2, 3}) {
-    const auto expect = [&](int order, const Quadrature& rule, GeometryMode mode, const char* tuning,
-                            OperatorOptions options = {}) {
+    const auto expect = [&](int order, const Quadrature& rule, GeometryMode mode,
+                            const char* tuning, OperatorOptions options = {}) {
       options.tuning = Tuning::parse(tuning);
       expect_clean(device, dimension, order, rule, mode, options);
     };

@@ -82,7 +82,8 @@ Interpreter::Operand Interpreter::builtin(const Expr& expr) {
     x[i] = convert(values[i], ScalarKind::float64).real;
   }
   if (name == "start_copy") {
-    objects_.start_copy(Address::unpack(values[0]), Address::unpack(values[1]), expr[0]->type->element, expr.place);
+    objects_.start_copy(Address::unpack(values[0]), Address::unpack(values[1]),
+                        expr[0]->type->element, expr.place);
   }
   if (name == "finish_copies") objects_.finish_copies();
   if (name == "prefetch" || name == "start_copy" || name == "finish_copies") return {};

@@ -103,8 +103,8 @@ class Interpreter {
   std::size_t temporaries_in_use_ = 0;
   const okl::Function* function_;
   Operand result_;
-  const okl::Stmt* launch_ = nullptr;     // The outermost @outer loop that is running.
-  const okl::Stmt* target_ = nullptr;     // The label that a jump has yet to reach.
+  const okl::Stmt* launch_ = nullptr;  // The outermost @outer loop that is running.
+  const okl::Stmt* target_ = nullptr;  // The label that a jump has yet to reach.
 };
 
 }  // namespace kiln::check

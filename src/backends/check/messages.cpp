@@ -72,8 +72,12 @@ void Objects::fail_outside(Address address, std::size_t bytes, AccessKind access
 void Objects::fail_unwritten(Address address, std::size_t bytes, okl::Place place) const {
   const Object& object = *objects_[address.object];
   for (const auto& [to, size] : arriving_) {
-    if (to.object == address.object && address.offset >= to.offset && address.offset - to.offset < static_cast<std::int64_t>(size)) {
-      fail(place, fmt::format("read of {} while copy_async may still be writing it; call wait_copies() first", name_of(address, bytes)));
+    if (to.object == address.object && address.offset >= to.offset &&
+        address.offset - to.offset < static_cast<std::int64_t>(size)) {
+      fail(place,
+           fmt::format(
+               "read of {} while copy_async may still be writing it; call wait_copies() first",
+               name_of(address, bytes)));
     }
   }
   const char* storage = object.kind == Kind::buffer   ? "device memory"

@@ -123,8 +123,8 @@ void Objects::reset(ObjectId id, std::size_t bytes) {
          fmt::format("a variable of {} bytes is too large for any device", bytes));
   }
   if (object.kind == Kind::shared) {
- std::erase_if(arriving_, [id](const auto& copy) { return copy.first.object == id; });
-}
+    std::erase_if(arriving_, [id](const auto& copy) { return copy.first.object == id; });
+  }
   object.own_data.resize(bytes);
   object.own_written.assign(bytes, 0);
   object.data = object.own_data.data();
@@ -152,7 +152,8 @@ void Objects::duplicate(ObjectId to, ObjectId from) {
 okl::Value Objects::load(Address from, ScalarKind kind, okl::Place place, AccessKind access) {
   const std::size_t bytes = size_of(kind);
   const Object& object = reach(from, bytes, bytes, access, place);
-  const bool is_marked = bits_at(object.written + from.offset, bytes) == 0x0101010101010101U >> (64 - 8 * bytes);
+  const bool is_marked =
+      bits_at(object.written + from.offset, bytes) == 0x0101010101010101U >> (64 - 8 * bytes);
   if (!is_marked && count_written(object, from.offset, bytes) < bytes) {
     fail_unwritten(from, bytes, place);
   }
@@ -188,7 +189,8 @@ void Objects::copy(Address to, Address from, const okl::Type* type, okl::Place p
 
 void Objects::start_copy(Address to, Address from, const okl::Type* type, okl::Place place) {
   copy(to, from, type, place);
-  std::fill_n(reach(to, size_of(type), 1, AccessKind::write, place).written + to.offset, size_of(type), 0);
+  std::fill_n(reach(to, size_of(type), 1, AccessKind::write, place).written + to.offset,
+              size_of(type), 0);
   arriving_.emplace_back(to, size_of(type));
 }
 

@@ -107,7 +107,7 @@ class Objects {
   bool host_reaches_buffers_;
   std::vector<std::unique_ptr<Object>> objects_;
   std::vector<std::pair<Address, std::size_t>> arriving_;  // Where, and how many bytes.
-  std::map<const void*, AccessLog> logs_;  // By allocation or @shared variable.
+  std::map<const void*, AccessLog> logs_;                  // By allocation or @shared variable.
   std::map<const Heap::Allocation*, ObjectId> unnamed_buffers_;
 };
 

@@ -36,7 +36,8 @@ const Dialect& okl_dialect() {
 
 const Dialect* find_dialect(std::string_view name) {
   static constexpr std::array interpreted{Intrinsic{"start_copy"}, Intrinsic{"finish_copies"}};
-  static const Dialect check{.name = "check", .is_gpu = true, .is_interpreted = true, .intrinsics = interpreted};
+  static const Dialect check{
+      .name = "check", .is_gpu = true, .is_interpreted = true, .intrinsics = interpreted};
   if (name == check.name) return &check;
   for (const Dialect* dialect : all_dialects()) {
     if (dialect->name == name) return dialect;
