@@ -11,7 +11,8 @@ namespace {
 
 /// The default register limit suits a light point function. One that spills gets a looser limit.
 std::shared_ptr<const Program> build(const Plan& plan, Mapping& mapping, bool may_loosen) {
-  constexpr std::size_t harmless_spill_bytes = 32;
+  // Spilling this much was measured to cost less than halving the threads does.
+  constexpr std::size_t harmless_spill_bytes = 128;
   for (;; mapping.tuning.resident = std::max(256, mapping.tuning.resident / 2)) {
     auto program = std::make_shared<const Program>(plan, mapping);
     if (!may_loosen || mapping.tuning.resident <= 256 ||
