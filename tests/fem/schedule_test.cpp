@@ -168,6 +168,13 @@ TEST_P(Schedules, DeterministicModeMatchesTheDefinition) {
   check(cases()[2], {.deterministic = true}, {}, true);
 }
 
+TEST_P(Schedules, TensorCoresMatchTheDefinition) {
+  const OperatorOptions options{.tuning = {.schedule = Schedule::lines, .tensor_cores = 1}};
+  check({3, 3, Quadrature::gauss(5), 1, Nodes::numbered, 1}, options, options, false);
+  if (device().info().is_gpu)
+    check({2, 9, Quadrature::gauss(11), 1, Nodes::numbered, 1}, options, options, false);
+}
+
 TEST_P(Schedules, LinesWorkWithTooLittleSharedMemory) {
   const OperatorOptions options{.tuning = {Schedule::lines}, .shared_memory_bytes = 100};
   check(cases()[0], options, options, false);
