@@ -186,6 +186,8 @@ Translation lower_for_interpreter(const PassContext& context,
 }  // namespace
 
 bool PassContext::is_enabled(std::string_view pass) const {
+  // An offloaded nest is collapsed as it was written, not scheduled for the host's processor.
+  if (dialect.has_separate_memory && pass != "lane-arrays") return false;
   return std::none_of(options.disabled_passes.begin(), options.disabled_passes.end(),
                       [&](const std::string& name) { return name == pass || name == "all"; });
 }

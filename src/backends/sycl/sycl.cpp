@@ -148,7 +148,7 @@ std::unique_ptr<Compiler> make_compiler() {
   return std::make_unique<SyclCompiler>(SystemCompiler::Settings{
       // Short macros would break SYCL's headers, so those come first.
       .target = {.dialect = "sycl",
-                 .identity = "spir64",
+                 .identity = "SPIR-V",
                  .native_preamble = "#include <sycl/sycl.hpp>\n"},
       // Left alone, icpx reassociates.
       .flags = {"-fsycl", "-O3", "-fp-model=precise", "-fno-math-errno"},

@@ -1,5 +1,6 @@
+#include <algorithm>
+
 #include "okl/dialects/dialect.hpp"
-#include "okl/passes/dialect_passes.hpp"
 
 namespace kiln::okl {
 namespace {
@@ -9,46 +10,31 @@ constexpr std::string_view preamble = R"(#ifndef __HIPCC_RTC__
 #endif
 )";
 
-// As CUDA's, for wavefronts of 32 or 64 lanes.
-constexpr std::string_view reduction =
-    R"(struct kiln_sum { template <class T> __device__ T operator()(T a, T b) const { return a + b; } };
-struct kiln_least { template <class T> __device__ T operator()(T a, T b) const { return b < a ? b : a; } };
-struct kiln_most { template <class T> __device__ T operator()(T a, T b) const { return a < b ? b : a; } };
-template <class T, class Combine>
-__device__ __forceinline__ T kiln_reduce(T value, Combine combine, T* results, int threads) {
-  const int thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-  const int lane = thread % warpSize;
-  for (int offset = warpSize / 2; offset > 0; offset /= 2) {
-    const T other = __shfl_down(value, offset);
-    if (lane + offset < warpSize && thread + offset < threads) value = combine(value, other);
-  }
-  __syncthreads();
-  if (lane == 0) results[thread / warpSize] = value;
-  __syncthreads();
-  value = results[0];
-  for (int wave = 1; wave * warpSize < threads; ++wave) value = combine(value, results[wave]);
-  return value;
-}
-)";
-
 constexpr std::string_view absolute =
     R"(template <class T> __device__ __forceinline__ T kiln_abs(T a) { return a < 0 ? -a : a; }
 )";
 
-constexpr std::array intrinsics{
-    Intrinsic{"prefetch", "((void)($0))"},
-    Intrinsic{"load_streaming", "__builtin_nontemporal_load($0)"},
-    Intrinsic{"load_streaming_vector", "(*($0))"},
-    Intrinsic{"trap", "__builtin_trap()"},
-    Intrinsic{"abs", "kiln_abs($0)", {absolute}},
-    Intrinsic{"group_sum", "kiln_reduce<$T>($0, kiln_sum(), ($T*)$1, $N)", {reduction}},
-    Intrinsic{"group_min", "kiln_reduce<$T>($0, kiln_least(), ($T*)$1, $N)", {reduction}},
-    Intrinsic{"group_max", "kiln_reduce<$T>($0, kiln_most(), ($T*)$1, $N)", {reduction}},
-};
+/// CUDA's other intrinsics are written in PTX or for 32 lanes, so their portable forms serve.
+bool is_as_in_cuda(const Intrinsic& intrinsic) {
+  constexpr std::array stems{"group_id_", "thread_id_", "group_size_", "atomic_", "splat"};
+  return std::ranges::any_of(stems,
+                             [&](const char* stem) { return intrinsic.name.starts_with(stem); });
+}
+
+std::vector<Intrinsic> hip_intrinsics() {
+  std::vector<Intrinsic> intrinsics{
+      {"prefetch", "((void)($0))"},         {"load_streaming", "__builtin_nontemporal_load($0)"},
+      {"load_streaming_vector", "(*($0))"}, {"trap", "__builtin_trap()"},
+      {"abs", "kiln_abs($0)", {absolute}},
+  };
+  std::ranges::copy_if(cuda_dialect().intrinsics, std::back_inserter(intrinsics), is_as_in_cuda);
+  return intrinsics;
+}
 
 }  // namespace
 
 const Dialect& hip_dialect() {
+  static const std::vector<Intrinsic> intrinsics = hip_intrinsics();
   static const Dialect dialect = [] {
     Dialect hip = cuda_dialect();
     hip.name = "hip";
@@ -59,10 +45,6 @@ const Dialect& hip_dialect() {
     hip.static_shared_limit = SIZE_MAX;
     hip.barriers = {"__syncthreads()", "__syncthreads()", "__syncthreads()"};
     hip.intrinsics = intrinsics;
-    hip.base = &cuda_dialect();
-    hip.finish = [](Program& program, std::vector<Function*>& functions) {
-      lend_scratch_to_collectives(program, functions);
-    };
     return hip;
   }();
   return dialect;

@@ -24,23 +24,6 @@ KILN_ATOMIC(and_, a & b) KILN_ATOMIC(or_, a | b) KILN_ATOMIC(xor_, a ^ b) KILN_A
 KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
 )";
 
-constexpr std::string_view reduction = R"(#define KILN_REDUCE(name, result) \
-  template <class T> KILN_INLINE T kiln_group_##name(T a, threadgroup T* slots, int index, int threads) { \
-    const T own = a; \
-    for (int first = 0; first < threads; first += 128) { \
-      threadgroup_barrier(mem_flags::mem_threadgroup); \
-      if (index >= first && index < first + 128) slots[index - first] = own; \
-      threadgroup_barrier(mem_flags::mem_threadgroup); \
-      for (int i = first; i < threads && i < first + 128; ++i) { \
-        const T b = slots[i - first]; \
-        a = i == 0 ? b : (result); \
-      } \
-    } \
-    return a; \
-  }
-KILN_REDUCE(sum, a + b) KILN_REDUCE(min, b < a ? b : a) KILN_REDUCE(max, a < b ? b : a)
-)";
-
 constexpr std::array intrinsics{
     Intrinsic{"group_id_0", "(int)kiln_group.x"},
     Intrinsic{"group_id_1", "(int)kiln_group.y"},
@@ -56,12 +39,6 @@ constexpr std::array intrinsics{
     Intrinsic{"prefetch", "((void)($0))"},
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"trap", "__builtin_trap()"},
-    Intrinsic{
-        "group_sum", "kiln_group_sum<$T>($0, (threadgroup $T*)$1, kiln_index, $N)", {reduction}},
-    Intrinsic{
-        "group_min", "kiln_group_min<$T>($0, (threadgroup $T*)$1, kiln_index, $N)", {reduction}},
-    Intrinsic{
-        "group_max", "kiln_group_max<$T>($0, (threadgroup $T*)$1, kiln_index, $N)", {reduction}},
     Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomics}},
     Intrinsic{"atomic_multiply", "kiln_atomic_multiply($*)", {atomics}},
     Intrinsic{"atomic_divide", "kiln_atomic_divide($*)", {atomics}},
@@ -76,7 +53,6 @@ constexpr std::array intrinsics{
 void finish(Program& program, std::vector<Function*>& functions) {
   remove_references(program, functions);
   fit_to_native_vectors(program, functions);
-  lend_scratch_to_collectives(program, functions);
   assign_address_spaces(program, functions);
   fit_to_metal(program, functions);
 }
@@ -102,8 +78,7 @@ const Dialect& metal_dialect() {
       .last_parameters =
           "uint3 kiln_group [[threadgroup_position_in_grid]], "
           "uint3 kiln_thread [[thread_position_in_threadgroup]], "
-          "uint3 kiln_size [[threads_per_threadgroup]], "
-          "uint kiln_index [[thread_index_in_threadgroup]]",
+          "uint3 kiln_size [[threads_per_threadgroup]]",
       .constant = "constant ",
       .shared = "threadgroup ",
       .barriers = {"threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device)",

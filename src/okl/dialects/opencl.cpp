@@ -65,36 +65,6 @@ KILN_REALS(add, a + b)
 #endif
 )";
 
-// A group of any size folds its values into 128 slots, and halves those.
-constexpr std::string_view reduction = R"(#define KILN_REDUCE(name, result, T) \
-  KILN_OVERLOAD T kiln_group_##name(T b, __local T* slots, int threads) { \
-    const int thread = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); \
-    barrier(CLK_LOCAL_MEM_FENCE); \
-    if (thread < 128) slots[thread] = b; \
-    barrier(CLK_LOCAL_MEM_FENCE); \
-    for (int first = 128; first < threads; first += 128) { \
-      if (thread >= first && thread < first + 128) { \
-        const T a = slots[thread - first]; \
-        slots[thread - first] = (result); \
-      } \
-      barrier(CLK_LOCAL_MEM_FENCE); \
-    } \
-    for (int rest = 64; rest > 0; rest /= 2) { \
-      if (thread < rest && thread + rest < threads) { \
-        const T a = slots[thread]; \
-        b = slots[thread + rest]; \
-        slots[thread] = (result); \
-      } \
-      barrier(CLK_LOCAL_MEM_FENCE); \
-    } \
-    return slots[0]; \
-  }
-#define KILN_REDUCTIONS(T) \
-  KILN_REDUCE(sum, a + b, T) KILN_REDUCE(min, b < a ? b : a, T) KILN_REDUCE(max, a < b ? b : a, T)
-KILN_REDUCTIONS(int) KILN_REDUCTIONS(uint) KILN_REDUCTIONS(long) KILN_REDUCTIONS(ulong)
-KILN_REDUCTIONS(float) KILN_IF_DOUBLE(KILN_REDUCTIONS(double))
-)";
-
 constexpr std::string_view prefetch = R"(KILN_OVERLOAD void kiln_prefetch(const __global void* p) {
 #ifdef __NV_CL_C_VERSION
   asm volatile("prefetch.global.L2 [%0];" : : "l"(p));
@@ -117,7 +87,8 @@ constexpr std::array intrinsics{
     Intrinsic{"group_size_2", "(int)get_local_size(2)"},
     Intrinsic{"null", "0"},
     Intrinsic{"splat", "(($T)($0))"},
-    Intrinsic{"reinterpret", "({ $T kiln_value; __builtin_memcpy(&kiln_value, &$0, sizeof($T)); kiln_value; })"},
+    Intrinsic{"reinterpret",
+              "({ $T kiln_value; __builtin_memcpy(&kiln_value, &$0, sizeof($T)); kiln_value; })"},
     Intrinsic{"prefetch", "kiln_prefetch($0)", {prefetch}},
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"trap", "(*(volatile __global int*)0 = 0)"},
@@ -128,9 +99,6 @@ constexpr std::array intrinsics{
     Intrinsic{"llround", "((long)round($0))"},
     Intrinsic{"lrint", "((long)rint($0))"},
     Intrinsic{"llrint", "((long)rint($0))"},
-    Intrinsic{"group_sum", "kiln_group_sum(($T)($0), (__local $T*)$1, $N)", {reduction}},
-    Intrinsic{"group_min", "kiln_group_min(($T)($0), (__local $T*)$1, $N)", {reduction}},
-    Intrinsic{"group_max", "kiln_group_max(($T)($0), (__local $T*)$1, $N)", {reduction}},
     Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomics, atomic_add}},
     Intrinsic{"atomic_multiply",
               "kiln_atomic_multiply($*)",
@@ -151,7 +119,7 @@ constexpr std::array intrinsics{
 void finish(Program& program, std::vector<Function*>& functions) {
   remove_references(program, functions);
   fit_to_native_vectors(program, functions);
-  lend_scratch_to_collectives(program, functions);
+  hide_vector_pointers(program, functions);
   fit_to_opencl(program, functions);
   assign_address_spaces(program, functions);
 }

@@ -81,6 +81,11 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
 };
 
+void finish(Program& program, std::vector<Function*>& functions) {
+  fit_to_native_vectors(program, functions);
+  hide_vector_pointers(program, functions);
+}
+
 }  // namespace
 
 const Dialect& sycl_dialect() {
@@ -112,7 +117,7 @@ const Dialect& sycl_dialect() {
       .reserved =
           " linux unix errno stdin stdout stderr EOF M_E M_PI M_PI_2 M_PI_4 M_SQRT2 M_LN2 NAN"
           " INFINITY HUGE_VAL INT_MAX INT_MIN DBL_MAX DBL_EPSILON FLT_MAX FLT_EPSILON ",
-      .finish = fit_to_native_vectors,
+      .finish = finish,
   };
   return dialect;
 }

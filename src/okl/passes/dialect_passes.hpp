@@ -15,11 +15,12 @@ void remove_references(Program& program, const std::vector<Function*>& functions
 /// spaces, and a variable at file scope that is not `const`.
 void assign_address_spaces(Program& program, std::vector<Function*>& functions);
 
-/// Gives each collective a second operand: an array of 128 `long` in @shared memory.
-void lend_scratch_to_collectives(Program& program, const std::vector<Function*>& functions);
-
 /// Rewrites what a language's own vectors lack: lists that leave lanes out, and addresses of lanes.
-void fit_to_native_vectors(Program& program, std::vector<Function*>& functions);
+void fit_to_native_vectors(Program& program, const std::vector<Function*>& functions);
+
+/// Passes a kernel's pointers to vectors as `void*`. Drivers take a typed one to be aligned to the
+/// vector's whole size, which is more than OKL asks.
+void hide_vector_pointers(Program& program, const std::vector<Function*>& functions);
 
 /// Rewrites the kernel parameters that OpenCL C forbids: those that are or hold a `bool`, or that
 /// hold or point to pointers.

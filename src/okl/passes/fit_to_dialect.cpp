@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "okl/analysis/group.hpp"
 #include "okl/passes/dialect_passes.hpp"
-#include "okl/tree/builtins.hpp"
+#include "okl/tree/builder.hpp"
 #include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
@@ -30,6 +29,16 @@ void pass_as(Program& program, Function& device, Variable*& parameter, const Typ
                      build.declare(local, convert(build, build.use(parameter))));
 }
 
+void pass_untyped(Program& program, Function& device, Variable*& parameter) {
+  Builder build(program, parameter->place);
+  const Type* type = parameter->type;
+  Type untyped =
+      *build.pointer_to(build.with_const(void_type(), innermost(type->element)->is_const));
+  untyped.is_restrict = type->is_restrict;
+  pass_as(program, device, parameter, build.type(untyped),
+          [type](Builder at, const Expr* given) { return at.cast(type, given); });
+}
+
 /// A struct whose only member is as many bytes as `type` has.
 const Type* bytes_like(Builder build, const Type* type) {
   Program& program = build.program();
@@ -48,17 +57,11 @@ const Type* bytes_like(Builder build, const Type* type) {
 void fit_opencl_parameter(Program& program, Function& device, Variable*& parameter) {
   Builder build(program, parameter->place);
   const Type* type = parameter->type;
-  const auto convert = [type](Builder at, const Expr* given) { return at.cast(type, given); };
   if (type->is_pointer()) {
-    // A pointer to vectors would be taken to have OpenCL's alignment, which is stricter than OKL's.
-    if (holds_pointers(type->element) || innermost(type->element)->is_vector()) {
-      Type untyped =
-          *build.pointer_to(build.with_const(void_type(), innermost(type->element)->is_const));
-      untyped.is_restrict = type->is_restrict;
-      pass_as(program, device, parameter, build.type(untyped), convert);
-    }
+    if (holds_pointers(type->element)) pass_untyped(program, device, parameter);
   } else if (type->scalar == ScalarKind::boolean) {
-    pass_as(program, device, parameter, scalar_type(ScalarKind::uint8), convert);
+    pass_as(program, device, parameter, scalar_type(ScalarKind::uint8),
+            [type](Builder at, const Expr* given) { return at.cast(type, given); });
   } else if (holds_pointers(type) || holds(type, ScalarKind::boolean)) {
     pass_as(program, device, parameter, bytes_like(build, type),
             [type](Builder at, const Expr* given) {
@@ -84,24 +87,21 @@ const Expr* fit_vector_expression(Program& program, const Expr* expr) {
 
 }  // namespace
 
-void lend_scratch_to_collectives(Program& program, const std::vector<Function*>& functions) {
-  for (Function* function : functions) {
-    if (!has_collective(function->body)) continue;
-    Builder build(program, function->place);
-    Variable* scratch =
-        build.variable("scratch", build.array_of(long_type(), 128), Storage::shared);
-    rewrite(program, function->body, [&](const Expr* expr) {
-      if (!is_collective(*expr)) return expr;
-      return build.with_operands(*expr, {expr->operands[0], build.use(scratch)});
-    });
-    function->body.insert(function->body.begin(), build.declare(scratch));
-  }
-}
-
-void fit_to_native_vectors(Program& program, std::vector<Function*>& functions) {
+void fit_to_native_vectors(Program& program, const std::vector<Function*>& functions) {
   const auto fit = [&program](const Expr* expr) { return fit_vector_expression(program, expr); };
   for (Variable* table : program.globals) table->value = rewrite(program, table->value, fit);
   for (const Function* function : functions) rewrite(program, function->body, fit);
+}
+
+void hide_vector_pointers(Program& program, const std::vector<Function*>& functions) {
+  for (Function* function : functions) {
+    if (function->role != FunctionRole::device) continue;
+    for (Variable*& parameter : function->parameters) {
+      if (parameter->type->is_pointer() && innermost(parameter->type->element)->is_vector()) {
+        pass_untyped(program, *function, parameter);
+      }
+    }
+  }
 }
 
 void fit_to_opencl(Program& program, const std::vector<Function*>& functions) {
