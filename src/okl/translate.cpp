@@ -64,6 +64,7 @@ constexpr std::array lowering_passes{
 constexpr std::array<std::string_view, 2> optional_parts{"spread-outer-loops", "lane-arrays"};
 
 bool is_wanted(const Pass& pass, const PassContext& context) {
+  if (pass.run == isolate_writes && context.dialect.has_separate_memory) return true;
   return pass.target != (context.dialect.is_gpu ? Target::cpu : Target::gpu) &&
          (!pass.is_optional || context.is_enabled(pass.name));
 }

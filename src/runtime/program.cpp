@@ -19,6 +19,16 @@ using detail::ExpandedSource;
 constexpr std::string_view binary_magic = "kiln binary";
 constexpr std::uint64_t binary_version = 1;
 
+/// A compiler, with what is known of the device that will run its code.
+struct Builder {
+  const backend::Compiler& compiler;
+  int gpu_compute_units = 0;
+};
+
+Builder builder_of(const detail::Hardware& hardware) {
+  return {*hardware.compiler, hardware.info.is_gpu ? hardware.info.compute_units : 0};
+}
+
 /// Writes the options that still matter once a source is expanded.
 void write_options(RecordWriter& writer, const BuildOptions& options) {
   writer.number(static_cast<std::uint64_t>(options.language)).text(options.compiler);
@@ -51,8 +61,9 @@ std::string without_places(std::string_view text) {
 
 /// Translates, and works out the key. The key covers the generated text, so a new release of the
 /// translator needs no special care.
-Compiled plan(const ExpandedSource& source, const BuildOptions& options,
-              const backend::Compiler& compiler, backend::Job& job) {
+Compiled plan(const ExpandedSource& source, const BuildOptions& options, const Builder& builder,
+              backend::Job& job) {
+  const backend::Compiler& compiler = builder.compiler;
   const backend::Target target = compiler.target();
   Compiled compiled{source.name, options.language, target.has_host_entries};
   job.language = options.language;
@@ -60,7 +71,8 @@ Compiled plan(const ExpandedSource& source, const BuildOptions& options,
   job.flags = compiler.flags(options.language);
   job.flags.insert(job.flags.end(), options.flags.begin(), options.flags.end());
   if (options.language == Language::okl) {
-    okl::Translation translation = detail::translate_for(target, source, options);
+    okl::Translation translation =
+        detail::translate_for(target, source, options, builder.gpu_compute_units);
     job.source = std::move(translation.source);
     compiled.kernels = std::move(translation.kernels);
     for (const okl::KernelInfo& kernel : compiled.kernels) {
@@ -103,19 +115,19 @@ void fetch_code(Compiled& compiled, backend::Job& job, const ExpandedSource& sou
 }
 
 Compiled compile_expanded(const ExpandedSource& source, const BuildOptions& options,
-                          const backend::Compiler& compiler) {
+                          const Builder& builder) {
   backend::Job job;
-  Compiled compiled = plan(source, options, compiler, job);
-  fetch_code(compiled, job, source, compiler);
+  Compiled compiled = plan(source, options, builder, job);
+  fetch_code(compiled, job, source, builder.compiler);
   return compiled;
 }
 
 /// A binary holds the expanded source beside the code, so that it outlives its hardware and
 /// release.
 Binary compile_to_binary(const Source& source, const BuildOptions& options,
-                         const backend::Compiler& compiler) {
+                         const Builder& builder) {
   const ExpandedSource expanded = detail::expand(source, options);
-  const Compiled compiled = compile_expanded(expanded, options, compiler);
+  const Compiled compiled = compile_expanded(expanded, options, builder);
   RecordWriter writer;
   writer.text(binary_magic).number(binary_version);
   writer.text(source.name).text(detail::self_contained_text(expanded));
@@ -131,7 +143,7 @@ Binary compile_to_binary(const Source& source, const BuildOptions& options,
   return binary;
 }
 
-Compiled open_binary(std::string_view bytes, const backend::Compiler& compiler) {
+Compiled open_binary(std::string_view bytes, const Builder& builder) {
   std::optional<RecordReader> reader = RecordReader::open(bytes);
   if (!reader || reader->text() != binary_magic) {
     fail(ErrorKind::invalid_argument, "these {} bytes are not a Kiln binary, or it is damaged",
@@ -147,11 +159,11 @@ Compiled open_binary(std::string_view bytes, const backend::Compiler& compiler) 
 
   const ExpandedSource expanded = detail::expand(source, options);
   backend::Job job;
-  Compiled compiled = plan(expanded, options, compiler, job);
+  Compiled compiled = plan(expanded, options, builder, job);
   if (reader->text() == compiled.key) {
     compiled.code = detail::read_code(*reader);
   } else {
-    fetch_code(compiled, job, expanded, compiler);
+    fetch_code(compiled, job, expanded, builder.compiler);
   }
   return compiled;
 }
@@ -207,18 +219,19 @@ Kernel Device::build(const Source& source, std::string_view kernel,
   key.text(source.name).text(source.text).text(expanded.fingerprint);
   key.texts(compiler.flags(options.language)).text(compiler.locate(options.compiler));
   write_options(key, options);
-  auto program = state_->programs->find_or_load(
-      state_->hardware, key.hash(), [&] { return compile_expanded(expanded, options, compiler); });
+  auto program = state_->programs->find_or_load(state_->hardware, key.hash(), [&] {
+    return compile_expanded(expanded, options, builder_of(*state_->hardware));
+  });
   return detail::make_kernel(state_, std::move(program), kernel);
 }
 
 Binary Device::compile(const Source& source, const BuildOptions& options) const {
-  return compile_to_binary(source, options, *state_->hardware->compiler);
+  return compile_to_binary(source, options, builder_of(*state_->hardware));
 }
 
 Kernel Device::load(std::string_view binary_bytes, std::string_view kernel) const {
   auto program = state_->programs->find_or_load(state_->hardware, hash_of(binary_bytes), [&] {
-    return open_binary(binary_bytes, *state_->hardware->compiler);
+    return open_binary(binary_bytes, builder_of(*state_->hardware));
   });
   return detail::make_kernel(state_, std::move(program), kernel);
 }
@@ -233,7 +246,7 @@ Binary compile(const Source& source, const BuildOptions& options, std::string_vi
   const backend::Backend& backend = backend::find(target.substr(0, colon));
   require(backend.cross_compiler != nullptr, "'{}' compiles only for a device that is present",
           backend.name);
-  return compile_to_binary(source, options, *backend.cross_compiler(architecture));
+  return compile_to_binary(source, options, {*backend.cross_compiler(architecture)});
 }
 
 }  // namespace kiln

@@ -106,8 +106,9 @@ std::string detail::self_contained_text(const ExpandedSource& source) {
 }
 
 okl::Translation detail::translate_for(const backend::Target& target, const ExpandedSource& source,
-                                       const BuildOptions& options) {
+                                       const BuildOptions& options, int gpu_compute_units) {
   okl::TranslateOptions settings = translate_options(options);
+  if (gpu_compute_units != 0) settings.compute_units = gpu_compute_units;
   if (target.vector_bytes != 0) settings.vector_bytes = target.vector_bytes;
   return okl::translate(source.tokens, dialect_called(target.dialect), settings);
 }

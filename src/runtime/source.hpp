@@ -25,8 +25,9 @@ struct ExpandedSource {
 /// Text that expands to the same program with no defines or include paths.
 [[nodiscard]] std::string self_contained_text(const ExpandedSource& source);
 
+/// `gpu_compute_units` is 0 where there is no GPU at hand.
 [[nodiscard]] okl::Translation translate_for(const backend::Target& target,
                                              const ExpandedSource& source,
-                                             const BuildOptions& options);
+                                             const BuildOptions& options, int gpu_compute_units);
 
 }  // namespace kiln::detail

@@ -251,7 +251,14 @@ Backend omp_target_backend() {
           .count_devices = count_devices,
           .open = [](int index) -> std::unique_ptr<Driver> {
             return std::make_unique<TargetDriver>(index);
-          }};
+          },
+          .cross_compiler =
+              [](std::string_view target) {
+                require(target == "offline",
+                        "name omp-target:offline; KILN_OMP_FLAGS gives the hardware");
+                compile_bridge();  // So that the cache is complete.
+                return make_compiler();
+              }};
 }
 
 }  // namespace kiln::backend

@@ -31,8 +31,11 @@ class OpenClCompiler : public Compiler {
   explicit OpenClCompiler(std::string identity) : identity_(std::move(identity)) {}
 
   [[nodiscard]] Target target() const final { return {"opencl", identity_}; }
-  [[nodiscard]] std::vector<std::string> flags(Language /*language*/) const final {
-    return split(environment_variable("KILN_OPENCL_FLAGS"), " \t\r\n");
+  [[nodiscard]] std::vector<std::string> flags(Language language) const final {
+    std::vector<std::string> flags = split(environment_variable("KILN_OPENCL_FLAGS"), " \t\r\n");
+    // Some drivers print their warnings, which would be about generated text.
+    if (language == Language::okl) flags.emplace_back("-w");
+    return flags;
   }
 
  private:

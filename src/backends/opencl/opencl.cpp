@@ -110,11 +110,7 @@ class ClFunction final : public Function {
     }
     const std::lock_guard lock(mutex_);  // The arguments are state of the kernel.
     for (Count i = 0; i < call.arguments.size(); ++i) {
-      void* value = call.arguments[i];
-      check(call.slots[i].is_pointer
-                ? cl().set_pointer(kernel_.get(), i, *static_cast<void**>(value))
-                : cl().set_value(kernel_.get(), i, call.slots[i].bytes, value),
-            "take an argument");
+      check(set_argument(i, call.slots[i], call.arguments[i]), "take an argument");
     }
     static_cast<ClQueue&>(queue).in_order("launch", [&](Handle handle) {
       return cl().launch(handle, kernel_.get(), 3, nullptr, global.data(), local.data(), 0, nullptr,
@@ -123,6 +119,13 @@ class ClFunction final : public Function {
   }
 
  private:
+  Status set_argument(Count index, Slot slot, void* value) {
+    // NVIDIA's driver takes a null pointer only as a null buffer.
+    void* address = slot.is_pointer ? *static_cast<void**>(value) : nullptr;
+    return address != nullptr ? cl().set_pointer(kernel_.get(), index, address)
+                              : cl().set_value(kernel_.get(), index, slot.bytes, value);
+  }
+
   Owned kernel_;
   std::mutex mutex_;
 };

@@ -297,6 +297,14 @@ class BatchWriter {
   void locate_stored_slab(int number) {
     const Channel& channel = plan_.in.channels[number];
     const Operand data = glue_.input(number);
+    // Under OpenCL, one pointer cannot reach both the data and a copy on the stack.
+    if (plan_.device.info().has_separate_memory) {
+      for_each_entry(channel, data);
+      body_.line("{}[k] = {}[at];", inputs_[number].slabs, data.values);
+      body_.close();
+      body_.line("const {}* slab{} = {};", entry_type(channel), number, inputs_[number].slabs);
+      return;
+    }
     body_.line("const {}* slab{} = {} + (long)first * {}.size + s * {} * SLAB * LANES;",
                entry_type(channel), number, data.values, data.map, channel.components());
     body_.open("if ({})", is_in_batch_order(channel) ? "count < LANES" : "1");

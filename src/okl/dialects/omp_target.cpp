@@ -25,6 +25,7 @@ constexpr std::array intrinsics{
               "#pragma omp target teams distribute parallel for simd device($0) collapse($1)$2"},
     Intrinsic{"device_pointers", " is_device_ptr($*)"},
     Intrinsic{"no_clause", ""},
+    Intrinsic{"member", "[](auto&& kiln_whole) -> auto& { return $1; }($0)"},
     Intrinsic{"heap", "kiln_heap $0($1)", {heap}},
     Intrinsic{"prefetch", "((void)($0))"},
 };

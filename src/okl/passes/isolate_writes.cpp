@@ -2,6 +2,7 @@
 
 #include "okl/analysis/effects.hpp"
 #include "okl/analysis/group.hpp"
+#include "okl/dialects/dialect.hpp"
 #include "okl/passes/passes.hpp"
 #include "okl/tree/walk.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 
 class Isolator {
  public:
-  Isolator(Program& program, const Function& kernel) : program_(program), effects_(kernel) {}
+  Isolator(Program& program, const Function& kernel, bool has_groups)
+      : program_(program), effects_(kernel), has_groups_(has_groups) {}
 
   void visit(Block& block, bool on_host) {
     const Stmt* previous_wrapper = nullptr;
@@ -54,6 +56,7 @@ class Isolator {
   }
 
   void descend(Stmt& statement, bool on_host) {
+    if (statement.is_outer() && !has_groups_) return;
     // One thread runs all of an innermost @inner loop's body, or of a group that has no such loop.
     if (statement.is_parallel() && !has_parallel_loop(statement.body)) return;
     for (const Expr* expr : own_expressions(statement)) {
@@ -69,12 +72,13 @@ class Isolator {
 
   Program& program_;
   Effects effects_;
+  bool has_groups_;  // Whether several threads run each group.
 };
 
 }  // namespace
 
 void isolate_writes(const PassContext& context, Function& kernel) {
-  Isolator(context.program, kernel).visit(kernel.body, true);
+  Isolator(context.program, kernel, context.dialect.is_gpu).visit(kernel.body, true);
 }
 
 }  // namespace kiln::okl

@@ -49,7 +49,22 @@ bool suits_lanes(const Block& body) {
          }) == nullptr;
 }
 
+/// Clang tries to map the base of each `a.m` in a region, and fails if that is a temporary.
+const Expr* hide_member_of_temporary(Program& program, const Expr* expr) {
+  if (!expr->is(ExprKind::member)) return expr;
+  const Expr* base = expr->operands[0];
+  const Expr* root = base;
+  while (root->is(ExprKind::member) || root->is(ExprKind::index)) root = root->operands[0];
+  if (root->is(ExprKind::variable) || root->is(ExprKind::unary, Op::dereference)) return expr;
+  Builder build(program, expr->place);
+  const Expr* whole =
+      build.finish({.kind = ExprKind::external, .type = base->type, .text = "kiln_whole"});
+  return build.builtin("member", expr->type, {base, build.with_operands(*expr, {whole})});
+}
+
 void map_device_function(Program& program, Function& device) {
+  rewrite(program, device.body,
+          [&](const Expr* expr) { return hide_member_of_temporary(program, expr); });
   Builder build(program, device.place);
   Exprs pointers;
   for (Variable* parameter : device.parameters) {
