@@ -1,1 +1,18 @@
 kiln_test(check)
+
+# Other suites' kernels must pass on the check device too. It is slow, so large cases are left out.
+function(kiln_suite_on_check suite filter)
+  add_test(NAME ${suite}_on_check COMMAND test_${suite} --gtest_brief=1 --gtest_filter=${filter}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${suite}_on_check PROPERTIES ENVIRONMENT
+                       "KILN_TEST_BACKENDS=check;KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endfunction()
+
+kiln_suite_on_check(okl */check:-*Collapsed*)
+kiln_suite_on_check(bench *Vectors.*/check:*Gemm.Own*/check)
+
+add_test(NAME portability_on_check
+         COMMAND kiln_command bench portability --device check --dofs 1k --trials 1
+                 --kernel stream,reduction,transpose,bk5,moments,sweep)
+set_tests_properties(portability_on_check PROPERTIES
+                     ENVIRONMENT KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

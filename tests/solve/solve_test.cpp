@@ -248,7 +248,7 @@ TEST(Expression, ErrorsPointAtTheFault) {
 
 TEST(Expression, WorksUpToItsLimits) {
   std::string text = "x";
-  for (int level = 0; level < 22; ++level) text = "(0<1 && 1 ? " + text + " : 0)*1";
+  for (int level = 0; level < 22; ++level) text = fmt::format("(0<1 && 1 ? {} : 0)*1", text);
   while (text.size() < 3990) text += "+y-y";
   EXPECT_NEAR(error_of({"box:3x2", "--exact", text}), std::sqrt(1.0 / 3), 1e-12);
 }
