@@ -18,6 +18,17 @@ LocalLayout LocalLayout::by_nodes(int dimension, int n, int node_stride, int com
       1, {node_stride, n * node_stride, power(n, dimension - 1) * node_stride}, component_stride};
 }
 
+std::size_t RestrictionState::local_position(std::int32_t element, int local,
+                                             int component) const noexcept {
+  std::size_t slot = std::size_t{1} * component * layout.component_stride;
+  for (int d = 0; d < dimension; ++d, local /= n)
+    slot += local % n * layout.strides[axis_of(d, dimension)];
+  const int lane = element % layout.lanes;
+  const std::size_t first = element - lane;
+  const std::size_t width = std::min<std::size_t>(layout.lanes, elements - first);
+  return first * nodes_per_element() * components + slot * width + lane;
+}
+
 Memory allocate_reals(const Device& device, std::size_t count, Precision precision) {
   if (precision == Precision::fp64) return device.allocate<double>(count);
   return device.allocate<float>(count);
@@ -145,18 +156,7 @@ std::size_t Restriction::position(std::int32_t element, int node, int component)
           "there is no element {}, node {}, component {} in a restriction of {} elements, {} nodes "
           "each and {} components",
           element, node, component, state.elements, nodes_per_element(), state.components);
-  if (!state.is_local()) {
-    return std::size_t{1} * state.node(element, node) * state.node_stride() +
-           component * state.component_stride();
-  }
-  std::size_t slot = std::size_t{1} * component * state.layout.component_stride;
-  for (int d = 0; d < state.dimension; ++d, node /= state.n) {
-    slot += node % state.n * state.layout.strides[fem::axis_of(d, state.dimension)];
-  }
-  const int lane = element % state.layout.lanes;
-  const std::size_t first = element - lane;
-  const std::size_t width = std::min<std::size_t>(state.layout.lanes, state.elements - first);
-  return first * nodes_per_element() * state.components + slot * width + lane;
+  return state.position(element, node, component);
 }
 
 }  // namespace kiln

@@ -62,6 +62,14 @@ struct RestrictionState {
     if (rank >= 0) return indices[std::size_t{1} * element * stored_per_element + rank];
     return first_interior + element * (static_cast<int>(ranks.size()) - stored_per_element) + ~rank;
   }
+  /// `Restriction::position`, unchecked.
+  [[nodiscard]] std::size_t position(std::int32_t element, int local,
+                                     int component) const noexcept {
+    if (is_local()) return local_position(element, local, component);
+    return std::size_t{1} * node(element, local) * node_stride() + component * component_stride();
+  }
+  [[nodiscard]] std::size_t local_position(std::int32_t element, int local,
+                                           int component) const noexcept;
 };
 
 constexpr std::size_t bytes_of(Precision precision) {

@@ -31,11 +31,12 @@ Vertices element_vertices(const Function& geometry, Precision precision) {
   std::vector<double> relative;
   relative.reserve(std::size_t{1} * from.element_count() * from.components() * corners);
   bool is_affine = true;
-  for (std::int32_t e = 0; e < from.element_count(); ++e) {
-    for (int c = 0; c < from.components(); ++c) {
-      const double origin = coordinates[from.position(e, 0, c)];
+  const RestrictionState& map = from.state();
+  for (std::int32_t e = 0; e < map.elements; ++e) {
+    for (int c = 0; c < map.components; ++c) {
+      const double origin = coordinates[map.position(e, 0, c)];
       for (int k = 0; k < corners; ++k)
-        relative.push_back(coordinates[from.position(e, k, c)] - origin);
+        relative.push_back(coordinates[map.position(e, k, c)] - origin);
       is_affine = is_affine && is_linear(std::span(relative).last(corners), origin);
     }
   }
