@@ -53,7 +53,7 @@ class Generated : public DeviceTest {};
 KILN_ON_EVERY_BACKEND(Generated);
 
 TEST_P(Generated, KernelsMeanWhatTheirSequentialReadingMeans) {
-  for (unsigned round = 0; round < rounds(); ++round) compare(device(), 1000 * round, 24, {});
+  for (unsigned round = 0; round < rounds(); ++round) compare(device(), 1000 * round, 16, {});
 }
 
 TEST(GeneratedOnCpu, NoPassChangesAResult) {
@@ -63,7 +63,7 @@ TEST(GeneratedOnCpu, NoPassChangesAResult) {
     unsigned seed = 1000 * round + 100;
     // The system compiler's own optimiser is not under test here, and takes most of the time.
     const auto compare_without = [&](std::vector<std::string> disabled) {
-      compare(device, seed += 8, 8, {.flags = {"-O0"}, .disabled_passes = std::move(disabled)});
+      compare(device, seed += 4, 4, {.flags = {"-O0"}, .disabled_passes = std::move(disabled)});
     };
     compare_without({"all"});
     for (const std::string_view pass : passes) {

@@ -57,6 +57,13 @@ TEST_P(Okl, EachLoopKeepsItsOwnRange) {
   expect("a_tall_grid", 70000, tabulate(140000, [](int i) { return i; }));
 }
 
+TEST_P(Okl, LanesMayReadDownColumns) {
+  expect("columns_of_a_matrix", 0, tabulate(48, [](int i) {
+           const int x = i % 8, y = i / 8;
+           return 50 * x * y + 100 * x + 10 * y + 30;
+         }));
+}
+
 TEST_P(Okl, EmptyLoopsRunNothing) {
   for (const int n : {0, -2}) {
     expect("empty_loops", n, Ints(4));

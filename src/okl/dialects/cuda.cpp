@@ -255,6 +255,7 @@ constexpr std::array intrinsics{
     Intrinsic{"prefetch", "kiln_prefetch($0)", {prefetch}},
     Intrinsic{"load_streaming", "__ldcs($0)"},
     Intrinsic{"load_streaming_vector", "kiln_load_streaming($0)", {streaming_vectors}},
+    Intrinsic{"store_streaming", "__stcs($0, $1)"},
     Intrinsic{"trap", "__trap()"},
     Intrinsic{"group_sum", "kiln_reduce<$T>($0, kiln_sum(), $N)", {shuffles, group_collectives}},
     Intrinsic{"group_min", "kiln_reduce<$T>($0, kiln_least(), $N)", {shuffles, group_collectives}},
@@ -288,6 +289,8 @@ const Dialect& cuda_dialect() {
   static const Dialect dialect{
       .name = "cuda",
       .is_gpu = true,
+      // Folded constants leave variables unused, which is no news to anyone.
+      .preamble = "#pragma nv_diag_suppress 177, 550\n",
       .vector_definition = "typedef kiln_vector<$1, $2, $4> $0;\n",
       .vector_support = vectors,
       .aligned = "__align__($0) ",

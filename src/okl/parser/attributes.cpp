@@ -2,9 +2,12 @@
 #include <numeric>
 
 #include "okl/parser/parser.hpp"
+#include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
 namespace {
+
+constexpr int max_extent_size = 128;
 
 /// What each attribute goes on. Empty for a name that is none.
 std::string_view home_of(std::string_view name) {
@@ -99,6 +102,13 @@ void Parser::apply_to_variable(const Attributes& all, Variable& variable, Symbol
       read_arguments(attribute, [&] {
         do {
           symbol.extents.push_back(assignment());
+          // Each access repeats the extents, so extents that use other arrays could multiply.
+          int size = 0;
+          if (find_expression(symbol.extents.back(),
+                              [&](const Expr&) { return ++size > max_extent_size; })) {
+            program_.fail(attribute.place,
+                          "this extent is too long; give it a variable of its own");
+          }
         } while (accept(","));
       });
       symbol.order.resize(symbol.extents.size());

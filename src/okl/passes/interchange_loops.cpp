@@ -243,10 +243,10 @@ bool has_awkward_variable(const Block& body) {
          }) != nullptr;
 }
 
-void interchange(const PassContext& context, Function& device, Stmt* loop, Block& out) {
+void interchange(const PassContext& context, Function& device, const Effects& effects, Stmt* loop,
+                 Block& out) {
   Program& program = context.program;
   Builder build(program, loop->place);
-  const Effects effects(device);
   const Expr* count = count_of(*loop);
   bool streams = false;
   if (count->integer().value_or(min_lanes) < min_lanes || !is_pure(count) ||
@@ -264,11 +264,15 @@ void interchange(const PassContext& context, Function& device, Stmt* loop, Block
     const Expr* counter = build.cast(lane->type, build.add(first, build.use(lane)));
     Stmt* copy = build.count(lane, length, clone(program, loop->body, {{loop->variable, counter}}),
                              LoopRole::inner);
-    // The copy's pointers are new to the analysis.
-    device.body.push_back(copy);
-    const Effects with_copy(device);
-    device.body.pop_back();
-    Distributor(program, with_copy, copy, length->integer().value_or(width))
+    std::optional<Effects> with_copy;
+    if (find_statement(copy->body, [](const Stmt& statement) {
+          return statement.variable != nullptr && holds_pointers(statement.variable->type);
+        })) {
+      device.body.push_back(copy);  // Its pointers are new to the analysis.
+      with_copy.emplace(device);
+      device.body.pop_back();
+    }
+    Distributor(program, with_copy ? *with_copy : effects, copy, length->integer().value_or(width))
         .distribute(copy->body, into);
   };
   const Expr* size = build.integer(width);
@@ -292,6 +296,7 @@ void interchange(const PassContext& context, Function& device, Stmt* loop, Block
 }  // namespace
 
 void interchange_loops(const PassContext& context, Function& device) {
+  const Effects effects(device);
   Block body = device.body;
   rewrite_statements(body, [&](Stmt* statement, Block& out) {
     const auto could_move = [](const Stmt& part) {
@@ -301,7 +306,7 @@ void interchange_loops(const PassContext& context, Function& device) {
         !find_statement(statement->body, could_move)) {
       return out.push_back(statement);
     }
-    interchange(context, device, statement, out);
+    interchange(context, device, effects, statement, out);
   });
   device.body = std::move(body);
 }

@@ -82,6 +82,22 @@ class CopyLowering {
 
 }  // namespace
 
+void lower_streaming_stores(const PassContext& context, Function& function) {
+  const auto is_store = [](const Expr& expr) { return expr.is_builtin("store_streaming"); };
+  if (find_expression(function.body, is_store) == nullptr) return;
+  const bool is_native = context.dialect.find_intrinsic("store_streaming") != nullptr;
+  const Effects effects(function);
+  rewrite(context.program, function.body, [&](const Expr* expr) {
+    if (!is_store(*expr)) return expr;
+    Builder build(context.program, expr->place);
+    const Expr* target = build.index(expr->operands[0], build.integer(0));
+    const Objects places = effects.objects_of(target);
+    const bool is_global = std::all_of(places.begin(), places.end(),
+                                       [](const Object& each) { return each.is_global(); });
+    return is_native && is_global ? expr : build.assign(target, expr->operands[1]);
+  });
+}
+
 void lower_copies(const PassContext& context, Function& kernel) {
   const auto is_either = [](const Expr& expr) { return is_copy(expr) || is_wait(expr); };
   if (find_expression(kernel.body, is_either) == nullptr) return;

@@ -41,6 +41,10 @@ void expand_tiles(const PassContext& context, Function& function);
 /// Turns @atomic updates into built-in calls, or marks them as needing no protection.
 void lower_atomics(const PassContext& context, Function& function);
 
+/// Turns `store_streaming` into a plain store, unless the dialect has one and it writes device
+/// memory.
+void lower_streaming_stores(const PassContext& context, Function& function);
+
 // ---- On kernels.
 
 /// Reports what breaks OKL's rules on where parallel loops and their data may stand.
@@ -105,6 +109,10 @@ void propagate_exclusives(const PassContext& context, Function& device);
 /// For a CPU: joins neighbouring @inner nests of one shape that pass each other no data, and moves
 /// @exclusive variables that one nest alone uses into it.
 void fuse_inner_loops(const PassContext& context, Function& device);
+
+/// For a CPU: where lanes read down the columns of a @shared matrix many times, gives them a
+/// transposed copy, so that they read along its rows.
+void transpose_reads(const PassContext& context, Function& device);
 
 /// For a CPU: gives each @exclusive variable an element for each iteration, moves large group data
 /// to the heap, and drops barriers.

@@ -83,6 +83,7 @@ void Printer::statement(const Stmt& statement) {
           statement.value ? fmt::format("return {};", expression(statement.value)) : "return;",
           place);
     case StmtKind::barrier:
+      for (const Stmt* collective : statement.body) declaration(*collective);
       return line(fmt::format("{};", dialect_.barriers[static_cast<std::size_t>(statement.fence)]),
                   place);
     case StmtKind::atomic:

@@ -64,6 +64,7 @@ class Call {
     if (name_ == "sub_group_broadcast") name_ = "sub_group_shuffle";
     if (const auto kind = collective_named(name_)) return collective(*kind);
     if (name_ == "sub_group_multiply") return multiply_line(build_, arguments_);
+    if (name_ == "store_streaming") return streaming_store();
     if (name_ == "copy_async") return copy();
     if (name_ == "wait_copies") {
       expect(0);
@@ -249,6 +250,16 @@ class Call {
     }
     if (!arguments_[2]->type->is_integer()) reject(2, "a number of elements");
     return build_.builtin(name_, void_type(), arguments_);
+  }
+
+  const Expr* streaming_store() {
+    expect(2);
+    if (!arguments_[0]->type->points()) reject(0, "a pointer");
+    const Expr* plain =
+        build_.assign(build_.index(arguments_[0], build_.integer(0)), arguments_[1]);
+    if (!plain->type->is_scalar() || size_of(plain->type) < 4) return plain;
+    return build_.builtin(name_, void_type(),
+                          {arguments_[0], build_.cast(plain->type, arguments_[1])});
   }
 
   const Expr* memory_hint() {
