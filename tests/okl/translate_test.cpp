@@ -124,6 +124,17 @@ TEST(Cuda, AddsNothingThatAHandWrittenKernelLacks) {
       0);
 }
 
+TEST(Cuda, AVariableThatEveryThreadSetsStaysItsOwn) {
+  const std::string lanes = "for (int t = 0; t < 8; ++t; @inner)";
+  const auto shared_count = [&](const std::string& store) {
+    const Source source = kernel(in_group("double r[2];" + lanes + store + lanes + "y[t] = r[1];"));
+    return occurrences(translate(source, {}, "cuda").text, "__shared__");
+  };
+  EXPECT_EQ(shared_count("for (int i = 0; i < 2; ++i) r[i] = x[t];"), 0);
+  EXPECT_EQ(shared_count("if (t < 2) r[t] = x[t];"), 1);
+  EXPECT_EQ(shared_count("if (t < 1) r[1] = x[t];"), 1);
+}
+
 TEST(Cuda, UsesMatrixUnitsOnlyWhereEveryThreadArrives) {
   const std::string product = "sub_group_multiply(x, 4, 4, y, 4 * t, 1);";
   EXPECT_EQ(occurrences(translate(kernel(in_lane(product)), {}, "cuda").text, "mma.sync"), 1);
@@ -186,6 +197,9 @@ TEST(Passes, EachMakesItsChange) {
       {"propagate-exclusives", "cpu",
        in_group("@exclusive int e;" + lanes + "e = 8 * b + t;" + lanes + "y[e] = 1;"),
        "y[8 * b + t] = 1;"},
+      {"propagate-exclusives", "cpu",
+       in_group("@exclusive int e;" + lanes + "if (t < n) e = x[t];" + lanes + "y[t] = e;"),
+       "y[t] = (int)(t < n ? x[t] : 0);"},
       {"fuse-inner-loops", "cpu",
        in_group("@exclusive double e;" + lanes + "e = x[t];" + lanes + "y[t] = e;"),
        "{ double e; e = x[t]; y[t] = e; }"},

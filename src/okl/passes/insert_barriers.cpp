@@ -76,8 +76,7 @@ class BarrierPlacer {
 
   Exposure exposure_of(Stmt* statement) {
     if (statement->is(StmtKind::barrier)) {
-      // A barrier for a sub-group is the user's word that no more is needed.
-      return {.always_waits = true};
+      return {.always_waits = statement->fence != Fence::sub_group};
     }
     const auto involves_group = [](const Stmt& part) {
       return part.is_inner() || part.is(StmtKind::barrier);

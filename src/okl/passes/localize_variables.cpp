@@ -114,6 +114,12 @@ class Localizer {
         writer->body.insert(writer->body.begin(), build.declare(own));
       }
       accesses_.clear();
+    } else if (is_gpu_ && around != nullptr && is_used_as_exclusive(variable, writers)) {
+      program_.explain(
+          variable->place,
+          fmt::format("each thread keeps its own '{}', since all would write one place "
+                      "at once; declare it @exclusive",
+                      variable->name));
     } else if (is_gpu_) {
       share(block, position, around, writers);
     }
@@ -134,6 +140,43 @@ class Localizer {
     if (count_uses(scope) != count_uses(writers)) return false;
     const bool runs_once = std::find(scope.begin(), scope.end(), writers[0]) != scope.end();
     return writers.size() == 1 && runs_once;
+  }
+
+  /// Whether all the iterations of some innermost loop set the same part of the variable, to values
+  /// of their own. That is a race, so it has no meaning to keep; OCCA's GPU modes give each thread
+  /// a copy, and kernels rely on that.
+  bool is_used_as_exclusive(const Variable* variable, const Block& writers) {
+    return find_statement(writers, [&](const Stmt& loop) {
+             if (!loop.is_inner() || !is_innermost(loop) || count_of(loop)->integer() < 2)
+               return false;
+             auto varying = declared_in(loop.body);
+             varying.insert(loop.variable);
+             return sets_for_all(loop.body, variable, varying);
+           }) != nullptr;
+  }
+
+  bool sets_for_all(const Block& block, const Variable* variable,
+                    std::unordered_set<const Variable*>& varying) {
+    const auto varies = [&](const Expr* expr) {
+      return find_expression(expand(program_, expr), [&](const Expr& part) {
+               return part.is(ExprKind::variable) && (varying.contains(part.variable) ||
+                                                      part.variable->storage == Storage::exclusive);
+             }) != nullptr;
+    };
+    for (const Stmt* statement : block) {
+      const Expr* store = statement->is(StmtKind::expression) ? statement->value : nullptr;
+      if (store != nullptr && store->is(ExprKind::assign, Op::none) &&
+          enclosing_variable(store->operands[0]) == variable && !varies(store->operands[0]) &&
+          (varies(store->operands[1]) || !variable->type->is_scalar())) {
+        return true;
+      }
+      if (statement->is_loop() && !varies(statement->value)) varying.erase(statement->variable);
+      if (!statement->is(StmtKind::atomic) && !varies(statement->condition) &&
+          sets_for_all(statement->body, variable, varying)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// An update such as `sum += x[i]` that every iteration of the loop makes, or null.

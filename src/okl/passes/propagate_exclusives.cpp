@@ -74,14 +74,19 @@ class Propagator {
     if (assignment == nullptr || is_changed_elsewhere(variable, *assignment, scope)) return false;
 
     auto inside = declared_in(scope);
-    const Expr* value = expand(program_, assignment->value->operands[1],
-                               [&](const Variable* each) { return !inside.contains(each); });
+    const auto expanded = [&](const Expr* expr) {
+      return expand(program_, expr, [&](const Variable* each) { return !inside.contains(each); });
+    };
+    const Expr* value = expanded(assignment->value->operands[1]);
+    if (value->depth > max_depth) return false;
+    if (can_fault(value)) value = expanded(guarded(value, scope, scope, *assignment));
+    if (value == nullptr) return false;
     for (const Variable* counter : source) inside.erase(counter);
     const auto is_costly = [](const Expr& part) {
       return part.is(ExprKind::call) ||
              (part.is(ExprKind::variable) && part.variable->storage == Storage::exclusive);
     };
-    if (value->depth > max_depth || find_expression(value, is_costly) != nullptr ||
+    if (find_expression(value, is_costly) != nullptr ||
         !is_invariant(effects_, value, inside, effects_.of(scope))) {
       return false;
     }
@@ -102,6 +107,41 @@ class Propagator {
                  {{variable, build.cast(variable->type, substitute(program_, value, renamed))}});
     });
     return true;
+  }
+
+  static bool can_fault(const Expr* value) {
+    return !is_pure(value) ||
+           find_expression(value, [](const Expr& part) {
+             return (part.op == Op::divide || part.op == Op::remainder) && part[1]->integer() <= 0;
+           }) != nullptr;
+  }
+
+  /// Kernels often read an @exclusive variable that was never set, and then drop the result. So
+  /// `value` is computed only where `block` would reach its assignment. Null if that is not known.
+  const Expr* guarded(const Expr* value, const Block& scope, const Block& block,
+                      const Stmt& assignment) {
+    const auto is_it = [&](const Stmt& statement) { return &statement == &assignment; };
+    for (Stmt* around : block) {
+      if (is_it(*around)) return find_jump_out(block) == nullptr ? value : nullptr;
+      if (find_statement({around}, is_it) == nullptr) continue;
+      const auto has_other_length = [&](const Stmt& other) {
+        return other.is_inner() && other.loop.axis == around->loop.axis &&
+               !same_expression(count_of(other), count_of(*around));
+      };
+      const bool is_plain =
+          around->is_inner() || around->is(StmtKind::block) || around->is(StmtKind::if_else);
+      value = is_plain && find_jump_out(block) == nullptr
+                  ? guarded(value, scope, around->body, assignment)
+                  : nullptr;
+      if (value == nullptr || around->condition == nullptr ||
+          (around->is_inner() && count_of(*around)->integer() > 0 &&
+           !find_statement(scope, has_other_length))) {
+        return value;
+      }
+      Builder build(program_, assignment.place);
+      return build.conditional(around->condition, value, build.integer(0));
+    }
+    return nullptr;
   }
 
   static bool is_changed_elsewhere(const Variable* variable, const Stmt& assignment,
