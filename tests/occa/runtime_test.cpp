@@ -142,10 +142,11 @@ TEST_P(Adapter, PoolsKeepTheirPiecesWhenTheyGrow) {
   EXPECT_THROW(pool.resize(128), occa::exception);
 }
 
-TEST_P(Adapter, PinnedMemoryIsReadableFromTheHost) {
+TEST_P(Adapter, PinnedMemoryIsReadableAsSoonAsACopyReturns) {
   occa::memory pinned = target.malloc<int>(2, nullptr, {{"host", true}});
-  pinned.copyFrom(upload({4, 6}));
-  target.finish();
+  const occa::memory large = upload(Ints(1 << 22, 6));
+  apply()(1 << 22, Affine{1, 0}, large, large);  // Keeps the stream busy.
+  large.copyTo(pinned, 2);
   EXPECT_EQ(pinned.ptr<int>()[1], 6);
 }
 

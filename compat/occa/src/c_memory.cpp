@@ -16,9 +16,11 @@ occa::detail::Copy range(Unit unit, occaDim_t count, occaDim_t destination_offse
   return {unit, count, destination_offset, source_offset};
 }
 
-void copy_on_device(occaMemory dest, occaMemory src, const occa::detail::Copy& extent) {
+void copy_on_device(occaMemory dest, occaMemory src, const occa::detail::Copy& extent,
+                    occaJson props) {
   const auto destination = handle<occa::memory>(dest);
-  occa::detail::copy(destination, handle<occa::memory>(src), destination, extent);
+  occa::detail::copy(destination, handle<occa::memory>(src), destination, extent,
+                     occa::c::props(props));
 }
 
 }  // namespace
@@ -60,8 +62,10 @@ occaUDim_t occaMemorySizeInBytes(occaMemory memory) {
 }
 
 void occaCopyMemToMem(occaMemory dest, occaMemory src, occaUDim_t count, occaUDim_t destOffset,
-                      occaUDim_t srcOffset, occaJson /*props*/) {
-  guarded([&] { copy_on_device(dest, src, range(Unit::entries, count, destOffset, srcOffset)); });
+                      occaUDim_t srcOffset, occaJson props) {
+  guarded([&] {
+    copy_on_device(dest, src, range(Unit::entries, count, destOffset, srcOffset), props);
+  });
 }
 
 void occaCopyPtrToMem(occaMemory dest, const void* src, occaUDim_t count, occaUDim_t offset,
@@ -81,8 +85,9 @@ void occaCopyMemToPtr(void* dest, occaMemory src, occaUDim_t count, occaUDim_t o
 }
 
 void occaCopyMemToMemInBytes(occaMemory dest, occaMemory src, occaUDim_t count,
-                             occaUDim_t destOffset, occaUDim_t srcOffset, occaJson /*props*/) {
-  guarded([&] { copy_on_device(dest, src, range(Unit::bytes, count, destOffset, srcOffset)); });
+                             occaUDim_t destOffset, occaUDim_t srcOffset, occaJson props) {
+  guarded(
+      [&] { copy_on_device(dest, src, range(Unit::bytes, count, destOffset, srcOffset), props); });
 }
 
 void occaCopyPtrToMemInBytes(occaMemory dest, const void* src, occaUDim_t count, occaUDim_t offset,

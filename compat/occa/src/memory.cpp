@@ -102,12 +102,23 @@ void detail::copy(void* destination, const memory& source, const Copy& range, co
 
 void detail::copy(const memory& destination, const memory& source, const memory& counted,
                   const Copy& range) {
+  copy(destination, source, counted, range, {});
+}
+
+void detail::copy(const memory& destination, const memory& source, const memory& counted,
+                  const Copy& range, const json& props) {
   if (!counted.isInitialized() || range.count == 0) return;
   const std::size_t bytes = copied_bytes(state_of<MemoryState>(counted), range);
   if (bytes == 0) return;
   adapted([&] {
-    part(state_of<MemoryState>(destination), range.unit, range.destination_offset, bytes)
-        .copy_from(part(state_of<MemoryState>(source), range.unit, range.source_offset, bytes));
+    const kiln::Memory to =
+        part(state_of<MemoryState>(destination), range.unit, range.destination_offset, bytes);
+    const kiln::Memory from =
+        part(state_of<MemoryState>(source), range.unit, range.source_offset, bytes);
+    to.copy_from(from);
+    // Clients read or reuse pinned memory as soon as the call returns.
+    if ((to.is_host_accessible() || from.is_host_accessible()) && !props["async"])
+      to.device().finish();
   });
 }
 

@@ -32,10 +32,13 @@ void copy(void* destination, const memory& source, const Copy& range, const json
 /// `range.count` is in the entries of `counted`, which is one of the two.
 void copy(const memory& destination, const memory& source, const memory& counted,
           const Copy& range);
+void copy(const memory& destination, const memory& source, const memory& counted, const Copy& range,
+          const json& props);
 }  // namespace detail
 
 /// Device memory. An empty handle reaches a kernel as a null pointer; copying or slicing it does
-/// nothing. Copies with the host wait unless `props` has `async: true`.
+/// nothing. Copies with the host, or with pinned or unified memory, wait unless `props` has `async:
+/// true`.
 class memory : public detail::Handle {
  public:
   constexpr memory() noexcept = default;
@@ -74,8 +77,9 @@ class memory : public detail::Handle {
     detail::copy(*this, source, {OCCA_UNIT, count, offset, 0}, props);
   }
   OCCA_UNIT_TAG void copyFrom(const memory& source, dim_t count = -1, dim_t destination_offset = 0,
-                              dim_t source_offset = 0, const json& /*props*/ = json()) {
-    detail::copy(*this, source, *this, {OCCA_UNIT, count, destination_offset, source_offset});
+                              dim_t source_offset = 0, const json& props = json()) {
+    detail::copy(*this, source, *this, {OCCA_UNIT, count, destination_offset, source_offset},
+                 props);
   }
   OCCA_UNIT_TAG void copyTo(void* destination, dim_t count = -1, dim_t offset = 0,
                             const json& props = json()) const {
@@ -83,18 +87,19 @@ class memory : public detail::Handle {
   }
   OCCA_UNIT_TAG void copyTo(const memory& destination, dim_t count = -1,
                             dim_t destination_offset = 0, dim_t source_offset = 0,
-                            const json& /*props*/ = json()) const {
-    detail::copy(destination, *this, *this, {OCCA_UNIT, count, destination_offset, source_offset});
+                            const json& props = json()) const {
+    detail::copy(destination, *this, *this, {OCCA_UNIT, count, destination_offset, source_offset},
+                 props);
   }
   void copyFrom(const void* source, const json& props) { detail::copy(*this, source, {}, props); }
-  void copyFrom(const memory& source, const json& /*props*/) {
-    detail::copy(*this, source, *this, {});
+  void copyFrom(const memory& source, const json& props) {
+    detail::copy(*this, source, *this, {}, props);
   }
   void copyTo(void* destination, const json& props) const {
     detail::copy(destination, *this, {}, props);
   }
-  void copyTo(const memory& destination, const json& /*props*/) const {
-    detail::copy(destination, *this, *this, {});
+  void copyTo(const memory& destination, const json& props) const {
+    detail::copy(destination, *this, *this, {}, props);
   }
 
   memory& swap(memory& other) noexcept {
