@@ -66,6 +66,15 @@ def plan(build: Path, prefixes: list[Path]) -> list[Unit]:
     return [unit for alike in units.values() for unit in alike]
 
 
+def report_unbuilt(units: list[Unit], prefixes: list[Path]) -> None:
+    """Names the sources that are compiled at run time, or not in this build."""
+    linted = {file for unit in units for file in unit.files}
+    folders = [f for f in ROOT.iterdir() if f.name != "build" and not f.name.startswith(".")]
+    for source in sorted(s for folder in folders for s in folder.rglob("*.cpp")):
+        if source not in linted and any(source.is_relative_to(prefix) for prefix in prefixes):
+            print(f"skipped, as the build has no rule for it: {source.relative_to(ROOT)}")
+
+
 def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
     """The findings in `files`."""
     with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as unit:
@@ -75,6 +84,7 @@ def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
         command = [program, "--quiet", config, "--header-filter=.*", unit.name, "--", *flags]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if "[clang-diagnostic-error]" in result.stdout and len(files) > 1:
+        print(f"halving the unit that starts with {files[0].name}", flush=True)
         half = len(files) // 2
         return lint(program, flags, files[:half]) + lint(program, flags, files[half:])
     return [] if result.returncode == 0 else [result.stdout or result.stderr]
@@ -88,7 +98,9 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 
-    units = plan(options.build.resolve(), [path.resolve() for path in options.paths])
+    prefixes = [path.resolve() for path in options.paths]
+    units = plan(options.build.resolve(), prefixes)
+    report_unbuilt(units, prefixes)
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
     print(f"{sum(len(unit.files) for unit in units)} files in {len(units)} units", flush=True)
     clean = bool(units)
