@@ -105,7 +105,7 @@ TEST(Limits, ALongKernelRuns) {
   const Source source =
       kernel(in_lane("int acc = 0;\n" + repeated("acc += 1;\n", 50'000) + "y[t] = acc;"));
   EXPECT_EQ(occurrences(translate(source, {}, "cuda").text, "acc += 1;"), 50'000);
-  device.build(source, "k", {.flags = {"-O0"}})(1, Memory(), y);
+  device.build(source, "k")(1, Memory(), y);
   EXPECT_EQ(y.download()[7], 50'000);
 }
 

@@ -38,6 +38,10 @@ std::vector<std::string> SystemCompiler::flags(Language language) const {
   std::vector<std::string> flags = settings_.flags;
   if (language == Language::okl)
     flags.insert(flags.end(), {"-std=c++17", "-fno-strict-aliasing", "-fsigned-char"});
+  // Or short loops that fill lanes become `memcpy`, whose narrow stores stall the next wide load.
+  const bool is_for_host =
+      settings_.target.dialect == "serial" || settings_.target.dialect == "cpu";
+  if (language == Language::okl && is_for_host) flags.emplace_back("-fno-builtin");
   if (language == Language::native) flags.emplace_back("-std=gnu++17");
   for (std::string& flag : split(environment_variable(settings_.flags_variable), " \t\r\n")) {
     flags.push_back(std::move(flag));
