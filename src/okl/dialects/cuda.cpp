@@ -47,6 +47,21 @@ __device__ __forceinline__ kiln_vector<T, N, A> kiln_load_streaming(const kiln_v
 }
 )";
 
+constexpr std::string_view streaming_store = R"(template <class T>
+__device__ __forceinline__ void kiln_store_streaming(T* p, T v) {
+  if constexpr (alignof(T) == 16) {
+#pragma unroll
+    for (int i = 0; i < (int)sizeof(v) / 16; ++i) {
+      int4 part;
+      memcpy(&part, (char*)&v + 16 * i, 16);
+      __stcs((int4*)p + i, part);
+    }
+  } else {
+    __stcs(p, v);
+  }
+}
+)";
+
 constexpr std::string_view prefetch =
     R"(__device__ __forceinline__ void kiln_prefetch(const void* p) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(p));
@@ -255,7 +270,7 @@ constexpr std::array intrinsics{
     Intrinsic{"prefetch", "kiln_prefetch($0)", {prefetch}},
     Intrinsic{"load_streaming", "__ldcs($0)"},
     Intrinsic{"load_streaming_vector", "kiln_load_streaming($0)", {streaming_vectors}},
-    Intrinsic{"store_streaming", "__stcs($0, $1)"},
+    Intrinsic{"store_streaming", "kiln_store_streaming($*)", {streaming_store}},
     Intrinsic{"trap", "__trap()"},
     Intrinsic{"group_sum", "kiln_reduce<$T>($0, kiln_sum(), $N)", {shuffles, group_collectives}},
     Intrinsic{"group_min", "kiln_reduce<$T>($0, kiln_least(), $N)", {shuffles, group_collectives}},

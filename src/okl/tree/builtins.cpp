@@ -257,7 +257,8 @@ class Call {
     if (!arguments_[0]->type->points()) reject(0, "a pointer");
     const Expr* plain =
         build_.assign(build_.index(arguments_[0], build_.integer(0)), arguments_[1]);
-    if (!plain->type->is_scalar() || size_of(plain->type) < 4) return plain;
+    const std::size_t least_bytes = plain->type->is_vector() ? 16 : 4;
+    if (plain->type->scalar == none || size_of(plain->type) < least_bytes) return plain;
     return build_.builtin(name_, void_type(),
                           {arguments_[0], build_.cast(plain->type, arguments_[1])});
   }
