@@ -311,7 +311,10 @@ Parser::Declarator Parser::declarator(const Type* base, bool is_parameter) {
     expect(")");
     position_ = after;
   } else {
+    // Macros leave brackets round a name: `int (f)(int)`.
+    const bool is_bracketed = peek().is("(") && peek(2).is(")") && !at_type(1) && accept("(");
     if (at_name() && !peek().is("__attribute__")) result.name = next().text;
+    if (is_bracketed) expect(")");
     result.type = array_suffixes(base, is_parameter);
   }
   do {
