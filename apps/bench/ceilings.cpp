@@ -7,6 +7,9 @@ namespace {
 
 constexpr int trials = 5;
 
+/// Whether the device interprets its kernels, so that the usual sizes would take hours.
+bool is_interpreter(const Device& device) { return device.backend() == "check"; }
+
 /// What the kernels are built with, and the size of the multiply-add.
 struct Shape {
   Shape(const DeviceInfo& info, Precision precision)
@@ -36,9 +39,10 @@ double triad_bandwidth(const Device& device) {
   // Arrays of 256 MiB or 512 MiB, far beyond the caches, unless the device is too small for them.
   int count = device.info().is_gpu || device.info().compute_units > 8 ? 1 << 26 : 1 << 25;
   while (count > 4096 && sizeof(double) * count * 8 > device.info().memory_bytes) count /= 2;
+  if (is_interpreter(device)) count = 4096;
   const Shape shape(device.info(), Precision::fp64);
   const auto filled = [&, fill = shape.build(device, "fill")] {
-    const Buffer<double> buffer = device.allocate<double>(count);
+    Buffer<double> buffer = device.allocate<double>(count);
     fill(count, buffer);
     return buffer;
   };
@@ -49,7 +53,8 @@ double triad_bandwidth(const Device& device) {
 
 double multiply_add_rate(const Device& device, Precision precision) {
   constexpr int chains = 12;
-  const Shape shape(device.info(), precision);
+  Shape shape(device.info(), precision);
+  if (is_interpreter(device)) shape.groups = shape.steps = 1;
   const int count = shape.groups * shape.threads * shape.lanes;
   const Memory values = upload_reals(device, std::vector<double>(count, 1.1), precision);
   const Action call = [&, kernel = shape.build(device, "multiply_add")] {

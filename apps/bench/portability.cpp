@@ -36,7 +36,7 @@ struct Checked {
 
 Checked check(const Device& device, const Workload& work, const Version& version,
               const std::string& setting) {
-  Implementation code(device, version.source, version.language, version.constants + " " + setting);
+  Implementation code(device, version.source, version.language, setting + " " + version.constants);
   const Action call = work.bind(code);
   return {setting, call, require_rounding_error(work.error(call), 8, version.source.name),
           code.resources()};
@@ -71,8 +71,10 @@ std::string native_language(const Device& device) {
 Run measure(const Device& device, const PortableKernel& kernel, std::int64_t size,
             const Options& options) {
   const bool is_gpu = device.info().is_gpu;
-  const Platform& platform = is_gpu ? kernel.gpu : kernel.cpu;
-  if (size == 0) size = platform.default_size;
+  const std::string language = native_language(device);
+  // A CPU behind OpenCL or SYCL has a GPU's limits on groups, so it takes a GPU's settings.
+  const Platform& platform = is_gpu || language.empty() ? kernel.gpu : kernel.cpu;
+  if (size == 0) size = (is_gpu ? kernel.gpu : kernel.cpu).default_size;
   require_memory(device, 24.0 * static_cast<double>(size), "portability/" + kernel.name);
   const Workload work = kernel.make(device, size);
   const Stopwatch stopwatch = device_stopwatch(device);
@@ -92,7 +94,7 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
           .error = ours.error,
           .resources = ours.resources,
           .setting = ours.setting};
-  if (const std::string language = native_language(device); !language.empty()) {
+  if (!language.empty()) {
     const Checked native = best_of(device, work,
                                    {{kernel.name + (is_gpu ? ".cu" : ".cpp"), platform.native_text},
                                     Language::native,

@@ -1,109 +1,135 @@
 #include "bench/portable_kernels.hpp"
 
+#include <fmt/core.h>
+
+#include "bench/value_list.hpp"
 #include "bench/workloads.hpp"
 #include "embedded/bench.hpp"
 
 namespace kiln::bench {
+namespace {
 
-std::vector<PortableKernel> portable_kernels() {
-  using namespace embedded;
-  using namespace workloads;
-  constexpr std::int64_t directions = 96;
+/// Settings from the macros' names, and their values in each.
+Settings table(std::string_view macros, std::initializer_list<std::string_view> rows) {
+  const std::vector<std::string> names = split(macros, ' ');
+  Settings settings;
+  for (const std::string_view row : rows) {
+    const std::vector<std::string> values = split(row, ' ');
+    std::string& setting = settings.emplace_back();
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      setting += fmt::format("{}{}={}", i == 0 ? "" : " ", names[i], values.at(i));
+    }
+  }
+  return settings;
+}
+
+using namespace embedded;
+
+PortableKernel stream() {
+  constexpr const char* macros = "BLOCK STEPS";
+  return {"stream",
+          "",
+          workloads::stream,
+          stream_okl,
+          {1 << 26, table(macros, {"256 1", "256 2"}), stream_cu,
+           table(macros, {"256 2", "1024 2", "256 4"})},
+          {1 << 25, table(macros, {"4096 1"}), stream_cpp, {""}}};
+}
+
+PortableKernel reduction() {
+  const Settings gpu = table("BLOCK STEPS", {"512 16", "256 16", "256 32"});
+  const Settings cpu = table("BLOCK STEPS", {"16 512", "32 512", "32 8"});
+  return {"reduction",
+          "",
+          workloads::reduction,
+          reduction_okl,
+          {1 << 26, gpu, reduction_cu, gpu},
+          {1 << 25, cpu, reduction_cpp, cpu}};
+}
+
+PortableKernel transpose() {
+  constexpr const char* macros = "TILE ROWS AHEAD";
+  return {"transpose",
+          "",
+          workloads::transpose,
+          transpose_okl,
+          {8256 * 8256, table(macros, {"32 8 0", "64 8 0", "64 16 0"}), transpose_cu,
+           table("TILE ROWS", {"32 16", "32 8", "64 16"})},
+          {4160 * 4160, table(macros, {"8 8 32", "16 16 16", "32 32 32"}), transpose_cpp,
+           table(macros, {"64 8 0", "64 8 32", "64 16 16", "64 32 32"})}};
+}
+
+PortableKernel matmul() {
+  constexpr const char* macros = "BM BN BK TM TN RUN PAD UNROLL GROUPS AHEAD";
+  return {"matmul",
+          "",
+          workloads::matmul,
+          matmul_okl,
+          {3840 * 3840, table(macros, {"64 64 16 8 4 2 0 16 4 0", "64 128 16 8 4 2 0 16 2 0"}),
+           matmul_cu, table("BM BN BK TM TN GROUPS", {"64 64 16 8 8 4", "64 128 8 8 8 2"})},
+          {1536 * 1536,
+           table(macros, {"192 192 96 6 2 LANES 2 4 1 1", "192 192 96 6 4 LANES 1 2 1 1",
+                          "192 192 96 12 2 LANES 1 2 1 1", "192 192 192 6 4 LANES 1 2 1 1"}),
+           matmul_cpp, table("BM BN BK TM", {"384 192 128 6", "384 128 192 6", "384 384 192 12"})}};
+}
+
+PortableKernel bk5() {
+  constexpr const char* macros = "PAD UNROLL GROUPS AHEAD";
   constexpr std::int64_t element = 6 * 512;
   return {
-      {"stream",
-       "",
-       stream,
-       stream_okl,
-       {1 << 26,
-        {"BLOCK=256 STEPS=1", "BLOCK=256 STEPS=2", "BLOCK=1024 STEPS=1"},
-        stream_cu,
-        {"BLOCK=256 STEPS=2", "BLOCK=1024 STEPS=2", "BLOCK=256 STEPS=4"}},
-       {1 << 25, {"BLOCK=4096 STEPS=1"}, stream_cpp, {""}}},
-      {"reduction",
-       "",
-       reduction,
-       reduction_okl,
-       {1 << 26,
-        {"BLOCK=256 STEPS=16", "BLOCK=256 STEPS=8", "BLOCK=512 STEPS=16", "BLOCK=256 STEPS=32"},
-        reduction_cu,
-        {"BLOCK=256 STEPS=16", "BLOCK=256 STEPS=8", "BLOCK=512 STEPS=16", "BLOCK=256 STEPS=32"}},
-       {1 << 25,
-        {"BLOCK=16 STEPS=512", "BLOCK=32 STEPS=512", "BLOCK=32 STEPS=8"},
-        reduction_cpp,
-        {"BLOCK=16 STEPS=512", "BLOCK=32 STEPS=512"}}},
-      {"transpose",
-       "",
-       transpose,
-       transpose_okl,
-       {8256 * 8256,
-        {"TILE=64 ROWS=8", "TILE=32 ROWS=8", "TILE=32 ROWS=4", "TILE=64 ROWS=16"},
-        transpose_cu,
-        {"TILE=64 ROWS=16", "TILE=32 ROWS=8", "TILE=32 ROWS=16", "TILE=64 ROWS=8"}},
-       {4160 * 4160,
-        {"TILE=64 ROWS=64", "TILE=32 ROWS=32", "TILE=16 ROWS=16", "TILE=8 ROWS=8"},
-        transpose_cpp,
-        {"TILE=64 ROWS=8", "TILE=64 ROWS=16", "TILE=64 ROWS=64", "TILE=8 ROWS=64",
-         "TILE=32 ROWS=32"}}},
-      {"matmul",
-       "",
-       matmul,
-       matmul_okl,
-       {3072 * 3072,
-        {"BM=64 BN=128 BK=16 TM=8 TN=8 RUN=2 PAD=2 UNROLL=16 GROUPS=2",
-         "BM=64 BN=128 BK=16 TM=8 TN=8 RUN=2 PAD=2 UNROLL=2 GROUPS=3",
-         "BM=64 BN=64 BK=32 TM=8 TN=8 RUN=2 PAD=2 UNROLL=4 GROUPS=4",
-         "BM=64 BN=64 BK=16 TM=8 TN=4 RUN=2 PAD=2 UNROLL=16 GROUPS=4"},
-        matmul_cu,
-        {"BM=64 BN=128 BK=8 TM=8 TN=8 GROUPS=2", "BM=64 BN=64 BK=16 TM=8 TN=8 GROUPS=4",
-         "BM=64 BN=128 BK=8 TM=8 TN=8 GROUPS=3", "BM=64 BN=64 BK=16 TM=8 TN=4 GROUPS=3"}},
-       {1536 * 1536,
-        {"BM=192 BN=192 BK=192 TM=6 TN=8 RUN=8 PAD=8 UNROLL=1 GROUPS=1",
-         "BM=96 BN=96 BK=96 TM=6 TN=8 RUN=8 PAD=8 UNROLL=1 GROUPS=1"},
-        matmul_cpp,
-        {"BM=192 BN=192 BK=192 TM=6", "BM=96 BN=384 BK=192 TM=6", "BM=384 BN=384 BK=128 TM=6"}}},
-      {"bk5",
-       "N=8",
-       bk5,
-       bk5_okl,
-       {32768 * element,
-        {"PITCH=10 UNROLL=8 GROUPS=8", "PITCH=10 UNROLL=8 GROUPS=4", "PITCH=10 UNROLL=2 GROUPS=8",
-         "PITCH=10 UNROLL=1 GROUPS=10"},
-        bk5_cu,
-        {"GROUPS=8", "GROUPS=4", "GROUPS=6", "GROUPS=12"}},
-       {8192 * element, {"PITCH=8 UNROLL=1 GROUPS=1"}, bk5_cpp, {"ROWS=2", "ROWS=1"}}},
-      {"moments",
-       "M=25 D=96 G=32",
-       moments,
-       moments_okl,
-       {32768 * directions * 32,
-        {"ZONES=8 MOMENTS=25 RUN=2 UNROLL=8", "ZONES=8 MOMENTS=25 RUN=1 UNROLL=8",
-         "ZONES=8 MOMENTS=25 RUN=2 UNROLL=4", "ZONES=8 MOMENTS=25 RUN=1 UNROLL=16"},
-        moments_cu,
-        {"ZONES=8 UNROLL=8", "ZONES=8 UNROLL=4", "ZONES=8 UNROLL=12", "ZONES=16 UNROLL=4"}},
-       {8192 * directions * 32,
-        {"ZONES=32 MOMENTS=5 RUN=8 UNROLL=1", "ZONES=32 MOMENTS=5 RUN=16 UNROLL=1"},
-        moments_cpp,
-        {"MOMENTS=5"}}},
-      {"sweep",
-       "D=96 G=32",
-       [](const Device& device, std::int64_t size) { return sweep(device, size, 32); },
-       sweep_okl,
-       {32768 * directions * 32,
-        {"DIRECTIONS=8", "DIRECTIONS=4", "DIRECTIONS=16"},
-        sweep_cu,
-        {"DIRECTIONS=16", "DIRECTIONS=8", "DIRECTIONS=32"}},
-       {4096 * directions * 32, {"DIRECTIONS=96"}, sweep_cpp, {""}}},
-      {"sweep-4-groups",
-       "D=96 G=4",
-       [](const Device& device, std::int64_t size) { return sweep(device, size, 4); },
-       sweep_okl,
-       {32768 * directions * 4,
-        {"DIRECTIONS=96", "DIRECTIONS=32"},
-        sweep_cu,
-        {"DIRECTIONS=96", "DIRECTIONS=32"}},
-       {32768 * directions * 4, {"DIRECTIONS=96"}, sweep_cpp, {""}}},
-  };
+      "bk5",
+      "N=8",
+      workloads::bk5,
+      bk5_okl,
+      {32768 * element, table(macros, {"2 2 8 0", "2 8 8 0"}), bk5_cu, table("GROUPS", {"8", "7"})},
+      {8192 * element, table(macros, {"0 1 1 1", "0 1 1 0"}), bk5_cpp, table("ROWS", {"2", "1"})}};
+}
+
+constexpr std::int64_t directions = 96;
+
+PortableKernel moments() {
+  constexpr const char* macros = "ZONES MOMENTS RUN RUNS UNROLL AHEAD";
+  return {
+      "moments",
+      "M=25 D=96 G=32",
+      workloads::moments,
+      moments_okl,
+      {32768 * directions * 32, table(macros, {"8 25 2 1 8 0", "8 25 2 1 12 0", "8 25 2 1 4 0"}),
+       moments_cu, table("ZONES UNROLL", {"8 12", "8 8", "8 4"})},
+      {8192 * directions * 32, table(macros, {"32 5 LANES 2 2 1", "32 5 LANES 2 4 1"}), moments_cpp,
+       table("MOMENTS", {"5"})}};
+}
+
+/// A GPU's group takes `gpu_directions` directions, or half as many.
+PortableKernel sweep(const std::string& name, int groups, std::int64_t cpu_zones,
+                     int gpu_directions) {
+  Settings gpu;
+  for (const int count : {gpu_directions, gpu_directions / 2})
+    gpu.push_back(fmt::format("DIRECTIONS={} RUN=2", count));
+  return {name,
+          fmt::format("D=96 G={}", groups),
+          [groups](const Device& device, std::int64_t size) {
+            return workloads::sweep(device, size, groups);
+          },
+          sweep_okl,
+          {32768 * directions * groups, gpu, sweep_cu, gpu},
+          {cpu_zones * directions * groups,
+           {groups < 8 ? "DIRECTIONS=96 RUN=4" : "DIRECTIONS=96 RUN=LANES"},
+           sweep_cpp,
+           {""}}};
+}
+
+}  // namespace
+
+std::vector<PortableKernel> portable_kernels() {
+  return {stream(),
+          reduction(),
+          transpose(),
+          matmul(),
+          bk5(),
+          moments(),
+          sweep("sweep", 32, 4096, 16),
+          sweep("sweep-4-groups", 4, 32768, 96)};
 }
 
 }  // namespace kiln::bench

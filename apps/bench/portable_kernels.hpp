@@ -23,7 +23,7 @@ struct PortableKernel {
   /// The macros that state the problem, which every version shares.
   std::string constants;
   /// The workload nearest to a size, in entries of its largest array.
-  Workload (*make)(const Device& device, std::int64_t size);
+  std::function<Workload(const Device& device, std::int64_t size)> make;
   std::string_view okl_text;
   Platform gpu;
   Platform cpu;

@@ -1,5 +1,7 @@
 #include "bench/workload.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "bench/check.hpp"
@@ -21,14 +23,18 @@ Implementation::Implementation(Device device, Source source, Language language,
     : device_(std::move(device)), source_(std::move(source)) {
   options_.language = language;
   options_.headers["simd.hpp"] = embedded::simd_hpp;
-  options_.defines["LANES"] = std::max(1, device_.info().vector_bytes / 8);
+  const int lanes = std::max(2, device_.info().vector_bytes / 8);
+  options_.defines["LANES"] = lanes;
   for (const std::string& assignment : split(setting, ' ')) {
     const std::vector<std::string> sides = split(assignment, '=');
     if (assignment.empty()) continue;
     if (sides.size() != 2) {
       throw Error(ErrorKind::invalid_argument, "'" + assignment + "' is not MACRO=VALUE");
     }
-    options_.defines[sides[0]] = parse_values(sides[0], sides[1], Spacing::every_value, 1 << 16)[0];
+    const bool is_plain = sides[1] == "0" || sides[1] == "LANES";
+    options_.defines[sides[0]] =
+        is_plain ? Define(sides[1] == "0" ? 0 : lanes)
+                 : parse_values(sides[0], sides[1], Spacing::every_value, 1 << 16)[0];
   }
 }
 
@@ -47,6 +53,15 @@ Action Implementation::bind(std::string_view kernel, const LaunchSize& size,
   return [built, shape = device_.info().is_gpu ? size : LaunchSize{}, list = std::move(arguments)] {
     built.launch(shape, list);
   };
+}
+
+std::size_t Implementation::quotient(std::size_t whole, std::size_t part) const {
+  if (part == 0 || whole == 0 || whole % part != 0) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("{}: with this setting, {} would have to be split into parts of {}",
+                            source_.name, whole, part));
+  }
+  return whole / part;
 }
 
 double Workload::error(const Action& call) const {

@@ -12,11 +12,14 @@ namespace kiln::bench {
 /// One source of a kernel, built with one setting of its macros.
 class Implementation {
  public:
-  /// `setting` is such as "BLOCK=256 STEPS=4".
+  /// `setting` is such as "BLOCK=256 STEPS=4". The value LANES is the doubles in a SIMD vector.
   Implementation(Device device, Source source, Language language, const std::string& setting);
 
   /// A macro of the setting; 1 if it has no such macro.
   [[nodiscard]] std::size_t operator[](const std::string& macro) const;
+
+  /// `whole / part`. The kernels have no guards, so it throws unless that is a whole number.
+  std::size_t quotient(std::size_t whole, std::size_t part) const;
 
   /// A launch of one kernel. Only a native kernel on a GPU uses `size`.
   [[nodiscard]] Action bind(std::string_view kernel, const LaunchSize& size,

@@ -83,8 +83,9 @@ Workload stream(const Device& device, std::int64_t size) {
     work.expected.add(i, value_at(i, 2) + 0.4 * value_at(i, 3));
   }
   work.bind = [n, a, b = filled(device, n, 2), c = filled(device, n, 3)](Implementation& code) {
-    return code.bind("triad", {{n / code["BLOCK"] / code["STEPS"], 1, 1}, {code["BLOCK"], 1, 1}},
-                     {n, 0.4, b, c, a});
+    return code.bind(
+        "triad", {{code.quotient(n, code["BLOCK"] * code["STEPS"]), 1, 1}, {code["BLOCK"], 1, 1}},
+        {n, 0.4, b, c, a});
   };
   return work;
 }
@@ -97,7 +98,7 @@ Workload reduction(const Device& device, std::int64_t size) {
   for (int i = 0; i < n; ++i) sum += value_at(i, 2) * value_at(i, 3);
   work.expected.add(0, static_cast<double>(sum));
   work.bind = [=, x = filled(device, n, 2), y = filled(device, n, 3)](Implementation& code) {
-    const std::size_t count = n / code["BLOCK"] / code["STEPS"];
+    const std::size_t count = code.quotient(n, code["BLOCK"] * code["STEPS"]);
     const Buffer<double> parts = device.allocate<double>(count);
     const Action first = code.bind("dot_parts", {{count, 1, 1}, {code["BLOCK"], 1, 1}},
                                    {static_cast<int>(count), x, y, parts});
@@ -119,7 +120,8 @@ Workload transpose(const Device& device, std::int64_t size) {
     work.expected.add(i, value_at(i % n * n + i / n, 2));
   }
   work.bind = [n, out, in = filled(device, n * n, 2)](Implementation& code) {
-    const std::size_t tiles = n / code["TILE"];
+    const std::size_t tiles = code.quotient(n, code["TILE"]);
+    code.quotient(code["TILE"], code["ROWS"]);
     return code.bind("transpose", {{tiles, tiles, 1}, {code["TILE"] / 2, code["ROWS"], 1}},
                      {n, in, out});
   };
@@ -137,9 +139,16 @@ Workload matmul(const Device& device, std::int64_t size) {
   }
   work.bind = [n, c, a = filled(device, n * n, 2),
                b = filled(device, n * n, 3)](Implementation& code) {
-    const std::size_t threads = code["BM"] / code["TM"] * code["BN"] / code["TN"];
-    return code.bind("matmul", {{n / code["BN"], n / code["BM"], 1}, {threads, 1, 1}},
-                     {n, a, b, c});
+    const std::size_t runs = code.quotient(code["BN"], code["RUN"]);
+    const std::size_t threads =
+        code.quotient(code["BM"], code["TM"]) * code.quotient(runs, code["TN"]);
+    code.quotient(n, code["BK"]);
+    code.quotient(code["BM"] * code.quotient(code["BK"], code["RUN"]), threads);
+    code.quotient(code["BK"] * runs, threads);
+    return code.bind(
+        "matmul",
+        {{code.quotient(n, code["BN"]), code.quotient(n, code["BM"]), 1}, {threads, 1, 1}},
+        {n, a, b, c});
   };
   return work;
 }
@@ -180,8 +189,13 @@ Workload moments(const Device& device, std::int64_t size) {
   }
   work.bind = [zones, phi, ell = filled(device, moment_count * directions, 2),
                psi = filled(device, unknowns, 3)](Implementation& code) {
-    return code.bind("moments", {{zones / code["ZONES"], 1, 1}, {code["ZONES"] * groups / 2, 1, 1}},
-                     {zones, ell, psi, phi});
+    code.quotient(moment_count, code["MOMENTS"]);
+    code.quotient(groups, code["RUN"] * code["RUNS"]);
+    code.quotient(directions, code["UNROLL"]);
+    return code.bind(
+        "moments",
+        {{code.quotient(zones, code["ZONES"]), 1, 1}, {code["ZONES"] * groups / 2, 1, 1}},
+        {zones, ell, psi, phi});
   };
   return work;
 }
@@ -219,13 +233,15 @@ Workload sweep(const Device& device, std::int64_t size, int groups) {
                                      work.written[3].first,
                                      work.written[0].first};
   work.bind = [device, n, groups, plane_starts, arrays](Implementation& code) {
+    code.quotient(groups, code["RUN"]);
     std::vector<Action> planes;
     for (std::size_t plane = 0; plane + 1 < plane_starts.size(); ++plane) {
       const int count = plane_starts[plane + 1] - plane_starts[plane];
       std::vector<Argument> arguments{n, plane_starts[plane], count};
       arguments.insert(arguments.end(), arrays.begin(), arrays.end());
-      const LaunchSize shape{{directions / code["DIRECTIONS"], static_cast<std::size_t>(count), 1},
-                             {code["DIRECTIONS"] * groups / 2, 1, 1}};
+      const LaunchSize shape{
+          {code.quotient(directions, code["DIRECTIONS"]), static_cast<std::size_t>(count), 1},
+          {code["DIRECTIONS"] * groups / 2, 1, 1}};
       planes.push_back(code.bind("sweep", shape, std::move(arguments)));
     }
     const Graph graph = device.capture([&] {

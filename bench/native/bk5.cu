@@ -15,13 +15,13 @@ extern "C" __global__ void __launch_bounds__(N* N, GROUPS)
   double column[N];
   double result[N] = {};
 #pragma unroll
-  for (int k = 0; k < N; ++k) u[k][j][i] = column[k] = __ldcs(x + first + k * N * N + threadIdx.x);
+  for (int k = 0; k < N; ++k) u[k][j][i] = column[k] = x[first + k * N * N + threadIdx.x];
   __syncthreads();
 #pragma unroll
   for (int k = 0; k < N; ++k) {
     double f[6];
 #pragma unroll
-    for (int c = 0; c < 6; ++c) f[c] = __ldcs(g + c * nodes + k * N * N);
+    for (int c = 0; c < 6; ++c) f[c] = g[c * nodes + k * N * N];
     double r = 0, s = 0, t = 0;
 #pragma unroll
     for (int m = 0; m < N; ++m) {
@@ -43,6 +43,6 @@ extern "C" __global__ void __launch_bounds__(N* N, GROUPS)
       result[k] += matrix[m][i] * flux_r[k][j][m];
       result[k] += matrix[m][j] * flux_s[k][m][i];
     }
-    __stcs(y + first + k * N * N + threadIdx.x, result[k]);
+    y[first + k * N * N + threadIdx.x] = result[k];
   }
 }

@@ -1,4 +1,5 @@
 // A transpose by tiles that stay in the cache, with squares of four by four turned in registers.
+// If AHEAD is not 0, it asks for the cache lines that are that many columns further on.
 using Four [[gnu::vector_size(32)]] = double;
 
 inline void turn_square(const double* in, double* out, long n) {
@@ -20,7 +21,14 @@ extern "C" void transpose(const int& size, const double* __restrict in, double* 
   for (long row = 0; row < n; row += ROWS) {
     for (long column = 0; column < n; column += TILE) {
       for (long j = column; j < column + TILE; j += 4) {
-        for (long i = row; i < row + ROWS; i += 4) turn_square(in + j * n + i, out + i * n + j, n);
+        for (long i = row; i < row + ROWS; i += 4) {
+          turn_square(in + j * n + i, out + i * n + j, n);
+          if (AHEAD == 0 || i % 8 != 0) continue;
+          for (int k = 0; k < 4; ++k) {
+            __builtin_prefetch(in + (j + AHEAD + k) * n + i, 0, 2);
+            __builtin_prefetch(out + (i + j % 8 + k) * n + j + AHEAD, 0, 2);
+          }
+        }
       }
     }
   }

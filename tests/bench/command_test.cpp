@@ -73,6 +73,15 @@ TEST(BenchCommand, RunsSeveralProblemsAndWritesAReport) {
   for (const char* part : {"http", "nan", "inf"}) EXPECT_FALSE(holds(page, part)) << part;
 }
 
+TEST(BenchCommand, SamplesALargeCurvedMesh) {
+  const Json runs = runs_of({"bench", "bp3", "-p", "2", "--mesh", "examples/meshes/plate.msh",
+                             "--elements", "40k", "--apply-only"});
+  ASSERT_EQ(runs.size(), 1U);
+  EXPECT_GT(runs.front().at("elements"), 20'000);
+  EXPECT_GT(runs.front().at("error"), 0);
+  EXPECT_EQ(runs.front().at("seconds"), runs.front().at("apply_seconds"));
+}
+
 TEST(BenchCommand, RunsBeyondTheRules) {
   const Json runs = runs_of({"bench", "bp5", "-p", "2", "--mesh", "box:1x2x3", "--elements", "50",
                              "--precision", "fp32", "--mass-term", "--deterministic", "--jacobi",
@@ -108,6 +117,14 @@ TEST_P(Bench, RunsEachPortableKernelBesideItsNativeVersion) {
     EXPECT_LT(run.at("error"), 1e-13) << run;
     EXPECT_EQ(run.contains("baseline_seconds"), GetParam() == "cpu" || GetParam() == "cuda");
   }
+}
+
+TEST(BenchCommand, TheCheckDeviceFindsNoFaultInItsKernels) {
+  EXPECT_EQ(runs_of({"bench", "bk5,portability", "-p", "2", "--dofs", "300", "--variant",
+                     "generic,gemm", "--kernel", "stream,reduction,transpose,bk5,sweep"},
+                    "check")
+                .size(),
+            7U);
 }
 
 TEST(BenchCommand, AnOperatorIsReadyColdAndCached) {

@@ -192,6 +192,14 @@ TEST_P(Gemm, RefusesMatricesThatDoNotFit) {
   EXPECT_TRUE(fails_with([&] { BatchedGemm(device(), {1, -1, 1}); }, {"negative"}));
 }
 
+TEST(CheckDevice, FindsNoFaultInTheVectorAndGemmKernels) {
+  for (const char* name : {"check:0", "check:1"}) {
+    const Device device(name);
+    expect_exact_vector_results<double>(device, VectorKernels(device), 8193);
+    expect_exact_products(device, GemmProvider::okl);
+  }
+}
+
 class Tuning : public DeviceTest {
   ScratchFolder folder_;
   ScopedVariable cache_{"KILN_CACHE_DIR", folder_.path()};
