@@ -1,5 +1,7 @@
 #include "okl/analysis/lanes.hpp"
 
+#include <algorithm>
+
 #include "okl/analysis/group.hpp"
 #include "okl/tree/walk.hpp"
 
@@ -104,6 +106,20 @@ void LaneArray::select(const Block& block, const Expr* lane) const {
                             !expr->type->is_array() && enclosing_variable(expr) == variable_;
     return is_element ? build.index(retyped(expr), lane) : expr;
   });
+}
+
+bool only_declares(const Effects& effects, std::span<Stmt* const> statements) {
+  return std::all_of(statements.begin(), statements.end(), [&](const Stmt* statement) {
+    return statement->is(StmtKind::declaration) && effects.of(statement->value).changes_nothing();
+  });
+}
+
+Stmt* sole_branch(const Effects& effects, const Block& block) {
+  if (block.empty() || !only_declares(effects, {block.data(), block.size() - 1})) return nullptr;
+  Stmt* last = block.back();
+  const bool is_branch = last->is(StmtKind::if_else) && last->otherwise.empty() &&
+                         effects.of(last->condition).changes_nothing();
+  return is_branch ? last : nullptr;
 }
 
 bool is_invariant(const Effects& effects, const Expr* expr,

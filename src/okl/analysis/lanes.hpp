@@ -37,6 +37,12 @@ class LaneArray {
   bool lanes_last_ = false;
 };
 
+/// Whether the statements do nothing but declare variables.
+[[nodiscard]] bool only_declares(const Effects& effects, std::span<Stmt* const> statements);
+
+/// The `if`, with no `else`, that is all that the block does after its declarations; or null.
+[[nodiscard]] Stmt* sole_branch(const Effects& effects, const Block& block);
+
 /// Whether `expr` has one value throughout a loop that declares `inside` and does `changes`.
 [[nodiscard]] bool is_invariant(const Effects& effects, const Expr* expr,
                                 const std::unordered_set<const Variable*>& inside,

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "okl/analysis/group.hpp"
 #include "okl/analysis/lanes.hpp"
 #include "okl/passes/passes.hpp"
@@ -51,25 +49,13 @@ const Expr* limit_of(Builder build, const Expr* test, const Stmt& loop,
   return find_expression(limit, varies) == nullptr ? limit : nullptr;
 }
 
-/// The `if` that is all that the loop does, or null.
-Stmt* guard_of(const Effects& effects, const Stmt& loop) {
-  const auto is_idle = [&](const Stmt* statement) {
-    return statement->is(StmtKind::declaration) && effects.of(statement->value).changes_nothing();
-  };
-  if (loop.body.empty() || !std::all_of(loop.body.begin(), loop.body.end() - 1, is_idle))
-    return nullptr;
-  Stmt* guard = loop.body.back();
-  const bool is_guard = guard->is(StmtKind::if_else) && guard->otherwise.empty() &&
-                        effects.of(guard->condition).changes_nothing();
-  return is_guard ? guard : nullptr;
-}
-
 void drop_guard(Program& program, const Effects& effects, Stmt* loop, Block& out) {
   Builder build(program, loop->place);
   const auto inside = declared_in({loop});
   const Expr* full = count_of(*loop);
   const Expr* length = full;
-  while (Stmt* guard = is_unsigned(full->type->scalar) ? nullptr : guard_of(effects, *loop)) {
+  while (Stmt* guard =
+             is_unsigned(full->type->scalar) ? nullptr : sole_branch(effects, loop->body)) {
     Exprs tests;
     add_conjuncts(guard->condition, tests);
     const Expr* rest = nullptr;

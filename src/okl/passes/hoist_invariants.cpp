@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "okl/analysis/lanes.hpp"
 #include "okl/analysis/loops.hpp"
 #include "okl/passes/passes.hpp"
@@ -27,8 +25,8 @@ class Hoister {
     Block* out = &around->body;
     while (true) {
       move_constants(loop->body, *out);
-      Stmt* branch = invariant_branch(loop->body);
-      if (branch == nullptr) break;
+      Stmt* branch = sole_branch(effects_, loop->body);
+      if (branch == nullptr || !is_invariant(effects_, branch->condition, inside_, changes_)) break;
       program_.explain(branch->place,
                        "this condition is tested outside a loop that does not change it");
       loop->body.pop_back();
@@ -58,20 +56,6 @@ class Hoister {
       }
     }
     body = std::move(rest);
-  }
-
-  /// The `if` that is all that the body does, if no iteration changes its condition.
-  Stmt* invariant_branch(const Block& body) {
-    if (body.empty() || !body.back()->is(StmtKind::if_else) || !body.back()->otherwise.empty())
-      return nullptr;
-    const auto is_idle = [&](const Stmt* statement) {
-      return statement->is(StmtKind::declaration) &&
-             effects_.of(statement->value).changes_nothing();
-    };
-    const bool is_alone = std::all_of(body.begin(), body.end() - 1, is_idle);
-    return is_alone && is_invariant(effects_, body.back()->condition, inside_, changes_)
-               ? body.back()
-               : nullptr;
   }
 
   Program& program_;

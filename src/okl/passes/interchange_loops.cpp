@@ -204,11 +204,7 @@ class Distributor {
   }
 
   void flush(Block& piece, Block& out) {
-    const auto is_idle = [&](const Stmt* statement) {
-      return statement->is(StmtKind::declaration) &&
-             effects_.of(statement->value).changes_nothing();
-    };
-    if (!std::all_of(piece.begin(), piece.end(), is_idle)) {
+    if (!only_declares(effects_, piece)) {
       for (auto each = repeated_.rbegin(); each != repeated_.rend(); ++each) {
         if (mentions(piece, (*each)->variable)) piece.insert(piece.begin(), *each);
       }

@@ -3,6 +3,7 @@
 
 #include "okl/analysis/effects.hpp"
 #include "okl/analysis/group.hpp"
+#include "okl/analysis/lanes.hpp"
 #include "okl/passes/passes.hpp"
 #include "okl/tree/walk.hpp"
 
@@ -103,11 +104,7 @@ class Splitter {
     if (const Stmt* jump = find_jump_out(part)) {
       program_.fail(jump->place, "cannot jump across a barrier inside an @inner loop");
     }
-    const auto is_idle = [&](const Stmt* statement) {
-      return statement->is(StmtKind::declaration) &&
-             effects_.of(statement->value).changes_nothing();
-    };
-    if (!std::all_of(part.begin(), part.end(), is_idle)) {
+    if (!only_declares(effects_, part)) {
       for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
         if (!(*layer)->is(StmtKind::declaration)) {
           Stmt* around = &program_.nodes.statements.emplace_back(**layer);
@@ -205,12 +202,12 @@ class Splitter {
   Block layers_;
 };
 
-void visit(Program& program, const Effects& effects, Block& block) {
+void split_nests(Program& program, const Effects& effects, Block& block) {
   Block result;
   for (Stmt* statement : block) {
     if (!statement->is_inner()) {
-      visit(program, effects, statement->body);
-      visit(program, effects, statement->otherwise);
+      split_nests(program, effects, statement->body);
+      split_nests(program, effects, statement->otherwise);
     } else if (has_barrier(statement->body)) {
       Splitter(program, effects, statement).split({statement}, false, result);
       continue;
@@ -223,7 +220,8 @@ void visit(Program& program, const Effects& effects, Block& block) {
 }  // namespace
 
 void split_at_barriers(const PassContext& context, Function& kernel) {
-  if (has_barrier(inner_nests(kernel.body))) visit(context.program, Effects(kernel), kernel.body);
+  if (has_barrier(inner_nests(kernel.body)))
+    split_nests(context.program, Effects(kernel), kernel.body);
 }
 
 }  // namespace kiln::okl

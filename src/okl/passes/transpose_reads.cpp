@@ -100,15 +100,15 @@ class Transposer {
   std::map<Object, const Expr*> matrices_;
 };
 
-void visit(Program& program, const Effects& effects, Block& block) {
+void transpose_for_nests(Program& program, const Effects& effects, Block& block) {
   Block out;
   for (Stmt* statement : block) {
     const auto binds = [](const Stmt& part) {
       return part.variable != nullptr && part.variable->type->is(TypeKind::reference);
     };
     if (!statement->is_inner()) {
-      visit(program, effects, statement->body);
-      visit(program, effects, statement->otherwise);
+      transpose_for_nests(program, effects, statement->body);
+      transpose_for_nests(program, effects, statement->otherwise);
     } else if (find_statement(statement->body, binds) == nullptr) {
       Transposer(program, effects, statement).apply(statement, out);
     }
@@ -120,7 +120,7 @@ void visit(Program& program, const Effects& effects, Block& block) {
 }  // namespace
 
 void transpose_reads(const PassContext& context, Function& device) {
-  visit(context.program, Effects(device), device.body);
+  transpose_for_nests(context.program, Effects(device), device.body);
 }
 
 }  // namespace kiln::okl
