@@ -59,15 +59,18 @@ void compare(const char* title, const Buffer<double>& output, std::vector<Versio
 }
 
 void measure(const kiln::Device& device) {
-  const kiln::Defines defines{{"N", edge},   {"PITCH", edge}, {"UNROLL", 1},
-                              {"GROUPS", 1}, {"STEPS", 1},    {"BLOCK", block}};
-  const auto okl = [&](const std::string& file, const char* name, const std::vector<Argument>& arguments) {
+  const kiln::Defines defines{{"N", edge},   {"PAD", 0},   {"AHEAD", 0},    {"UNROLL", 1},
+                              {"GROUPS", 1}, {"STEPS", 1}, {"BLOCK", block}};
+  const auto okl = [&](const std::string& file, const char* name,
+                       const std::vector<Argument>& arguments) {
     const kiln::Kernel kernel = device.build("bench/portability/" + file, name, defines);
     return [=] { kernel.launch(arguments); };
   };
-  const auto native = [&](const char* name, const kiln::LaunchSize& size, const std::vector<Argument>& arguments) {
-    const kiln::Kernel kernel = device.build(kiln::Source::from_file("bench/runtime/parity.sycl"), name,
-                                             {.defines = defines, .language = kiln::Language::native});
+  const auto native = [&](const char* name, const kiln::LaunchSize& size,
+                          const std::vector<Argument>& arguments) {
+    const kiln::Kernel kernel =
+        device.build(kiln::Source::from_file("bench/runtime/parity.sycl"), name,
+                     {.defines = defines, .language = kiln::Language::native});
     return [=] { kernel.launch(size, arguments); };
   };
 
