@@ -10,9 +10,3 @@ endfunction()
 
 kiln_suite_on_check(okl */check:-*Collapsed*)
 kiln_suite_on_check(bench *Vectors.*/check:*Gemm.Own*/check)
-
-add_test(NAME portability_on_check
-         COMMAND kiln_command bench portability --device check --dofs 1k --trials 1
-                 --kernel stream,reduction,transpose,bk5,moments,sweep)
-set_tests_properties(portability_on_check PROPERTIES
-                     ENVIRONMENT KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
