@@ -98,7 +98,8 @@ TEST_P(NativeQueues, OpenClAdoptsAnOutOfOrderQueueOfAnotherContext) {
   if (device().backend() != "opencl") GTEST_SKIP() << "for opencl";
   void* loader = dlopen("libOpenCL.so.1", RTLD_NOW);
   ASSERT_NE(loader, nullptr);
-  const auto call = [loader]<class Result, class... Arguments>(Result, const char* name, Arguments... arguments) {
+  const auto call = [loader]<class Result, class... Arguments>(Result, const char* name,
+                                                               Arguments... arguments) {
     return reinterpret_cast<Result (*)(Arguments...)>(dlsym(loader, name))(arguments...);
   };
   constexpr unsigned context_devices = 0x1081;
@@ -121,7 +122,7 @@ TEST_P(NativeQueues, OpenClAdoptsAnOutOfOrderQueueOfAnotherContext) {
 TEST_P(NativeQueues, SyclAdoptsAnOutOfOrderQueueAndTakesSpecializationConstants) {
   if (device().backend() != "sycl") GTEST_SKIP() << "for sycl";
   const Source source("native.cpp", R"(
-    extern "C" void make_queue(sycl::queue* queue, sycl::nd_range<3>*, sycl::queue** made) {
+    extern "C" void lend_queue(sycl::queue* queue, sycl::nd_range<3>*, sycl::queue** made) {
       static sycl::queue out_of_order(queue->get_context(), queue->get_device());
       *made = &out_of_order;
     }
@@ -136,7 +137,9 @@ TEST_P(NativeQueues, SyclAdoptsAnOutOfOrderQueueAndTakesSpecializationConstants)
     })");
   const BuildOptions native{.language = Language::native};
   void* queue = nullptr;
-  device().build(source, "make_queue", native).launch({}, std::array{Argument::from_address(&queue)});
+  device()
+      .build(source, "lend_queue", native)
+      .launch({}, std::array{Argument::from_address(&queue)});
   device().set_stream(device().wrap_stream(queue));
   expect_work_in_order(device());
   expect_work_in_order(Device::from_native_stream("sycl", queue));
@@ -149,7 +152,8 @@ TEST_P(NativeQueues, SyclAdoptsAnOutOfOrderQueueAndTakesSpecializationConstants)
 
 class OfflineCompilers : public testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Targets, OfflineCompilers,
-                         testing::Values("cuda:sm_90", "hip:gfx90a", "opencl:pvc"), backend_test_name);
+                         testing::Values("cuda:sm_90", "hip:gfx90a", "opencl:pvc"),
+                         backend_test_name);
 
 TEST_P(OfflineCompilers, TakeTheDialect) {
   try {
@@ -169,8 +173,8 @@ TEST_P(OfflineCompilers, TakeTheDialect) {
 }
 
 std::string one_thread(const std::string& parameters, const std::string& body) {
-  return "@kernel void k(" + parameters + ") {\n for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) {\n" +
-         body + "\n}}";
+  return "@kernel void k(" + parameters +
+         ") {\n for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) {\n" + body + "\n}}";
 }
 
 void expect_refusal(std::string_view dialect, const std::string& text,
@@ -193,14 +197,16 @@ TEST(Translation, HelpersAreCopiedOnlyForEachMixOfSpaces) {
   std::string text = "int f0(const int* p) { return *p; }\n";
   for (int i = 1; i <= 40; ++i) {
     const std::string inner = "f" + std::to_string(i - 1) + "(p)";
-    text += "int f" + std::to_string(i) + "(const int* p) { return " + inner + " + " + inner + "; }\n";
+    text +=
+        "int f" + std::to_string(i) + "(const int* p) { return " + inner + " + " + inner + "; }\n";
   }
   text += one_thread("int* a", "int own = 1; a[0] = f40(a) + f40(&own);");
   EXPECT_LT(translate({"k.okl", text}, {}, "opencl").text.size(), 20'000U);
 }
 
 TEST(Translation, APlainNestIsOneCollapsedTargetRegion) {
-  const std::string text = translate(Source::from_file("tests/runtime/kernels.okl"), {}, "omp-target").text;
+  const std::string text =
+      translate(Source::from_file("tests/runtime/kernels.okl"), {}, "omp-target").text;
   EXPECT_NE(text.find("collapse(6) is_device_ptr(out)"), std::string::npos) << text;
 }
 
@@ -211,8 +217,8 @@ TEST(Translation, MetalIsWellFormedCxx) {
   const ScratchFolder scratch;
   const std::string text = translate(dialects(), in_precision("float"), "metal").text;
   const ProcessResult result =
-      run_process({clang, "-x", "c++", "-std=c++14", "-fsyntax-only", "-w", "-Itests/backends/metal",
-                   scratch.write("k.metal", text)});
+      run_process({clang, "-x", "c++", "-std=c++14", "-fsyntax-only", "-w",
+                   "-Itests/backends/metal", scratch.write("k.metal", text)});
   EXPECT_TRUE(result.succeeded) << result.output;
 }
 

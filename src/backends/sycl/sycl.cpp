@@ -78,7 +78,7 @@ std::string with_unique_entries(std::string source, const std::string& suffix) {
   for (std::size_t at = source.find(opening); at != std::string::npos;
        at = source.find(opening, at + 1)) {
     const std::size_t name = source.find("void", at);
-    const std::size_t queue = source.find("queue", name);
+    const std::size_t queue = source.find("sycl::queue", name);
     if (queue == std::string::npos || source.find_first_of("{;", at) < queue) continue;
     const std::size_t bracket = source.rfind('(', queue);
     if (bracket == std::string::npos || bracket < name) continue;

@@ -75,24 +75,6 @@ KILN_OVERLOAD void kiln_prefetch(const __private void* p) {}
 KILN_OVERLOAD void kiln_prefetch(const __constant void* p) {}
 )";
 
-constexpr std::string_view streaming = R"(#if defined(__NV_CL_C_VERSION) && !defined(KILN_PLAIN)
-#define KILN_LOAD(space, T) KILN_OVERLOAD T kiln_load_streaming(const space T* p) { return *p; }
-#define KILN_NEAR(T) KILN_LOAD(__local, T) KILN_LOAD(__private, T) KILN_LOAD(__constant, T)
-#define KILN_PLAIN_LOAD(T) KILN_NEAR(T) KILN_LOAD(__global, T)
-#define KILN_STREAM(T, type, place) KILN_NEAR(T) \
-  KILN_OVERLOAD T kiln_load_streaming(const __global T* p) { \
-    T value; \
-    asm volatile("ld.global.cs." type " %0, [%1];" : place(value) : "l"(p)); \
-    return value; \
-  }
-KILN_STREAM(double, "f64", "=d") KILN_STREAM(float, "f32", "=f") KILN_STREAM(int, "s32", "=r")
-KILN_PLAIN_LOAD(bool) KILN_PLAIN_LOAD(char) KILN_PLAIN_LOAD(uchar) KILN_PLAIN_LOAD(short)
-KILN_PLAIN_LOAD(ushort) KILN_PLAIN_LOAD(uint) KILN_PLAIN_LOAD(long) KILN_PLAIN_LOAD(ulong)
-#else
-#define kiln_load_streaming(p) (*(p))
-#endif
-)";
-
 constexpr std::array intrinsics{
     Intrinsic{"group_id_0", "(int)get_group_id(0)"},
     Intrinsic{"group_id_1", "(int)get_group_id(1)"},
@@ -108,8 +90,7 @@ constexpr std::array intrinsics{
     Intrinsic{"reinterpret",
               "({ $T kiln_value; __builtin_memcpy(&kiln_value, &$0, sizeof($T)); kiln_value; })"},
     Intrinsic{"prefetch", "kiln_prefetch($0)", {prefetch}},
-    Intrinsic{"load_streaming", "kiln_load_streaming($0)", {streaming}},
-    Intrinsic{"load_streaming_vector", "(*($0))"},
+    Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"trap", "(*(volatile __global int*)0 = 0)"},
     Intrinsic{"abs", "(($T)abs($0))"},
     Intrinsic{"nearbyint", "rint($0)"},

@@ -1,5 +1,7 @@
 #include "okl/dialects/dialect.hpp"
 #include "okl/passes/dialect_passes.hpp"
+#include "okl/tree/builder.hpp"
+#include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
 namespace {
@@ -56,6 +58,9 @@ constexpr std::array intrinsics{
     Intrinsic{"group_size_0", "(int)KILN_ITEM.get_local_range(2)"},
     Intrinsic{"group_size_1", "(int)KILN_ITEM.get_local_range(1)"},
     Intrinsic{"group_size_2", "(int)KILN_ITEM.get_local_range(0)"},
+    Intrinsic{
+        "thread_by_global_id",
+        "(int)((unsigned)KILN_ITEM.get_global_id(2) - (unsigned)KILN_ITEM.get_group(2) * $0)"},
     Intrinsic{"prefetch", "((void)($0))"},
     Intrinsic{"trap", "(*(volatile int*)0 = 0)"},
     Intrinsic{"rsqrt", "(1 / std::sqrt($0))"},
@@ -81,7 +86,20 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
 };
 
+/// Intel's CPU compiler makes slower code of `group * size + thread` than of the global index. With
+/// the thread's index spelled as their difference, the one folds into the other.
+void use_global_index(Program& program, const Function& device) {
+  if (!device.fixed_size || device.shared_bytes > 0) return;
+  rewrite(program, device.body, [&](const Expr* expr) {
+    if (!expr->is_builtin("thread_id_0")) return expr;
+    Builder build(program, expr->place);
+    return build.builtin("thread_by_global_id", expr->type,
+                         {build.integer(device.hints.max_size[0])});
+  });
+}
+
 void finish(Program& program, std::vector<Function*>& functions) {
+  for (const Function* function : functions) use_global_index(program, *function);
   fit_to_native_vectors(program, functions);
   hide_vector_pointers(program, functions);
 }
