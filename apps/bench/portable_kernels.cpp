@@ -68,8 +68,9 @@ PortableKernel matmul() {
           {3840 * 3840, table(macros, {"64 64 16 8 4 2 0 16 4 0", "64 128 16 8 4 2 0 16 2 0"}),
            matmul_cu, table("BM BN BK TM TN GROUPS", {"64 64 16 8 8 4", "64 128 8 8 8 2"})},
           {1536 * 1536,
-           table(macros, {"192 192 96 6 2 LANES 2 4 1 1", "192 192 96 6 4 LANES 1 2 1 1",
-                          "192 192 96 12 2 LANES 1 2 1 1", "192 192 192 6 4 LANES 1 2 1 1"}),
+           table(macros, {"192 192 96 6 2 LANES 2 4 1 1", "384 384 96 6 2 LANES 1 4 1 1",
+                          "192 192 96 6 4 LANES 1 2 1 1", "384 192 96 6 2 LANES 1 4 1 1",
+                          "192 192 96 12 2 LANES 1 2 1 1"}),
            matmul_cpp, table("BM BN BK TM", {"384 192 128 6", "384 128 192 6", "384 384 192 12"})}};
 }
 
