@@ -44,8 +44,8 @@ void* unwrapped(State& state, const Mode& mode, void* native) {
   return native == nullptr || mode.backend == "sycl" ? native : &state.native;
 }
 
-stream make_stream(DeviceState& owner, kiln::Stream queue, json props) {
-  const auto state = make_state<StreamState>(owner, std::move(props));
+stream make_stream(DeviceState& owner, kiln::Stream queue, const json& props) {
+  const auto state = make_state<StreamState>(owner, props);
   state->stream = std::move(queue);
   return Access::handle<stream>(state);
 }

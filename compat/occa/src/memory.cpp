@@ -45,9 +45,9 @@ kiln::Memory part(const MemoryState& state, Unit unit, dim_t offset, std::size_t
       may_want_bytes ? "; counts are in entries, unless OCCA_API_VERSION is defined as 1" : ""));
 }
 
-memory make_memory(DeviceState& owner, const kiln::Memory& data, const dtype_t& type, json props,
-                   std::shared_ptr<void> adopted = nullptr) {
-  const auto state = make_state<MemoryState>(owner, std::move(props));
+memory make_memory(DeviceState& owner, const kiln::Memory& data, const dtype_t& type,
+                   const json& props, std::shared_ptr<void> adopted = nullptr) {
+  const auto state = make_state<MemoryState>(owner, props);
   state->memory = data.with_element_type(element_type(type));
   state->dtype = type;
   state->adopted = std::move(adopted);

@@ -100,9 +100,9 @@ struct Access {
   static const std::shared_ptr<Resource>& state(const Handle& handle) { return handle.state_; }
 
   template <class H>
-  static H handle(std::shared_ptr<Resource> state) {
+  static H handle(const std::shared_ptr<Resource>& state) {
     H result;
-    result.state_ = std::move(state);
+    result.state_ = state;
     return result;
   }
 
@@ -125,9 +125,9 @@ State& state_of(const Handle& handle) {
 
 /// A new object that belongs to `owner`.
 template <class State>
-std::shared_ptr<State> make_state(DeviceState& owner, json props = json()) {
+std::shared_ptr<State> make_state(DeviceState& owner, const json& props = json()) {
   auto state = std::make_shared<State>();
-  state->props = std::move(props);
+  state->props = props;
   owner.adopt(state);
   return state;
 }
