@@ -223,7 +223,8 @@ class Interpreter {
     const std::size_t count = expr.operands.size();
     Scratch<Value, 4> values(count);
     for (std::size_t i = 0; i < count; ++i) values.data()[i] = evaluate(*expr[i]);
-    if (expr.function == nullptr) return apply_function(expr.text, {values.data(), count}).value_or(Value{});
+    if (expr.function == nullptr)
+      return apply_function(expr.text, {values.data(), count}).value_or(Value{});
     for (std::size_t i = 0; i < count; ++i) {
       const Variable& parameter = *expr.function->parameters[i];
       store(address(parameter), parameter.type, values.data()[i]);

@@ -126,13 +126,15 @@ TEST(Cuda, AddsNothingThatAHandWrittenKernelLacks) {
 
 TEST(Cuda, AVariableThatEveryThreadSetsStaysItsOwn) {
   const std::string lanes = "for (int t = 0; t < 8; ++t; @inner)";
-  const auto shared_count = [&](const std::string& store) {
-    const Source source = kernel(in_group("double r[2];" + lanes + store + lanes + "y[t] = r[1];"));
+  const auto shared_count = [&](const std::string& store, const std::string& more = "") {
+    const Source source =
+        kernel(in_group("double r[2];" + more + lanes + store + lanes + "y[t] = r[1];"));
     return occurrences(translate(source, {}, "cuda").text, "__shared__");
   };
   EXPECT_EQ(shared_count("for (int i = 0; i < 2; ++i) r[i] = x[t];"), 0);
   EXPECT_EQ(shared_count("if (t < 2) r[t] = x[t];"), 1);
   EXPECT_EQ(shared_count("if (t < 1) r[1] = x[t];"), 1);
+  EXPECT_EQ(shared_count("{ i = t; if (i < 2) r[i] = x[t]; }", "int i;"), 1);
 }
 
 TEST(Cuda, UsesMatrixUnitsOnlyWhereEveryThreadArrives) {

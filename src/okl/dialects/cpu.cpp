@@ -14,7 +14,8 @@ constexpr std::string_view preamble =
 #pragma GCC diagnostic ignored "-Wpsabi"
 )text";
 
-constexpr std::string_view extrema = R"(template <class T> KILN_INLINE T kiln_min(T a, T b) { return b < a ? b : a; }
+constexpr std::string_view extrema =
+    R"(template <class T> KILN_INLINE T kiln_min(T a, T b) { return b < a ? b : a; }
 template <class T> KILN_INLINE T kiln_max(T a, T b) { return a < b ? b : a; }
 )";
 

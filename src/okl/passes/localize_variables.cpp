@@ -163,15 +163,22 @@ class Localizer {
                                                       part.variable->storage == Storage::exclusive);
              }) != nullptr;
     };
+    const auto is_uniform = [&](const Expr* expr) { return is_pure(expr) && !varies(expr); };
+    const auto is_one_place = [&](const Expr* part) {
+      for (; !part->operands.empty(); part = part->operands[0]) {
+        if (part->is(ExprKind::index) && !is_uniform(part->operands[1])) return false;
+      }
+      return true;
+    };
     for (const Stmt* statement : block) {
       const Expr* store = statement->is(StmtKind::expression) ? statement->value : nullptr;
       if (store != nullptr && store->is(ExprKind::assign, Op::none) &&
-          enclosing_variable(store->operands[0]) == variable && !varies(store->operands[0]) &&
+          enclosing_variable(store->operands[0]) == variable && is_one_place(store->operands[0]) &&
           (varies(store->operands[1]) || !variable->type->is_scalar())) {
         return true;
       }
-      if (statement->is_loop() && !varies(statement->value)) varying.erase(statement->variable);
-      if (!statement->is(StmtKind::atomic) && !varies(statement->condition) &&
+      if (statement->is_loop() && is_uniform(statement->value)) varying.erase(statement->variable);
+      if (!statement->is(StmtKind::atomic) && is_uniform(statement->condition) &&
           sets_for_all(statement->body, variable, varying)) {
         return true;
       }

@@ -62,6 +62,7 @@ struct Value {
 /// Nothing for an integer division by zero, or a shift past the width.
 [[nodiscard]] std::optional<Value> apply(Op op, Value left, Value right);
 /// Calls a built-in function on arguments of its own type. Nothing if it cannot be done here.
-[[nodiscard]] std::optional<Value> apply_function(std::string_view function, std::span<const Value> values);
+[[nodiscard]] std::optional<Value> apply_function(std::string_view function,
+                                                  std::span<const Value> values);
 
 }  // namespace kiln::okl
