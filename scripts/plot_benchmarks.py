@@ -94,7 +94,8 @@ def draw_ratios(figure: Any, outputs: list[Output]) -> None:
     width = 0.8 / len(outputs)
     for place, (output, runs) in enumerate(zip(outputs, compared, strict=True)):
         centres = [names.index(run["series"]) - 0.4 + (place + 0.5) * width for run in runs]
-        label = f"{output['description']}, beside {runs[0]['baseline']}"
+        units = f"compute units: {output['compute_units']}"
+        label = f"{output['description']} ({units}), beside {runs[0]['baseline']}"
         bars = axes.bar(centres, [100 * run["speedup"] for run in runs], width, label=label)
         axes.bar_label(bars, fmt="%.0f", fontsize=8)
     axes.axhline(100, color="#555", ls=":")
