@@ -10,8 +10,7 @@ namespace kiln {
 /// The nodes of a continuous finite-element space, in two ranges. An operator needs neither atomics
 /// nor zeroing for the second.
 ///
-///   [0, interior_start)           on the elements' surfaces, in order of first use; the nodes
-///                                 inside one edge or face are contiguous
+///   [0, interior_start)           on the elements' surfaces, roughly in order of first use
 ///   [interior_start, node_count)  inside the elements, element by element, x fastest
 struct Numbering {
   int order = 1;

@@ -139,6 +139,29 @@ class NodeNumberer {
   Numbering result_;
 };
 
+/// Renumbers the surface nodes in the order in which a GPU reaches them: it takes a run of elements
+/// together, one slab of each at a time. Its loads and atomic additions then touch fewer sectors.
+void order_by_slabs(Numbering& numbering) {
+  constexpr std::size_t elements_in_run = 16;
+  const std::size_t slab = power(numbering.order + 1, 2);
+  const std::size_t stride = slab * (numbering.order + 1);
+  std::vector<std::int32_t>& nodes = numbering.element_nodes;
+  std::vector<std::int32_t> renumbered(numbering.interior_start, -1);
+  std::int32_t next = 0;
+  for (std::size_t run = 0; run < nodes.size(); run += elements_in_run * stride) {
+    const std::size_t end = std::min(nodes.size(), run + elements_in_run * stride);
+    for (std::size_t offset = 0; offset < stride; offset += slab) {
+      for (std::size_t start = run + offset; start < end; start += stride) {
+        for (std::int32_t& node : std::span(nodes).subspan(start, slab)) {
+          if (node >= numbering.interior_start) continue;
+          if (renumbered[node] < 0) renumbered[node] = next++;
+          node = renumbered[node];
+        }
+      }
+    }
+  }
+}
+
 void check_order(int order) {
   constexpr int greatest = 255;
   require(order >= 1 && order <= greatest, "the order must be from 1 to {}, not {}", greatest,
@@ -150,7 +173,10 @@ void check_order(int order) {
 Numbering number_nodes(const Mesh& mesh, int order) {
   check_order(order);
   meshing::check_index_range(mesh.element_count(), mesh.dimension(), order);
-  return NodeNumberer(mesh, order).run();
+  Numbering numbering = NodeNumberer(mesh, order).run();
+  // At higher orders a face's own nodes fill whole sectors already.
+  if (mesh.dimension() == 3 && order >= 2 && order <= 5) order_by_slabs(numbering);
+  return numbering;
 }
 
 std::vector<int> face_nodes(int dimension, int order, int local_face) {
