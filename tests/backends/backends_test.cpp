@@ -1,7 +1,6 @@
 // What differs between back ends: their dialects, their offline compilers and their native queues.
 #include <dlfcn.h>
-
-#include <numeric>
+#include <fmt/core.h>
 
 #include "common/devices.hpp"
 #include "common/errors.hpp"
@@ -196,9 +195,7 @@ TEST(Translation, WhatADialectCannotExpressIsALocatedError) {
 TEST(Translation, HelpersAreCopiedOnlyForEachMixOfSpaces) {
   std::string text = "int f0(const int* p) { return *p; }\n";
   for (int i = 1; i <= 40; ++i) {
-    const std::string inner = "f" + std::to_string(i - 1) + "(p)";
-    text +=
-        "int f" + std::to_string(i) + "(const int* p) { return " + inner + " + " + inner + "; }\n";
+    text += fmt::format("int f{0}(const int* p) {{ return f{1}(p) + f{1}(p); }}\n", i, i - 1);
   }
   text += one_thread("int* a", "int own = 1; a[0] = f40(a) + f40(&own);");
   EXPECT_LT(translate({"k.okl", text}, {}, "opencl").text.size(), 20'000U);

@@ -42,7 +42,7 @@ void zero(char* address, Size bytes, int number) {
 
 /// With no flags of the user's, Clang offloads to the host's processor, with separate memory.
 std::string offload_flags() {
-  const std::string flags = environment_variable("KILN_OMP_FLAGS");
+  std::string flags = environment_variable("KILN_OMP_FLAGS");
   if (!flags.empty()) return flags;
   return host_processor().architecture.starts_with("x86")
              ? "-fopenmp-targets=x86_64-pc-linux-gnu"
