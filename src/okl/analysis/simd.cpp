@@ -7,7 +7,10 @@
 namespace kiln::okl {
 
 std::string simd_obstacle(Program& program, const Effects& effects, const Stmt& loop) {
-  if (count_of(loop)->integer().value_or(2) < 2) return "it has a single iteration";
+  const std::int64_t lanes = count_of(loop)->integer().value_or(8);
+  if (lanes < 2) return "it has a single iteration";
+  // Part-filled vectors pass through memory. Left plain, so short a loop unrolls into registers.
+  if (lanes < 8 && lanes != 4) return fmt::format("its {} iterations do not fill a vector", lanes);
   const Accesses accesses = effects.of(loop.body);
   if (!accesses.atomics.empty() ||
       find_statement(loop.body, [](const Stmt& part) { return part.is(StmtKind::atomic); })) {
