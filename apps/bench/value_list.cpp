@@ -29,7 +29,8 @@ double parse_number(const std::string& text) {
 
 /// The first value, last value and step of a range, as far as `item` gives them.
 std::vector<std::string> range_parts(std::string item) {
-  if (const auto dots = item.find(".."); dots != std::string::npos) item.replace(dots, 2, ":");
+  if (const auto dots = item.find(".."); dots != std::string::npos)
+    item.erase(dots, 1).at(dots) = ':';
   std::replace(item.begin(), item.end(), '-', ':');
   return split(item, ':');
 }
