@@ -41,7 +41,8 @@ class BatchWriter {
     glue_.elements();
     glue_.define("LANES", lanes_);
     const bool in_registers = !is_simd_ && plan_.basis.points_per_element() <= 216;
-    glue_.define("UNROLL", in_registers ? 64 : 1);
+    // Given a count, LLVM would unroll each step that far before it knows the step's lengths.
+    glue_.define("UNROLL", in_registers ? "" : "1");
     const std::string loop = is_simd_ ? write_ranges() : write_threads();
     define_look_ahead();
     return glue_.finish(

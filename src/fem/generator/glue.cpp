@@ -174,9 +174,9 @@ void Glue::add_group_energy(int threads) {
 Generated Glue::finish(const std::string& loop, std::vector<Source> steps) {
   steps.emplace(steps.begin(), "element.okl", embedded::element_okl);
   const std::string real(to_string(type_of(plan.precision)));
-  const int lanes = macros_.contains("LANES") ? macros_["LANES"] : 1;
+  const int lanes = mapping.tuning.schedule == Schedule::lanes ? mapping.tuning.batch : 1;
   Code code;
-  for (const auto& [name, value] : macros_) code.line("#define {} {}", name, value);
+  for (const auto& [name, value] : macros_) code.line("#define {} {}", name, value.text());
   code.line("typedef {} real;", real);
   code.line("typedef {}{} kiln_Lane;", real, lanes > 1 ? std::to_string(lanes) : "");
   code.line("{}", tables_.definition());

@@ -31,7 +31,7 @@ class Glue {
   const Mapping& mapping;
   Code body{2};
 
-  void define(const std::string& macro, int value) { macros_[macro] = value; }
+  void define(const std::string& macro, const Define& value) { macros_[macro] = value; }
   std::string parameter(const std::string& type, const std::string& name, Binder binder);
 
   std::string elements();
@@ -61,7 +61,7 @@ class Glue {
   Operand indexed_operand(const Restriction& restriction);
   std::string local_map(const RestrictionState& map, const LocalLayout& layout);
 
-  std::map<std::string, int> macros_;
+  Defines macros_;
   std::vector<std::string> declarations_;
   std::vector<Binder> binders_;
   std::map<std::string, std::string> constant_names_;

@@ -36,8 +36,8 @@ class LinesWriter {
 
   Generated write() {
     const int batch = glue_.mapping.tuning.batch;
-    glue_.define("OWN", own_);
-    glue_.define("FIRST", own_ == axis_x ? axis_s : axis_x);
+    glue_.define("OWN", static_cast<int>(own_));
+    glue_.define("FIRST", static_cast<int>(own_ == axis_x ? axis_s : axis_x));
     glue_.define("PITCH_M", glue_.mapping.pitches.m);
     glue_.parameter("const int", "first", [](const Call& call) { return call.first; });
     glue_.parameter("const int", "count", [](const Call& call) { return call.count; });
