@@ -5,14 +5,18 @@
 #include "solve/solve.hpp"
 #include "tune/command.hpp"
 
-int main(int argc, char** argv) {
-  return kiln::cli::run(argc, argv, [](kiln::cli::Command& kiln) {
-    kiln::cli::add_solve(kiln);
-    kiln::bench::add_command(kiln);
-    kiln::tune::add_command(kiln);
-    kiln::cli::add_info(kiln);
-    kiln::cli::add_build_commands(kiln);
-    kiln::cli::add_setting_commands(kiln);
-    kiln::cli::add_completion(kiln);
-  });
+namespace {
+
+void add_subcommands(kiln::cli::Command& kiln) {
+  kiln::cli::add_solve(kiln);
+  kiln::bench::add_command(kiln);
+  kiln::tune::add_command(kiln);
+  kiln::cli::add_info(kiln);
+  kiln::cli::add_build_commands(kiln);
+  kiln::cli::add_setting_commands(kiln);
+  kiln::cli::add_completion(kiln);
 }
+
+}  // namespace
+
+int main(int argc, char** argv) { return kiln::cli::run(argc, argv, add_subcommands); }
