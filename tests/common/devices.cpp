@@ -18,7 +18,7 @@ std::vector<std::string> listed_in(const char* variable) {
 }  // namespace
 
 std::vector<std::string> backends_under_test() {
-  const std::vector<std::string> chosen = listed_in("KILN_TEST_BACKENDS");
+  std::vector<std::string> chosen = listed_in("KILN_TEST_BACKENDS");
   if (!chosen.empty()) return chosen;
   std::vector<std::string> names = backend_names();
   std::erase_if(names, [](const std::string& name) {

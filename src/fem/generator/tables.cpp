@@ -48,7 +48,8 @@ Matrix Matrix::transposed() const {
 }
 
 int Tables::add(const std::vector<double>& values) {
-  const auto offset = std::ranges::search(values_, values).begin() - values_.begin();
+  const auto offset =
+      std::search(values_.begin(), values_.end(), values.begin(), values.end()) - values_.begin();
   if (offset == std::ssize(values_)) values_.insert(values_.end(), values.begin(), values.end());
   return static_cast<int>(offset);
 }
