@@ -151,7 +151,10 @@ std::unique_ptr<Compiler> make_compiler() {
                  .identity = "SPIR-V",
                  .native_preamble = "#include <sycl/sycl.hpp>\n"},
       // Left alone, icpx reassociates.
-      .flags = {"-fsycl", "-O3", "-fp-model=precise", "-fno-math-errno"},
+      // Optimised before SPIR-V too, some kernels with barriers give wrong results on Intel's CPU
+      // runtime. The driver still optimises them.
+      .flags = {"-fsycl", "-O3", "-fp-model=precise", "-fno-math-errno",
+                "-fno-sycl-early-optimizations"},
       .program_variable = "KILN_SYCL_CXX",
       .flags_variable = "KILN_SYCL_FLAGS",
       .programs = {fmt::format("{}/bin/icpx", plugin().dpcpp_root), "icpx"}});
