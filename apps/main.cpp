@@ -19,4 +19,10 @@ void add_subcommands(kiln::cli::Command& kiln) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return kiln::cli::run(argc, argv, add_subcommands); }
+int main(int argc, char** argv) {
+  try {
+    return kiln::cli::run(argc, argv, add_subcommands);
+  } catch (...) {
+    return kiln::cli::work_failed;  // Even the report of an error could not be written.
+  }
+}
