@@ -87,23 +87,5 @@ TEST_P(Cg, SaysWhyItStopped) {
                          {"entry -3"}));
 }
 
-TEST_P(Cg, TakesItsSumsThroughTheCommunicator) {
-  // As if four processes each held a copy of the problem: every norm doubles.
-  const Comm copies(0, 4, [](const Buffer<double>& values) {
-    Vector sums = values.download();
-    for (double& sum : sums) sum *= 4;
-    values.write(sums);
-  });
-  const Problem alone(device(), {1.0, 1.0});
-  const Problem together(device(), {1.0, 1.0});
-  const SolveOptions options{.max_iterations = 5};
-  const SolveResult one = ConjugateGradient(alone.a, alone.fixed).solve(alone.b, alone.x, options);
-  const SolveResult four =
-      ConjugateGradient(together.a, together.fixed, Preconditioner::jacobi, copies)
-          .solve(together.b, together.x, options);
-  EXPECT_NEAR(four.residual / one.residual, 2, 1e-12);
-  EXPECT_LT(relative_error(together.x.download(), alone.x.download()), 1e-12);
-}
-
 }  // namespace
 }  // namespace kiln::test

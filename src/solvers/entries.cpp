@@ -1,0 +1,47 @@
+#include "solvers/entries.hpp"
+
+#include <algorithm>
+
+#include "embedded/solvers.hpp"
+#include "fem/restriction_state.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::solvers {
+namespace {
+
+int threads_in_group(const DeviceInfo& info) {
+  return info.is_gpu ? std::min(512, info.max_group_size) : 1;
+}
+
+}  // namespace
+
+std::vector<unsigned char> roles_of(const LinearOperator& a, std::span<const std::int32_t> fixed) {
+  std::vector<unsigned char> roles(a.size(), owned_entry);
+  for (const std::int32_t entry : fixed) {
+    require(entry >= 0 && static_cast<std::size_t>(entry) < a.size(),
+            "entry {} cannot be fixed in a vector of {} entries", entry, a.size());
+    roles[entry] = fixed_entry;
+  }
+  return roles;
+}
+
+Comm comm_of(const LinearOperator&) { return {}; }
+
+int group_count(const Device& device, std::int64_t size) {
+  const DeviceInfo& info = device.info();
+  const std::int64_t most = info.is_gpu ? 4 * info.compute_units : 256;
+  return static_cast<int>(std::min(size / (info.is_gpu ? threads_in_group(info) : 8192) + 1, most));
+}
+
+EntryKernels::EntryKernels(Device device, Precision precision, std::string_view name,
+                           std::string_view text, Defines defines)
+    : device_(std::move(device)),
+      source_("kiln/entries.okl",
+              fmt::format("{}#line 1 \"kiln/{}\"\n{}", embedded::entries_okl, name, text)) {
+  defines.insert({{"real", to_string(fem::type_of(precision))},
+                  {"THREADS", threads_in_group(device_.info())},
+                  {"WIDTH", device_.info().is_gpu ? 1 : 16}});
+  options_.defines = std::move(defines);
+}
+
+}  // namespace kiln::solvers

@@ -1,0 +1,155 @@
+#include "solvers/fused_cg.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "embedded/solvers.hpp"
+#include "fem/operator_state.hpp"
+#include "solvers/entries.hpp"
+
+namespace kiln::solvers {
+namespace {
+
+/// `Scalars` of cg.okl, whose statuses after `running` are those of `SolveStatus`.
+struct Scalars {
+  static constexpr double running = -1;
+
+  double reduction = 0;
+  double max_iterations = 0;
+  double first_rr = 0, rr = 0, rz = 0, iterations = 0, status = running;
+  double alpha = 0, old_rz = 0, verdict = running;
+
+  [[nodiscard]] SolveResult result() const {
+    return {status == running ? SolveStatus::iteration_limit
+                              : static_cast<SolveStatus>(static_cast<int>(status)),
+            static_cast<std::int64_t>(iterations), std::sqrt(first_rr), std::sqrt(rr)};
+  }
+};
+
+class FusedCg final : public Method {
+ public:
+  FusedCg(const LinearOperator& a, std::span<const std::int32_t> fixed,
+          Preconditioner preconditioner)
+      : a_(a), device_(a.device()), comm_(comm_of(a)), size_(static_cast<std::int64_t>(a.size())) {
+    const bool has_ghosts = comm_.size() > 1;
+    const bool is_masked = has_ghosts || !fixed.empty();
+    if (is_masked) roles_ = device_.upload(roles_of(a, fixed));
+    // Processes add their partial sums group by group, so all need as many.
+    groups_ = group_count(device_, has_ghosts ? std::numeric_limits<std::int64_t>::max() : size_);
+
+    const EntryKernels kernels(device_, a.precision(), "cg.okl", embedded::cg_okl,
+                               {{"JACOBI", preconditioner == Preconditioner::jacobi ? 1 : 0},
+                                {"MASKED", is_masked ? 1 : 0},
+                                {"GHOSTS", has_ghosts ? 1 : 0}});
+    dot_product_ = kernels["dot_product"];
+    update_residual_ = kernels["update_residual"];
+    update_direction_ = kernels["update_direction"];
+
+    for (Memory* vector : {&r_, &p_, &ap_}) *vector = a.allocate_vector();
+    energies_ = device_.allocate<double>(std::max(groups_, fem::energy_sums));
+    sums_ = device_.allocate<double>(std::size_t{2} * groups_);
+    scalars_ = device_.allocate<Scalars>(1);
+    if (preconditioner == Preconditioner::jacobi) {
+      scale_ = a.allocate_vector();
+      a.diagonal(scale_);
+      kernels["invert"](size_, groups_, scale_);
+    }
+  }
+
+  SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override {
+    check_call(a_, b, x, options);
+    prepare(x);
+
+    const double tolerance = attainable_tolerance(a_, options);
+    Scalars scalars{tolerance * tolerance, static_cast<double>(options.max_iterations)};
+    scalars_.write({&scalars, 1});
+    r_.copy_from(b);
+    p_.zero();
+    a_.apply(x, ap_);
+    update(true);
+    for (;;) {
+      scalars_.read({&scalars, 1});
+      const SolveResult result = scalars.result();
+      if (options.progress) options.progress(result);
+      if (scalars.status != Scalars::running) return result;
+      advance(result.iterations, options.max_iterations - result.iterations);
+    }
+  }
+
+ private:
+  /// A recorded graph holds for one solution vector and one build of the operator.
+  void prepare(const Memory& x) {
+    std::shared_ptr<const fem::Program> program;
+    if (a_.single()) program = a_.single()->state().program(fem::Purpose::energy);
+    has_energy_ = program != nullptr;
+    if (a_.single() && !has_energy_) program = a_.single()->state().program(fem::Purpose::apply);
+    if (program != program_ || x.address() != x_.address()) graph_ = {};
+    program_ = std::move(program);
+    x_ = x;
+  }
+
+  void update(bool starting) {
+    const int energy_count = starting ? 0 : (has_energy_ ? fem::energy_sums : groups_);
+    update_residual_(size_, groups_, starting, energy_count, energies_, ap_, scale_, roles_, r_,
+                     sums_, scalars_);
+    comm_.sum(sums_);
+    const fem::SharedEntries shared =
+        has_energy_ ? program_->entries_to_clear() : fem::SharedEntries{};
+    update_direction_(size_, groups_, starting, sums_, r_, scale_, x_, p_, energies_.size(),
+                      energies_, shared.count, shared.blocks, shared.pitch, ap_, scalars_);
+  }
+
+  void iterate() {
+    if (has_energy_) {
+      program_->run({.x = p_, .context = a_.single()->state().context(), .sums = energies_}, ap_,
+                    fem::Update::overwrite_cleared);
+    } else {
+      a_.apply(p_, ap_);
+      dot_product_(size_, groups_, p_, ap_, roles_, energies_);
+    }
+    comm_.sum(energies_);
+    update(false);
+  }
+
+  /// Queues the iterations until the host's next look. Those that follow convergence change
+  /// nothing but cost an application of the operator, so they are kept to a small share.
+  void advance(std::int64_t done, std::int64_t left) {
+    if (!device_.info().is_gpu || comm_.size() > 1 || !program_) return iterate();
+    const std::int64_t length = std::clamp<std::int64_t>((std::int64_t{1} << 23) / size_, 2, 25);
+    if (left < length) {
+      for (; left > 0; --left) iterate();
+      return;
+    }
+    if (!graph_) {
+      graph_ = device_.capture([&] {
+        for (std::int64_t i = 0; i < length; ++i) iterate();
+      });
+    }
+    const std::int64_t replays = std::clamp<std::int64_t>(std::min(done / 8, left) / length, 1, 8);
+    for (std::int64_t i = 0; i < replays; ++i) graph_.replay();
+  }
+
+  LinearOperator a_;
+  Device device_;
+  Comm comm_;
+  std::int64_t size_;
+  int groups_ = 1;
+  Buffer<unsigned char> roles_;
+  Kernel dot_product_, update_residual_, update_direction_;
+  Memory scale_, r_, p_, ap_, x_;
+  Buffer<double> energies_, sums_;
+  Buffer<Scalars> scalars_;
+  std::shared_ptr<const fem::Program> program_;
+  bool has_energy_ = false;
+  Graph graph_;
+};
+
+}  // namespace
+
+std::shared_ptr<Method> fused_cg(const LinearOperator& a, std::span<const std::int32_t> fixed,
+                                 Preconditioner preconditioner) {
+  return std::make_shared<FusedCg>(a, fixed, preconditioner);
+}
+
+}  // namespace kiln::solvers

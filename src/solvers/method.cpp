@@ -1,0 +1,53 @@
+#include "solvers/method.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fem/plan.hpp"
+#include "fem/restriction_state.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::solvers {
+
+void check_vector(const char* what, const Memory& vector, const LinearOperator& a) {
+  fem::check_vector(what, vector, a.size(), fem::type_of(a.precision()), a.device());
+}
+
+void check_call(const LinearOperator& a, const Memory& b, const Memory& x,
+                const SolveOptions& options) {
+  require(options.rtol >= 0, "the tolerance must not be negative, but is {}", options.rtol);
+  require(options.max_iterations >= 0, "the iteration limit must not be negative, but is {}",
+          options.max_iterations);
+  check_vector("the right-hand side", b, a);
+  check_vector("the solution", x, a);
+  require(!x.overlaps(b), "the solution overlaps the right-hand side");
+}
+
+void check_preconditioner(const LinearOperator& a, const LinearOperator& preconditioner) {
+  const auto describe = [](const LinearOperator& map) {
+    return fmt::format("{} entries of {} on {}", map.size(),
+                       to_string(fem::type_of(map.precision())), map.device().name());
+  };
+  require(a.size() == preconditioner.size() && a.precision() == preconditioner.precision() &&
+              a.device() == preconditioner.device(),
+          "the operator acts on {}, but the preconditioner on {}", describe(a),
+          describe(preconditioner));
+}
+
+double attainable_tolerance(const LinearOperator& a, const SolveOptions& options) {
+  return std::max(options.rtol, a.precision() == Precision::fp64 ? 1e-100 : 1e-12);
+}
+
+bool is_finished(SolveResult& result, const LinearOperator& a, const SolveOptions& options) {
+  result.status = SolveStatus::iteration_limit;
+  if (!std::isfinite(result.residual)) {
+    result.status = SolveStatus::not_finite;
+  } else if (result.residual <= attainable_tolerance(a, options) * result.initial_residual) {
+    result.status = SolveStatus::converged;
+  }
+  if (options.progress) options.progress(result);
+  return result.status != SolveStatus::iteration_limit ||
+         result.iterations >= options.max_iterations;
+}
+
+}  // namespace kiln::solvers

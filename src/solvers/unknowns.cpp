@@ -1,0 +1,80 @@
+#include "solvers/unknowns.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "embedded/solvers.hpp"
+
+namespace kiln::solvers {
+
+Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
+    : device_(a.device()),
+      comm_(comm_of(a)),
+      size_(static_cast<std::int64_t>(a.size())),
+      groups_(group_count(device_, size_)),
+      roles_(device_.upload(roles_of(a, fixed))),
+      parts_(device_.allocate<double>(std::size_t{4} * groups_)) {
+  const EntryKernels kernels(device_, a.precision(), "unknowns.okl", embedded::unknowns_okl);
+  combine_ = kernels["combine"];
+  divide_ = kernels["divide"];
+  add_four_ = kernels["add_four"];
+  two_dots_ = kernels["two_dots"];
+  add_parts_ = kernels["add_parts"];
+  conjugate_ = kernels["conjugate"];
+  descend_ = kernels["descend"];
+}
+
+void Unknowns::combine(double a, const Memory& x, double b, const Memory& y,
+                       const Memory& result) const {
+  combine_(size_, groups_, roles_, a, x, b, y, result);
+}
+
+void Unknowns::divide(const Memory& x, const Memory& divisor, const Memory& result) const {
+  divide_(size_, groups_, roles_, x, divisor, result);
+}
+
+void Unknowns::add(std::span<const double> factors, std::span<const Memory> vectors,
+                   const Memory& y) const {
+  const auto factor = [&](std::size_t k) { return k < factors.size() ? factors[k] : 0.0; };
+  const auto vector = [&](std::size_t k) { return vectors[std::min(k, factors.size() - 1)]; };
+  for (std::size_t k = 0; k < factors.size(); k += 4) {
+    add_four_(size_, groups_, roles_, factor(k), factor(k + 1), factor(k + 2), factor(k + 3),
+              vector(k), vector(k + 1), vector(k + 2), vector(k + 3), y);
+  }
+}
+
+void Unknowns::dots(const Memory& x, std::span<const Memory> vectors,
+                    const Buffer<double>& totals) {
+  const std::size_t pair = std::size_t{2} * groups_;
+  const std::size_t needed = (vectors.size() + 1) / 2 * pair;
+  if (parts_.size() < needed) parts_ = device_.allocate<double>(2 * needed);
+  for (std::size_t k = 0; k < vectors.size(); k += 2) {
+    two_dots_(size_, groups_, roles_, x, vectors[k], vectors[std::min(k + 1, vectors.size() - 1)],
+              parts_.slice(k * groups_, pair));
+  }
+  add_parts(totals.slice(0, vectors.size()));
+}
+
+std::vector<double> Unknowns::dots(const Memory& x, std::span<const Memory> vectors) {
+  if (totals_.size() < vectors.size()) totals_ = device_.allocate<double>(2 * vectors.size());
+  dots(x, vectors, totals_);
+  return totals_.slice(0, vectors.size()).download();
+}
+
+double Unknowns::norm(const Memory& x) { return std::sqrt(dots(x, {&x, 1}).front()); }
+
+void Unknowns::conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const {
+  conjugate_(size_, groups_, roles_, scalars, z, p);
+}
+
+void Unknowns::descend(const Buffer<double>& scalars, const Memory& p, const Memory& ap,
+                       const Memory& x, const Memory& r) const {
+  descend_(size_, groups_, roles_, scalars, p, ap, x, r, parts_);
+}
+
+void Unknowns::add_parts(const Buffer<double>& totals) const {
+  add_parts_(totals.size(), groups_, parts_, totals);
+  comm_.sum(totals);
+}
+
+}  // namespace kiln::solvers

@@ -1,0 +1,47 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "solvers/entries.hpp"
+
+namespace kiln::solvers {
+
+/// Arithmetic on the free entries of an operator's vectors. A result is zero at the fixed entries
+/// unless it is added to, and sums are over all processes.
+class Unknowns {
+ public:
+  Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed);
+
+  /// result = a x + b y. The result may be either of the two.
+  void combine(double a, const Memory& x, double b, const Memory& y, const Memory& result) const;
+  void scale(double a, const Memory& x, const Memory& result) const { combine(a, x, 0, x, result); }
+  /// result = x / divisor, where a divisor of 0 counts as 1.
+  void divide(const Memory& x, const Memory& divisor, const Memory& result) const;
+  /// Adds `factors[k] * vectors[k]` to y for each of the factors.
+  void add(std::span<const double> factors, std::span<const Memory> vectors, const Memory& y) const;
+
+  /// Leaves x . vectors[k] in `totals[k]`, and does not wait.
+  void dots(const Memory& x, std::span<const Memory> vectors, const Buffer<double>& totals);
+  [[nodiscard]] std::vector<double> dots(const Memory& x, std::span<const Memory> vectors);
+  [[nodiscard]] double norm(const Memory& x);
+
+  /// The two updates of flexible conjugate gradients; unknowns.okl describes them.
+  void conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const;
+  void descend(const Buffer<double>& scalars, const Memory& p, const Memory& ap, const Memory& x,
+               const Memory& r) const;
+  /// Leaves r . r in `total`, straight after `descend`.
+  void sum_descent(const Buffer<double>& total) const { add_parts(total); }
+
+ private:
+  void add_parts(const Buffer<double>& totals) const;
+
+  Device device_;
+  Comm comm_;
+  std::int64_t size_;
+  int groups_;
+  Buffer<unsigned char> roles_;
+  Buffer<double> parts_, totals_;
+  Kernel combine_, divide_, add_four_, two_dots_, add_parts_, conjugate_, descend_;
+};
+
+}  // namespace kiln::solvers
