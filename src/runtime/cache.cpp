@@ -20,6 +20,7 @@ constexpr std::uint64_t entry_version = 1;
 constexpr std::string_view entry_suffix = ".kbin";
 
 std::atomic<std::size_t> compilations = 0;
+std::atomic<detail::CodeSource> code_source = nullptr;
 
 struct ChosenFolder {
   std::mutex mutex;
@@ -140,10 +141,28 @@ backend::Code detail::find_or_compile(const backend::Job& job, const backend::Co
     if (std::optional<backend::Code> code = load_entry(path, key, identity))
       return std::move(*code);
   }
-  ++compilations;
-  backend::Code code = compiler.compile(job);
-  if (!folder.empty()) store_entry(path, key, identity, code);
+  const auto compile = [&] {
+    ++compilations;
+    backend::Code code = compiler.compile(job);
+    if (!folder.empty()) store_entry(path, key, identity, code);
+    return code;
+  };
+  const CodeSource source = code_source;
+  if (source == nullptr) return compile();
+
+  const std::string bytes = source(key, [&] {
+    RecordWriter writer;
+    write_code(writer, compile());
+    return writer.sealed();
+  });
+  std::optional<RecordReader> reader = RecordReader::open(bytes);
+  if (!reader) return compile();
+  backend::Code code = read_code(*reader);
+  // Where ranks share a file system, the one that compiled has stored it.
+  if (!folder.empty() && !is_regular_file(path)) store_entry(path, key, identity, code);
   return code;
 }
+
+void detail::set_code_source(CodeSource source) { code_source = source; }
 
 }  // namespace kiln

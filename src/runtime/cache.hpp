@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <string>
 
 #include "runtime/backend.hpp"
@@ -16,5 +17,11 @@ void write_code(RecordWriter& writer, const backend::Code& code);
 /// since, compiles `job` and stores the result. Where no compiler is installed, any is accepted.
 [[nodiscard]] backend::Code find_or_compile(const backend::Job& job,
                                             const backend::Compiler& compiler);
+
+/// Stands between a miss in the cache and the compiler, so that another process can do the work. It
+/// returns what `compile` returns, here or there.
+using CodeSource = std::string (*)(const std::string& key,
+                                   const std::function<std::string()>& compile);
+void set_code_source(CodeSource source);
 
 }  // namespace kiln::detail
