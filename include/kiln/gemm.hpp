@@ -28,7 +28,7 @@ struct MatrixBatch {
 
 enum class GemmProvider : std::uint8_t {
   automatic,  ///< The vendor's BLAS if it is installed, else Kiln's kernel.
-  vendor,  ///< cuBLAS on `cuda`, OpenBLAS on `cpu` and `serial`. It is an error if it is missing.
+  vendor,  ///< cuBLAS, oneMKL on `sycl`, or OpenBLAS on the host. It is an error if it is missing.
   okl,     ///< Kiln's own kernel, which runs everywhere.
 };
 
@@ -38,7 +38,7 @@ class BatchedGemm {
   BatchedGemm(const Device& device, const GemmShape& shape,
               GemmProvider provider = GemmProvider::automatic);
 
-  /// "cuBLAS", "OpenBLAS" or "OKL".
+  /// "cuBLAS", "oneMKL", "OpenBLAS" or "OKL".
   [[nodiscard]] std::string provider() const;
 
   /// Queues C = alpha op(A) op(B) + beta C for `count` triples. If beta is 0, C is not read. The

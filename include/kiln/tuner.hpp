@@ -32,6 +32,8 @@ struct TunableKernel {
   BuildOptions options;
   /// Tells apart uses of one kernel whose best settings differ, such as "small" and "large".
   std::string use;
+  /// Compiler flags to try with and without, such as "-ze-opt-large-register-file".
+  std::vector<std::string> optional_flags;
 };
 
 /// Finds the fastest of several settings, and remembers it in the kernel cache's folder for every

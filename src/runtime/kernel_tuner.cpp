@@ -13,6 +13,7 @@ constexpr std::size_t most_variants = 4096;
 struct Variant {
   std::string setting;  ///< Such as "BLOCK=256 UNROLL=4".
   Defines defines;
+  std::vector<std::string> flags;
 };
 
 /// Every combination of the choices, starting with the defaults.
@@ -33,12 +34,22 @@ std::vector<Variant> variants_of(const TunableKernel& kernel) {
     }
     variants = std::move(longer);
   }
+  for (const std::string& flag : kernel.optional_flags) {
+    require(2 * variants.size() <= most_variants,
+            "tuning '{}': the choices make more than {} variants", kernel.name, most_variants);
+    for (Variant variant : std::vector(variants)) {
+      variant.setting += fmt::format("{}{}", variant.setting.empty() ? "" : " ", flag);
+      variant.flags.push_back(flag);
+      variants.push_back(std::move(variant));
+    }
+  }
   return variants;
 }
 
 std::string key_of(const TunableKernel& kernel) {
   RecordWriter record;
   record.text(kernel.source.text).texts(kernel.options.flags).texts(kernel.options.include_paths);
+  record.texts(kernel.optional_flags);
   for (const auto& [macro, value] : kernel.options.defines) record.text(macro).text(value.text());
   for (const auto& [name, text] : kernel.options.headers) record.text(name).text(text);
   for (const auto& [macro, values] : kernel.choices) {
@@ -53,9 +64,9 @@ Kernel build_variant(const Device& device, const TunableKernel& kernel,
                      const std::vector<Variant>& variants, std::string_view setting) {
   const auto found = std::ranges::find(variants, setting, &Variant::setting);
   BuildOptions options = kernel.options;
-  for (const auto& [macro, value] : (found == variants.end() ? variants.front() : *found).defines) {
-    options.defines[macro] = value;
-  }
+  const Variant& variant = found == variants.end() ? variants.front() : *found;
+  for (const auto& [macro, value] : variant.defines) options.defines[macro] = value;
+  options.flags.insert(options.flags.end(), variant.flags.begin(), variant.flags.end());
   return device.build(kernel.source, kernel.name, options);
 }
 

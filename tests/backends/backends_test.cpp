@@ -5,6 +5,7 @@
 #include "common/devices.hpp"
 #include "common/errors.hpp"
 #include "common/scratch.hpp"
+#include "kiln/tuner.hpp"
 #include "support/process.hpp"
 
 namespace kiln::test {
@@ -23,6 +24,46 @@ class Dialects : public DeviceTest {
   }
 };
 KILN_ON_EVERY_BACKEND(Dialects);
+
+TEST_P(Dialects, TheTunerTriesSubGroupSizesAndDriverFlags) {
+  if (device().backend() != "sycl") GTEST_SKIP() << "for sycl";
+  const TunableKernel count{.source = {"count.okl", R"(
+    @kernel void count(int* out) {
+      for (int b = 0; b < 2; ++b; @outer @simd_length(LANES))
+        for (int t = 0; t < 32; ++t; @inner) out[32 * b + t] = 32 * b + t;
+    })"},
+                            .name = "count",
+                            .choices = {{"LANES", {16, 3}}},
+                            .optional_flags = {"-cl-mad-enable"}};
+  const auto out = device().upload(std::vector(64, 0));
+  const auto trials = Tuner(device()).tune(count, [&](const Kernel& k) { k(out); }, {out}).trials;
+  ASSERT_EQ(trials.size(), 4U);
+  EXPECT_NE(trials[1].rejection, "") << "no device has sub-groups of 3";
+  EXPECT_EQ(trials[2].setting, "LANES=16 -cl-mad-enable");
+  EXPECT_EQ(trials[2].rejection, "");
+}
+
+TEST_P(Dialects, ALoopPastItsBoundIsAnErrorOnTheHost) {
+  if (device().info().has_separate_memory) GTEST_SKIP() << "a trap ends a device's context";
+  const Kernel copy = device().build(Source("bound.okl", R"(
+    @kernel void copy(int* lengths, int* out) {
+      for (int b = 0; b < 4; ++b; @outer @max_inner_dims(8)) {
+        @exclusive int kept;
+        for (int t = 0; t < 8; ++t; @inner) out[16 * b + t] = 0;
+        for (int t = 0; t < lengths[b]; ++t; @inner) kept = out[16 * b + t] + t;
+        for (int t = 0; t < lengths[b]; ++t; @inner) out[16 * b + t] = kept;
+      }
+    })"),
+                                     "copy");
+  const auto out = device().upload(std::vector(64, 0));
+  EXPECT_TRUE(fails_with(
+      [&] {
+        copy(device().upload(std::vector{1, 2, 3, 9}), out);
+      },
+      {"bound.okl:6", "@max_inner_dims"}));
+  copy(device().upload(std::vector{1, 2, 3, 8}), out);
+  EXPECT_EQ(out.download()[16 * 3 + 7], 7);
+}
 
 TEST_P(Dialects, HelpersReachEveryKindOfMemory) {
   const auto out = device().allocate<double>(4);

@@ -15,6 +15,7 @@ struct Provider {
 
 Provider vendor_provider(const Device& device, const GemmShape& shape) {
   if (device.backend() == "cuda") return {"cuBLAS", backend::cublas_gemm(device, shape)};
+  if (device.backend() == "sycl") return {"oneMKL", backend::onemkl_gemm(device, shape)};
   if (device.backend() == "cpu" || device.backend() == "serial") {
     return {"OpenBLAS", backend::openblas_gemm(device, shape)};
   }

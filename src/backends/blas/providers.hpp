@@ -21,6 +21,7 @@ using GemmFunction = std::function<void(const GemmCall&)>;
 
 /// These throw `ErrorKind::unavailable` if their library is missing.
 [[nodiscard]] GemmFunction cublas_gemm(const Device& device, const GemmShape& shape);
+[[nodiscard]] GemmFunction onemkl_gemm(const Device& device, const GemmShape& shape);
 [[nodiscard]] GemmFunction openblas_gemm(const Device& device, const GemmShape& shape);
 
 /// Whether a product is too small for a CPU's BLAS to split it among threads or to pack it.

@@ -5,7 +5,7 @@
 namespace kiln::backend::sycl_plugin {
 
 /// Changes with this file and with runtime/backend.hpp.
-inline constexpr int interface_version = 1;
+inline constexpr int interface_version = 2;
 
 class LaunchingQueue : public Queue {
  public:
@@ -13,10 +13,28 @@ class LaunchingQueue : public Queue {
   virtual void launch(const Call& call, const std::function<void(void*, void*)>& submit) = 0;
 };
 
-/// Kiln's part: kernels are shared objects that DPC++ builds.
+/// The `kernel_compiler` extension, for one device.
+class OnlineBuilder : public Resource {
+ public:
+  enum class Input : std::uint8_t { sycl, spirv, opencl };
+
+  [[nodiscard]] virtual bool accepts(Input input) const = 0;
+  /// The releases of the runtime and the driver.
+  [[nodiscard]] virtual std::string identity() const = 0;
+  /// Compiles SYCL source to SPIR-V modules.
+  [[nodiscard]] virtual std::vector<std::string> to_spirv(const std::string& source,
+                                                          const std::vector<std::string>& flags,
+                                                          std::string& log) const = 0;
+  /// Has the driver build SPIR-V modules, or OpenCL C sources.
+  [[nodiscard]] virtual std::unique_ptr<Module> load(
+      Input input, const std::vector<std::string>& parts,
+      const std::vector<std::string>& flags) const = 0;
+};
+
+/// Kiln's part, which chooses between the online builder, which may be null, and icpx.
 struct Services {
-  std::unique_ptr<Compiler> (*compiler)();
-  std::unique_ptr<Module> (*load)(const std::string& code);
+  std::unique_ptr<Compiler> (*compiler)(std::shared_ptr<const OnlineBuilder> online);
+  std::unique_ptr<Module> (*load)(const std::string& code, const OnlineBuilder* online);
 };
 
 struct Plugin {

@@ -58,6 +58,9 @@ struct Dialect {
   /// A host function to follow each device function, which is then called `$0_body`: the entry's
   /// name; its parameters as references, each after a comma; their names; `sub_group_size`.
   std::string_view launcher;
+  /// For a launcher that is itself the kernel, and so takes its parameters by value: the type in
+  /// which a struct, a vector or a bool of type $0 travels as bytes.
+  std::string_view opaque_value;
   std::string_view parameter_attribute;   ///< After each parameter of a device function: its index.
   std::string_view last_parameters;       ///< Of a device function.
   std::string_view constant;              ///< Of a `const` table at file scope.
@@ -97,6 +100,8 @@ struct Dialect {
 [[nodiscard]] const Dialect& cuda_dialect();
 [[nodiscard]] const Dialect& hip_dialect();
 [[nodiscard]] const Dialect& sycl_dialect();
+/// SYCL with no host code: each kernel is a free function.
+[[nodiscard]] const Dialect& sycl_online_dialect();
 [[nodiscard]] const Dialect& opencl_dialect();
 [[nodiscard]] const Dialect& omp_target_dialect();
 [[nodiscard]] const Dialect& metal_dialect();

@@ -12,6 +12,7 @@ constexpr std::string_view preamble =
 #include <sycl/detail/core.hpp>
 #include <sycl/ext/oneapi/free_function_queries.hpp>
 #include <sycl/ext/oneapi/group_local_memory.hpp>
+#include <sycl/ext/oneapi/kernel_properties/properties.hpp>
 #else
 #include <sycl/sycl.hpp>
 #endif
@@ -21,12 +22,17 @@ constexpr std::string_view preamble =
 #pragma clang diagnostic ignored "-Wpass-failed"
 #pragma clang diagnostic ignored "-Wpsabi"
 template <int Bytes> struct alignas(128) kiln_bytes { char first[Bytes]; };
+template <int Bytes> struct kiln_opaque { char first[Bytes]; };
 )";
 
 constexpr std::string_view launcher =
     R"(extern "C" void $0(sycl::queue* kiln_queue, sycl::nd_range<3>* kiln_range$1) {
   kiln_queue->parallel_for(*kiln_range, [=](::sycl::nd_item<3>) $3{ $0_body($2); });
 })";
+
+constexpr std::string_view free_function = R"(extern "C" $3
+SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(::sycl::ext::oneapi::experimental::nd_range_kernel<3>)
+void $0($1) { $0_body($2); })";
 
 constexpr std::string_view atomics = R"(#include <sycl/atomic_ref.hpp>
 template <class T>
@@ -137,6 +143,17 @@ const Dialect& sycl_dialect() {
           " INFINITY HUGE_VAL INT_MAX INT_MIN DBL_MAX DBL_EPSILON FLT_MAX FLT_EPSILON ",
       .finish = finish,
   };
+  return dialect;
+}
+
+const Dialect& sycl_online_dialect() {
+  static const Dialect dialect = [] {
+    Dialect online = sycl_dialect();
+    online.name = "sycl-online";
+    online.launcher = free_function;
+    online.opaque_value = "kiln_opaque<sizeof($0)>";
+    return online;
+  }();
   return dialect;
 }
 

@@ -108,11 +108,24 @@ void Printer::launcher(const Function& device) {
   std::string parameters;
   Texts names;
   for (const Variable* parameter : device.parameters) {
-    const Type* type = parameter->type->is_pointer()
-                           ? build.value_type(parameter->type)
-                           : build.reference_to(build.with_const(parameter->type));
-    names.push_back(fmt::format("kiln_{}", names.size()));
-    parameters += ", " + declarator(type, names.back());
+    const Type* type = build.value_type(parameter->type);
+    std::string& name = names.emplace_back(fmt::format("kiln_{}", names.size()));
+    if (dialect_.opaque_value.empty()) {
+      if (!type->is_pointer()) type = build.reference_to(build.with_const(type));
+      parameters += ", " + declarator(type, name);
+      continue;
+    }
+    if (!parameters.empty()) parameters += ", ";
+    const std::string spelling = declarator(type, "");
+    if (type->is_pointer()) {
+      parameters += "void* " + name;
+      name = fmt::format("({}){}", spelling, name);
+    } else if (type->is_scalar() && size_of(type) > 1) {
+      parameters += declarator(type, name);
+    } else {
+      parameters += fmt::format("{} {}", fill(dialect_.opaque_value, {spelling}), name);
+      name = fmt::format("__builtin_bit_cast({}, {})", spelling, name);
+    }
   }
   line(fill(dialect_.launcher,
             {entry_name(device), parameters, fill("$*", names), sub_group_attribute(device)}));

@@ -1,24 +1,10 @@
-#include <sycl/sycl.hpp>
-
 #include <algorithm>
 #include <mutex>
 
-#include "backends/sycl/plugin.hpp"
+#include "backends/sycl/plugin/online.hpp"
 
 namespace kiln::backend::sycl_plugin {
 namespace {
-
-/// Runs `work`, and turns SYCL's exceptions into Kiln's.
-template <class Work>
-auto guarded(const char* action, Work work) {
-  try {
-    return work();
-  } catch (const sycl::exception& error) {
-    throw Error(error.code() == sycl::errc::memory_allocation ? ErrorKind::out_of_memory
-                                                              : ErrorKind::device,
-                std::string("the sycl device failed to ") + action + ": " + error.what());
-  }
-}
 
 class SyclMarker final : public Marker {
  public:
@@ -137,11 +123,14 @@ class SyclDriver final : public Driver {
       : device_(std::move(device)),
         context_(std::move(context)),
         services_(services),
-        info_(describe(device_)) {}
+        info_(describe(device_)),
+        online_(make_online_builder(device_, context_)) {}
 
   [[nodiscard]] DeviceInfo info() const override { return info_; }
-  std::unique_ptr<Compiler> compiler() override { return services_.compiler(); }
-  std::unique_ptr<Module> load(const std::string& code) override { return services_.load(code); }
+  std::unique_ptr<Compiler> compiler() override { return services_.compiler(online_); }
+  std::unique_ptr<Module> load(const std::string& code) override {
+    return services_.load(code, online_.get());
+  }
 
   void* allocate(std::size_t bytes, MemoryKind kind) override {
     if (bytes > info_.memory_bytes) return nullptr;
@@ -221,6 +210,7 @@ class SyclDriver final : public Driver {
   sycl::context context_;
   Services services_;
   DeviceInfo info_;
+  std::shared_ptr<const OnlineBuilder> online_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<sycl::queue>> queues_;
   std::map<int, std::vector<sycl::device>> splits_;  ///< By the number of parts.
