@@ -84,7 +84,9 @@ Compiled plan(const ExpandedSource& source, const BuildOptions& options, const B
   }
   RecordWriter key;
   key.text(target.dialect).text(target.identity).text(job.compiler).texts(job.flags);
-  key.number(static_cast<std::uint64_t>(job.language)).text(without_places(job.source));
+  const bool reports_places = job.source.find("__LINE__") != std::string::npos;
+  key.number(static_cast<std::uint64_t>(job.language));
+  key.text(reports_places ? job.source : without_places(job.source));
   compiled.key = key.hash();
   return compiled;
 }

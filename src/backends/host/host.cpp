@@ -8,6 +8,7 @@
 #include "backends/host/synchronous_queue.hpp"
 #include "backends/host/system_compiler.hpp"
 #include "backends/host/threads.hpp"
+#include "support/fail.hpp"
 
 namespace kiln::backend {
 namespace {
@@ -57,8 +58,12 @@ class HostFunction final : public Function {
   void run(const Call& call) const {
     if (is_native_) {
       call_native(address_, {}, call);
-    } else {
+      return;
+    }
+    try {
       reinterpret_cast<void (*)(void* const*, int)>(address_)(call.arguments.data(), threads_);
+    } catch (const char* place) {
+      fail(ErrorKind::device, "{}: this @inner loop is longer than @max_inner_dims allows", place);
     }
   }
 

@@ -36,8 +36,9 @@ std::array<const Expr*, 3> lane_counts(Builder build, const Effects& effects,
       }
       count = build.integer(hints.max_size[axis]);
       if (loop->body.empty() || loop->body[0]->text != "length check") {
-        Stmt* check = build.when(build.binary(Op::greater, count_of(*loop), count),
-                                 {build.evaluate(build.builtin("trap", void_type()))});
+        Builder here(build.program(), loop->place);
+        Stmt* check = here.when(here.binary(Op::greater, count_of(*loop), count),
+                                {here.evaluate(here.builtin("trap", void_type()))});
         check->text = "length check";
         loop->body.insert(loop->body.begin(), check);
       }

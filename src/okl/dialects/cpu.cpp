@@ -36,19 +36,35 @@ constexpr std::string_view heap = R"(struct kiln_heap {
 };
 )";
 
+// A trap throws its place as text. It precedes `parallel`, since callees are printed first.
+constexpr std::string_view trap = R"(#define KILN_TEXT(line) #line
+#define KILN_TRAP(line) throw (const char*)(__FILE__ ":" KILN_TEXT(line))
+)";
+
 constexpr std::string_view parallel = R"(extern "C" int omp_get_thread_num() noexcept;
 extern "C" int omp_get_num_threads() noexcept;
 template <class Run>
 KILN_INLINE void kiln_parallel(int threads, long long groups, Run run) {
   if (groups <= 0) return;
   if (threads <= 1 || groups == 1) return run(0, groups);
+  [[maybe_unused]] const char* trapped = nullptr;
 #pragma omp parallel num_threads(threads)
   {
     const long long me = omp_get_thread_num(), all = omp_get_num_threads();
     const long long share = groups / all, rest = groups % all;
     const long long first = me * share + (me < rest ? me : rest);
+#ifdef KILN_TRAP
+    try {
+      run(first, first + share + (me < rest));
+    } catch (const char* place) {
+      __atomic_store_n(&trapped, place, __ATOMIC_RELAXED);
+    }
+  }
+  if (trapped) throw trapped;
+#else
     run(first, first + share + (me < rest));
   }
+#endif
 }
 )";
 
@@ -81,7 +97,7 @@ constexpr std::array serial_intrinsics{
     Intrinsic{"prefetch", "__builtin_prefetch($0, 0, 2)"},
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"printf", "__builtin_printf($*)"},
-    Intrinsic{"trap", "__builtin_trap()"},
+    Intrinsic{"trap", "KILN_TRAP(__LINE__)", {trap}},
 };
 
 constexpr std::array threaded_intrinsics{

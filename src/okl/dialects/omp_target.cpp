@@ -27,6 +27,7 @@ constexpr std::array intrinsics{
     Intrinsic{"no_clause", ""},
     Intrinsic{"member", "[](auto&& kiln_whole) -> auto& { return $1; }($0)"},
     Intrinsic{"heap", "kiln_heap $0($1)", {heap}},
+    Intrinsic{"trap", "__builtin_trap()"},
     Intrinsic{"prefetch", "((void)($0))"},
 };
 
