@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include "kiln/comm.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::cli {
@@ -19,8 +20,8 @@ ExitStatus status_of(ErrorKind kind) {
   }
 }
 
-int report(const std::string& message, ExitStatus status) {
-  fmt::print(stderr, "kiln: {}\n", message);
+int report(const Comm& world, const std::string& message, ExitStatus status) {
+  world.abort("kiln: " + message, status);
   return status;
 }
 
@@ -81,13 +82,30 @@ Option Command::flag(const std::string& names, bool& value, const std::string& h
 void Command::footer(const std::string& text) { app_->footer(text); }
 
 void Command::on_run(std::function<ExitStatus()> action) {
-  app_->callback([action = std::move(action), status = status_] { *status = action(); });
+  app_->callback([action = std::move(action), self = *this] {
+    if (const int ranks = Comm::world().size(); ranks > 1 && !*self.runs_on_ranks_) {
+      throw Error(ErrorKind::invalid_argument,
+                  fmt::format("'{}' runs as one process, but a launcher has started {} (with "
+                              "KILN_MPI=0, each runs alone)",
+                              self.app_->get_name(), ranks));
+    }
+    *self.status_ = action();
+  });
+}
+
+void note(const std::string& line) {
+  if (Comm::world().rank() == 0) fmt::print(stderr, "{}\n", line);
 }
 
 int run(int argc, const char* const* argv, const std::function<void(Command&)>& declare) {
   CLI::App app("Kiln: kernels and high-order finite elements on the device of your choice", "kiln");
   int status = success;
+  Comm world;
   try {
+    world = Comm::world();
+    if (world.rank() != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
+      throw Error(ErrorKind::io, "cannot open /dev/null");
+    }
     app.set_version_flag("--version", "kiln " KILN_VERSION);
     Command root(app, status);
     declare(root);
@@ -95,13 +113,14 @@ int run(int argc, const char* const* argv, const std::function<void(Command&)>& 
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return report(fmt::format("{}\nRun with --help for the options.", error.what()), bad_input);
+    return report(world, fmt::format("{}\nRun with --help for the options.", error.what()),
+                  bad_input);
   } catch (const Error& error) {
-    return report(error.what(), status_of(error.kind()));
+    return report(world, error.what(), status_of(error.kind()));
   } catch (const std::bad_alloc&) {
-    return report("out of memory", work_failed);
+    return report(world, "out of memory", work_failed);
   } catch (const std::exception& error) {
-    return report(error.what(), work_failed);
+    return report(world, error.what(), work_failed);
   }
   return status;
 }

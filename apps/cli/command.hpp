@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -49,13 +50,21 @@ class Command {
   /// Text that follows the options in the help.
   void footer(const std::string& text);
 
+  /// Lets a launcher start the command on several ranks; others refuse that. Rank 0 alone has a
+  /// standard output and shows progress, and an exception on any rank ends them all.
+  void runs_on_ranks() { *runs_on_ranks_ = true; }
+
   /// What the command does once its arguments are read.
   void on_run(std::function<ExitStatus()> action);
 
  private:
   CLI::App* app_;
   int* status_;
+  std::shared_ptr<bool> runs_on_ranks_ = std::make_shared<bool>(false);
 };
+
+/// Writes a line to standard error, on rank 0 alone.
+void note(const std::string& line);
 
 /// Reads the arguments with the commands that `declare` adds, runs the chosen one, reports any
 /// error on standard error, and returns the exit status.

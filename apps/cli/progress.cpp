@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "kiln/comm.hpp"
+
 namespace kiln::cli {
 namespace {
 
@@ -33,7 +35,7 @@ Progress::~Progress() {
 
 void Progress::show(double fraction, std::string_view detail) {
   const auto now = std::chrono::steady_clock::now();
-  if (now < next_) return;
+  if (now < next_ || Comm::world().rank() != 0) return;
   next_ = now + (on_terminal_ ? bar_interval : line_interval);
   const double done = fraction > 0 ? std::min(fraction, 1.0) : 0;
   if (!on_terminal_) {
