@@ -8,6 +8,7 @@
 
 #include "bench/real_vectors.hpp"
 #include "bench/value_list.hpp"
+#include "kiln/error.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -109,6 +110,10 @@ std::vector<Case> list_cases(const std::vector<Problem>& problems, const Options
                              std::int64_t default_dofs) {
   std::optional<Mesh> given;
   if (!options.mesh.empty()) given = Mesh::open(options.mesh);
+  if (given && given->geometry_order() > 2) {
+    throw Error(ErrorKind::invalid_argument,
+                options.mesh + ": the benchmarks take meshes of order 1 or 2 (gmsh -order 2)");
+  }
   const int dimension = given ? given->dimension() : options.dimension;
   const std::vector<Case> settings = list_settings(options, dimension);
   const std::vector<SizeRequest> sizes = list_sizes(options, default_dofs);

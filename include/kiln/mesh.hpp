@@ -30,6 +30,13 @@ struct FaceGroup {
   std::vector<Face> faces;
 };
 
+/// Elements that carry one name, such as a physical volume of Gmsh. Groups may overlap.
+struct ElementGroup {
+  int number = 0;
+  std::string name;                    ///< Empty if the group has a number alone.
+  std::vector<std::int32_t> elements;  ///< In increasing order.
+};
+
 /// The arrays of a mesh. The accessors of `Mesh` describe each.
 struct MeshData {
   int dimension = 3;
@@ -38,18 +45,21 @@ struct MeshData {
   std::vector<std::int32_t> element_nodes;
   std::vector<std::int64_t> element_tags;  ///< May be empty: the tags are then 1, 2, 3, ...
   std::vector<FaceGroup> groups;
+  std::vector<ElementGroup> element_groups;
 };
 
 /// A conforming mesh of quadrilaterals or hexahedra, in host memory. It never changes, and copies
 /// share its arrays. The reference element is [-1, 1]^dimension.
 class Mesh {
  public:
+  static constexpr int max_geometry_order = 4;
+
   /// Throws if an index is out of range, an element is tangled or inside out, or more than two
   /// elements share a face. The elements keep their order.
   explicit Mesh(MeshData data);
 
-  /// Reads a Gmsh file (MSH 2.2 or 4.1, text or binary). Elements are turned to positive
-  /// orientation and sorted along a space-filling curve.
+  /// Reads a Gmsh file (MSH 2.2 or 4.1, text or binary), and treats its cells as `split_cells`
+  /// does.
   [[nodiscard]] static Mesh read(const std::string& path);
 
   /// The unit square or cube, with x fastest among elements. Its groups 1 to 6 are named xmin,
@@ -61,7 +71,7 @@ class Mesh {
   [[nodiscard]] static Mesh open(const std::string& spec);
 
   [[nodiscard]] int dimension() const noexcept;       ///< 2 or 3.
-  [[nodiscard]] int geometry_order() const noexcept;  ///< 1 (straight) or 2 (curved).
+  [[nodiscard]] int geometry_order() const noexcept;  ///< 1 (straight) to 4.
   [[nodiscard]] std::int32_t element_count() const noexcept;
   [[nodiscard]] std::int32_t node_count() const noexcept;
   [[nodiscard]] int nodes_per_element() const noexcept;  ///< (geometry_order + 1)^dimension.
@@ -79,6 +89,11 @@ class Mesh {
   /// Where the point `reference` of the reference element lies in `element`.
   [[nodiscard]] Position position(std::int32_t element, const Position& reference) const;
 
+  /// The derivatives of `position` along each axis of the reference element. In two dimensions the
+  /// third is the unit vector along z.
+  [[nodiscard]] std::array<Position, 3> tangents(std::int32_t element,
+                                                 const Position& reference) const;
+
   /// The faces that belong to one element alone, in increasing order.
   [[nodiscard]] std::span<const Face> boundary_faces() const noexcept;
 
@@ -88,10 +103,14 @@ class Mesh {
   /// The error for an unknown group lists the known ones.
   [[nodiscard]] const FaceGroup& group(std::string_view name_or_number) const;
 
+  /// The same for groups of elements.
+  [[nodiscard]] std::span<const ElementGroup> element_groups() const noexcept;
+  [[nodiscard]] const ElementGroup& element_group(std::string_view name_or_number) const;
+
   /// This mesh with every node p at `map(p)`. Throws if that tangles an element.
   [[nodiscard]] Mesh moved(const std::function<Position(const Position&)>& map) const;
 
-  /// The same shape with geometry of order 2, whose elements `moved` can then bend.
+  /// The same shape with geometry of order 2 or more, whose elements `moved` can then bend.
   [[nodiscard]] Mesh quadratic() const;
 
   /// The same shape with each element cut in half along every axis. Element e becomes the

@@ -75,8 +75,10 @@ Space Space::on_faces(std::span<const Face> faces) const {
 }
 
 Function coordinates(const Device& device, const Mesh& mesh, Quadrature rule) {
-  // At orders 1 and 2, the mesh's equispaced nodes are the Lobatto points.
-  const Basis basis(mesh.dimension(), mesh.geometry_order(), std::move(rule));
+  const int order = mesh.geometry_order();
+  std::vector<double> nodes(order + 1);
+  for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
+  const Basis basis(mesh.dimension(), std::move(nodes), std::move(rule));
   const Restriction restriction =
       Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(), mesh.dimension(),
                            ComponentOrder::interleaved);

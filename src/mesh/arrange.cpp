@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "mesh/entities.hpp"
 #include "mesh/jacobian.hpp"
-#include "mesh/tensor.hpp"
+#include "mesh/shapes.hpp"
 
 namespace kiln::meshing {
 namespace {
@@ -37,51 +38,45 @@ std::uint64_t hilbert_distance(std::array<std::uint32_t, 3> cell, int dimension)
 struct SortKey {
   std::uint64_t distance = 0;
   std::array<std::int32_t, 8> vertices{};  // In decreasing order.
-  std::int32_t element = 0;
+  Position centre{};
+  Cell cell;
 
-  friend auto operator<=>(const SortKey&, const SortKey&) = default;
+  [[nodiscard]] auto rank() const { return std::tie(distance, vertices, cell.block, cell.index); }
 };
 
-std::vector<SortKey> sort_keys(const MeshData& data) {
-  const Topology topology(data);
-  const std::size_t stride = topology.nodes_per_element();
-  const int corners = 1 << data.dimension;
-  std::vector<SortKey> keys(topology.element_count());
-  std::vector<Position> centres(keys.size());
+SortKey key_of(const CellMesh& mesh, Cell cell) {
+  SortKey key{.cell = cell};
+  const int corners = reference_cell(cell.block->shape).corner_count();
+  key.vertices.fill(-1);
+  std::copy_n(cell.nodes(), corners, key.vertices.begin());
+  // Summing in sorted order gives a repeated cell the very same centre.
+  std::sort(key.vertices.begin(), key.vertices.end(), std::greater());
+  for (const std::int32_t vertex : std::span(key.vertices).first(corners)) {
+    for (int axis = 0; axis < 3; ++axis) key.centre[axis] += mesh.nodes[vertex][axis] / corners;
+  }
+  return key;
+}
+
+void measure_along_curve(std::vector<SortKey>& keys, int dimension) {
   Position low;
   low.fill(std::numeric_limits<double>::max());
-  for (std::size_t element = 0; element < keys.size(); ++element) {
-    SortKey& key = keys[element];
-    key.element = static_cast<std::int32_t>(element);
-    for (int corner = 0; corner < corners; ++corner) {
-      key.vertices[corner] =
-          data.element_nodes[element * stride + corner_node(corner, data.geometry_order)];
-    }
-    // Summing in sorted order gives a repeated element the very same centre.
-    std::sort(key.vertices.begin(), key.vertices.end(), std::greater());
-    for (int axis = 0; axis < data.dimension; ++axis) {
-      for (const std::size_t vertex : std::span(key.vertices).first(corners)) {
-        centres[element][axis] += data.coordinates[vertex * data.dimension + axis] / corners;
-      }
-      low[axis] = std::min(low[axis], centres[element][axis]);
-    }
+  for (const SortKey& key : keys) {
+    for (int axis = 0; axis < dimension; ++axis) low[axis] = std::min(low[axis], key.centre[axis]);
   }
-
-  double extent = 0;
-  for (const Position& centre : centres) {
-    for (int axis = 0; axis < data.dimension; ++axis) {
-      extent = std::max(extent, centre[axis] - low[axis]);
+  double extent = std::numeric_limits<double>::min();
+  for (const SortKey& key : keys) {
+    for (int axis = 0; axis < dimension; ++axis) {
+      extent = std::max(extent, key.centre[axis] - low[axis]);
     }
   }
   for (SortKey& key : keys) {
     std::array<std::uint32_t, 3> cell{};
-    for (int axis = 0; axis < data.dimension; ++axis) {
-      const double fraction = (centres[key.element][axis] - low[axis]) / extent;
-      if (fraction > 0) cell[axis] = static_cast<std::uint32_t>(fraction * ((1 << curve_bits) - 1));
+    for (int axis = 0; axis < dimension; ++axis) {
+      const double fraction = (key.centre[axis] - low[axis]) / extent;
+      cell[axis] = static_cast<std::uint32_t>(fraction * ((1 << curve_bits) - 1));
     }
-    key.distance = hilbert_distance(cell, data.dimension);
+    key.distance = hilbert_distance(cell, dimension);
   }
-  return keys;
 }
 
 }  // namespace
@@ -97,39 +92,24 @@ void orient_elements(MeshData& data) {
   }
 }
 
-void sort_elements(MeshData& data) {
-  std::vector<SortKey> keys = sort_keys(data);
-  std::sort(keys.begin(), keys.end());
-  const auto same = [](const SortKey& a, const SortKey& b) { return a.vertices == b.vertices; };
-  keys.erase(std::unique(keys.begin(), keys.end(), same), keys.end());
-
-  const std::ptrdiff_t stride = Topology(data).nodes_per_element();
-  std::vector<std::int32_t> element_nodes;
-  std::vector<std::int64_t> tags;
-  element_nodes.reserve(keys.size() * stride);
-  for (const SortKey& key : keys) {
-    const auto nodes = data.element_nodes.begin() + key.element * stride;
-    element_nodes.insert(element_nodes.end(), nodes, nodes + stride);
-    tags.push_back(data.element_tags[key.element]);
-  }
-  data.element_nodes = std::move(element_nodes);
-  data.element_tags = std::move(tags);
-}
-
-std::vector<std::int32_t> renumber_nodes(MeshData& data) {
-  std::vector<std::int32_t> renumbered(Topology(data).node_count, -1);
-  std::vector<double> coordinates;
-  std::int32_t count = 0;
-  for (std::int32_t& node : data.element_nodes) {
-    if (renumbered[node] < 0) {
-      renumbered[node] = count++;
-      const auto first = data.coordinates.begin() + std::ptrdiff_t{node} * data.dimension;
-      coordinates.insert(coordinates.end(), first, first + data.dimension);
+std::vector<Cell> sort_cells(const CellMesh& mesh, int dimension) {
+  std::vector<SortKey> keys;
+  for (const CellBlock& block : mesh.blocks) {
+    if (reference_cell(block.shape).dimension != dimension) continue;
+    check_index_range(static_cast<double>(block.tags.size()), dimension, 1);
+    for (std::int32_t index = 0; index < std::ssize(block.tags); ++index) {
+      keys.push_back(key_of(mesh, {&block, index}));
     }
-    node = renumbered[node];
   }
-  data.coordinates = std::move(coordinates);
-  return renumbered;
+  measure_along_curve(keys, dimension);
+  std::sort(keys.begin(), keys.end(),
+            [](const SortKey& a, const SortKey& b) { return a.rank() < b.rank(); });
+  std::vector<Cell> cells(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    cells[i] = keys[i].cell;
+    cells[i].repeats = i > 0 && keys[i].vertices == keys[i - 1].vertices;
+  }
+  return cells;
 }
 
 }  // namespace kiln::meshing

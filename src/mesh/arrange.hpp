@@ -1,22 +1,30 @@
 #pragma once
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "kiln/mesh.hpp"
+#include "kiln/cells.hpp"
 
-// Steps that put the elements of a file into the order that a `Mesh` wants. They expect node
-// indices in range, a tag for each element, and no groups yet.
+// Steps that put a generator's cells into the order that a `Mesh` wants. They expect node indices
+// in range.
 namespace kiln::meshing {
+
+/// One cell of a `CellMesh`.
+struct Cell {
+  const CellBlock* block = nullptr;
+  std::int32_t index = 0;
+  bool repeats = false;  ///< Whether it has the same corners as the one before it.
+
+  [[nodiscard]] const std::int32_t* nodes() const {
+    return &block->nodes[static_cast<std::size_t>(index) * block->nodes_per_cell];
+  }
+  [[nodiscard]] std::int64_t tag() const { return block->tags[index]; }
+};
+
+/// The cells of one dimension along a Hilbert curve, so that any range of them is a compact region.
+[[nodiscard]] std::vector<Cell> sort_cells(const CellMesh& mesh, int dimension);
 
 /// Mirrors each element whose Jacobian determinant is negative at its centre.
 void orient_elements(MeshData& data);
-
-/// Sorts the elements along a Hilbert curve, so that any range of them is a compact region. Of
-/// elements with the same vertices, the first is kept.
-void sort_elements(MeshData& data);
-
-/// Numbers the nodes in order of first use and drops the rest. Returns each old node's new index,
-/// or -1.
-std::vector<std::int32_t> renumber_nodes(MeshData& data);
 
 }  // namespace kiln::meshing

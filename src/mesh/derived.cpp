@@ -40,14 +40,15 @@ Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
 }
 
 Mesh Mesh::quadratic() const {
-  if (geometry_order() == 2) return *this;
+  if (geometry_order() >= 2) return *this;
   Numbering numbering = number_nodes(*this, 2);
   MeshData data{dimension(),
                 2,
                 node_coordinates(*this, numbering, meshing::equispaced_points(2)),
                 std::move(numbering.element_nodes),
                 state_->data.element_tags,
-                state_->data.groups};
+                state_->data.groups,
+                state_->data.element_groups};
   return {std::move(data), state_->boundary};
 }
 
@@ -78,6 +79,14 @@ Mesh Mesh::refined() const {
   }
   for (const FaceGroup& group : groups()) {
     data.groups.push_back({group.number, group.name, child_faces(group.faces, dimension())});
+  }
+  for (const ElementGroup& group : element_groups()) {
+    data.element_groups.push_back({group.number, group.name});
+    for (const std::int32_t element : group.elements) {
+      for (int child = 0; child < children; ++child) {
+        data.element_groups.back().elements.push_back(element * children + child);
+      }
+    }
   }
   return {std::move(data), child_faces(boundary_faces(), dimension())};
 }

@@ -9,17 +9,17 @@
 
 namespace kiln::meshing {
 
+Topology::Topology(int dimensions, int order, std::int32_t nodes,
+                   std::span<const std::int32_t> indices)
+    : dimension(dimensions), geometry_order(order), node_count(nodes), element_nodes(indices) {}
+
 Topology::Topology(const MeshData& data)
-    : dimension(data.dimension),
-      geometry_order(data.geometry_order),
-      node_count(static_cast<std::int32_t>(data.coordinates.size() / data.dimension)),
-      element_nodes(data.element_nodes) {}
+    : Topology(data.dimension, data.geometry_order,
+               static_cast<std::int32_t>(data.coordinates.size() / data.dimension),
+               data.element_nodes) {}
 
 Topology::Topology(const Mesh& mesh)
-    : dimension(mesh.dimension()),
-      geometry_order(mesh.geometry_order()),
-      node_count(mesh.node_count()),
-      element_nodes(mesh.element_nodes()) {}
+    : Topology(mesh.dimension(), mesh.geometry_order(), mesh.node_count(), mesh.element_nodes()) {}
 
 int Topology::nodes_per_element() const { return power(geometry_order + 1, dimension); }
 

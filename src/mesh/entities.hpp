@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kiln/mesh.hpp"
+#include "kiln/numbering.hpp"
 
 namespace kiln::meshing {
 
@@ -15,12 +15,16 @@ struct Topology {
   std::int32_t node_count;
   std::span<const std::int32_t> element_nodes;
 
+  Topology(int dimensions, int order, std::int32_t nodes, std::span<const std::int32_t> indices);
   explicit Topology(const MeshData& data);
   explicit Topology(const Mesh& mesh);
 
   [[nodiscard]] int nodes_per_element() const;
   [[nodiscard]] std::int32_t element_count() const;
 };
+
+/// `kiln::number_nodes`, for elements that are not yet a mesh.
+[[nodiscard]] Numbering number_nodes(const Topology& topology, int order);
 
 /// A vertex, an edge or a face of the reference element, or its inside.
 struct Entity {

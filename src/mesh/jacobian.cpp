@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "mesh/tensor.hpp"
+#include "mesh/vector3.hpp"
 
 namespace kiln::meshing {
 namespace {
@@ -14,48 +15,67 @@ constexpr double tolerance = 1e-6;
 /// The columns of a Jacobian. In two dimensions the third is the unit vector along z.
 using Frame = std::array<Position, 3>;
 
-Position combine(double a, const Position& u, double b, const Position& v) {
-  return {a * u[0] + b * v[0], a * u[1] + b * v[1], a * u[2] + b * v[2]};
-}
-
-double dot(const Position& u, const Position& v) { return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]; }
-
-Position cross(const Position& u, const Position& v) {
-  return {u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
-}
-
 double determinant(const Frame& frame) { return dot(frame[0], cross(frame[1], frame[2])); }
+
+constexpr int binomial(int n, int k) { return k == 0 ? 1 : binomial(n - 1, k - 1) * n / k; }
+
+/// Row i has the Bernstein coefficients of the Lagrange polynomial of the ith equispaced node.
+template <int Order>
+constexpr auto bernstein_coefficients() {
+  std::array<std::array<double, Order + 1>, Order + 1> rows{};
+  for (int i = 0; i <= Order; ++i) {
+    // Multiplies the polynomial's linear factors, as sums of t^k (1 - t)^(degree - k).
+    std::array<double, Order + 1>& row = rows[i];
+    row[0] = 1;
+    for (int root = 0; root <= Order; ++root) {
+      for (int k = Order; k >= 0 && root != i; --k) {
+        row[k] = ((k > 0 ? row[k - 1] * (Order - root) : 0) - row[k] * root) / (i - root);
+      }
+    }
+    for (int k = 0; k <= Order; ++k) row[k] /= binomial(Order, k);
+  }
+  return rows;
+}
 
 /// The Bezier control points of an element, or of a piece of one.
 template <int Dimension, int Order>
 class ControlNet {
  public:
-  ControlNet(const MeshData& data, std::int32_t element) {
+  ControlNet(const MeshView& data, std::int32_t element) {
     const std::int32_t* nodes = &data.element_nodes[static_cast<std::size_t>(element) * count];
     for (int i = 0; i < count; ++i) {
       for (int axis = 0; axis < Dimension; ++axis) {
         points_[i][axis] = data.coordinates[static_cast<std::size_t>(nodes[i]) * Dimension + axis];
       }
     }
-    if constexpr (Order == 2) {
-      for (int axis = 0; axis < Dimension; ++axis) {
-        for_each_line(axis, [&](int first, int step) {
-          const Position ends = combine(0.5, points_[first], 0.5, points_[first + 2 * step]);
-          points_[first + step] = combine(2, points_[first + step], -1, ends);
-        });
-      }
+    static constexpr auto coefficients = bernstein_coefficients<Order>();
+    for (int axis = 0; axis < Dimension && Order > 1; ++axis) {
+      for_each_line(axis, [&](int first, int step) {
+        std::array<Position, side> line{};
+        for (int k = 0; k < side; ++k) {
+          for (int i = 0; i < side; ++i) {
+            line[k] = combine(1, line[k], coefficients[i][k], points_[first + i * step]);
+          }
+        }
+        for (int k = 0; k < side; ++k) points_[first + k * step] = line[k];
+      });
     }
   }
+
+  [[nodiscard]] std::span<const Position> points() const { return points_; }
 
   [[nodiscard]] Frame central_frame() const {
     Frame frame{Position{}, Position{}, Position{0, 0, Dimension == 2 ? 1 : 0}};
     for (int axis = 0; axis < Dimension; ++axis) {
       for_each_line(axis, [&](int first, int step) {
-        // The Bernstein polynomials at the centre are (1, 1) / 2 or (1, 2, 1) / 4.
-        double weight = 1.0 / power(2 * Order, Dimension - 1);
-        for (const int at : grid_place(first, side)) weight *= at % Order == 0 ? 1 : 2;
-        const Position chord = combine(1, points_[first + Order * step], -1, points_[first]);
-        frame[axis] = combine(1, frame[axis], weight, chord);
+        // At the centre, the Bernstein polynomials of degree n are the binomials over 2^n.
+        double weight = 2.0 * Order / power(2, Order * Dimension);
+        for (const int at : grid_place(first, side)) weight *= binomial(Order, at);
+        for (int i = 0; i < Order; ++i) {
+          const Position edge =
+              combine(1, points_[first + (i + 1) * step], -1, points_[first + i * step]);
+          frame[axis] = combine(1, frame[axis], weight * binomial(Order - 1, i), edge);
+        }
       });
     }
     return frame;
@@ -138,23 +158,30 @@ class ControlNet {
   std::array<Position, count> points_{};
 };
 
-template <class Visit>
-auto with_net(const MeshData& data, std::int32_t element, Visit visit) {
-  if (data.dimension == 2) {
-    return data.geometry_order == 1 ? visit(ControlNet<2, 1>(data, element))
-                                    : visit(ControlNet<2, 2>(data, element));
+template <int Order = 1, class Visit>
+auto with_net(const MeshView& data, std::int32_t element, Visit visit) {
+  if constexpr (Order < Mesh::max_geometry_order) {
+    if (data.geometry_order > Order) return with_net<Order + 1>(data, element, visit);
   }
-  return data.geometry_order == 1 ? visit(ControlNet<3, 1>(data, element))
-                                  : visit(ControlNet<3, 2>(data, element));
+  return data.dimension == 2 ? visit(ControlNet<2, Order>(data, element))
+                             : visit(ControlNet<3, Order>(data, element));
 }
 
 }  // namespace
 
-double central_determinant(const MeshData& data, std::int32_t element) {
+Bounds element_bounds(const MeshView& data, std::int32_t element) {
+  return with_net(data, element, [](const auto& net) {
+    Bounds bounds;
+    for (const Position& point : net.points()) bounds.include({point, point});
+    return bounds;
+  });
+}
+
+double central_determinant(const MeshView& data, std::int32_t element) {
   return with_net(data, element, [](const auto& net) { return determinant(net.central_frame()); });
 }
 
-std::optional<Position> find_tangle(const MeshData& data, std::int32_t element) {
+std::optional<Position> find_tangle(const MeshView& data, std::int32_t element) {
   return with_net(data, element, [](const auto& net) {
     return net.find_tangle(-tolerance * determinant(net.central_frame()), halvings);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "mesh/element_map.hpp"
 #include "mesh/state.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/text.hpp"
@@ -12,14 +13,48 @@
 namespace kiln {
 namespace {
 
-std::string list_groups(std::span<const FaceGroup> groups) {
+template <class Group>
+std::string list_groups(std::span<const Group> groups) {
   std::string list;
-  for (const FaceGroup& group : groups) {
+  for (const Group& group : groups) {
     if (!list.empty()) list += ", ";
     list += group.name.empty() ? std::to_string(group.number)
                                : fmt::format("'{}' ({})", group.name, group.number);
   }
   return list;
+}
+
+/// `kind` is what the groups hold.
+template <class Group>
+const Group& find_group(std::span<const Group> groups, std::string_view name_or_number,
+                        std::string_view kind) {
+  for (const Group& group : groups) {
+    if (!group.name.empty() && group.name == name_or_number) return group;
+  }
+  for (const Group& group : groups) {
+    if (std::to_string(group.number) == name_or_number) return group;
+  }
+  const auto similar = [&](const Group& group) {
+    return !group.name.empty() && meshing::equal_but_for_case(group.name, name_or_number);
+  };
+  if (std::count_if(groups.begin(), groups.end(), similar) == 1) {
+    return *std::find_if(groups.begin(), groups.end(), similar);
+  }
+  require(!groups.empty(), "unknown group '{}': the mesh has no groups of {}", name_or_number,
+          kind);
+  fail(ErrorKind::invalid_argument, "unknown group '{}': the mesh's groups of {} are {}",
+       name_or_number, kind, list_groups(groups));
+}
+
+void check_element(const Mesh& mesh, std::int32_t element) {
+  require(element >= 0 && element < mesh.element_count(),
+          "a mesh of {} elements has none at index {}", mesh.element_count(), element);
+}
+
+template <class Item>
+void put_in_order(std::vector<Item>& items) {
+  if (!std::is_sorted(items.begin(), items.end())) std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
 }  // namespace
@@ -32,12 +67,9 @@ Mesh::Mesh(MeshData data) {
 }
 
 Mesh::Mesh(MeshData data, std::vector<Face> boundary) {
-  const auto put_in_order = [](std::vector<Face>& faces) {
-    std::sort(faces.begin(), faces.end());
-    faces.erase(std::unique(faces.begin(), faces.end()), faces.end());
-  };
   put_in_order(boundary);
   for (FaceGroup& group : data.groups) put_in_order(group.faces);
+  for (ElementGroup& group : data.element_groups) put_in_order(group.elements);
   state_ = std::make_shared<const State>(State{std::move(data), std::move(boundary)});
 }
 
@@ -64,36 +96,18 @@ std::span<const std::int32_t> Mesh::element_nodes() const noexcept {
 }
 
 std::int64_t Mesh::element_tag(std::int32_t element) const {
-  require(element >= 0 && element < element_count(), "a mesh of {} elements has none at index {}",
-          element_count(), element);
+  check_element(*this, element);
   return meshing::element_tag(state_->data, element);
 }
 
 Position Mesh::position(std::int32_t element, const Position& reference) const {
-  require(element >= 0 && element < element_count(), "a mesh of {} elements has none at index {}",
-          element_count(), element);
-  std::array<std::array<double, 3>, 3> lagrange{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const double r = reference[axis];
-    if (axis >= dimension()) {
-      lagrange[axis] = {1};
-    } else if (geometry_order() == 1) {
-      lagrange[axis] = {(1 - r) / 2, (1 + r) / 2};
-    } else {
-      lagrange[axis] = {r * (r - 1) / 2, 1 - r * r, r * (r + 1) / 2};
-    }
-  }
-  Position result{};
-  const int stride = nodes_per_element();
-  for (int local = 0; local < stride; ++local) {
-    const auto [i, j, k] = meshing::grid_place(local, geometry_order() + 1);
-    const std::size_t node = element_nodes()[element * stride + local];
-    for (int axis = 0; axis < dimension(); ++axis) {
-      result[axis] += lagrange[0][i] * lagrange[1][j] * lagrange[2][k] *
-                      coordinates()[node * dimension() + axis];
-    }
-  }
-  return result;
+  check_element(*this, element);
+  return meshing::map_point(*this, element, reference).position;
+}
+
+std::array<Position, 3> Mesh::tangents(std::int32_t element, const Position& reference) const {
+  check_element(*this, element);
+  return meshing::map_point(*this, element, reference).tangents;
 }
 
 std::span<const Face> Mesh::boundary_faces() const noexcept { return state_->boundary; }
@@ -101,23 +115,15 @@ std::span<const Face> Mesh::boundary_faces() const noexcept { return state_->bou
 std::span<const FaceGroup> Mesh::groups() const noexcept { return state_->data.groups; }
 
 const FaceGroup& Mesh::group(std::string_view name_or_number) const {
-  for (const FaceGroup& group : groups()) {
-    if (!group.name.empty() && group.name == name_or_number) return group;
-  }
-  for (const FaceGroup& group : groups()) {
-    if (std::to_string(group.number) == name_or_number) return group;
-  }
-  const auto similar = [&](const FaceGroup& group) {
-    return !group.name.empty() && meshing::equal_but_for_case(group.name, name_or_number);
-  };
-  if (std::count_if(groups().begin(), groups().end(), similar) == 1) {
-    return *std::find_if(groups().begin(), groups().end(), similar);
-  }
-  const char* kind = dimension() == 3 ? "faces" : "edges";
-  require(!groups().empty(), "unknown group '{}': the mesh has no groups of {}", name_or_number,
-          kind);
-  fail(ErrorKind::invalid_argument, "unknown group '{}': the mesh's groups of {} are {}",
-       name_or_number, kind, list_groups(groups()));
+  return find_group(groups(), name_or_number, dimension() == 3 ? "faces" : "edges");
+}
+
+std::span<const ElementGroup> Mesh::element_groups() const noexcept {
+  return state_->data.element_groups;
+}
+
+const ElementGroup& Mesh::element_group(std::string_view name_or_number) const {
+  return find_group(element_groups(), name_or_number, "elements");
 }
 
 std::vector<std::int32_t> connected_parts(const Mesh& mesh) {

@@ -17,8 +17,8 @@ using meshing::power;
 /// in its own orientation, and later ones look them up there.
 class NodeNumberer {
  public:
-  NodeNumberer(const Mesh& mesh, int order)
-      : topology_(mesh),
+  NodeNumberer(const meshing::Topology& topology, int order)
+      : topology_(topology),
         geometry_stride_(topology_.nodes_per_element()),
         stride_(power(order + 1, topology_.dimension)),
         vertex_numbers_(topology_.node_count, unused) {
@@ -170,13 +170,17 @@ void check_order(int order) {
 
 }  // namespace
 
-Numbering number_nodes(const Mesh& mesh, int order) {
+Numbering meshing::number_nodes(const Topology& topology, int order) {
   check_order(order);
-  meshing::check_index_range(mesh.element_count(), mesh.dimension(), order);
-  Numbering numbering = NodeNumberer(mesh, order).run();
+  check_index_range(topology.element_count(), topology.dimension, order);
+  Numbering numbering = NodeNumberer(topology, order).run();
   // At higher orders a face's own nodes fill whole sectors already.
-  if (mesh.dimension() == 3 && order >= 2 && order <= 5) order_by_slabs(numbering);
+  if (topology.dimension == 3 && order >= 2 && order <= 5) order_by_slabs(numbering);
   return numbering;
+}
+
+Numbering number_nodes(const Mesh& mesh, int order) {
+  return meshing::number_nodes(meshing::Topology(mesh), order);
 }
 
 std::vector<int> face_nodes(int dimension, int order, int local_face) {

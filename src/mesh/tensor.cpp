@@ -12,20 +12,26 @@ std::vector<double> equispaced_points(int order) {
   return points;
 }
 
+std::vector<double> lagrange_values(std::span<const double> nodes, double point) {
+  std::vector<double> values(nodes.size(), 1.0);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (std::size_t j = 0; j < nodes.size(); ++j) {
+      if (j == i) continue;
+      require(nodes[i] != nodes[j], "two of an element's nodes lie at the same point, {}",
+              nodes[i]);
+      values[i] *= (point - nodes[j]) / (nodes[i] - nodes[j]);
+    }
+  }
+  return values;
+}
+
 Resampler::Resampler(int dimension, std::span<const double> from, std::span<const double> to)
     : dimension_(dimension),
       from_count_(static_cast<int>(from.size())),
       to_count_(static_cast<int>(to.size())) {
   for (const double point : to) {
-    for (int i = 0; i < from_count_; ++i) {
-      double lagrange = 1;
-      for (int j = 0; j < from_count_; ++j) {
-        if (j == i) continue;
-        require(from[i] != from[j], "two of an element's nodes lie at the same point, {}", from[i]);
-        lagrange *= (point - from[j]) / (from[i] - from[j]);
-      }
-      matrix_.push_back(lagrange);
-    }
+    const std::vector<double> row = lagrange_values(from, point);
+    matrix_.insert(matrix_.end(), row.begin(), row.end());
   }
 }
 

@@ -30,6 +30,9 @@ constexpr int corner_node(int corner, int order) {
 /// order + 1 equispaced points from -1 to 1.
 [[nodiscard]] std::vector<double> equispaced_points(int order);
 
+/// The value at `point` of the Lagrange polynomial of each of `nodes`.
+[[nodiscard]] std::vector<double> lagrange_values(std::span<const double> nodes, double point);
+
 /// Evaluates tensor-product polynomials, given by their values on one grid, on another grid.
 class Resampler {
  public:

@@ -56,8 +56,9 @@ std::int64_t element_tag(const MeshData& data, std::int32_t element) {
 void check_arrays(const MeshData& data) {
   require(data.dimension == 2 || data.dimension == 3, "a mesh has 2 or 3 dimensions, not {}",
           data.dimension);
-  require(data.geometry_order == 1 || data.geometry_order == 2,
-          "a mesh's geometry has order 1 or 2, not {}", data.geometry_order);
+  require(data.geometry_order >= 1 && data.geometry_order <= Mesh::max_geometry_order,
+          "a mesh's geometry has order 1 to {}, not {}", Mesh::max_geometry_order,
+          data.geometry_order);
   require(data.coordinates.size() % data.dimension == 0,
           "{} coordinates are not a whole number of nodes in {} dimensions",
           data.coordinates.size(), data.dimension);
@@ -72,6 +73,13 @@ void check_arrays(const MeshData& data) {
   require(data.element_tags.empty() || data.element_tags.size() == elements,
           "the mesh has {} elements but {} element tags", elements, data.element_tags.size());
   check_element_nodes(data);
+  for (const ElementGroup& group : data.element_groups) {
+    for (const std::int32_t element : group.elements) {
+      require(element >= 0 && static_cast<std::size_t>(element) < elements,
+              "group {} holds the element at index {}, which does not exist", group.number,
+              element);
+    }
+  }
   for (const FaceGroup& group : data.groups) {
     for (const auto [element, local] : group.faces) {
       require(element >= 0 && static_cast<std::size_t>(element) < elements && local >= 0 &&

@@ -1,4 +1,5 @@
 // Gmsh's MSH format, versions 2.2 and 4.1.
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 
@@ -10,16 +11,26 @@
 namespace kiln::meshing {
 namespace {
 
-/// Gmsh's types 1 to 19: every element of order 1 or 2.
-constexpr std::array<ElementType, 19> element_types{{
-    {"lines", 1, 2, 2},          {"triangles", 2, 3, 3},   {"quadrilaterals", 2, 4, 4},
-    {"tetrahedra", 3, 4, 4},     {"hexahedra", 3, 8, 8},   {"prisms", 3, 6, 6},
-    {"pyramids", 3, 5, 5},       {"lines", 1, 2, 3},       {"triangles", 2, 3, 6},
-    {"quadrilaterals", 2, 4, 9}, {"tetrahedra", 3, 4, 10}, {"hexahedra", 3, 8, 27},
-    {"prisms", 3, 6, 18},        {"pyramids", 3, 5, 14},   {"points", 0, 1, 1},
-    {"quadrilaterals", 2, 4, 8}, {"hexahedra", 3, 8, 20},  {"prisms", 3, 6, 15},
-    {"pyramids", 3, 5, 13},
+/// Gmsh's numbers for the elements of one shape, each with its count of nodes.
+struct ElementTypes {
+  Shape shape;
+  std::array<std::pair<int, int>, 5> types;
+};
+
+/// Orders 1 to 4, and then the incomplete element of order 2.
+constexpr std::array<ElementTypes, 8> element_types{{
+    {Shape::point, {{{15, 1}}}},
+    {Shape::line, {{{1, 2}, {8, 3}, {26, 4}, {27, 5}}}},
+    {Shape::triangle, {{{2, 3}, {9, 6}, {21, 10}, {23, 15}}}},
+    {Shape::quadrilateral, {{{3, 4}, {10, 9}, {36, 16}, {37, 25}, {16, 8}}}},
+    {Shape::tetrahedron, {{{4, 4}, {11, 10}, {29, 20}, {30, 35}}}},
+    {Shape::hexahedron, {{{5, 8}, {12, 27}, {92, 64}, {93, 125}, {17, 20}}}},
+    {Shape::prism, {{{6, 6}, {13, 18}, {90, 40}, {91, 75}, {18, 15}}}},
+    {Shape::pyramid, {{{7, 5}, {14, 14}, {118, 30}, {119, 55}, {19, 13}}}},
 }};
+
+/// Each of an entity's elements is listed in each of its groups.
+constexpr std::size_t most_groups = 256;
 
 class Parser {
  public:
@@ -37,13 +48,18 @@ class Parser {
             path_.ends_with(".geo") ? "; make a mesh of it with gmsh -3" : "");
     require(!file_.elements.empty(),
             "{}: the file has no elements: it is cut short, or was saved before meshing", path_);
-    for (const auto& [entity, membership] : entity_memberships_) {
-      file_.memberships[membership] = entity_groups_[entity];
+    for (const auto& [key, list] : lists_) {
+      file_.elements[list].block.groups = entity_groups_[key.first];
     }
     return std::move(file_);
   }
 
  private:
+  /// An entity's dimension and tag. Version 2 has none, so each group g stands for one, (-1, g).
+  using EntityId = std::pair<int, int>;
+  /// A shape and a count of nodes.
+  using ElementType = std::pair<Shape, int>;
+
   /// Returns false for a section that does not matter here.
   bool read_section(std::string_view name) {
     const auto is = [&](std::string_view known) { return equal_but_for_case(name, known); };
@@ -128,7 +144,7 @@ class Parser {
     // Text gives the type and the number of tags for each element; binary, for a run of them.
     while (left > 0) {
       std::int64_t tag = in_.is_binary_file() ? 0 : read_tag("an element's tag");
-      ElementList& list = read_element_type();
+      const ElementType type = read_element_type();
       const std::size_t run =
           in_.is_binary_file() ? in_.checked_count(in_.integer("a count"), 2, "elements") : 1;
       if (run > left) in_.fail("the section holds more elements than it declares");
@@ -138,7 +154,7 @@ class Parser {
         const int group = labels > 0 ? read_group() : 0;
         skip_integers(labels > 0 ? labels - 1 : 0, "an entity's or a partition's tag");
         if (group != 0) entity_groups_.try_emplace({-1, group}, 1, group);
-        read_element(list, tag, group != 0 ? membership_of({-1, group}) : 0);
+        read_element(list_of({-1, group}, type), tag);
       }
       left -= run;
     }
@@ -167,6 +183,10 @@ class Parser {
     }
     skip_reals(dimension == 0 ? 3 : 6, "a bounding coordinate");
     std::vector<int> groups(count("physical groups", 1));
+    if (groups.size() > most_groups) {
+      in_.fail(fmt::format("an entity is in {} physical groups, and the limit is {}", groups.size(),
+                           most_groups));
+    }
     for (int& group : groups) group = read_group();
     // A cut between partitions carries the groups of the entity that it cuts.
     if (parent_dimension == dimension) entity_groups_[{dimension, tag}] = std::move(groups);
@@ -203,32 +223,31 @@ class Parser {
 
   std::size_t read_element_block() {
     const int dimension = read_dimension();
-    const std::int32_t membership = membership_of({dimension, in_.integer("an entity's tag")});
-    ElementList& list = read_element_type();
-    const std::size_t elements = count("elements", 1 + list.type.nodes);
-    for (std::size_t i = 0; i < elements; ++i) {
-      read_element(list, read_tag("an element's tag"), membership);
-    }
+    const EntityId entity{dimension, in_.integer("an entity's tag")};
+    ElementList& list = list_of(entity, read_element_type());
+    const std::size_t elements = count("elements", 1 + list.block.nodes_per_cell);
+    for (std::size_t i = 0; i < elements; ++i) read_element(list, read_tag("an element's tag"));
     return elements;
   }
 
-  ElementList& read_element_type() {
+  ElementType read_element_type() {
     const int type = in_.integer("an element type");
-    if (type < 1 || type > std::ssize(element_types)) {
-      in_.fail(
-          fmt::format("element type {} is not supported: the elements must have order 1 or 2 "
-                      "(gmsh -order 2)",
-                      type));
+    for (const auto& [shape, types] : element_types) {
+      for (const auto& [number, nodes] : types) {
+        if (number == type && nodes > 0) return {shape, nodes};
+      }
     }
-    ElementList& list = file_.elements[type];
-    list.type = element_types[type - 1];
-    return list;
+    in_.fail(
+        fmt::format("element type {} is not supported: the elements must have order 1 to 4 "
+                    "(gmsh -order), and above order 2 need Mesh.SecondOrderIncomplete = 0",
+                    type));
   }
 
-  void read_element(ElementList& list, std::int64_t tag, std::int32_t membership) {
-    list.tags.push_back(tag);
-    list.memberships.push_back(membership);
-    for (int i = 0; i < list.type.nodes; ++i) list.node_tags.push_back(read_tag("a node's tag"));
+  void read_element(ElementList& list, std::int64_t tag) {
+    list.block.tags.push_back(tag);
+    for (int i = 0; i < list.block.nodes_per_cell; ++i) {
+      list.node_tags.push_back(read_tag("a node's tag"));
+    }
   }
 
   void read_position() {
@@ -267,20 +286,17 @@ class Parser {
     }
   }
 
-  /// An entity's dimension and tag. Version 2 has none, so each group g stands for one, (-1, g).
-  using EntityId = std::pair<int, int>;
-
-  std::int32_t membership_of(EntityId entity) {
-    const auto [place, added] = entity_memberships_.try_emplace(entity, file_.memberships.size());
-    if (added) file_.memberships.emplace_back();
-    return place->second;
+  ElementList& list_of(EntityId entity, ElementType type) {
+    const auto [place, added] = lists_.try_emplace({entity, type}, file_.elements.size());
+    if (added) file_.elements.push_back({{type.first, type.second}});
+    return file_.elements[place->second];
   }
 
   std::string_view path_;
   Scanner in_;
   int version_ = 0;
   std::map<EntityId, std::vector<int>> entity_groups_;
-  std::map<EntityId, std::int32_t> entity_memberships_;
+  std::map<std::pair<EntityId, ElementType>, std::size_t> lists_;
   GmshFile file_;
 };
 

@@ -1,0 +1,42 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "kiln/mesh.hpp"
+#include "kiln/numbering.hpp"
+
+namespace kiln {
+
+/// A point of a mesh.
+struct Location {
+  std::int32_t element = 0;
+  Position reference{};  ///< In the reference element.
+  double distance = 0;   ///< From the point that was asked for: rounding, unless that lies outside.
+};
+
+/// Finds points in a mesh, each in a time that grows as the logarithm of the number of elements.
+/// Copies share one search tree, and any number of threads may use it.
+class Locator {
+ public:
+  /// A point on a model's curved surface may lie just outside its mesh. A point counts as inside if
+  /// it is within `tolerance` times an element's extent of that element.
+  explicit Locator(Mesh mesh, double tolerance = 0.01);
+
+  /// Where `point` is, or the nearest place to it within the tolerance. In two dimensions its z is
+  /// passed over. A point on a face lies in either element.
+  [[nodiscard]] std::optional<Location> find(const Position& point) const;
+
+ private:
+  class Tree;
+  std::shared_ptr<const Tree> tree_;
+};
+
+/// The value at `location` of the scalar function with `values` at the nodes of `numbering`.
+/// `points` are the order + 1 places of the nodes in [-1, 1].
+[[nodiscard]] double value_at(const Mesh& mesh, const Numbering& numbering,
+                              std::span<const double> points, std::span<const double> values,
+                              const Location& location);
+
+}  // namespace kiln
