@@ -3,12 +3,14 @@
 #include "info/info.hpp"
 #include "kernels/commands.hpp"
 #include "solve/solve.hpp"
+#include "transport/command.hpp"
 #include "tune/command.hpp"
 
 namespace {
 
 void add_subcommands(kiln::cli::Command& kiln) {
   kiln::cli::add_solve(kiln);
+  kiln::transport::add_command(kiln);
   kiln::bench::add_command(kiln);
   kiln::tune::add_command(kiln);
   kiln::cli::add_info(kiln);

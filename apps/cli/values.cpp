@@ -1,0 +1,82 @@
+#include "cli/values.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <sstream>
+
+namespace kiln::cli {
+namespace {
+
+/// The numbers in `text`; none if any part is not one.
+std::vector<double> numbers_in(std::string_view text, char separator) {
+  std::vector<double> values;
+  for (std::size_t start = 0; start <= text.size();) {
+    std::string_view part = text.substr(start, text.find(separator, start) - start);
+    start += part.size() + 1;
+    while (part.starts_with(' ') || part.starts_with('+')) part.remove_prefix(1);
+    while (part.ends_with(' ')) part.remove_suffix(1);
+    double value = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), value);
+    if (error != std::errc() || end != part.data() + part.size() || !std::isfinite(value))
+      return {};
+    values.push_back(value);
+  }
+  return values;
+}
+
+std::string wanted(std::size_t count, std::string_view noun, char separator) {
+  return count == 1 ? fmt::format("a {}", noun)
+                    : fmt::format("{} {}s, separated by '{}',", count, noun, separator);
+}
+
+}  // namespace
+
+std::vector<double> read_numbers(std::string_view option, std::string_view text, std::size_t count,
+                                 char separator) {
+  std::vector<double> values = numbers_in(text, separator);
+  if (values.size() != count) {
+    refuse("{} takes {} not '{}'", option, wanted(count, "number", separator), text);
+  }
+  return values;
+}
+
+std::vector<int> read_integers(std::string_view option, std::string_view text, std::size_t count,
+                               int least, int most, char separator) {
+  const std::vector<double> values = numbers_in(text, separator);
+  const auto fits = [=](double x) { return x >= least && x <= most && x == std::floor(x); };
+  if (values.size() != count || !std::ranges::all_of(values, fits)) {
+    refuse("{} takes {} from {} to {}, not '{}'", option, wanted(count, "whole number", separator),
+           least, most, text);
+  }
+  return {values.begin(), values.end()};
+}
+
+std::array<int, 3> read_extents(std::string_view option, std::string_view text, int most) {
+  const std::vector<int> values = read_integers(option, text, 3, 1, most);
+  return {values[0], values[1], values[2]};
+}
+
+void read_settings(std::string_view option, const std::string& text,
+                   const std::map<std::string, int*>& values, int most) {
+  std::istringstream words(text);
+  for (std::string word; words >> word;) {
+    const std::size_t equals = word.find('=');
+    const auto found = values.find(lower_case(word.substr(0, equals)));
+    if (equals == std::string::npos || found == values.end()) {
+      std::string names;
+      for (const auto& entry : values) names += " " + entry.first;
+      refuse("{}: '{}' is not NAME=VALUE with one of the names{}", option, word, names);
+    }
+    *found->second = read_integers(fmt::format("{} {}", option, found->first),
+                                   word.substr(equals + 1), 1, 0, most)[0];
+  }
+}
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+}  // namespace kiln::cli

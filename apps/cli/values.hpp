@@ -1,0 +1,41 @@
+#pragma once
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kiln/error.hpp"
+
+// Values of options that have several parts. Each reader throws, naming `option`, at bad text.
+namespace kiln::cli {
+
+/// Throws the error for bad input.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(ErrorKind::invalid_argument, fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// `count` finite numbers with `separator` between them.
+[[nodiscard]] std::vector<double> read_numbers(std::string_view option, std::string_view text,
+                                               std::size_t count, char separator = ',');
+
+/// `count` whole numbers from `least` to `most`.
+[[nodiscard]] std::vector<int> read_integers(std::string_view option, std::string_view text,
+                                             std::size_t count, int least, int most,
+                                             char separator = ',');
+
+/// "X,Y,Z", each from 1 to `most`.
+[[nodiscard]] std::array<int, 3> read_extents(std::string_view option, std::string_view text,
+                                              int most);
+
+/// Sets `values` from words such as "rows=4 block=128", each value from 0 to `most`.
+void read_settings(std::string_view option, const std::string& text,
+                   const std::map<std::string, int*>& values, int most);
+
+[[nodiscard]] std::string lower_case(std::string text);
+
+}  // namespace kiln::cli

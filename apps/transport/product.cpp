@@ -1,0 +1,157 @@
+#include "transport/product.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "cli/values.hpp"
+#include "embedded/apps.hpp"
+#include "kiln/gemm.hpp"
+#include "transport/zones.hpp"
+
+namespace kiln::transport {
+namespace {
+
+std::vector<Range> ranges_along(const Product& product, Axis axis) {
+  return product.ranges[axis].empty() ? std::vector<Range>{{0, product.in.extents[axis], 0}}
+                                      : product.ranges[axis];
+}
+
+/// The matrix of every `step`th index along `axis`.
+std::vector<int> matrix_table(const Product& product, Axis axis, int step) {
+  std::vector<int> table(product.in.extents[axis] / step);
+  for (const Range& range : product.ranges[axis]) {
+    std::fill_n(table.begin() + range.first / step, (range.count + step - 1) / step, range.matrix);
+  }
+  return table;
+}
+
+std::vector<double> with_pitch(const std::vector<double>& rows, int length, int pitch) {
+  std::vector<double> padded(rows.size() / length * pitch);
+  for (std::size_t row = 0; row < rows.size() / length; ++row) {
+    std::copy_n(&rows[row * length], length, &padded[row * pitch]);
+  }
+  return padded;
+}
+
+int leading(std::int64_t stride) {
+  if (stride > std::numeric_limits<int>::max()) {
+    cli::refuse("with this --layout, the arrays are too large for --rhs blas; use ZDG");
+  }
+  return static_cast<int>(stride);
+}
+
+}  // namespace
+
+std::array<Axis, 2> Product::other_axes() const {
+  std::array<Axis, 2> axes{};
+  std::ranges::remove_copy(in.layout, axes.begin(), summed);
+  return axes;
+}
+
+Step with_kernel(const Product& product, const Tiles& tiles, const ProductTile& tile) {
+  const Array& in = product.in;
+  const Array& out = product.out;
+  const Device device = in.values.device();
+  const auto [outer, inner] = product.other_axes();
+  const int depth = in.extents[product.summed];
+  const int length = out.extents[product.summed];
+  const int pitch = length + length % 2;
+
+  // Vectors run along the fastest axis. If that is the summed one, the flux is the left factor.
+  const bool along = in.layout[2] == product.summed;
+  const Axis lines = along ? zone_axis : inner;
+  std::array<int, 3> steps{1, 1, 1};  // The lines in a block, which must share a matrix.
+  if (lines != direction_axis) steps[lines] = lines == zone_axis ? Zones::block : in.extents[lines];
+  const int height = along ? steps[lines] : length;
+  const int width = along ? length : steps[lines];
+  const int rows = divisor_of(height, tile.rows);
+  const int run = run_in(width, tiles.run);
+  const int unroll = divisor_of(depth, tile.unroll);
+  const bool is_even = along ? unroll % 2 == 0 : rows % 2 == 0 || rows == height;
+  const bool varies = product.matrices.size() > std::size_t{1} * depth * length;
+
+  Defines defines{{"ALONG", along ? 1 : 0},
+                  {"HEIGHT", height},
+                  {"WIDTH", width},
+                  {"DEPTH", depth},
+                  {"INNER", in.extents[inner] / steps[inner]},
+                  {"VARIES", varies ? 1 : 0},
+                  {"ROWS", rows},
+                  {"RUN", run},
+                  {"run", run_type(run)},
+                  {"RUNS", divisor_of(width / run, tile.runs)},
+                  {"UNROLL", unroll},
+                  {"PAIRED", tiles.block > 1 && is_even ? 1 : 0},
+                  {"AHEAD", tile.ahead},
+                  {"ASKS_FOR_OUT", tiles.block == 1 ? 1 : 0},
+                  {"BLOCK", std::min(tiles.block, device.info().max_group_size)}};
+  const auto describe = [&, outer = outer, inner = inner](const std::string& name,
+                                                          const Array& flux) {
+    defines[name + "_OUTER"] = flux.strides[outer] * steps[outer];
+    defines[name + "_INNER"] = flux.strides[inner] * steps[inner];
+    defines[name + "_MATRIX"] = 0;
+    defines[name + "_ROW"] = flux.strides[along ? lines : product.summed];
+  };
+  describe("OUT", out);
+  describe(along ? "LEFT" : "RIGHT", in);
+  const std::string matrix = along ? "RIGHT" : "LEFT";
+  defines[matrix + "_OUTER"] = defines[matrix + "_INNER"] = 0;
+  defines[matrix + "_MATRIX"] = depth * pitch;
+  defines[matrix + "_ROW"] = along ? pitch : 1;
+  defines["LEFT_COLUMN"] = along ? 1 : pitch;
+
+  const Buffer<int> outer_matrix = device.upload(matrix_table(product, outer, steps[outer]));
+  const Buffer<int> inner_matrix = device.upload(matrix_table(product, inner, steps[inner]));
+  const Buffer<double> matrices = device.upload(with_pitch(product.matrices, length, pitch));
+  return [kernel = device.build({"product.okl", embedded::product_okl}, "product", {defines}),
+          arguments = std::vector<Argument>{outer_matrix.size() * inner_matrix.size(), outer_matrix,
+                                            inner_matrix, along ? in.values : matrices,
+                                            along ? matrices : in.values, out.values}] {
+    kernel.launch(arguments);
+  };
+}
+
+Step with_blas(const Product& product) {
+  const Array& in = product.in;
+  const Array& out = product.out;
+  const Device device = in.values.device();
+  const int depth = in.extents[product.summed];
+  const int length = out.extents[product.summed];
+  const Buffer<double> matrices = device.upload(product.matrices);
+
+  // One product takes a range of `lines`, and its batch a range of the third axis.
+  const bool along = in.layout[2] == product.summed;
+  const std::array<Axis, 2> others = product.other_axes();
+  const bool swaps = along && others[0] == zone_axis;
+  const Axis lines = others[swaps ? 0 : 1];
+  const Axis batch = others[swaps ? 1 : 0];
+  const Axis columns = along ? lines : product.summed;
+
+  std::vector<Step> calls;
+  for (const Range& line_range : ranges_along(product, lines)) {
+    const BatchedGemm gemm(device,
+                           along ? GemmShape{length, line_range.count, depth}
+                                 : GemmShape{line_range.count, length, depth, false, true},
+                           GemmProvider::vendor);
+    for (const Range& batch_range : ranges_along(product, batch)) {
+      const auto piece = [&](const Array& flux) {
+        return MatrixBatch{flux.from(line_range.first * flux.strides[lines] +
+                                     batch_range.first * flux.strides[batch]),
+                           flux.strides[batch], leading(flux.strides[columns])};
+      };
+      const std::size_t size = std::size_t{1} * depth * length;
+      const MatrixBatch matrix{
+          matrices.slice((line_range.matrix + batch_range.matrix) * size, size)};
+      calls.emplace_back([gemm, count = batch_range.count, a = along ? matrix : piece(in),
+                          b = along ? piece(in) : matrix,
+                          c = piece(out)] { gemm(count, 1.0, a, b, 0.0, c); });
+    }
+  }
+  const Step all = [calls] {
+    for (const Step& call : calls) call();
+  };
+  if (device.info().is_gpu) all();  // The library loads its kernels at their first use.
+  return [graph = device.capture(all)] { graph.replay(); };
+}
+
+}  // namespace kiln::transport

@@ -1,0 +1,104 @@
+#include "transport/report.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "cli/image_file.hpp"
+#include "cli/json.hpp"
+
+namespace kiln::transport {
+namespace {
+
+std::int64_t unknowns(const Problem& problem) {
+  return std::ssize(problem.directions) * problem.medium.groups * problem.zones[0] *
+         problem.zones[1] * problem.zones[2];
+}
+
+double grind_seconds(const Problem& problem, const Report& report) {
+  const Timers::Total& solve = report.timers.at("Solve");
+  return solve.seconds / static_cast<double>(report.particle_counts.size()) /
+         static_cast<double>(unknowns(problem));
+}
+
+double sweep_efficiency(const Report& report) {
+  return 100 * report.timers.at("SweepSubdomain").seconds / report.timers.at("SweepSolver").seconds;
+}
+
+}  // namespace
+
+double Report::change() const {
+  const double count = particle_counts.back();
+  const double previous = particle_counts.size() > 1 ? particle_counts.end()[-2] : 0;
+  return count == previous ? 0 : (count - previous) / count;
+}
+
+void print_heading(const Options& options, const Problem& problem, const Report& report) {
+  fmt::print("{}: {} x {} x {} zones, {} groups, {} directions, Legendre order {}\n", options.name,
+             problem.zones[0], problem.zones[1], problem.zones[2], problem.medium.groups,
+             problem.directions.size(), problem.order);
+  fmt::print("device {}, ranks {}, layout {}, products by {}\n\n", report.device, options.procs,
+             options.layout, options.rhs);
+}
+
+void print_iteration(const Report& report) {
+  fmt::print("  iter {}: particle count={:e}, change={:e}\n", report.particle_counts.size() - 1,
+             report.particle_counts.back(), report.change());
+  std::fflush(stdout);
+}
+
+void print_ending(const Problem& problem, const Report& report) {
+  fmt::print("\n  source={:e}, absorption={:e}, leakage={:e}\n", report.balance.source,
+             report.balance.absorption, report.balance.leakage);
+  fmt::print("\n  {:<16}  {:>12}  {:>12}\n", "Timer", "Count", "Seconds");
+  std::string names;
+  std::string data;
+  for (const auto& [name, total] : report.timers) {
+    fmt::print("  {:<16}  {:>12}  {:>12.5f}\n", name, total.count, total.seconds);
+    names += "," + name;
+    data += fmt::format(",{:f}", total.seconds);
+  }
+  fmt::print("\nTIMER_NAMES:{}\nTIMER_DATA:{}\n\n", names.substr(1), data.substr(1));
+  const double grind = grind_seconds(problem, report);
+  fmt::print("  Throughput:         {:e} [unknowns/(second/iteration)]\n", 1 / grind);
+  fmt::print("  Grind time :        {:e} [(seconds/iteration)/unknowns]\n", grind);
+  fmt::print("  Sweep efficiency :  {:.5f} [%]\n", sweep_efficiency(report));
+  fmt::print("  Number of unknowns: {}\n", unknowns(problem));
+}
+
+void print_json(const Options& options, const Problem& problem, const Report& report) {
+  cli::JsonReport json;
+  json.integer("version", 1);
+  json.text("name", options.name);
+  json.text("device", report.device);
+  json.text("layout", options.layout);
+  json.text("rhs", options.rhs);
+  json.integer("unknowns", unknowns(problem));
+  json.integer("iterations", std::ssize(report.particle_counts));
+  if (!options.tolerance.empty()) json.flag("converged", report.has_converged);
+  json.numbers("particle_counts", report.particle_counts);
+  json.number("source", report.balance.source);
+  json.number("absorption", report.balance.absorption);
+  json.number("leakage", report.balance.leakage);
+  json.number("grind_seconds", grind_seconds(problem, report));
+  json.number("sweep_efficiency", sweep_efficiency(report));
+  for (const auto& [name, total] : report.timers) json.number("timers/" + name, total.seconds);
+  for (const auto& [name, cost] : step_costs(problem)) {
+    json.number("bytes/" + name, cost.bytes);
+    json.number("flops/" + name, cost.flops);
+  }
+  json.print();
+}
+
+void write_flux(const std::string& path, const Problem& problem, const std::vector<double>& flux) {
+  const int groups = problem.medium.groups;
+  std::vector<double> sums(flux.size() / groups);
+  for (std::size_t i = 0; i < flux.size(); ++i) sums[i / groups] += flux[i];
+  cli::write_image(path, {.extents = problem.zones,
+                          .origin = problem.medium.domain.low,
+                          .spacing = {problem.width(0), problem.width(1), problem.width(2)},
+                          .is_in_cells = true,
+                          .fields = {{"scalar_flux", sums}, {"group_flux", flux, groups}}});
+}
+
+}  // namespace kiln::transport
