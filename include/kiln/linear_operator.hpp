@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "kiln/gather_scatter.hpp"
 #include "kiln/operator.hpp"
 
 namespace kiln {
@@ -28,7 +29,11 @@ class LinearOperator {
 
   /// The same map with a diagonal, which Jacobi's preconditioner needs.
   [[nodiscard]] LinearOperator with_diagonal(Diagonal diagonal) const;
+  /// The same map, on vectors that are spread over ranks. Entries that `joined` joins hold equal
+  /// values, in the input and in the output, and solvers count them once.
+  [[nodiscard]] LinearOperator with_gather_scatter(GatherScatter joined) const;
 
+  [[nodiscard]] const GatherScatter& gather_scatter() const noexcept { return joined_; }
   [[nodiscard]] const Device& device() const noexcept { return device_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] Precision precision() const noexcept { return precision_; }
@@ -50,6 +55,7 @@ class LinearOperator {
   Precision precision_;
   Apply apply_;
   Diagonal diagonal_;
+  GatherScatter joined_;
   std::optional<Operator> single_;
 };
 

@@ -20,12 +20,13 @@ std::vector<unsigned char> roles_of(const LinearOperator& a, std::span<const std
   for (const std::int32_t entry : fixed) {
     require(entry >= 0 && static_cast<std::size_t>(entry) < a.size(),
             "entry {} cannot be fixed in a vector of {} entries", entry, a.size());
-    roles[entry] = fixed_entry;
   }
+  for (const std::int32_t entry : a.gather_scatter().copies()) roles[entry] = ghost_entry;
+  for (const std::int32_t entry : a.gather_scatter().with_copies(fixed)) roles[entry] = fixed_entry;
   return roles;
 }
 
-Comm comm_of(const LinearOperator&) { return {}; }
+Comm comm_of(const LinearOperator& a) { return a.gather_scatter().comm(); }
 
 int group_count(const Device& device, std::int64_t size) {
   const DeviceInfo& info = device.info();

@@ -12,7 +12,7 @@ namespace kiln::solvers {
 /// The roles of entries.okl.
 enum Role : unsigned char { fixed_entry, owned_entry, ghost_entry };
 
-/// The role of each entry of the vectors of `a`.
+/// The role of each entry of the vectors of `a`. Collective.
 [[nodiscard]] std::vector<unsigned char> roles_of(const LinearOperator& a,
                                                   std::span<const std::int32_t> fixed);
 

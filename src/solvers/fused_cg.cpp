@@ -32,7 +32,7 @@ class FusedCg final : public Method {
   FusedCg(const LinearOperator& a, std::span<const std::int32_t> fixed,
           Preconditioner preconditioner)
       : a_(a), device_(a.device()), comm_(comm_of(a)), size_(static_cast<std::int64_t>(a.size())) {
-    const bool has_ghosts = comm_.size() > 1;
+    const bool has_ghosts = comm_.size() > 1 || !a.gather_scatter().copies().empty();
     const bool is_masked = has_ghosts || !fixed.empty();
     if (is_masked) roles_ = device_.upload(roles_of(a, fixed));
     // Processes add their partial sums group by group, so all need as many.

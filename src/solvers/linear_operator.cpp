@@ -29,6 +29,12 @@ LinearOperator LinearOperator::with_diagonal(Diagonal diagonal) const {
   return result;
 }
 
+LinearOperator LinearOperator::with_gather_scatter(GatherScatter joined) const {
+  LinearOperator result = *this;
+  result.joined_ = std::move(joined);
+  return result;
+}
+
 Memory LinearOperator::allocate_vector() const {
   return fem::allocate_reals(device_, size_, precision_);
 }
