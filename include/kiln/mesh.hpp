@@ -10,6 +10,12 @@
 
 namespace kiln {
 
+class Comm;
+namespace meshing {
+struct Part;
+struct Piece;
+}  // namespace meshing
+
 /// A place in space. In two dimensions z is 0.
 using Position = std::array<double, 3>;
 
@@ -69,6 +75,8 @@ class Mesh {
 
   /// `spec` is "box:NXxNY", "box:NXxNYxNZ" or the path of a Gmsh file.
   [[nodiscard]] static Mesh open(const std::string& spec);
+  /// This rank's part of the same. Rank 0 alone reads a file, and no rank holds the whole of a box.
+  [[nodiscard]] static Mesh open(const std::string& spec, const Comm& comm);
 
   [[nodiscard]] int dimension() const noexcept;       ///< 2 or 3.
   [[nodiscard]] int geometry_order() const noexcept;  ///< 1 (straight) to 4.
@@ -117,10 +125,25 @@ class Mesh {
   /// 2^dimension elements from e * 2^dimension on, which keep its tag and its groups.
   [[nodiscard]] Mesh refined() const;
 
+  /// This rank's part of the mesh that rank 0 gives; it may have no elements. Those that touch
+  /// another part come first. It has every group, and its boundary is its share of the whole's.
+  /// Spaces and operators on it work across the ranks, so making them is collective, as are this
+  /// call, `quadratic` and `refined`. With one rank the part is the whole.
+  [[nodiscard]] Mesh partitioned(const Comm& comm) const;
+  /// The ranks that share the whole; this process alone, unless the mesh is a part.
+  [[nodiscard]] const Comm& comm() const noexcept;
+  [[nodiscard]] std::int64_t whole_element_count() const noexcept;
+  /// The index of an element in the whole, which is the same on any number of ranks.
+  [[nodiscard]] std::int64_t whole_element(std::int32_t element) const;
+
+  /// Kiln's own view of a part; null for a whole mesh.
+  [[nodiscard]] const meshing::Part* part() const noexcept;
+
  private:
   struct State;
   /// For arrays that are valid by construction.
-  Mesh(MeshData data, std::vector<Face> boundary);
+  Mesh(MeshData data, std::vector<Face> boundary, std::shared_ptr<const meshing::Part> part = {});
+  Mesh(meshing::Piece piece, const Comm& comm);
 
   std::shared_ptr<const State> state_;
 };

@@ -17,8 +17,11 @@ struct NodalField {
 /// Writes a binary VTK file with one Lagrange cell of the numbering's order for each element.
 /// `points` are the order + 1 places of the nodes in [-1, 1]; the fields are interpolated from them
 /// to the equispaced nodes that VTK assumes. An earlier file stays whole until the new one is.
-void write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
-               std::span<const double> points, std::span<const NodalField> fields);
+///
+/// On a part of a mesh, or for a path that ends in ".pvtu", "u.vtu" becomes a file "u_RANK.vtu" for
+/// each rank that has elements, and their index "u.pvtu". Returns the file to open. Collective.
+std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
+                      std::span<const double> points, std::span<const NodalField> fields);
 
 /// Throws now if `write_vtu` could not create `path`, so that no long computation is lost to it.
 void check_vtu_path(const std::string& path);

@@ -1,5 +1,4 @@
 kiln_layer(comm USES support runtime EXCLUDE /comm/plugins/)
-target_compile_definitions(kiln_comm PRIVATE KILN_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
 
 # kiln_plugin(<name> <library>...) makes libkiln_<name>.so from plugins/<name>.cpp. Each plug-in
 # links one optional library, so that the others load without it.
@@ -16,7 +15,7 @@ endfunction()
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX QUIET)
 if(MPI_CXX_FOUND)
-  message(STATUS "Building the MPI plug-in against ${MPI_CXX_LIBRARIES}")
+  message(STATUS "Building the MPI plug-in for MPI ${MPI_CXX_VERSION}")
   kiln_plugin(mpi MPI::MPI_CXX ${CMAKE_DL_LIBS})
 endif()
 

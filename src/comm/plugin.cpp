@@ -4,22 +4,19 @@
 #include <string>
 
 #include "support/fail.hpp"
-#include "support/files.hpp"
+#include "support/plugins.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
 
 namespace kiln::comm {
 namespace {
 
-std::string find_plugin(std::string_view name) {
+std::string plugin_path(std::string_view name) {
   std::string variable = fmt::format("KILN_{}_PLUGIN", name);
   for (char& letter : variable) letter = static_cast<char>(std::toupper(letter));
   if (std::string chosen = environment_variable(variable.c_str()); !chosen.empty()) return chosen;
-  const std::string here = parent_folder(file_of_address(reinterpret_cast<void*>(&find_plugin)));
-  for (const char* folder : {".", "../lib", "../" KILN_LIBDIR}) {
-    std::string path = fmt::format("{}/{}/libkiln_{}.so", here, folder, name);
-    if (is_regular_file(path)) return path;
-  }
+  if (std::string path = find_plugin(fmt::format("libkiln_{}.so", name)); !path.empty())
+    return path;
   fail(ErrorKind::unavailable,
        "Kiln was built without libkiln_{0}.so; install the development package of {0} and build "
        "again, or name the file in {1}",
@@ -29,7 +26,7 @@ std::string find_plugin(std::string_view name) {
 }  // namespace
 
 const void* load_plugin(std::string_view name, int version) {
-  const std::string path = find_plugin(name);
+  const std::string path = plugin_path(name);
   const int* (*entry)() = nullptr;
   SharedLibrary(path).bind(entry, fmt::format("kiln_{}_plugin", name).c_str());
   if (*entry() != version) {

@@ -1,1 +1,1 @@
-kiln_layer(mesh USES support)
+kiln_layer(mesh USES support comm)

@@ -3,6 +3,7 @@
 
 #include "kiln/numbering.hpp"
 #include "mesh/entities.hpp"
+#include "mesh/part.hpp"
 #include "mesh/state.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/validate.hpp"
@@ -36,12 +37,13 @@ Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
     std::copy_n(map(position).begin(), data.dimension, node);
   }
   meshing::check_geometry(data);
-  return {std::move(data), state_->boundary};
+  return {std::move(data), state_->boundary, state_->part};
 }
 
 Mesh Mesh::quadratic() const {
   if (geometry_order() >= 2) return *this;
   Numbering numbering = number_nodes(*this, 2);
+  auto part = meshing::derived_part(*this, numbering, 1);
   MeshData data{dimension(),
                 2,
                 node_coordinates(*this, numbering, meshing::equispaced_points(2)),
@@ -49,7 +51,7 @@ Mesh Mesh::quadratic() const {
                 state_->data.element_tags,
                 state_->data.groups,
                 state_->data.element_groups};
-  return {std::move(data), state_->boundary};
+  return {std::move(data), state_->boundary, std::move(part)};
 }
 
 Mesh Mesh::refined() const {
@@ -88,7 +90,8 @@ Mesh Mesh::refined() const {
       }
     }
   }
-  return {std::move(data), child_faces(boundary_faces(), dimension())};
+  return {std::move(data), child_faces(boundary_faces(), dimension()),
+          meshing::derived_part(*this, fine, children)};
 }
 
 }  // namespace kiln

@@ -66,11 +66,12 @@ Mesh::Mesh(MeshData data) {
   *this = Mesh(std::move(data), std::move(boundary));
 }
 
-Mesh::Mesh(MeshData data, std::vector<Face> boundary) {
+Mesh::Mesh(MeshData data, std::vector<Face> boundary, std::shared_ptr<const meshing::Part> part) {
   put_in_order(boundary);
   for (FaceGroup& group : data.groups) put_in_order(group.faces);
   for (ElementGroup& group : data.element_groups) put_in_order(group.elements);
-  state_ = std::make_shared<const State>(State{std::move(data), std::move(boundary)});
+  state_ =
+      std::make_shared<const State>(State{std::move(data), std::move(boundary), std::move(part)});
 }
 
 int Mesh::dimension() const noexcept { return state_->data.dimension; }

@@ -8,6 +8,7 @@ namespace kiln {
 struct Mesh::State {
   MeshData data;
   std::vector<Face> boundary;
+  std::shared_ptr<const meshing::Part> part;
 };
 
 }  // namespace kiln

@@ -6,8 +6,10 @@
 #include <bit>
 #include <cstring>
 
+#include "kiln/comm.hpp"
 #include "mesh/entities.hpp"
 #include "mesh/tensor.hpp"
+#include "mesh/text.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
@@ -33,7 +35,8 @@ std::vector<int> vtk_node_order(const Mesh& mesh, int order) {
 std::string xml_attribute(std::string_view text) {
   std::string result;
   for (const char c : text) {
-    require(static_cast<unsigned char>(c) >= ' ', "a field's name holds a control character");
+    require(static_cast<unsigned char>(c) >= ' ',
+            "a field's or file's name holds a control character");
     const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
     result += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
@@ -148,32 +151,90 @@ void write_field(FileWriter& file, int dimension, const Numbering& numbering,
   array.finish();
 }
 
-}  // namespace
+std::string opening(std::string_view type) {
+  return fmt::format(
+      "<?xml version=\"1.0\"?>\n"
+      "<VTKFile type=\"{}\" version=\"1.0\" byte_order=\"{}Endian\" header_type=\"UInt64\">\n",
+      type, std::endian::native == std::endian::big ? "Big" : "Little");
+}
 
-void write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
-               std::span<const double> points, std::span<const NodalField> fields) {
-  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
-          numbering.order, numbering.order + 1, points.size());
+/// The attribute that makes a viewer show the first field.
+std::string active_scalars(std::span<const NodalField> fields) {
+  if (fields.empty() || fields[0].components != 1) return "";
+  return fmt::format(" Scalars=\"{}\"", xml_attribute(fields[0].name));
+}
+
+void write_piece(const std::string& path, const Mesh& mesh, const Numbering& numbering,
+                 std::span<const double> points, std::span<const NodalField> fields) {
   FileWriter file(path);
-  file.write(
-      fmt::format("<?xml version=\"1.0\"?>\n"
-                  "<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"{}Endian\" "
-                  "header_type=\"UInt64\">\n<UnstructuredGrid>\n"
-                  "<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
-                  std::endian::native == std::endian::big ? "Big" : "Little", numbering.node_count,
-                  mesh.element_count()));
+  file.write(fmt::format(
+      "{}<UnstructuredGrid>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
+      opening("UnstructuredGrid"), numbering.node_count, mesh.element_count()));
   write_points(file, mesh, numbering);
   file.write("</Points>\n<Cells>\n");
   write_cells(file, mesh, numbering);
-  const bool first_is_scalar = !fields.empty() && fields[0].components == 1;
-  file.write(first_is_scalar ? fmt::format("</Cells>\n<PointData Scalars=\"{}\">\n",
-                                           xml_attribute(fields[0].name))
-                             : "</Cells>\n<PointData>\n");
+  file.write(fmt::format("</Cells>\n<PointData{}>\n", active_scalars(fields)));
   for (const NodalField& field : fields) {
     write_field(file, mesh.dimension(), numbering, points, field);
   }
   file.write("</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
   file.commit();
+}
+
+std::string piece_path(std::string_view stem, int rank) {
+  return fmt::format("{}_{}.vtu", stem, rank);
+}
+
+/// The pieces are named relative to the index, so that the files can be moved together.
+void write_index(const std::string& stem, std::span<const int> ranks,
+                 std::span<const NodalField> fields) {
+  std::string text = fmt::format(
+      "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPoints>\n"
+      "<PDataArray type=\"Float64\" NumberOfComponents=\"3\"/>\n</PPoints>\n<PPointData{}>\n",
+      opening("PUnstructuredGrid"), active_scalars(fields));
+  for (const NodalField& field : fields) {
+    text += fmt::format("<PDataArray type=\"Float64\" Name=\"{}\" NumberOfComponents=\"{}\"/>\n",
+                        xml_attribute(field.name), field.components);
+  }
+  text += "</PPointData>\n";
+  const std::string name = xml_attribute(stem.substr(stem.rfind('/') + 1));
+  for (const int rank : ranks)
+    text += fmt::format("<Piece Source=\"{}\"/>\n", piece_path(name, rank));
+  write_file(stem + ".pvtu", text + "</PUnstructuredGrid>\n</VTKFile>\n");
+}
+
+/// The size of the ending ".vtu" or ".pvtu", in any letter case; else 0.
+std::size_t suffix_size(std::string_view path) {
+  const std::string_view suffix = path.substr(std::min(path.rfind('.'), path.size()));
+  const bool is_known =
+      meshing::equal_but_for_case(suffix, ".vtu") || meshing::equal_but_for_case(suffix, ".pvtu");
+  return is_known ? suffix.size() : 0;
+}
+
+}  // namespace
+
+std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
+                      std::span<const double> points, std::span<const NodalField> fields) {
+  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
+          numbering.order, numbering.order + 1, points.size());
+  const Comm& comm = mesh.comm();
+  if (comm.size() == 1 && suffix_size(path) != std::strlen(".pvtu")) {
+    write_piece(path, mesh, numbering, points, fields);
+    return path;
+  }
+  struct stat status {};
+  require(stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode),
+          "several pieces cannot be written to '{}', which is not a plain file", path);
+  const std::string stem = path.substr(0, path.size() - suffix_size(path));
+  std::vector<int> written;
+  if (mesh.element_count() > 0) {
+    write_piece(piece_path(stem, comm.rank()), mesh, numbering, points, fields);
+    written.push_back(comm.rank());
+  }
+  written = comm.gather(written);
+  if (comm.rank() == 0) write_index(stem, written, fields);
+  comm.barrier();
+  return stem + ".pvtu";
 }
 
 void check_vtu_path(const std::string& path) {

@@ -1,0 +1,53 @@
+// Ways for a job to go, each named by the first argument. The tests look at them from outside.
+#include <cstdio>
+#include <string>
+
+#include "kiln/cache.hpp"
+#include "kiln/comm.hpp"
+#include "kiln/device.hpp"
+
+namespace {
+
+using namespace kiln;
+
+int compute(const Device& device, const std::string& expression) {
+  const std::string text =
+      "@kernel void k(int* o) { for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) o[i] = " +
+      expression + "; }";
+  const auto result = device.allocate<int>(1);
+  device.build(Source("k.okl", text), "k")(result);
+  return result.download().front();
+}
+
+void build_kernels(const Comm& world) {
+  const Device device = world.device("cpu");
+  // No rank may profit from another's cache.
+  set_cache_folder(cache_folder() + "/" + std::to_string(world.rank()));
+  double sum = compute(device, "1");
+  // Rank 0 wants one of its own, and the others one that it never builds.
+  sum += compute(device, world.rank() == 0 ? "10" : "100");
+  const double total = world.sum(sum);
+  const double compilations = world.sum(static_cast<double>(compilation_count()));
+  if (world.rank() == 0) std::printf("sum %g, compilations %g\n", total, compilations);
+}
+
+int play(const std::string& scenario, const Comm& world) {
+  const bool is_last = world.rank() == world.size() - 1;
+  if (scenario == "kernels") build_kernels(world);
+  if (scenario == "one-aborts" && is_last) world.abort("the last rank gives up", 3);
+  if (scenario == "all-abort") world.abort("every rank gives up", 4);
+  if (scenario == "one-returns" && is_last) return 5;
+  world.barrier();
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return argc == 2 ? play(argv[1], Comm::world()) : 2;
+  } catch (const std::exception& error) {
+    std::puts(error.what());
+    return 1;
+  }
+}
