@@ -62,18 +62,25 @@ Checked best_of(const Device& device, const Workload& work, const Version& versi
                remembered == version.settings.end() ? version.settings.front() : *remembered);
 }
 
-/// The language of the device's native versions; empty if it has none.
-std::string native_language(const Device& device) {
-  if (device.backend() == "cuda") return "CUDA";
-  return device.backend() == "cpu" || device.backend() == "serial" ? "C++ with OpenMP" : "";
+struct Native {
+  std::string language;
+  Source source;
+};
+
+/// The hand-written version for a device; its text is empty if there is none.
+Native native_version(const Device& device, const PortableKernel& kernel) {
+  if (device.backend() == "cuda") return {"CUDA", {kernel.name + ".cu", kernel.gpu.native_text}};
+  if (device.backend() == "sycl")
+    return {"SYCL", {kernel.name + ".sycl", sycl_version(kernel.name)}};
+  if (device.info().has_separate_memory) return {"", {"", ""}};
+  return {"C++ with OpenMP", {kernel.name + ".cpp", kernel.cpu.native_text}};
 }
 
 Run measure(const Device& device, const PortableKernel& kernel, std::int64_t size,
             const Options& options) {
   const bool is_gpu = device.info().is_gpu;
-  const std::string language = native_language(device);
   // A CPU behind OpenCL or SYCL has a GPU's limits on groups, so it takes a GPU's settings.
-  const Platform& platform = is_gpu || language.empty() ? kernel.gpu : kernel.cpu;
+  const Platform& platform = device.info().has_separate_memory ? kernel.gpu : kernel.cpu;
   if (size == 0) size = (is_gpu ? kernel.gpu : kernel.cpu).default_size;
   require_memory(device, 24.0 * static_cast<double>(size), "portability/" + kernel.name);
   const Workload work = kernel.make(device, size);
@@ -94,13 +101,10 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
           .error = ours.error,
           .resources = ours.resources,
           .setting = ours.setting};
-  if (!language.empty()) {
-    const Checked native = best_of(device, work,
-                                   {{kernel.name + (is_gpu ? ".cu" : ".cpp"), platform.native_text},
-                                    Language::native,
-                                    kernel.constants,
-                                    platform.native_settings},
-                                   options.tune);
+  if (const auto [language, source] = native_version(device, kernel); !source.text.empty()) {
+    const Checked native = best_of(
+        device, work, {source, Language::native, kernel.constants, platform.native_settings},
+        options.tune);
     run.baseline = {language, native.setting, time_calls(stopwatch, native.call, options.trials),
                     native.error};
   }

@@ -60,17 +60,17 @@ PortableKernel transpose() {
 }
 
 PortableKernel matmul() {
-  constexpr const char* macros = "BM BN BK TM TN RUN PAD UNROLL GROUPS AHEAD";
+  constexpr const char* macros = "BM BN BK TM TN RUN PANEL UNROLL GROUPS STAGES";
   return {"matmul",
           "",
           workloads::matmul,
           matmul_okl,
-          {3840 * 3840, table(macros, {"64 64 16 8 4 2 0 16 4 0", "64 128 16 8 4 2 0 16 2 0"}),
+          {3840 * 3840, table(macros, {"64 64 16 8 4 2 8 16 4 2", "64 128 16 8 4 2 16 16 2 2"}),
            matmul_cu, table("BM BN BK TM TN GROUPS", {"64 64 16 8 8 4", "64 128 8 8 8 2"})},
           {1536 * 1536,
-           table(macros, {"192 192 96 6 2 LANES 2 4 1 1", "384 384 96 6 2 LANES 1 4 1 1",
-                          "192 192 96 6 4 LANES 1 2 1 1", "384 192 96 6 2 LANES 1 4 1 1",
-                          "192 192 96 12 2 LANES 1 2 1 1"}),
+           table(macros, {"384 192 192 6 2 LANES 1 4 1 1", "384 192 192 6 4 LANES 1 2 1 1",
+                          "384 128 192 6 4 LANES 1 2 1 1", "192 384 192 6 4 LANES 1 2 1 1",
+                          "384 192 384 6 4 LANES 1 2 1 1", "384 192 192 8 3 LANES 1 2 1 1"}),
            matmul_cpp, table("BM BN BK TM", {"384 192 128 6", "384 128 192 6", "384 384 192 12"})}};
 }
 
@@ -121,6 +121,18 @@ PortableKernel sweep(const std::string& name, int groups, std::int64_t cpu_zones
 }
 
 }  // namespace
+
+std::string_view sycl_version(std::string_view name) {
+  const std::map<std::string_view, std::string_view> versions{{"stream", stream_sycl},
+                                                              {"reduction", reduction_sycl},
+                                                              {"transpose", transpose_sycl},
+                                                              {"matmul", matmul_sycl},
+                                                              {"bk5", bk5_sycl},
+                                                              {"moments", moments_sycl},
+                                                              {"sweep", sweep_sycl},
+                                                              {"sweep-4-groups", sweep_sycl}};
+  return versions.contains(name) ? versions.at(name) : "";
+}
 
 std::vector<PortableKernel> portable_kernels() {
   return {stream(),

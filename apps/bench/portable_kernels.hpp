@@ -31,4 +31,7 @@ struct PortableKernel {
 
 [[nodiscard]] std::vector<PortableKernel> portable_kernels();
 
+/// The SYCL version of the kernel of that name, with a GPU's settings; empty if it has none.
+[[nodiscard]] std::string_view sycl_version(std::string_view name);
+
 }  // namespace kiln::bench

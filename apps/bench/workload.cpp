@@ -23,6 +23,7 @@ Implementation::Implementation(Device device, Source source, Language language,
     : device_(std::move(device)), source_(std::move(source)) {
   options_.language = language;
   options_.headers["simd.hpp"] = embedded::simd_hpp;
+  options_.headers["group.hpp"] = embedded::group_hpp;
   const int lanes = std::max(2, device_.info().vector_bytes / 8);
   options_.defines["LANES"] = lanes;
   for (const std::string& assignment : split(setting, ' ')) {
@@ -50,7 +51,8 @@ Action Implementation::bind(std::string_view kernel, const LaunchSize& size,
   if (options_.language == Language::okl) {
     return [built, list = std::move(arguments)] { built.launch(list); };
   }
-  return [built, shape = device_.info().is_gpu ? size : LaunchSize{}, list = std::move(arguments)] {
+  const bool has_grid = device_.info().has_separate_memory;
+  return [built, shape = has_grid ? size : LaunchSize{}, list = std::move(arguments)] {
     built.launch(shape, list);
   };
 }

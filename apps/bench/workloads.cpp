@@ -129,7 +129,7 @@ Workload transpose(const Device& device, std::int64_t size) {
 }
 
 Workload matmul(const Device& device, std::int64_t size) {
-  const int n = nearest_multiple(std::sqrt(size), 384);
+  const int n = nearest_multiple(std::sqrt(size), device.info().is_gpu ? 64 : 384);
   const Buffer<double> c = device.allocate<double>(n * n);
   Workload work{n * n, 24.0 * n * n, 2.0 * n * n * n, {{c, 1}}};
   for (const std::int64_t i : spread_over(n * n, samples / 10)) {
@@ -143,7 +143,9 @@ Workload matmul(const Device& device, std::int64_t size) {
     const std::size_t threads =
         code.quotient(code["BM"], code["TM"]) * code.quotient(runs, code["TN"]);
     code.quotient(n, code["BK"]);
-    code.quotient(code["BM"] * code.quotient(code["BK"], code["RUN"]), threads);
+    code.quotient(code.quotient(runs, code["TN"]), code["PANEL"]);
+    const std::size_t runs_of_a = code["BM"] * code.quotient(code["BK"], code["RUN"]);
+    if (code["STAGES"] == 2) code.quotient(runs_of_a, threads);
     code.quotient(code["BK"] * runs, threads);
     return code.bind(
         "matmul",
@@ -172,7 +174,8 @@ Workload bk5(const Device& device, std::int64_t size) {
 
 Workload moments(const Device& device, std::int64_t size) {
   constexpr int groups = 32;
-  const int zones = nearest_multiple(static_cast<double>(size) / (directions * groups), 32);
+  const int zones = nearest_multiple(static_cast<double>(size) / (directions * groups),
+                                     device.info().is_gpu ? 8 : 32);
   const int unknowns = zones * directions * groups;
   const int outputs = zones * moment_count * groups;
   const Buffer<double> phi = device.allocate<double>(outputs);

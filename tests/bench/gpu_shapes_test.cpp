@@ -19,7 +19,7 @@ std::vector<std::pair<std::string, std::string>> portable_shapes() {
   return {{"stream", "BLOCK=256 STEPS=2"},
           {"reduction", "BLOCK=256 STEPS=16"},
           {"transpose", "TILE=32 ROWS=8 AHEAD=0"},
-          {"matmul", "BM=64 BN=64 BK=8 TM=4 TN=2 RUN=2 PAD=0 UNROLL=2 GROUPS=2 AHEAD=0"},
+          {"matmul", "BM=64 BN=64 BK=8 TM=4 TN=2 RUN=2 PANEL=16 UNROLL=2 GROUPS=2 STAGES=2"},
           {"bk5", "N=8 PAD=2 UNROLL=2 GROUPS=4 AHEAD=0"},
           {"moments", "M=25 D=96 G=32 ZONES=8 MOMENTS=25 RUN=2 RUNS=1 UNROLL=2 AHEAD=0"},
           {"sweep", "D=96 G=32 DIRECTIONS=8 RUN=2"}};
@@ -60,6 +60,13 @@ TEST(GpuShapes, PortableKernelsRunOnTheCpu) {
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_NE(outcome.out.find(shape), std::string::npos) << outcome.out;
   }
+}
+
+TEST(GpuShapes, PortableKernelsHaveNoFaultThatCheckFinds) {
+  const Outcome outcome =
+      run_kiln({"bench", "portability", "--device", "check:0", "--trials", "1", "--dofs", "1",
+                "--kernel", "stream,reduction,transpose,matmul,bk5,moments,sweep"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 TEST(GpuShapes, CompileForCudaWithoutSpills) {
