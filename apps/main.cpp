@@ -5,12 +5,14 @@
 #include "solve/solve.hpp"
 #include "transport/command.hpp"
 #include "tune/command.hpp"
+#include "wave/command.hpp"
 
 namespace {
 
 void add_subcommands(kiln::cli::Command& kiln) {
   kiln::cli::add_solve(kiln);
   kiln::transport::add_command(kiln);
+  kiln::wave::add_command(kiln);
   kiln::bench::add_command(kiln);
   kiln::tune::add_command(kiln);
   kiln::cli::add_info(kiln);

@@ -9,6 +9,7 @@
 #include "bench/progress.hpp"
 #include "bench/real_vectors.hpp"
 #include "bench/table.hpp"
+#include "bench/transport.hpp"
 #include "bench/value_list.hpp"
 #include "kiln/tuner.hpp"
 
@@ -36,9 +37,11 @@ struct Checked {
 
 Checked check(const Device& device, const Workload& work, const Version& version,
               const std::string& setting) {
-  Implementation code(device, version.source, version.language, setting + " " + version.constants);
+  Implementation code(device, version.source, version.language,
+                      setting + " " + version.constants + " " + work.constants);
   const Action call = work.bind(code);
-  return {setting, call, require_rounding_error(work.error(call), 8, version.source.name),
+  return {setting, call,
+          require_rounding_error(work.error(call), work.is_fp32() ? 4 : 8, version.source.name),
           code.resources()};
 }
 
@@ -78,6 +81,7 @@ Native native_version(const Device& device, const PortableKernel& kernel) {
 
 Run measure(const Device& device, const PortableKernel& kernel, std::int64_t size,
             const Options& options) {
+  if (!kernel.make) return measure_transport(device, size, options);
   const bool is_gpu = device.info().is_gpu;
   // A CPU behind OpenCL or SYCL has a GPU's limits on groups, so it takes a GPU's settings.
   const Platform& platform = device.info().has_separate_memory ? kernel.gpu : kernel.cpu;
@@ -115,7 +119,7 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
 
 std::vector<Run> run_portability(const Device& device, const Options& options) {
   if (options.precision() != Precision::fp64) {
-    throw Error(ErrorKind::invalid_argument, "portability runs in fp64 alone");
+    throw Error(ErrorKind::invalid_argument, "portability has one precision for each kernel");
   }
   const std::vector<PortableKernel> kernels =
       choose("--kernel", options.kernels, portable_kernels());

@@ -4,6 +4,7 @@
 
 #include "bench/value_list.hpp"
 #include "bench/workloads.hpp"
+#include "embedded/apps.hpp"
 #include "embedded/bench.hpp"
 
 namespace kiln::bench {
@@ -120,6 +121,22 @@ PortableKernel sweep(const std::string& name, int groups, std::int64_t cpu_zones
            {""}}};
 }
 
+PortableKernel wave() {
+  constexpr const char* macros = "RUN ALIGNED BX BY BZ CLIMB UNROLL GROUPS";
+  return {
+      "wave",
+      "",
+      workloads::wave,
+      wave_okl,
+      {768 * 768 * 768, table(macros, {"4 1 8 32 96 96 1 2", "4 1 8 16 96 96 1 4"}), wave_cu,
+       table("RUN BX BY BZ GROUPS", {"4 8 32 96 2", "4 8 16 96 4"})},
+      {384 * 384 * 384,
+       table(macros,
+             {"2LANES 0 128 16 96 2 2 1", "2LANES 0 128 8 96 2 2 1", "2LANES 0 128 16 96 4 4 1",
+              "2LANES 0 128 32 96 2 2 1", "2LANES 0 128 16 96 1 1 1"}),
+       wave_cpp, table("BY BZ PLANES", {"16 96 2", "8 96 2", "16 96 4", "32 96 2", "16 96 1"})}};
+}
+
 }  // namespace
 
 std::string_view sycl_version(std::string_view name) {
@@ -142,7 +159,9 @@ std::vector<PortableKernel> portable_kernels() {
           bk5(),
           moments(),
           sweep("sweep", 32, 4096, 16),
-          sweep("sweep-4-groups", 4, 32768, 96)};
+          sweep("sweep-4-groups", 4, 32768, 96),
+          wave(),
+          {"transport"}};
 }
 
 }  // namespace kiln::bench

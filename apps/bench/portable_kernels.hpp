@@ -22,7 +22,8 @@ struct PortableKernel {
   std::string name;
   /// The macros that state the problem, which every version shares.
   std::string constants;
-  /// The workload nearest to a size, in entries of its largest array.
+  /// The workload nearest to a size, in entries of its largest array. It is empty for `transport`,
+  /// which is a whole application.
   std::function<Workload(const Device& device, std::int64_t size)> make;
   std::string_view okl_text;
   Platform gpu;

@@ -12,8 +12,11 @@
 namespace kiln::bench {
 namespace {
 
-Kernel helper(const Device& device, std::string_view name) {
-  return device.build(Source("workload.okl", embedded::workload_okl), name);
+bool holds_floats(const Memory& buffer) { return buffer.element_type() == ElementType::float32; }
+
+Kernel helper(const Memory& buffer, const std::string& name) {
+  return buffer.device().build(Source("workload.okl", embedded::workload_okl),
+                               holds_floats(buffer) ? name + "_fp32" : name);
 }
 
 }  // namespace
@@ -32,10 +35,11 @@ Implementation::Implementation(Device device, Source source, Language language,
     if (sides.size() != 2) {
       throw Error(ErrorKind::invalid_argument, "'" + assignment + "' is not MACRO=VALUE");
     }
-    const bool is_plain = sides[1] == "0" || sides[1] == "LANES";
+    const std::map<std::string, int> named{{"0", 0}, {"LANES", lanes}, {"2LANES", 2 * lanes}};
     options_.defines[sides[0]] =
-        is_plain ? Define(sides[1] == "0" ? 0 : lanes)
-                 : parse_values(sides[0], sides[1], Spacing::every_value, 1 << 16)[0];
+        named.contains(sides[1])
+            ? named.at(sides[1])
+            : parse_values(sides[0], sides[1], Spacing::every_value, 1 << 26)[0];
   }
 }
 
@@ -66,13 +70,15 @@ std::size_t Implementation::quotient(std::size_t whole, std::size_t part) const 
   return whole / part;
 }
 
+bool Workload::is_fp32() const { return holds_floats(written.front().first); }
+
 double Workload::error(const Action& call) const {
-  const Buffer<double>& output = written.front().first;
+  const Memory& output = written.front().first;
   const Device device = output.device();
-  for (const auto& [buffer, seed] : written) helper(device, "fill")(buffer.size(), seed, buffer);
+  for (const auto& [buffer, seed] : written) fill(buffer, seed);
   call();
   const Buffer<double> picked = device.allocate<double>(expected.indices.size());
-  helper(device, "gather")(picked.size(), device.upload(expected.indices), output, picked);
+  helper(output, "gather")(picked.size(), device.upload(expected.indices), output, picked);
   return relative_error(picked.download(), expected.values);
 }
 
@@ -82,9 +88,13 @@ double value_at(std::int64_t index, unsigned seed) {
   return ((bits ^ (bits >> 13)) + 0.5) * 0x1p-32;
 }
 
+void fill(const Memory& buffer, unsigned seed) {
+  helper(buffer, "fill")(buffer.size_bytes() / size_of(buffer.element_type()), seed, buffer);
+}
+
 Buffer<double> filled(const Device& device, std::int64_t count, unsigned seed) {
   Buffer<double> buffer = device.allocate<double>(count);
-  helper(device, "fill")(count, seed, buffer);
+  fill(buffer, seed);
   return buffer;
 }
 

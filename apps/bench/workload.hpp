@@ -12,7 +12,8 @@ namespace kiln::bench {
 /// One source of a kernel, built with one setting of its macros.
 class Implementation {
  public:
-  /// `setting` is such as "BLOCK=256 STEPS=4". The value LANES is the doubles in a SIMD vector.
+  /// `setting` is such as "BLOCK=256 STEPS=4". The value LANES is the doubles in a SIMD vector,
+  /// and 2LANES the floats.
   Implementation(Device device, Source source, Language language, const std::string& setting);
 
   /// A macro of the setting; 1 if it has no such macro.
@@ -53,9 +54,13 @@ struct Workload {
   double flops = 0;
   /// What a call writes, each with the seed that it is filled from beforehand. The first is
   /// checked.
-  std::vector<std::pair<Buffer<double>, unsigned>> written;
+  std::vector<std::pair<Memory, unsigned>> written;
   Expected expected;
   std::function<Action(Implementation&)> bind;
+  /// Macros that depend on the size.
+  std::string constants;
+
+  [[nodiscard]] bool is_fp32() const;
 
   /// Fills what `call` writes, makes the call, and returns the relative error.
   [[nodiscard]] double error(const Action& call) const;
@@ -64,6 +69,8 @@ struct Workload {
 /// Pseudo-random values in (0, 1): entry `index` of `filled(device, count, seed)`.
 [[nodiscard]] double value_at(std::int64_t index, unsigned seed);
 [[nodiscard]] Buffer<double> filled(const Device& device, std::int64_t count, unsigned seed);
+/// The same for a buffer of `double` or `float`.
+void fill(const Memory& buffer, unsigned seed);
 
 /// Up to `most` places in [0, count), the first and the last among them.
 [[nodiscard]] std::vector<std::int64_t> spread_over(std::int64_t count, int most);

@@ -16,4 +16,7 @@ namespace kiln::bench::workloads {
 /// For 96 directions.
 [[nodiscard]] Workload sweep(const Device& device, std::int64_t size, int groups);
 
+/// One step of `kiln wave` on a cube.
+[[nodiscard]] Workload wave(const Device& device, std::int64_t size);
+
 }  // namespace kiln::bench::workloads

@@ -63,6 +63,7 @@ Sweep::Sweep(const Problem& problem, const Zones& zones, const Array& psi, int s
                            {"BX", tiles.brick[0]},
                            {"BY", tiles.brick[1]},
                            {"BZ", tiles.brick[2]},
+                           {"AHEAD", tiles.sweep_ahead},
                            {"RAGGED", is_ragged ? 1 : 0},
                            {"ZONE_BLOCK", Zones::block},
                            {"DIRECTION_STRIDE", psi.strides[direction_axis]},

@@ -20,7 +20,7 @@ constexpr Tiles gpu_tiles{.run = 2,
 /// The sums fill three quarters of the vector registers, of which AVX-512 has twice as many.
 Tiles cpu_tiles(int lanes) {
   const ProductTile tile{.rows = 6, .runs = lanes >= 8 ? 4 : 2, .unroll = 1, .ahead = 1};
-  return {lanes, 1, tile, tile, tile, lanes, {2, 2, 2}};
+  return {lanes, 1, tile, tile, tile, lanes, {2, 2, 2}, 0, 1};
 }
 
 }  // namespace
@@ -32,6 +32,7 @@ Tiles choose_tiles(const DeviceInfo& device, const std::string& tuning) {
   std::map<std::string, int*> settings{{"run", &tiles.run},
                                        {"block", &tiles.block},
                                        {"sweep.run", &tiles.sweep_run},
+                                       {"sweep.ahead", &tiles.sweep_ahead},
                                        {"sweep.octants", &tiles.octants},
                                        {"sweep.x", &tiles.brick[0]},
                                        {"sweep.y", &tiles.brick[1]},

@@ -23,7 +23,8 @@ struct Tiles {
   ProductTile to_directions;
   int sweep_run = 1;
   std::array<int, 3> brick{};  ///< The zones that a thread of the sweep takes.
-  int octants = 8;             ///< How many are swept at once.
+  int sweep_ahead = 0;
+  int octants = 8;  ///< How many are swept at once.
 };
 
 /// The tiles that suit `device`, changed by the settings of `--tuning`.
