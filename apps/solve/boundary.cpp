@@ -2,25 +2,40 @@
 
 #include <algorithm>
 
-#include "solve/data.hpp"
 #include "solve/refuse.hpp"
 
 namespace kiln::solve {
 namespace {
 
-Condition parse_condition(ConditionKind kind, const std::string& argument) {
-  const char* option = kind == ConditionKind::dirichlet ? "--dirichlet" : "--neumann";
-  const std::size_t equals = argument.find('=');
-  const std::size_t first = argument.find_first_not_of(' ');
-  if (equals == std::string::npos || equals == first) {
-    refuse("{} '{}': write GROUP=EXPR, such as wall=0 or all=x*y", option, argument);
+/// The first comma from `start` on that is outside parentheses.
+std::size_t find_separator(std::string_view argument, std::size_t start) {
+  int depth = 0;
+  for (std::size_t at = start; at < argument.size(); ++at) {
+    if (argument[at] == ',' && depth == 0) return at;
+    if (argument[at] == '(') ++depth;
+    if (argument[at] == ')') --depth;
   }
-  const std::size_t last = argument.find_last_not_of(' ', equals - 1);
-  return {kind, argument.substr(first, last + 1 - first),
-          parse_expression(option, argument, equals + 1)};
+  return std::string_view::npos;
 }
 
-bool is_named(const Condition& condition) { return condition.group != "all"; }
+Condition parse_condition(ConditionKind kind, std::string_view option, std::string_view argument) {
+  const std::optional<GroupPrefix> prefix = find_group_prefix(argument);
+  if (kind != ConditionKind::robin) {
+    if (!prefix) refuse("{} '{}': write GROUP=EXPR, such as wall=0 or all=x*y", option, argument);
+    return {kind, prefix->group, parse_expression(option, argument, prefix->end),
+            parse_expression(option, "0")};
+  }
+  const std::size_t comma = prefix ? find_separator(argument, prefix->end) : std::string_view::npos;
+  if (!prefix || comma == std::string_view::npos) {
+    refuse("{} '{}': write GROUP=H,G for k du/dn + H u = G, such as wall=25,25*293", option,
+           argument);
+  }
+  Expression transfer = parse_expression(option, argument, prefix->end, comma);
+  transfer.origin.insert(0, "the H of ");
+  return {kind, prefix->group, parse_expression(option, argument, comma + 1), std::move(transfer)};
+}
+
+bool is_named(const Condition& condition) { return !condition.group.empty(); }
 
 std::span<const Face> faces_named_by(const Condition& condition, const Mesh& mesh) {
   if (!is_named(condition)) return mesh.boundary_faces();
@@ -30,32 +45,34 @@ std::span<const Face> faces_named_by(const Condition& condition, const Mesh& mes
   } catch (const Error& error) {
     refuse("{}: {}; 'all' is the whole boundary", condition.value.origin, error.what());
   }
-  if (faces.empty()) {
-    refuse(
-        "{}: the mesh names the group '{}' but puts no face in it; MSH 2.2 loses the groups "
-        "when Mesh.SaveAll is set",
-        condition.value.origin, condition.group);
-  }
+  if (faces.empty()) refuse_empty_group(condition.value.origin, condition.group);
   return faces;
 }
 
 }  // namespace
 
-std::vector<Condition> parse_conditions(const std::vector<std::string>& dirichlet,
-                                        const std::vector<std::string>& neumann) {
+std::vector<Condition> parse_conditions(const ConditionArguments& arguments) {
   std::vector<Condition> conditions;
-  conditions.reserve(dirichlet.size() + neumann.size());
-  for (const std::string& argument : dirichlet) {
-    conditions.push_back(parse_condition(ConditionKind::dirichlet, argument));
+  const auto add = [&](ConditionKind kind, const char* option,
+                       const std::vector<std::string>& list) {
+    for (const std::string& text : list) conditions.push_back(parse_condition(kind, option, text));
+  };
+  add(ConditionKind::dirichlet, "--dirichlet", arguments.dirichlet);
+  add(ConditionKind::neumann, "--neumann", arguments.neumann);
+  add(ConditionKind::robin, "--robin", arguments.robin);
+  if (conditions.empty()) {
+    add(ConditionKind::dirichlet, "--dirichlet", {"all=0"});
+    conditions[0].group.clear();
   }
-  for (const std::string& argument : neumann) {
-    conditions.push_back(parse_condition(ConditionKind::neumann, argument));
-  }
-  if (conditions.empty()) conditions.push_back(parse_condition(ConditionKind::dirichlet, "all=0"));
   return conditions;
 }
 
 std::vector<Condition> assign_faces(std::vector<Condition> conditions, const Mesh& mesh) {
+  if (std::ranges::count(mesh.groups(), "all", &FaceGroup::name) == 0) {
+    for (Condition& condition : conditions) {
+      if (condition.group == "all") condition.group.clear();
+    }
+  }
   std::stable_sort(conditions.begin(), conditions.end(), [](const auto& a, const auto& b) {
     return std::pair(is_named(a), a.kind) < std::pair(is_named(b), b.kind);
   });
@@ -70,38 +87,6 @@ std::vector<Condition> assign_faces(std::vector<Condition> conditions, const Mes
   }
   std::erase_if(conditions, [](const Condition& condition) { return condition.faces.empty(); });
   return conditions;
-}
-
-void check_not_singular(const Mesh& mesh, const std::vector<Condition>& conditions,
-                        const std::vector<bool>& diffuses, const std::vector<bool>& reacts) {
-  const auto place_of = [&](std::int32_t element) {
-    return describe_place(mesh, element, mesh.position(element, {}));
-  };
-  // In each connected part, a Dirichlet face or a reaction must rule out adding a constant to u.
-  const std::vector<std::int32_t> parts = connected_parts(mesh);
-  std::vector<bool> anchored(*std::max_element(parts.begin(), parts.end()) + 1);
-  for (std::int32_t element = 0; element < std::ssize(parts); ++element) {
-    if (reacts[element]) {
-      anchored[parts[element]] = true;
-    } else if (!diffuses[element]) {
-      refuse("the problem is singular: --diffusivity and --reaction are both zero around {}",
-             place_of(element));
-    }
-  }
-  for (const Condition& condition : conditions) {
-    if (condition.kind != ConditionKind::dirichlet) continue;
-    for (const Face face : condition.faces) anchored[parts[face.element]] = true;
-  }
-  for (std::int32_t element = 0; element < std::ssize(parts); ++element) {
-    if (anchored[parts[element]]) continue;
-    refuse(
-        "the problem is singular: {} has no --dirichlet face and no --reaction, so any constant "
-        "could be added to u there",
-        anchored.size() == 1
-            ? "the mesh"
-            : fmt::format("the mesh is in {} separate parts, and the one around {}",
-                          anchored.size(), place_of(element)));
-  }
 }
 
 }  // namespace kiln::solve

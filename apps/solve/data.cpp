@@ -22,32 +22,12 @@ bool is_in(Range range, double value) { return value >= least_of(range) && value
          range == Range::finite ? "a finite number" : "finite and not negative");
 }
 
-std::vector<double> evaluate(const Device& device, const Expression& expression,
-                             const std::vector<Position>& positions) {
-  const std::size_t count = positions.size();
-  if (expression.number) return std::vector(count, *expression.number);
-  const Buffer<double> values = device.allocate<double>(count);
-  const Kernel kernel = device.build(Source{"evaluate.okl", embedded::evaluate_okl}, "evaluate",
-                                     {.defines = {{"EXPRESSION", expression.code}}});
-  kernel(static_cast<int>(count), Buffer<double>(device.upload(positions)), values);
-  return values.download();
-}
-
-double evaluate_constant(const Device& device, const Expression& expression, Range range) {
-  const double value = evaluate(device, expression, {Position{}})[0];
-  if (!is_in(range, value)) refuse_value(expression, range, value, "");
-  return value;
-}
-
 /// For each element of `geometry`: at how many points the value is out of range, and positive.
 std::vector<double> survey(const Expression& expression, Range range, const Function& geometry,
                            int dimension) {
   // Testing against the one basis function of order 0 sums over an element's points.
   const Space& space = geometry.space;
-  const Basis constant(space.basis().dimension(), 0, space.basis().rule());
-  const Space sums(
-      Restriction::element_local(space.device(), constant, space.restriction().element_count(), 2),
-      constant);
+  const Space sums = element_constants(space, 2);
   const PointFunction function{{"survey.okl", embedded::survey_okl},
                                "survey",
                                {.defines = {{"EXPRESSION", expression.code},
@@ -64,12 +44,48 @@ std::vector<double> survey(const Expression& expression, Range range, const Func
 DataChecker::DataChecker(Mesh mesh, Function geometry)
     : mesh_(std::move(mesh)), geometry_(std::move(geometry)) {}
 
+std::vector<double> DataChecker::at(const Expression& expression,
+                                    const std::vector<Position>& positions) const {
+  const std::size_t count = positions.size();
+  if (expression.number || count == 0) return std::vector(count, expression.number.value_or(0));
+  const Device& device = geometry_.space.device();
+  const Buffer<double> values = device.allocate<double>(count);
+  const Kernel kernel = device.build(Source{"evaluate.okl", embedded::evaluate_okl}, "evaluate",
+                                     {.defines = {{"EXPRESSION", expression.code}}});
+  kernel(static_cast<int>(count), Buffer<double>(device.upload(positions)), values);
+  return values.download();
+}
+
+double DataChecker::constant(const Expression& expression, Range range) const {
+  const double value = at(expression, {Position{}})[0];
+  if (!is_in(range, value)) refuse_value(expression, range, value, "");
+  return value;
+}
+
 CheckedData DataChecker::on_elements(const Expression& expression, Range range) const {
   return check(expression, range, geometry_, {});
 }
 
-CheckedData DataChecker::on_faces(const Expression& expression, std::span<const Face> faces) const {
-  return check(expression, Range::finite, geometry_.on_faces(faces), faces);
+CheckedData DataChecker::on_elements(const Expression& expression, Range range,
+                                     std::span<const std::int32_t> elements) const {
+  const std::size_t stride = mesh_.nodes_per_element();
+  std::vector<std::int32_t> indices;
+  std::vector<Face> wholes;
+  for (const std::int32_t element : elements) {
+    const auto nodes = mesh_.element_nodes().subspan(element * stride, stride);
+    indices.insert(indices.end(), nodes.begin(), nodes.end());
+    wholes.push_back({element, -1});
+  }
+  const Basis& basis = geometry_.space.basis();
+  const Restriction restriction =
+      Restriction::indexed(geometry_.space.device(), basis, indices, mesh_.node_count(),
+                           mesh_.dimension(), ComponentOrder::interleaved);
+  return check(expression, range, {Space(restriction, basis), geometry_.values}, wholes);
+}
+
+CheckedData DataChecker::on_faces(const Expression& expression, Range range,
+                                  std::span<const Face> faces) const {
+  return check(expression, range, geometry_.on_faces(faces), faces);
 }
 
 std::vector<double> DataChecker::values_on_faces(const Expression& expression,
@@ -82,8 +98,8 @@ CheckedData DataChecker::check(const Expression& expression, Range range, const 
                                std::span<const Face> faces) const {
   const std::size_t count = geometry.space.restriction().element_count();
   if (!expression.depends_on_position) {
-    const double constant = evaluate_constant(geometry.space.device(), expression, range);
-    return {constant, std::vector(count, constant > 0)};
+    const double number = constant(expression, range);
+    return {number, std::vector(count, number > 0)};
   }
   const std::vector<double> counts = survey(expression, range, geometry, mesh_.dimension());
   std::vector<bool> positive(count);
@@ -104,17 +120,12 @@ std::vector<double> DataChecker::values_on(const Expression& expression, Range r
                                            std::span<const double> points) const {
   std::vector<Position> positions;
   for (const auto [element, local] : faces) {
-    std::array<std::span<const double>, 3> grid{points, points, points};
-    static constexpr std::array ends{-1.0, 1.0};
-    if (mesh_.dimension() == 2) grid[2] = std::span(ends).first(1);
-    if (local >= 0) grid[local / 2] = std::span(ends).subspan(local % 2, 1);
-    for (const double t : grid[2]) {
-      for (const double s : grid[1]) {
-        for (const double r : grid[0]) positions.push_back(mesh_.position(element, {r, s, t}));
-      }
+    for (const Position& reference : face_grid(mesh_.dimension(), local, points)) {
+      const bool needed = expression.depends_on_position || positions.empty();
+      positions.push_back(needed ? mesh_.position(element, reference) : positions[0]);
     }
   }
-  std::vector<double> values = evaluate(geometry_.space.device(), expression, positions);
+  std::vector<double> values = at(expression, positions);
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (is_in(range, values[i])) continue;
     const std::int32_t element = faces[i / (values.size() / faces.size())].element;
@@ -122,6 +133,32 @@ std::vector<double> DataChecker::values_on(const Expression& expression, Range r
                  " at " + describe_place(mesh_, element, positions[i]));
   }
   return values;
+}
+
+Coefficient coefficient_of(const Expression& expression) {
+  return expression.number ? Coefficient(*expression.number) : Coefficient(expression.code);
+}
+
+Space element_constants(const Space& space, int components) {
+  const Basis constant(space.basis().dimension(), 0, space.basis().rule());
+  return {Restriction::element_local(space.device(), constant, space.restriction().element_count(),
+                                     components),
+          constant};
+}
+
+std::vector<Position> face_grid(int dimension, int local, std::span<const double> points) {
+  static constexpr std::array ends{-1.0, 1.0};
+  std::array<std::span<const double>, 3> grid{points, points, points};
+  if (dimension == 2) grid[2] = std::span(ends).first(1);
+  if (local >= 0) grid[local / 2] = std::span(ends).subspan(local % 2, 1);
+  std::vector<Position> references;
+  references.reserve(grid[0].size() * grid[1].size() * grid[2].size());
+  for (const double t : grid[2]) {
+    for (const double s : grid[1]) {
+      for (const double r : grid[0]) references.push_back({r, s, t});
+    }
+  }
+  return references;
 }
 
 std::string describe_place(const Mesh& mesh, std::int32_t element, const Position& position) {

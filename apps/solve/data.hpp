@@ -24,9 +24,18 @@ class DataChecker {
  public:
   DataChecker(Mesh mesh, Function geometry);
 
+  /// The value of an expression that does not depend on position.
+  [[nodiscard]] double constant(const Expression& expression, Range range) const;
+
   [[nodiscard]] CheckedData on_elements(const Expression& expression, Range range) const;
-  [[nodiscard]] CheckedData on_faces(const Expression& expression,
+  [[nodiscard]] CheckedData on_elements(const Expression& expression, Range range,
+                                        std::span<const std::int32_t> elements) const;
+  [[nodiscard]] CheckedData on_faces(const Expression& expression, Range range,
                                      std::span<const Face> faces) const;
+
+  /// The values at `positions`, unchecked.
+  [[nodiscard]] std::vector<double> at(const Expression& expression,
+                                       const std::vector<Position>& positions) const;
 
   /// The finite values at the tensor grid of `points` on each face, in the order of `face_nodes`.
   [[nodiscard]] std::vector<double> values_on_faces(const Expression& expression,
@@ -34,7 +43,7 @@ class DataChecker {
                                                     std::span<const double> points) const;
 
  private:
-  /// `faces` are those that `geometry` lies on, or none if it lies on the elements.
+  /// `faces` are those that `geometry` lies on, or none if it lies on all the elements.
   [[nodiscard]] CheckedData check(const Expression& expression, Range range,
                                   const Function& geometry, std::span<const Face> faces) const;
   /// A face whose `local` is negative stands for its whole element.
@@ -45,6 +54,17 @@ class DataChecker {
   Mesh mesh_;
   Function geometry_;
 };
+
+/// A plain number stays one, so that a new one needs no new kernel.
+[[nodiscard]] Coefficient coefficient_of(const Expression& expression);
+
+/// `components` numbers for each element of `space`, seen at its points.
+[[nodiscard]] Space element_constants(const Space& space, int components);
+
+/// The tensor grid of `points` on the face `local` of the reference element, in the order of
+/// `face_nodes`; if `local` is negative, in the whole element.
+[[nodiscard]] std::vector<Position> face_grid(int dimension, int local,
+                                              std::span<const double> points);
 
 /// Such as "(0.5, 1) in element 7".
 [[nodiscard]] std::string describe_place(const Mesh& mesh, std::int32_t element,

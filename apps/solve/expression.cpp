@@ -75,15 +75,15 @@ std::string truth(const std::string& condition) { return "(" + condition + " ? 1
 /// Each rule returns OKL of type double that binds at least as tightly as the rule does.
 class Parser {
  public:
-  Parser(std::string_view option, std::string_view text, std::size_t start)
-      : option_(option), text_(text), next_(start) {}
+  Parser(std::string_view option, std::string_view argument, std::size_t start, std::size_t end)
+      : option_(option), argument_(argument), text_(argument.substr(0, end)), next_(start) {}
 
   Expression run() && {
     if (text_.size() > longest) {
       refuse("{}: the expression has {} characters, and the limit is {}", option_, text_.size(),
              longest);
     }
-    result_.origin = fmt::format("{} '{}'", option_, text_);
+    result_.origin = fmt::format("{} '{}'", option_, argument_);
     result_.code = conditional();
     if (peek() == ')') fail("this ')' has no '('");
     if (peek() == '=') fail("write == to compare");
@@ -260,7 +260,7 @@ class Parser {
   }
 
   [[noreturn]] void fail(std::string_view message, std::string_view help = "") const {
-    std::string line(text_);
+    std::string line(argument_);
     std::ranges::replace_if(
         line, [](unsigned char c) { return c < ' '; }, ' ');
     const auto column = std::count_if(line.begin(), line.begin() + next_,
@@ -269,7 +269,8 @@ class Parser {
   }
 
   std::string_view option_;
-  std::string_view text_;
+  std::string_view argument_;
+  std::string_view text_;  // The argument up to the end of the expression.
   std::size_t next_;
   int depth_ = 0;
   Expression result_;
@@ -277,8 +278,23 @@ class Parser {
 
 }  // namespace
 
-Expression parse_expression(std::string_view option, std::string_view argument, std::size_t start) {
-  return Parser(option, argument, start).run();
+Expression parse_expression(std::string_view option, std::string_view argument, std::size_t start,
+                            std::size_t end) {
+  return Parser(option, argument, start, end).run();
+}
+
+std::optional<GroupPrefix> find_group_prefix(std::string_view argument) {
+  const std::size_t first = argument.find_first_not_of(' ');
+  for (std::size_t at = argument.size(); at-- > 0 && at > first;) {
+    if (argument[at] != '=') continue;
+    if (std::string_view("=<>!").find(argument[at - 1]) != std::string_view::npos) {
+      --at;
+      continue;
+    }
+    const std::size_t last = argument.find_last_not_of(' ', at - 1);
+    return GroupPrefix{std::string(argument.substr(first, last + 1 - first)), at + 1};
+  }
+  return std::nullopt;
 }
 
 }  // namespace kiln::solve

@@ -17,9 +17,19 @@ struct Expression {
   std::optional<double> number;
 };
 
-/// Parses what follows the first `start` characters of `argument`, the value of `option`. Throws
-/// an error that shows the argument with a caret under the fault.
+/// Parses the characters [start, end) of `argument`, the value of `option`. Throws an error that
+/// shows the argument with a caret under the fault.
 [[nodiscard]] Expression parse_expression(std::string_view option, std::string_view argument,
-                                          std::size_t start = 0);
+                                          std::size_t start = 0,
+                                          std::size_t end = std::string_view::npos);
+
+/// The "GROUP=" at the start of an argument.
+struct GroupPrefix {
+  std::string group;
+  std::size_t end = 0;
+};
+
+/// It ends at the last '=' that is no part of a comparison, so a group's name may hold one.
+[[nodiscard]] std::optional<GroupPrefix> find_group_prefix(std::string_view argument);
 
 }  // namespace kiln::solve

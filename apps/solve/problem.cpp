@@ -4,67 +4,107 @@
 #include <cmath>
 #include <numeric>
 
-#include "kiln/forms.hpp"
-#include "solve/data.hpp"
 #include "solve/memory.hpp"
+#include "solve/refuse.hpp"
 
 namespace kiln::solve {
 namespace {
 
 Mesh open_if_it_fits(const Device& device, const Problem& problem) {
-  const auto check = [&](int dimension, int geometry_order, double elements) {
-    check_memory(
-        device,
-        {dimension, geometry_order, elements, problem.order, problem.reaction.number != 0.0,
-         !problem.diffusivity.depends_on_position && !problem.reaction.depends_on_position});
+  const auto is_constant = [](const std::vector<Piece>& pieces) {
+    return pieces.size() == 1 && !pieces[0].value.depends_on_position;
   };
-  if (const std::vector<std::int64_t> counts = box_counts(problem.mesh); !counts.empty()) {
+  const auto check = [&](int dimension, int geometry_order, double elements) {
+    check_memory(device, {dimension, geometry_order,
+                          std::ldexp(elements, dimension * problem.refinements), problem.order,
+                          problem.reaction.size() > 1 || problem.reaction[0].value.number != 0.0,
+                          is_constant(problem.diffusivity) && is_constant(problem.reaction)});
+  };
+  const std::vector<std::int64_t> counts = box_counts(problem.mesh);
+  if (!counts.empty()) {
     check(static_cast<int>(counts.size()), 1,
           std::accumulate(counts.begin(), counts.end(), 1.0, std::multiplies<double>()));
-    return Mesh::open(problem.mesh);
   }
-  Mesh mesh = Mesh::read(problem.mesh);
-  check(mesh.dimension(), mesh.geometry_order(), mesh.element_count());
+  Mesh mesh = Mesh::open(problem.mesh);
+  if (counts.empty()) check(mesh.dimension(), mesh.geometry_order(), mesh.element_count());
+  for (int i = 0; i < problem.refinements; ++i) mesh = mesh.refined();
   return mesh;
 }
 
-/// Sets `u` to the Dirichlet values, and zero elsewhere. Returns the nodes that are fixed. Where
-/// faces meet, the stronger condition comes later and so has the node.
-std::vector<std::int32_t> impose_dirichlet(const std::vector<Condition>& conditions,
-                                           const DataChecker& data, const Numbering& numbering,
-                                           const Basis& basis, const Buffer<double>& u) {
-  std::vector<std::vector<int>> places(2 * basis.dimension());
-  for (int side = 0; side < std::ssize(places); ++side) {
-    places[side] = face_nodes(basis.dimension(), basis.order(), side);
+/// For each element, whether a reaction or a condition in it rules out adding a constant to u.
+std::vector<bool> find_anchors(const Mesh& mesh, const std::vector<Condition>& conditions,
+                               const Material& k, const Material& c, const DataChecker& data) {
+  const std::vector<bool> diffuses = k.check(data);
+  std::vector<bool> anchors = c.check(data);
+  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    if (diffuses[element] || anchors[element]) continue;
+    refuse("the problem is singular: --diffusivity and --reaction are both zero around {}",
+           describe_place(mesh, element, mesh.position(element, {})));
   }
-  std::vector<double> surface(numbering.interior_start);
-  std::vector<std::int32_t> fixed;
   for (const Condition& condition : conditions) {
-    if (condition.kind != ConditionKind::dirichlet) continue;
-    const auto values = data.values_on_faces(condition.value, condition.faces, basis.nodes());
-    auto value = values.begin();
-    for (const auto [element, local] : condition.faces) {
-      for (const int place : places[local]) {
-        fixed.push_back(numbering.element_nodes[element * basis.nodes_per_element() + place]);
-        surface[fixed.back()] = *value++;
-      }
+    if (condition.kind == ConditionKind::neumann) continue;
+    const std::vector<bool> holds =
+        condition.kind == ConditionKind::dirichlet
+            ? std::vector(condition.faces.size(), true)
+            : data.on_faces(condition.transfer, Range::not_negative, condition.faces).positive;
+    for (std::size_t i = 0; i < holds.size(); ++i) {
+      if (holds[i]) anchors[condition.faces[i].element] = true;
     }
   }
+  return anchors;
+}
+
+Model make_model(const Mesh& mesh, const Function& geometry, const Problem& problem) {
+  const DataChecker data(mesh, geometry);
+  std::vector<Condition> conditions = assign_faces(problem.conditions, mesh);
+  const Material k(problem.diffusivity, Range::not_negative, mesh, data);
+  const Material c(problem.reaction, Range::not_negative, mesh, data);
+  const Material f(problem.source, Range::finite, mesh, data);
+  FloatingParts floating(mesh, find_anchors(mesh, conditions, k, c, data));
+  if (problem.exact) (void)data.on_elements(*problem.exact, Range::finite);
+  return {mesh,
+          geometry,
+          std::move(conditions),
+          k,
+          f,
+          coefficients_of(k, c, f, geometry.space),
+          std::move(floating)};
+}
+
+/// The Dirichlet values, and zero elsewhere. Where faces meet, the stronger condition comes later
+/// and so has the node.
+Buffer<double> first_guess(const Model& model, const Level& level, const DataChecker& data) {
+  std::vector<double> surface(level.numbering.interior_start);
+  for (const Condition& condition : model.conditions) {
+    if (condition.kind != ConditionKind::dirichlet) continue;
+    const auto nodes = nodes_on(condition.faces, model.mesh.dimension(), level.numbering);
+    const auto values =
+        data.values_on_faces(condition.value, condition.faces, level.space.basis().nodes());
+    for (std::size_t i = 0; i < nodes.size(); ++i) surface[nodes[i]] = values[i];
+  }
+  Buffer<double> u = level.space.device().allocate<double>(level.space.size());
   u.zero();
   u.write(surface);
-  return fixed;
+  return u;
 }
 
 /// A source that varies is evaluated once: it is searched for a fault only if the load shows one.
-void add_source(const Expression& source, const DataChecker& data, const Space& space,
-                const Function& geometry, const Buffer<double>& load) {
-  if (source.depends_on_position) {
-    add_load(space, geometry, source.code, load);
-    const std::vector<double> values = load.download();
-    if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
-    (void)data.on_elements(source, Range::finite);
-  } else if (source.number != 0.0) {
-    add_load(space, geometry, data.on_elements(source, Range::finite).coefficient, load);
+void add_source(const Model& model, const Space& space, const DataChecker& data,
+                const Buffer<double>& load) {
+  if (model.coefficients.source == Coefficient(0.0)) return;
+  add_load(space, model.geometry, model.coefficients.parameters, model.coefficients.source, load);
+  if (!model.source.depends_on_position()) return;
+  const std::vector<double> values = load.download();
+  if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
+  (void)model.source.check(data);
+}
+
+void add_fluxes(const Model& model, const Space& space, const DataChecker& data,
+                const Buffer<double>& load) {
+  for (const Condition& flux : model.conditions) {
+    if (flux.kind == ConditionKind::dirichlet || flux.value.number == 0.0) continue;
+    add_load(space.on_faces(flux.faces), model.geometry.on_faces(flux.faces),
+             data.on_faces(flux.value, Range::finite, flux.faces).coefficient, load);
   }
 }
 
@@ -72,32 +112,27 @@ void add_source(const Expression& source, const DataChecker& data, const Space& 
 
 System discretise(const Device& device, const Problem& problem) {
   const Mesh mesh = open_if_it_fits(device, problem);
-  const std::vector<Condition> conditions = assign_faces(problem.conditions, mesh);
+  std::vector<Probe> probes = locate_probes(problem.probes, mesh);
   const Quadrature rule = Quadrature::gauss(problem.order + 2);
-  const Function geometry = coordinates(device, mesh, rule);
+  Model model = make_model(mesh, coordinates(device, mesh, rule), problem);
+  Level level = model.level(problem.order, rule);
 
-  const DataChecker data(mesh, geometry);
-  const CheckedData k = data.on_elements(problem.diffusivity, Range::not_negative);
-  const CheckedData c = data.on_elements(problem.reaction, Range::not_negative);
-  check_not_singular(mesh, conditions, k.positive, c.positive);
-  if (problem.exact) (void)data.on_elements(*problem.exact, Range::finite);
-
-  Numbering numbering = number_nodes(mesh, problem.order);
-  const Space space(device, mesh, numbering, rule);
-  const Buffer<double> u = device.allocate<double>(space.size());
-  const auto fixed = impose_dirichlet(conditions, data, numbering, space.basis(), u);
-
-  const Buffer<double> load = device.allocate<double>(space.size());
+  const DataChecker data(mesh, model.geometry);
+  const Function solution{level.space, first_guess(model, level, data)};
+  const Buffer<double> load = device.allocate<double>(level.space.size());
   load.zero();
-  add_source(problem.source, data, space, geometry, load);
-  for (const Condition& flux : conditions) {
-    if (flux.kind != ConditionKind::neumann) continue;
-    add_load(space.on_faces(flux.faces), geometry.on_faces(flux.faces),
-             data.on_faces(flux.value, flux.faces).coefficient, load);
+  add_source(model, level.space, data, load);
+  const std::vector<double> source =
+      model.floating.empty() ? std::vector<double>() : load.download();
+  add_fluxes(model, level.space, data, load);
+  std::optional<double> imbalance;
+  if (!model.floating.empty()) {
+    imbalance = model.floating.balance(level.numbering, level.space, model.geometry, source, load);
   }
 
-  const Operator a = helmholtz(space, geometry, {k.coefficient, c.coefficient});
-  return {mesh, std::move(numbering), geometry, {space, u}, load, ConjugateGradient(a, fixed)};
+  ConjugateGradient solver(level.a, level.fixed);
+  return {std::move(model),  std::move(level),  solution, load,
+          std::move(solver), std::move(probes), imbalance};
 }
 
 }  // namespace kiln::solve

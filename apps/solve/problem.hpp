@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "kiln/cg.hpp"
-#include "kiln/space.hpp"
-#include "solve/boundary.hpp"
-#include "solve/expression.hpp"
+#include "solve/model.hpp"
+#include "solve/probes.hpp"
 
 namespace kiln::solve {
 
@@ -14,21 +13,24 @@ namespace kiln::solve {
 struct Problem {
   std::string mesh;
   int order = 4;
-  Expression diffusivity;
-  Expression reaction;
-  Expression source;
+  int refinements = 0;
+  std::vector<Piece> diffusivity;
+  std::vector<Piece> reaction;
+  std::vector<Piece> source;
   std::vector<Condition> conditions;
+  std::vector<Probe> probes;
   std::optional<Expression> exact;
 };
 
 /// A problem as a linear system on a device.
 struct System {
-  Mesh mesh;
-  Numbering numbering;
-  Function geometry;
+  Model model;
+  Level level;
   Function solution;  ///< At first, the Dirichlet values and zero elsewhere.
   Buffer<double> load;
   ConjugateGradient solver;
+  std::vector<Probe> probes;
+  std::optional<double> imbalance;  ///< Of the floating parts, if there are any.
 };
 
 /// Checks the problem, and throws with the cause and place if it is ill-posed or too large.

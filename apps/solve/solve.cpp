@@ -4,13 +4,12 @@
 #include <chrono>
 #include <cmath>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "cli/progress.hpp"
-#include "kiln/forms.hpp"
 #include "kiln/vtu.hpp"
 #include "solve/problem.hpp"
 #include "solve/refuse.hpp"
+#include "solve/report.hpp"
 
 namespace kiln::solve {
 namespace {
@@ -18,36 +17,18 @@ namespace {
 struct Arguments {
   std::string mesh;
   int order = 4;
-  std::string diffusivity = "1";
-  std::string reaction = "0";
-  std::string source = "0";
-  std::vector<std::string> dirichlet;
-  std::vector<std::string> neumann;
+  int refinements = 0;
+  std::vector<std::string> diffusivity;
+  std::vector<std::string> reaction;
+  std::vector<std::string> source;
+  ConditionArguments conditions;
+  std::vector<std::string> probes;
   std::vector<std::string> exact;
   SolveOptions solver;
   std::string device;
   std::string output;
   bool json = false;
 };
-
-struct Report {
-  std::string device;
-  int order = 0;
-  std::int32_t elements = 0;
-  std::int32_t dofs = 0;
-  double volume = 0;
-  SolveResult result;
-  double least = 0;
-  double greatest = 0;
-  std::optional<double> l2_error;
-  double setup_seconds = 0;
-  double solve_seconds = 0;
-  double seconds = 0;
-};
-
-double relative_residual(const SolveResult& state) {
-  return state.initial_residual == 0 ? 0 : state.residual / state.initial_residual;
-}
 
 Problem read_problem(const Arguments& arguments) {
   if (!(arguments.solver.rtol >= 0 && arguments.solver.rtol < 1)) {
@@ -57,10 +38,12 @@ Problem read_problem(const Arguments& arguments) {
   if (arguments.exact.size() > 1) refuse("--exact may be given once");
   Problem problem{arguments.mesh,
                   arguments.order,
-                  parse_expression("--diffusivity", arguments.diffusivity),
-                  parse_expression("--reaction", arguments.reaction),
-                  parse_expression("--source", arguments.source),
-                  parse_conditions(arguments.dirichlet, arguments.neumann)};
+                  arguments.refinements,
+                  parse_pieces("--diffusivity", arguments.diffusivity, "1"),
+                  parse_pieces("--reaction", arguments.reaction, "0"),
+                  parse_pieces("--source", arguments.source, "0"),
+                  parse_conditions(arguments.conditions),
+                  parse_probes(arguments.probes)};
   if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact[0]);
   if (!arguments.output.empty()) {
     std::error_code ignored;
@@ -92,37 +75,27 @@ SolveResult iterate(const System& system, SolveOptions options) {
     refuse("the solution overflowed in iteration {}; scale the data nearer to 1",
            result.iterations);
   }
+  system.model.floating.remove_means(system.level.numbering, system.model.geometry,
+                                     system.solution);
   return result;
 }
 
-void print_json(const Report& report) {
-  nlohmann::ordered_json json{{"device", report.device},
-                              {"order", report.order},
-                              {"elements", report.elements},
-                              {"dofs", report.dofs},
-                              {"volume", report.volume},
-                              {"iterations", report.result.iterations},
-                              {"converged", report.result.converged()},
-                              {"relative_residual", relative_residual(report.result)},
-                              {"u_min", report.least},
-                              {"u_max", report.greatest},
-                              {"seconds", report.seconds},
-                              {"setup_seconds", report.setup_seconds},
-                              {"solve_seconds", report.solve_seconds}};
-  if (report.l2_error) json["l2_error"] = *report.l2_error;
-  fmt::print("{}\n", json.dump(2));
-}
-
-void print_text(const Report& report) {
-  fmt::print("device    {}\n", report.device);
-  fmt::print("mesh      {} elements, volume {:.10g}\n", report.elements, report.volume);
-  fmt::print("unknowns  {} at order {}\n", report.dofs, report.order);
-  fmt::print("solver    {} iterations, relative residual {:.2e}\n", report.result.iterations,
-             relative_residual(report.result));
-  fmt::print("solution  from {:.10g} to {:.10g}\n", report.least, report.greatest);
-  if (report.l2_error) fmt::print("L2 error  {:.6e}\n", *report.l2_error);
-  fmt::print("time      {:.3f} s: {:.3f} s to set up, {:.3f} s to solve\n", report.seconds,
-             report.setup_seconds, report.solve_seconds);
+/// Points out what is legal, but seldom meant.
+void note_surprises(const Arguments& arguments, const Model& model) {
+  if (const int parts = model.floating.all_parts(); parts > 1) {
+    cli::note(fmt::format(
+        "kiln: note: the mesh is in {} separate parts. If they should touch, join them in Gmsh "
+        "with BooleanFragments or Coherence",
+        parts));
+  }
+  const Material& k = model.diffusivity;
+  if (k.is_uniform() || k.pieces().size() <= arguments.diffusivity.size()) return;
+  for (std::int32_t element = 0; element < model.mesh.element_count(); ++element) {
+    if (k.piece_of(element) > 0) continue;
+    cli::note(fmt::format("kiln: note: k is 1 where --diffusivity names no group, as at {}",
+                          describe_place(model.mesh, element, model.mesh.position(element, {}))));
+    return;
+  }
 }
 
 cli::ExitStatus run(const Arguments& arguments) {
@@ -138,23 +111,19 @@ cli::ExitStatus run(const Arguments& arguments) {
   }();
   device.finish();
 
-  Report report{device.name(), problem.order, system.mesh.element_count(),
-                system.numbering.node_count};
-  report.setup_seconds = elapsed();
-  report.result = iterate(system, arguments.solver);
-  report.solve_seconds = elapsed() - report.setup_seconds;
+  const double setup_seconds = elapsed();
+  note_surprises(arguments, system.model);
+  const SolveResult result = iterate(system, arguments.solver);
+  const double solve_seconds = elapsed() - setup_seconds;
 
-  report.volume = integrate(system.geometry, 1.0);
-  if (problem.exact) {
-    const std::string squared_error = fmt::format("pow(u - ({}), 2.0)", problem.exact->code);
-    report.l2_error = std::sqrt(integrate(system.geometry, system.solution, squared_error));
-  }
   const std::vector<double> u = Buffer<double>(system.solution.values).download();
-  report.least = *std::min_element(u.begin(), u.end());
-  report.greatest = *std::max_element(u.begin(), u.end());
+  Report report = measure(problem, system, u);
+  report.result = result;
+  report.setup_seconds = setup_seconds;
+  report.solve_seconds = solve_seconds;
   const bool writes = report.result.converged() && !arguments.output.empty();
   if (writes) {
-    write_vtu(arguments.output, system.mesh, system.numbering,
+    write_vtu(arguments.output, system.model.mesh, system.level.numbering,
               system.solution.space.basis().nodes(), std::array{NodalField{"u", u}});
   }
   report.seconds = elapsed();
@@ -181,13 +150,18 @@ void kiln::cli::add_solve(Command& kiln) {
       .option("MESH", arguments->mesh, "A Gmsh file, or box:NXxNY[xNZ] for the unit square or cube")
       .required();
   command.option("--order", arguments->order, "Polynomial order of the solution").range(1, 15);
-  command.option("--diffusivity", arguments->diffusivity, "k").value_name("EXPR");
-  command.option("--reaction", arguments->reaction, "c").value_name("EXPR");
-  command.option("--source", arguments->source, "f").value_name("EXPR");
-  command.option("--dirichlet", arguments->dirichlet, "u on a group of faces; may be repeated")
-      .value_name("GROUP=EXPR");
-  command.option("--neumann", arguments->neumann, "k du/dn on a group of faces; may be repeated")
-      .value_name("GROUP=EXPR");
+  command.option("--refine", arguments->refinements, "Halve the elements this many times")
+      .range(0, 15);
+  const auto repeated = [&](const char* name, std::vector<std::string>& values, const char* form,
+                            const char* help) {
+    command.option(name, values, help).value_name(form);
+  };
+  repeated("--diffusivity", arguments->diffusivity, "[VOLUME=]EXPR", "k; by default 1");
+  repeated("--reaction", arguments->reaction, "[VOLUME=]EXPR", "c; by default 0");
+  repeated("--source", arguments->source, "[VOLUME=]EXPR", "f; by default 0");
+  repeated("--dirichlet", arguments->conditions.dirichlet, "GROUP=EXPR", "u on a group of faces");
+  repeated("--neumann", arguments->conditions.neumann, "GROUP=EXPR", "k du/dn on a group of faces");
+  repeated("--probe", arguments->probes, "X,Y[,Z]", "Report u at this point");
   command.option("--exact", arguments->exact, "The true solution, to report the L2 error")
       .value_name("EXPR");
   command.option("--rtol", arguments->solver.rtol,
@@ -199,11 +173,10 @@ void kiln::cli::add_solve(Command& kiln) {
       .value_name("FILE");
   command.flag("--json", arguments->json, "Print the report as one JSON object");
   command.footer(
-      "EXPR is a C expression in x, y and z, with pi and the maths functions; 1/2 is 0.5 and x^2 "
-      "is\n"
-      "a power. GROUP is a physical group's name or number, or `all` for the whole boundary. A "
-      "box\n"
-      "has xmin, xmax, ymin, ymax, zmin and zmax. Faces with no condition are insulated; with no\n"
+      "EXPR is a C expression in x, y and z, with pi and the maths functions; 1/2 is 0.5 and\n"
+      "x^2 is a power. VOLUME and GROUP are a physical group's name or number, and `all` is the\n"
+      "whole boundary. A box has xmin, xmax, ymin, ymax, zmin and zmax. Options for volumes,\n"
+      "groups and probes may be repeated. Faces with no condition are insulated; with no\n"
       "condition at all, u = 0 on the boundary.\n\n"
       "Example: kiln solve bend.msh --source 1 --dirichlet wall=0 --neumann 'inlet=x*y' -o u.vtu");
   command.on_run([arguments] { return solve::run(*arguments); });

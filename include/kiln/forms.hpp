@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -22,6 +23,9 @@ struct Helmholtz {
   Coefficient diffusivity = 1.0;
   Coefficient reaction = 0.0;
   GeometryMode geometry = GeometryMode::fastest;
+  /// A function of doubles on the same elements, whose components the expressions see as p[0],
+  /// p[1], ...: a material's numbers, say. A basis of order 0 gives each element its own.
+  std::optional<Function> parameters;
 };
 
 /// The operator of `form`, for each component of `space` alike. `geometry` is what `coordinates`
@@ -31,6 +35,11 @@ struct Helmholtz {
 
 /// Adds (f, v) to `load` for each basis function v of a scalar space, on elements or on faces.
 void add_load(const Space& space, const Function& geometry, const Coefficient& f,
+              const Buffer<double>& load, const OperatorOptions& options = {});
+
+/// The same, where the expression may use `parameters` as those of `Helmholtz` do.
+void add_load(const Space& space, const Function& geometry,
+              const std::optional<Function>& parameters, const Coefficient& f,
               const Buffer<double>& load, const OperatorOptions& options = {});
 
 /// The integral of `f`. The volume is that of 1.

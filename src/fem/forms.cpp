@@ -37,7 +37,9 @@ class Form {
       : has_diffusion_(is_present(terms.diffusivity)),
         has_reaction_(is_present(terms.reaction) || !has_diffusion_),
         dimension_(geometry.space.basis().dimension()),
-        numbers_{number_of(terms.diffusivity), number_of(terms.reaction)} {
+        numbers_{number_of(terms.diffusivity), number_of(terms.reaction)},
+        parameters_(is_number(terms.diffusivity) && is_number(terms.reaction) ? std::nullopt
+                                                                              : terms.parameters) {
     const int coordinates = geometry.space.restriction().components();
     require(coordinates >= dimension_ && coordinates <= 3,
             "the geometry of elements of {} dimensions has {} to 3 components, not {}", dimension_,
@@ -49,6 +51,17 @@ class Form {
                 {"REACTION", has_reaction_ ? 1 : 0}};
     coefficients_ = {{"DIFFUSIVITY_AT", expression_of(terms.diffusivity, "numbers->diffusivity")},
                      {"REACTION_AT", expression_of(terms.reaction, "numbers->reaction")}};
+    if (parameters_) coefficients_["HAS_PARAMETERS"] = 1;
+  }
+
+  /// The inputs of `geometric_factors` and of `density`.
+  [[nodiscard]] std::vector<Field> fields(const Function& geometry, const Quadrature& rule) const {
+    const Function at_points{geometry.space.with_rule(rule), geometry.values};
+    std::vector<Field> inputs{value(at_points), gradient(at_points), weight()};
+    if (parameters_) {
+      inputs.push_back(value(Function{parameters_->space.with_rule(rule), parameters_->values}));
+    }
+    return inputs;
   }
 
   /// A function that evaluates the coefficients.
@@ -87,14 +100,10 @@ class Form {
   bool has_reaction_;
   int dimension_;
   Numbers numbers_;
+  std::optional<Function> parameters_;
   Defines defines_;
   Defines coefficients_;
 };
-
-std::vector<Field> geometry_fields(const Function& geometry, const Quadrature& rule) {
-  const Function at_points{geometry.space.with_rule(rule), geometry.values};
-  return {value(at_points), gradient(at_points), weight()};
-}
 
 Operator stored_operator(const Form& form, const Space& space, const Function& geometry,
                          const OperatorOptions& options) {
@@ -104,7 +113,7 @@ Operator stored_operator(const Form& form, const Space& space, const Function& g
     layout.tuning.schedule = fem::default_schedule(space.device().info(), space.basis(), cubes);
   }
   const PointData factors(space, form.factors(), layout);
-  Operator(form.evaluating("geometric_factors"), geometry_fields(geometry, space.basis().rule()),
+  Operator(form.evaluating("geometric_factors"), form.fields(geometry, space.basis().rule()),
            {stored(factors)}, {.tuning = {.resident = 256}})
       .apply();
   return form.make_operator(form.applying("apply_stored"), space, {stored(factors)}, options);
@@ -118,8 +127,7 @@ Operator affine_operator(const Form& form, const Space& space, const Function& g
   const PointData factors(
       restriction, fem::allocate_reals(space.device(), restriction.size(), options.precision));
   const Quadrature centre{{0.0}, {1.0}};
-  Operator(form.evaluating("geometric_factors"), geometry_fields(geometry, centre),
-           {stored(factors)})
+  Operator(form.evaluating("geometric_factors"), form.fields(geometry, centre), {stored(factors)})
       .apply();
   return form.make_operator(
       form.applying("apply_affine"), space,
@@ -159,25 +167,33 @@ Operator helmholtz(const Space& space, const Function& geometry, const Helmholtz
 
 void add_load(const Space& space, const Function& geometry, const Coefficient& f,
               const Buffer<double>& load, const OperatorOptions& options) {
+  add_load(space, geometry, std::nullopt, f, load, options);
+}
+
+void add_load(const Space& space, const Function& geometry,
+              const std::optional<Function>& parameters, const Coefficient& f,
+              const Buffer<double>& load, const OperatorOptions& options) {
   require(space.restriction().components() == 1, "a load needs a space of one component, not {}",
           space.restriction().components());
-  Operator(Form(geometry, 1, {0.0, f}).evaluating("density"),
-           geometry_fields(geometry, space.basis().rule()), {value(space)},
+  const Form form(geometry, 1, {.diffusivity = 0.0, .reaction = f, .parameters = parameters});
+  Operator(form.evaluating("density"), form.fields(geometry, space.basis().rule()), {value(space)},
            {.deterministic = options.deterministic})
       .apply_add({}, load);
 }
 
 double integrate(const Function& geometry, const Coefficient& f) {
-  return sum_over_points(Form(geometry, 1, {0.0, f}).evaluating("density"),
-                         geometry_fields(geometry, geometry.space.basis().rule()));
+  const Form form(geometry, 1, {0.0, f});
+  return sum_over_points(form.evaluating("density"),
+                         form.fields(geometry, geometry.space.basis().rule()));
 }
 
 double integrate(const Function& geometry, const Function& u, const Coefficient& f) {
   require(u.space.restriction().components() == 1, "u must have one component, not {}",
           u.space.restriction().components());
-  std::vector<Field> inputs = geometry_fields(geometry, u.space.basis().rule());
+  const Form form(geometry, 1, {0.0, f});
+  std::vector<Field> inputs = form.fields(geometry, u.space.basis().rule());
   inputs.push_back(value(u));
-  PointFunction density = Form(geometry, 1, {0.0, f}).evaluating("density");
+  PointFunction density = form.evaluating("density");
   density.options.defines["HAS_FUNCTION"] = 1;
   return sum_over_points(density, inputs);
 }

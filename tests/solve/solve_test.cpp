@@ -3,66 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "common/command.hpp"
 #include "common/devices.hpp"
 #include "common/scratch.hpp"
-#include "kiln/mesh.hpp"
+#include "run.hpp"
 
 namespace kiln::test {
 namespace {
-
-using Words = std::vector<std::string>;
-
-const std::string bend = "examples/meshes/bend.msh";
-const std::string block = "examples/meshes/block.msh";
-const std::string plate = "examples/meshes/plate.msh";
-
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
-nlohmann::json solve(const Words& words) {
-  const Outcome outcome = run_kiln(Words{"solve", "--json"} + words);
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return nlohmann::json::parse(outcome.out);
-}
-
-double error_of(const Words& words) { return solve(words + Words{"--rtol", "1e-13"})["l2_error"]; }
-
-testing::AssertionResult refused(const Words& words, const Words& message, int status = 2) {
-  const Outcome outcome = run_kiln(Words{"solve"} + words);
-  for (const std::string& part : message) {
-    if (outcome.status != status || !outcome.out.empty() ||
-        outcome.err.find(part) == std::string::npos) {
-      return testing::AssertionFailure() << "status " << outcome.status << ", looking for \""
-                                         << part << "\" in: " << outcome.err << outcome.out;
-    }
-  }
-  return testing::AssertionSuccess();
-}
-
-/// The MSH 2.2 text of a straight mesh in three dimensions.
-std::string msh_text(const Mesh& mesh) {
-  std::string text =
-      fmt::format("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n", mesh.node_count());
-  for (int node = 0; node < mesh.node_count(); ++node) {
-    const double* x = &mesh.coordinates()[3 * node];
-    text += fmt::format("{} {} {} {}\n", node + 1, x[0], x[1], x[2]);
-  }
-  text += fmt::format("$EndNodes\n$Elements\n{}\n", mesh.element_count());
-  for (int element = 0; element < mesh.element_count(); ++element) {
-    text += fmt::format("{} 5 0", element + 1);
-    for (const int corner : {0, 1, 3, 2, 4, 5, 7, 6}) {
-      text += fmt::format(" {}", mesh.element_nodes()[8 * element + corner] + 1);
-    }
-    text += '\n';
-  }
-  return text + "$EndElements\n";
-}
 
 /// u = sin(2x + y) exp(z) has the Laplacian -4u.
 const Words smooth{"--source", "4*sin(2*x+y)*exp(z)", "--dirichlet", "all=sin(2*x+y)*exp(z)",
@@ -79,14 +27,10 @@ TEST(Solve, ErrorFallsExponentiallyWithOrder) {
 }
 
 TEST(Solve, ErrorFallsAsThePowerOfTheElementSize) {
-  const ScratchFolder folder;
-  const Mesh once = Mesh::read(block).refined();
-  const std::string coarse = folder.write("coarse.msh", msh_text(once));
-  const std::string fine = folder.write("fine.msh", msh_text(once.refined()));
   for (const int order : {1, 2}) {
-    const Words problem = Words{"--order", std::to_string(order)} + smooth;
-    const double rate =
-        std::log2(error_of(Words{coarse} + problem) / error_of(Words{fine} + problem));
+    const Words problem = Words{block, "--order", std::to_string(order)} + smooth;
+    const double rate = std::log2(error_of(problem + Words{"--refine", "1"}) /
+                                  error_of(problem + Words{"--refine", "2"}));
     EXPECT_NEAR(rate, order + 1, 0.15);
   }
 }
@@ -234,7 +178,7 @@ TEST(Expression, ErrorsPointAtTheFault) {
   EXPECT_TRUE(marks("pow(x)", 5, "two arguments"));
   EXPECT_TRUE(marks("cos(x, y)", 5, "one argument"));
   EXPECT_TRUE(marks("0 < x < 1", 6, "do not chain"));
-  EXPECT_TRUE(marks("x = 1", 2, "=="));
+  EXPECT_TRUE(refused({"box:1x1", "--source", "x = 1"}, {"unknown group 'x'", "=="}));
   EXPECT_TRUE(marks("1,5", 1, "decimal point"));
   EXPECT_TRUE(marks("1e999", 0, "range"));
   EXPECT_TRUE(marks("x ? 1", 5, "expected ':'"));
@@ -279,10 +223,11 @@ TEST(BadInput, NamesTheValueAndPlaceOfBadData) {
 }
 
 TEST(BadInput, RefusesASingularProblem) {
-  EXPECT_TRUE(refused({"box:3x2", "--neumann", "all=0"}, {"singular", "--dirichlet"}));
+  EXPECT_TRUE(refused({"box:3x2", "--neumann", "all=1", "--source", "1"},
+                      {"singular", "not compatible", "--dirichlet", "Adding -5 to --source"}));
   EXPECT_TRUE(refused({"box:3x2", "--diffusivity", "0"}, {"singular", "both zero"}));
   EXPECT_TRUE(refused({"box:3x2", "--dirichlet", "all=0", "--neumann", "1=0", "--neumann", "2=0",
-                       "--neumann", "3=0", "--neumann", "4=0"},
+                       "--neumann", "3=0", "--neumann", "4=1"},
                       {"singular"}));
 
   const ScratchFolder folder;
@@ -291,8 +236,9 @@ TEST(BadInput, RefusesASingularProblem) {
       "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n8\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n"
       "5 2 0 0\n6 3 0 0\n7 3 1 0\n8 2 1 0\n$EndNodes\n$Elements\n3\n1 1 1 1 1 4\n"
       "2 3 0 1 2 3 4\n3 3 0 5 6 7 8\n$EndElements\n");
-  EXPECT_TRUE(
-      refused({apart, "--dirichlet", "1=1"}, {"2 separate parts", "(2.5, 0.5) in element 3"}));
+  EXPECT_TRUE(refused({apart, "--dirichlet", "1=1", "--source", "1"},
+                      {"2 separate parts", "(2.5, 0.5) in element 3"}));
+  EXPECT_LT(error_of({apart, "--dirichlet", "1=1", "--exact", "x < 2"}), 1e-11);
   EXPECT_LT(error_of({apart, "--dirichlet", "1=1", "--reaction", "x > 2", "--source", "x > 2",
                       "--exact", "1"}),
             1e-11);
@@ -300,6 +246,7 @@ TEST(BadInput, RefusesASingularProblem) {
 
 TEST(BadInput, RefusesAProblemTooLargeForMemory) {
   EXPECT_TRUE(refused({"box:5000x5000x5000"}, {"not enough memory", "GB"}, 1));
+  EXPECT_TRUE(refused({bend, "--refine", "15"}, {"not enough memory", "GB"}, 1));
 }
 
 TEST(Output, IsWrittenOnSuccessAlone) {

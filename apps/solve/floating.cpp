@@ -1,0 +1,130 @@
+#include "solve/floating.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "kiln/forms.hpp"
+#include "solve/data.hpp"
+#include "solve/refuse.hpp"
+
+namespace kiln::solve {
+namespace {
+
+/// The imbalance that is put down to quadrature and to the mesh's departure from the true shape.
+constexpr double tolerance = 1e-3;
+
+/// The integral of each basis function.
+std::vector<double> node_volumes(const Space& space, const Function& geometry) {
+  const Buffer<double> volumes = space.device().allocate<double>(space.size());
+  volumes.zero();
+  add_load(space, geometry, 1.0, volumes);
+  return volumes.download();
+}
+
+/// For each of `count` parts, the sum of `term` over its nodes.
+std::vector<double> sum_by_part(std::span<const std::int32_t> parts, std::size_t count,
+                                const std::function<double(std::size_t)>& term) {
+  std::vector<long double> sums(count);
+  for (std::size_t node = 0; node < parts.size(); ++node) {
+    if (parts[node] >= 0) sums[parts[node]] += term(node);
+  }
+  return {sums.begin(), sums.end()};
+}
+
+}  // namespace
+
+FloatingParts::FloatingParts(Mesh mesh, const std::vector<bool>& anchors)
+    : mesh_(std::move(mesh)), element_parts_(connected_parts(mesh_)) {
+  for (const std::int32_t part : element_parts_) all_parts_ = std::max(all_parts_, part + 1);
+  constexpr std::int32_t unseen = -2;
+  std::vector<std::int32_t> indices(all_parts_, unseen);
+  for (std::size_t element = 0; element < anchors.size(); ++element) {
+    if (anchors[element]) indices[element_parts_[element]] = -1;
+  }
+  for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
+    std::int32_t& index = indices[element_parts_[element]];
+    if (index == unseen) {
+      index = static_cast<std::int32_t>(first_elements_.size());
+      first_elements_.push_back(element);
+    }
+    element_parts_[element] = index;
+  }
+}
+
+std::vector<std::int32_t> FloatingParts::pinned_nodes(const Numbering& numbering) const {
+  std::vector<std::int32_t> nodes;
+  nodes.reserve(first_elements_.size());
+  for (const std::int32_t element : first_elements_) {
+    nodes.push_back(
+        numbering.element_nodes[numbering.element_nodes.size() / element_parts_.size() * element]);
+  }
+  return nodes;
+}
+
+std::vector<std::int32_t> FloatingParts::node_parts(const Numbering& numbering) const {
+  std::vector<std::int32_t> parts(numbering.node_count);
+  auto node = numbering.element_nodes.begin();
+  for (const std::int32_t part : element_parts_) {
+    for (std::size_t i = numbering.element_nodes.size() / element_parts_.size(); i > 0; --i) {
+      parts[*node++] = part;
+    }
+  }
+  return parts;
+}
+
+double FloatingParts::balance(const Numbering& numbering, const Space& space,
+                              const Function& geometry, std::span<const double> source,
+                              const Buffer<double>& load) const {
+  const std::vector<std::int32_t> parts = node_parts(numbering);
+  const std::vector<double> volumes = node_volumes(space, geometry);
+  std::vector<double> b = load.download();
+  const std::size_t count = first_elements_.size();
+  const auto volume = sum_by_part(parts, count, [&](std::size_t i) { return volumes[i]; });
+  const auto made = sum_by_part(parts, count, [&](std::size_t i) { return source[i]; });
+  const auto net = sum_by_part(parts, count, [&](std::size_t i) { return b[i]; });
+  const auto size = sum_by_part(parts, count, [&](std::size_t i) {
+    return std::abs(source[i]) + std::abs(b[i] - source[i]);
+  });
+
+  double greatest = 0;
+  for (std::size_t part = 0; part < count; ++part) {
+    if (net[part] != 0) greatest = std::max(greatest, std::abs(net[part]) / size[part]);
+    if (greatest <= tolerance) continue;
+    const std::int32_t element = first_elements_[part];
+    refuse(
+        "the problem is singular, and its data are not compatible: {} has no --dirichlet or "
+        "--robin "
+        "face and no --reaction, so the source ({:.6g} in all) and the flux into it ({:.6g}) must "
+        "sum to zero. Adding {:.10g} to --source would balance them",
+        all_parts_ == 1
+            ? "the mesh"
+            : fmt::format("the mesh is in {} separate parts, and the one around {}", all_parts_,
+                          describe_place(mesh_, element, mesh_.position(element, {}))),
+        made[part], net[part] - made[part], -net[part] / volume[part]);
+  }
+  for (std::size_t i = 0; i < b.size(); ++i) {
+    if (parts[i] >= 0) b[i] -= net[parts[i]] / volume[parts[i]] * volumes[i];
+  }
+  load.write(b);
+  return greatest;
+}
+
+void FloatingParts::remove_means(const Numbering& numbering, const Function& geometry,
+                                 const Function& u) const {
+  if (empty()) return;
+  const std::vector<std::int32_t> parts = node_parts(numbering);
+  const std::vector<double> volumes = node_volumes(u.space, geometry);
+  const Buffer<double> buffer(u.values);
+  std::vector<double> values = buffer.download();
+  const std::size_t count = first_elements_.size();
+  const auto volume = sum_by_part(parts, count, [&](std::size_t i) { return volumes[i]; });
+  const auto total =
+      sum_by_part(parts, count, [&](std::size_t i) { return volumes[i] * values[i]; });
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (parts[i] >= 0) values[i] -= total[parts[i]] / volume[parts[i]];
+  }
+  buffer.write(values);
+}
+
+}  // namespace kiln::solve

@@ -1,0 +1,45 @@
+#include "solve/model.hpp"
+
+namespace kiln::solve {
+
+Level Model::level(int order, const Quadrature& rule, Precision precision) const {
+  Numbering numbering = number_nodes(mesh, order);
+  const Space space(geometry.space.device(), mesh, numbering, rule);
+  const OperatorOptions options{.precision = precision};
+  std::vector<Operator> terms{helmholtz(space, geometry,
+                                        {.diffusivity = coefficients.diffusivity,
+                                         .reaction = coefficients.reaction,
+                                         .parameters = coefficients.parameters},
+                                        options)};
+  std::vector<std::int32_t> fixed = floating.pinned_nodes(numbering);
+  for (const Condition& condition : conditions) {
+    if (condition.kind == ConditionKind::dirichlet) {
+      const std::vector<std::int32_t> nodes =
+          nodes_on(condition.faces, mesh.dimension(), numbering);
+      fixed.insert(fixed.end(), nodes.begin(), nodes.end());
+    } else if (condition.transfer.number != 0.0) {
+      terms.push_back(helmholtz(space.on_faces(condition.faces), geometry.on_faces(condition.faces),
+                                {0.0, coefficient_of(condition.transfer)}, options));
+    }
+  }
+  return {std::move(numbering), space, terms[0], std::move(fixed)};
+}
+
+std::vector<std::int32_t> nodes_on(std::span<const Face> faces, int dimension,
+                                   const Numbering& numbering) {
+  std::vector<std::vector<int>> places(2 * dimension);
+  for (int side = 0; side < 2 * dimension; ++side) {
+    places[side] = face_nodes(dimension, numbering.order, side);
+  }
+  const std::size_t stride = places[0].size() * (numbering.order + 1);
+  std::vector<std::int32_t> nodes;
+  nodes.reserve(faces.size() * places[0].size());
+  for (const auto [element, local] : faces) {
+    for (const int place : places[local]) {
+      nodes.push_back(numbering.element_nodes[element * stride + place]);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace kiln::solve

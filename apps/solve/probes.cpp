@@ -1,0 +1,72 @@
+#include "solve/probes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "solve/refuse.hpp"
+
+namespace kiln::solve {
+namespace {
+
+Probe parse_probe(const std::string& argument) {
+  Probe probe{argument};
+  std::istringstream text(argument + ',');
+  double coordinate = 0;
+  char comma = ',';
+  while (comma == ',' && !(text >> std::ws).eof() && text >> coordinate >> comma) {
+    probe.coordinates.push_back(coordinate);
+  }
+  if (text.fail() || comma != ',' || probe.coordinates.size() < 2 || probe.coordinates.size() > 3) {
+    refuse("--probe '{}': write two or three numbers with commas between, such as 0.5,0,-1",
+           argument);
+  }
+  return probe;
+}
+
+/// Such as "x from 0 to 1, y from 0 to 2".
+std::string describe_extent(const Mesh& mesh) {
+  std::string text;
+  const std::span<const double> coordinates = mesh.coordinates();
+  for (int axis = 0; axis < mesh.dimension(); ++axis) {
+    double least = INFINITY;
+    double greatest = -least;
+    for (std::size_t i = axis; i < coordinates.size(); i += mesh.dimension()) {
+      least = std::min(least, coordinates[i]);
+      greatest = std::max(greatest, coordinates[i]);
+    }
+    text +=
+        fmt::format("{}{} from {:g} to {:g}", axis > 0 ? ", " : "", "xyz"[axis], least, greatest);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<Probe> parse_probes(const std::vector<std::string>& arguments) {
+  std::vector<Probe> probes(arguments.size());
+  std::ranges::transform(arguments, probes.begin(), parse_probe);
+  return probes;
+}
+
+std::vector<Probe> locate_probes(std::vector<Probe> probes, const Mesh& mesh) {
+  if (probes.empty()) return probes;
+  const Locator locator(mesh, 0.05);
+  for (Probe& probe : probes) {
+    Position point{};
+    std::ranges::copy(probe.coordinates, point.begin());
+    if (std::ssize(probe.coordinates) < mesh.dimension() ||
+        (mesh.dimension() == 2 && point[2] != 0)) {
+      refuse("--probe '{}': the mesh has {} dimensions", probe.argument, mesh.dimension());
+    }
+    const std::optional<Location> found = locator.find(point);
+    if (!found) {
+      refuse("--probe '{}': the point is outside the mesh, which has {}", probe.argument,
+             describe_extent(mesh));
+    }
+    probe.location = *found;
+  }
+  return probes;
+}
+
+}  // namespace kiln::solve

@@ -1,0 +1,86 @@
+#include "solve/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+namespace kiln::solve {
+
+double relative_residual(const SolveResult& state) {
+  return state.initial_residual == 0 ? 0 : state.residual / state.initial_residual;
+}
+
+Report measure(const Problem& problem, const System& system, std::span<const double> u) {
+  const Model& model = system.model;
+  const Level& level = system.level;
+  Report report{level.space.device().name(), problem.order, model.mesh.element_count(),
+                level.numbering.node_count, integrate(model.geometry, 1.0)};
+  report.least = *std::min_element(u.begin(), u.end());
+  report.greatest = *std::max_element(u.begin(), u.end());
+  if (problem.exact) {
+    const std::string squared_error = fmt::format("pow(u - ({}), 2.0)", problem.exact->code);
+    report.l2_error = std::sqrt(integrate(model.geometry, system.solution, squared_error));
+  }
+  report.imbalance = system.imbalance;
+  report.fluxes = measure_fluxes(system, u);
+  for (const Probe& probe : system.probes) {
+    report.probes.push_back(
+        {probe.coordinates,
+         value_at(model.mesh, level.numbering, level.space.basis().nodes(), u, probe.location)});
+  }
+  return report;
+}
+
+void print_json(const Report& report) {
+  nlohmann::ordered_json json{{"device", report.device},
+                              {"order", report.order},
+                              {"elements", report.elements},
+                              {"dofs", report.dofs},
+                              {"volume", report.volume},
+                              {"iterations", report.result.iterations},
+                              {"converged", report.result.converged()},
+                              {"relative_residual", relative_residual(report.result)},
+                              {"u_min", report.least},
+                              {"u_max", report.greatest},
+                              {"seconds", report.seconds},
+                              {"setup_seconds", report.setup_seconds},
+                              {"solve_seconds", report.solve_seconds}};
+  if (report.l2_error) json["l2_error"] = *report.l2_error;
+  if (report.imbalance) json["imbalance"] = *report.imbalance;
+  for (const auto& [group, value] : report.fluxes) json["flux"][group] = value;
+  for (const auto& [position, u] : report.probes) {
+    json["probes"].push_back({{"position", position}, {"u", u}});
+  }
+  // A group's name need not be UTF-8.
+  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+void print_text(const Report& report) {
+  fmt::print("device    {}\n", report.device);
+  fmt::print("mesh      {} elements, volume {:.10g}\n", report.elements, report.volume);
+  fmt::print("unknowns  {} at order {}\n", report.dofs, report.order);
+  fmt::print("solver    {} iterations, relative residual {:.2e}\n", report.result.iterations,
+             relative_residual(report.result));
+  fmt::print("solution  from {:.10g} to {:.10g}\n", report.least, report.greatest);
+  if (report.imbalance) {
+    fmt::print("          with zero mean where nothing fixes it; the data balance to {:.1e}\n",
+               *report.imbalance);
+  }
+  const char* label = "flux in";
+  for (const auto& [group, value] : report.fluxes) {
+    fmt::print("{:10}{:< 17.10g} through {}\n", std::exchange(label, ""), value, group);
+  }
+  label = "u";
+  for (const auto& [position, u] : report.probes) {
+    fmt::print("{:10}{:< 17.10g} at ({}, {}{})\n", std::exchange(label, ""), u, position[0],
+               position[1], position.size() == 3 ? fmt::format(", {}", position[2]) : "");
+  }
+  if (report.l2_error) fmt::print("L2 error  {:.6e}\n", *report.l2_error);
+  fmt::print("time      {:.3f} s: {:.3f} s to set up, {:.3f} s to solve\n", report.seconds,
+             report.setup_seconds, report.solve_seconds);
+}
+
+}  // namespace kiln::solve

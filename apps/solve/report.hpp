@@ -1,0 +1,44 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "solve/flux.hpp"
+#include "solve/problem.hpp"
+
+namespace kiln::solve {
+
+struct ProbeValue {
+  std::vector<double> position;
+  double u = 0;
+};
+
+struct Report {
+  std::string device;
+  int order = 0;
+  std::int64_t elements = 0;
+  std::int64_t dofs = 0;
+  double volume = 0;
+  SolveResult result;
+  double least = 0;
+  double greatest = 0;
+  std::optional<double> l2_error;
+  std::optional<double> imbalance;
+  std::vector<Flux> fluxes;
+  std::vector<ProbeValue> probes;
+  double setup_seconds = 0;
+  double solve_seconds = 0;
+  double seconds = 0;
+};
+
+[[nodiscard]] double relative_residual(const SolveResult& state);
+
+/// All of the report but the solver's result and the times. `u` is the solution.
+[[nodiscard]] Report measure(const Problem& problem, const System& system,
+                             std::span<const double> u);
+
+void print_json(const Report& report);
+void print_text(const Report& report);
+
+}  // namespace kiln::solve

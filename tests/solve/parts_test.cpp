@@ -1,0 +1,119 @@
+// `kiln solve` on parts as engineers model them: any cells, several materials, convection, and
+// results at points and through faces. Expected values come from exact solutions.
+#include <cmath>
+#include <numbers>
+
+#include "common/devices.hpp"
+#include "common/scratch.hpp"
+#include "run.hpp"
+
+namespace kiln::test {
+namespace {
+
+using std::numbers::pi;
+
+const std::string house = "tests/mesh/data/house_1.msh";
+const std::string floor_plan = "tests/mesh/data/floor_1.msh";
+const std::string rings = "examples/meshes/pipe.msh";
+
+const Words tight{"--rtol", "1e-13"};
+
+TEST(Cells, HoldPolynomialsOfTheirOrder) {
+  // Cells of each shape and order, in which u = x^2 + x y - 3 y^2 has the Laplacian -4.
+  for (const char* name : {"house_1", "house_3", "floor_1"}) {
+    EXPECT_LT(error_of({std::string("tests/mesh/data/") + name + ".msh", "--order", "2", "--source",
+                        "4", "--dirichlet", "all=x^2+x*y-3*y^2", "--exact", "x^2+x*y-3*y^2"}),
+              1e-9)
+        << name;
+  }
+}
+
+TEST(Materials, ConductInSeriesAcrossCurvedTriangles) {
+  // Each ring resists by log(outer / inner) / (2 pi k).
+  const double steel = std::log(1.2) / (2 * pi * 45);
+  const double foam = std::log(2 / 1.2) / (2 * pi * 0.04);
+  const double heat = 80 / (steel + foam);
+  const nlohmann::json report = solve(
+      Words{rings, "--diffusivity", "steel=45", "--diffusivity", "foam=0.04", "--dirichlet",
+            "inside=100", "--dirichlet", "outside=20", "--probe", "0,1.2", "--probe", "-1.2,-1.6"} +
+      tight);
+  EXPECT_NEAR(report["volume"], 3 * pi, 1e-4);
+  EXPECT_NEAR(report["flux"]["inside"], heat, 1e-4 * heat);
+  EXPECT_NEAR(report["flux"]["outside"], -heat, 1e-4 * heat);
+  EXPECT_NEAR(report["flux"]["all"], 0, 1e-7);
+  EXPECT_NEAR(report["probes"][0]["u"], 100 - heat * steel, 1e-4);
+  EXPECT_NEAR(report["probes"][1]["u"], 20, 1e-2);
+  EXPECT_EQ(report["probes"][1]["position"], nlohmann::json({-1.2, -1.6}));
+}
+
+TEST(Materials, MixNumbersAndFormulas) {
+  // u = x, and k is continuous. Each formula is negative or NaN outside its own group.
+  const Words problem{floor_plan, "--order", "2", "--dirichlet", "all=x", "--exact", "x"};
+  EXPECT_LT(error_of(problem + Words{"--diffusivity", "cube=4/2", "--diffusivity", "annex=4*x-2",
+                                     "--reaction", "1=sqrt(1-x)^2", "--source", "-4", "--source",
+                                     "cube=7", "--source", "CUBE = x*sqrt(1-x)^2"}),
+            1e-11);
+  EXPECT_TRUE(refused(problem + Words{"--diffusivity", "cube=4*x-2"},
+                      {"'cube=4*x-2' is -1.", "in element 3"}));
+  EXPECT_TRUE(refused(problem + Words{"--reaction", "annex=-1"}, {"'annex=-1' is -1"}));
+  EXPECT_TRUE(
+      refused(problem + Words{"--source", "shed=1"}, {"'shed'", "'cube' (1), 'annex' (2)"}));
+  const Outcome partial = run_kiln(Words{"solve"} + problem + Words{"--diffusivity", "cube=2"});
+  EXPECT_NE(partial.err.find("k is 1 where"), std::string::npos) << partial.err;
+}
+
+TEST(Flux, IsSharedRightlyWhereDirichletFacesMeet) {
+  // For u = x^2 + x y and k = 1 + y, the flux of each side is the integral of a polynomial.
+  const nlohmann::json flux = solve(Words{"box:3x2", "--diffusivity", "1+y", "--source", "-2-2*y-x",
+                                          "--dirichlet", "all=x^2+x*y"} +
+                                    tight)["flux"];
+  EXPECT_NEAR(flux["xmin"], -5.0 / 6, 1e-9);
+  EXPECT_NEAR(flux["xmax"], 3 + 5.0 / 6, 1e-9);
+  EXPECT_NEAR(flux["ymin"], -0.5, 1e-9);
+  EXPECT_NEAR(flux["ymax"], 1, 1e-9);
+  EXPECT_NEAR(flux["all"], 3.5, 1e-11);
+}
+
+TEST(Flux, BalancesTheSourceOnTheCoarsestMesh) {
+  const nlohmann::json flux =
+      solve(Words{house, "--order", "2", "--source", "3", "--dirichlet", "floor=0", "--dirichlet",
+                  "left=z", "--neumann", "top=5"} +
+            tight)["flux"];
+  EXPECT_NEAR(flux["top"], 2.5, 1e-12);
+  EXPECT_NEAR(flux["floor"].get<double>() + flux["left"].get<double>(), -6 - 2.5, 1e-10);
+}
+
+TEST(PureNeumann, IsSolvedWithZeroMean) {
+  const nlohmann::json report = solve(
+      Words{"box:3x2", "--source", "-2", "--neumann", "xmax=2", "--exact", "x^2 - 1/3"} + tight);
+  EXPECT_LT(report["l2_error"], 1e-12);
+  EXPECT_LT(report["imbalance"], 1e-14);
+  // The hole's mesh is not quite a circle, so these balance only nearly.
+  const nlohmann::json nearly = solve({rings, "--source", "2/3", "--neumann", "inside=-1"});
+  EXPECT_NEAR(nearly["flux"]["inside"], -2 * pi, 1e-4);
+  EXPECT_EQ(solve({"box:3x2", "--neumann", "all=0"})["u_max"], 0);
+}
+
+TEST(Probe, MustBeAPointOfTheMesh) {
+  for (const char* text :
+       {"1", "1,2,3,4", "1,", "1,,2", "1 2", "1;2", "a,b", "nan,0", "0,0,", ""}) {
+    EXPECT_TRUE(refused({"box:3x2", "--probe", text}, {"--probe", "commas"})) << text;
+  }
+  EXPECT_TRUE(refused({"box:3x2", "--probe", "0,0,1"}, {"2 dimensions"}));
+  EXPECT_TRUE(refused({house, "--probe", "0,0"}, {"3 dimensions"}));
+  EXPECT_TRUE(refused({house, "--probe", "0.5, 0.5, 1.5"}, {"outside", "z from 0 to 2"}));
+}
+
+TEST(Groups, MayHaveAnyName) {
+  std::string text = content_of(floor_plan);
+  text.replace(text.find("left"), 4, "x=0, \xE9");
+  text.replace(text.find("slope"), 5, "all");
+  const ScratchFolder folder;
+  const nlohmann::json report = solve({folder.write("odd.msh", text), "--order", "2", "--dirichlet",
+                                       "x=0, \xE9=0", "--neumann", "all=1==1"});
+  EXPECT_NEAR(report["flux"]["all"], std::sqrt(2), 1e-12);
+  EXPECT_NEAR(report["flux"]["x=0, \uFFFD"], -std::sqrt(2), 1e-8);
+}
+
+}  // namespace
+}  // namespace kiln::test
