@@ -1,0 +1,57 @@
+// Any bytes must yield a sound mesh, or an error that names the file.
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <string_view>
+
+#include "kiln/error.hpp"
+#include "kiln/locate.hpp"
+#include "kiln/numbering.hpp"
+#include "mesh/gmsh/file.hpp"
+
+namespace {
+
+void expect(bool condition, const char* fault) {
+  if (condition) return;
+  std::fprintf(stderr, "%s\n", fault);
+  std::abort();
+}
+
+std::optional<kiln::Mesh> read(std::string_view content) {
+  try {
+    return kiln::meshing::read_gmsh("part.msh", content);
+  } catch (const kiln::Error& error) {
+    expect(error.kind() == kiln::ErrorKind::invalid_argument &&
+               std::string_view(error.what()).starts_with("part.msh:"),
+           error.what());
+    return std::nullopt;
+  }
+}
+
+void use(const kiln::Mesh& mesh) {
+  expect(mesh.element_count() > 0, "the mesh is empty");
+  for (const double x : mesh.coordinates()) expect(std::isfinite(x), "a node is not finite");
+  const kiln::Numbering numbering = kiln::number_nodes(mesh, 3);
+  for (const std::int32_t node : numbering.element_nodes) {
+    expect(node >= 0 && node < numbering.node_count, "a node is out of range");
+  }
+  expect(std::ssize(kiln::connected_parts(mesh)) == mesh.element_count(), "a part is missing");
+  (void)kiln::Locator(mesh).find(mesh.position(0, {0.5, -0.5, 1}));
+
+  const kiln::Mesh fine = mesh.refined();
+  const int shift = mesh.dimension() - 1;
+  expect(fine.boundary_faces().size() == mesh.boundary_faces().size() << shift,
+         "refinement changes the boundary");
+  for (std::size_t i = 0; i < mesh.groups().size(); ++i) {
+    expect(fine.groups()[i].faces.size() == mesh.groups()[i].faces.size() << shift,
+           "refinement changes a group");
+  }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  if (const auto mesh = read({reinterpret_cast<const char*>(data), size})) use(*mesh);
+  return 0;
+}
