@@ -15,6 +15,7 @@ enum class Schedule : std::uint8_t {
   lines,    ///< A thread for each line of an element's points. For GPUs.
   threads,  ///< A thread for each element. For GPUs, at the lowest orders.
   lanes,    ///< A SIMD lane for each element. For CPUs.
+  unfused,  ///< Each step is a kernel of its own. It takes any operator.
 };
 
 /// Settings that change an operator's speed and, but for rounding, not its result. -1 and

@@ -1,5 +1,7 @@
 #pragma once
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -8,6 +10,11 @@
 #include "kiln/build.hpp"
 
 namespace kiln {
+
+/// A point function that runs on the host, on many points at once: entry k of input i at point p is
+/// `inputs[i][k * points + p]`. `context` is a host address of the context's bytes, or null.
+using HostFunction = std::function<void(void* context, std::int32_t points,
+                                        const double* const* inputs, double* const* outputs)>;
 
 /// The physics of an operator: a C function that turns the inputs at one point into the outputs
 /// there. It takes a pointer for each of the operator's inputs and then for each output, and sets
@@ -21,8 +28,15 @@ struct PointFunction {
   std::string name;
   BuildOptions options;  ///< Defines and include paths for the source.
 
-  std::string context_type;        ///< Empty if there is no context.
+  /// Empty if there is no context. "void" passes bytes of any size, or a null pointer for none.
+  std::string context_type;
   std::vector<std::byte> context;  ///< Its first value.
+  /// Whether the pointer is not `const`. Points run in any order, and many at once.
+  bool writes_context = false;
+
+  /// If set, it takes the place of `source`, in an unfused operator of double precision. On a
+  /// device whose memory the host can reach, that needs no compiler.
+  HostFunction host;
 
   /// Passes the function a `const type*` to a copy of `value`, before its other arguments. `type`
   /// is the source's name for `T`. `Operator::set_context` changes the value with no new build.
@@ -30,7 +44,7 @@ struct PointFunction {
   [[nodiscard]] PointFunction with_context(const std::string& type, const T& value) const {
     static_assert(std::is_trivially_copyable_v<T>, "a context is copied to the device as bytes");
     const auto bytes = std::as_bytes(std::span(&value, 1));
-    return {source, name, options, type, {bytes.begin(), bytes.end()}};
+    return {source, name, options, type, {bytes.begin(), bytes.end()}, writes_context, host};
   }
 };
 

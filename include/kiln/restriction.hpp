@@ -20,6 +20,12 @@ enum class ComponentOrder : std::uint8_t {
   interleaved,  ///< At node * components + component.
 };
 
+struct Strides {
+  std::int64_t node = 0;
+  std::int64_t component = 0;
+  std::int64_t element = 0;
+};
+
 /// Says where in a vector each element finds its values. It never changes; copies share it.
 class Restriction {
  public:
@@ -43,9 +49,39 @@ class Restriction {
                                              std::int32_t elements, int components = 1,
                                              const OperatorOptions& options = {});
 
+  /// Any numbering into a vector of `size` entries: a value lies at
+  /// offsets[element * nodes + node] + component * component_stride.
+  [[nodiscard]] static Restriction from_offsets(const Device& device, int nodes,
+                                                std::span<const std::int32_t> offsets,
+                                                int components, std::int64_t component_stride,
+                                                std::size_t size);
+
+  /// No indices: a value's position is the sum of its node, component and element times `strides`.
+  [[nodiscard]] static Restriction strided(const Device& device, std::int32_t elements, int nodes,
+                                           int components, const Strides& strides,
+                                           std::size_t size);
+
+  /// Any number of points in each element: element e has `points[starts[e]]` up to, and without,
+  /// `points[starts[e + 1]]`. A value lies at point * components + component.
+  [[nodiscard]] static Restriction point_lists(const Device& device,
+                                               std::span<const std::int32_t> starts,
+                                               std::span<const std::int32_t> points, int components,
+                                               std::size_t size);
+
+  /// The same, but an element sees the negative of each node whose entry in `flips` is not 0.
+  [[nodiscard]] Restriction oriented(std::span<const std::uint8_t> flips) const;
+  /// The same, but an element sees a tridiagonal matrix times its nodes, as H(curl) needs. `rows`
+  /// has three factors for each node of each element: of the node before, itself, and the next.
+  [[nodiscard]] Restriction transformed(std::span<const std::int8_t> rows) const;
+  /// The same with the magnitudes of those signs or factors.
+  [[nodiscard]] Restriction without_signs() const;
+
   [[nodiscard]] const Device& device() const noexcept;
   [[nodiscard]] std::int32_t element_count() const noexcept;
+  /// For point lists, the most that an element has.
   [[nodiscard]] int nodes_per_element() const noexcept;
+  /// The nodes of all the elements before `element`, which may be `element_count()`.
+  [[nodiscard]] std::size_t nodes_before(std::int32_t element) const;
   [[nodiscard]] int components() const noexcept;
   /// The entries of a vector.
   [[nodiscard]] std::size_t size() const noexcept;
@@ -53,15 +89,24 @@ class Restriction {
   /// The entry that holds one value; `node` counts within the element, with x fastest.
   [[nodiscard]] std::size_t position(std::int32_t element, int node, int component = 0) const;
 
+  /// The entries of a vector that is stored by element: [component][element][node].
+  [[nodiscard]] std::size_t size_by_element() const noexcept;
+  /// Overwrites `by_element` with each element's values. Both hold double, or both float.
+  void gather(const Memory& vector, const Memory& by_element) const;
+  /// The transpose, which adds to `vector`, in a fixed order.
+  void scatter_add(const Memory& by_element, const Memory& vector) const;
+  /// Sets each entry of `vector` to the number of element nodes that lie there.
+  void multiplicity(const Memory& vector) const;
+
   /// Whether the two are copies of one restriction.
   bool operator==(const Restriction&) const noexcept = default;
 
   /// Kiln's own view of it.
   [[nodiscard]] const fem::RestrictionState& state() const noexcept { return *state_; }
-
- private:
   explicit Restriction(std::shared_ptr<const fem::RestrictionState> state)
       : state_(std::move(state)) {}
+
+ private:
   std::shared_ptr<const fem::RestrictionState> state_;
 };
 

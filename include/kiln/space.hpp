@@ -18,7 +18,7 @@ class Space {
   Space(const Device& device, const Mesh& mesh, int order, int components = 1);
 
   /// Continuous polynomials on nodes that are numbered already, with any rule.
-  Space(const Device& device, const Mesh& mesh, const Numbering& numbering, Quadrature rule,
+  Space(const Device& device, const Mesh& mesh, const Numbering& numbering, const Quadrature& rule,
         int components = 1, ComponentOrder order = ComponentOrder::blocked);
 
   [[nodiscard]] const Restriction& restriction() const noexcept { return restriction_; }
@@ -28,7 +28,7 @@ class Space {
   [[nodiscard]] std::size_t size() const noexcept { return restriction_.size(); }
 
   /// The same vectors, evaluated at other points.
-  [[nodiscard]] Space with_rule(Quadrature rule) const;
+  [[nodiscard]] Space with_rule(const Quadrature& rule) const;
 
   /// The same vectors, seen on some of the elements' faces: a space of one dimension less.
   [[nodiscard]] Space on_faces(std::span<const Face> faces) const;
@@ -50,7 +50,7 @@ struct Function {
 
 /// The map from the reference element into the mesh, evaluated at the points of `rule`. Its value
 /// is the position, and its gradient the transposed Jacobian: [d][c] is dx_c / dX_d.
-[[nodiscard]] Function coordinates(const Device& device, const Mesh& mesh, Quadrature rule);
+[[nodiscard]] Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& rule);
 
 /// Values that are stored at quadrature points, such as geometric factors.
 struct PointData {

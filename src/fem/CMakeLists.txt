@@ -1,1 +1,1 @@
-kiln_layer(fem USES support runtime mesh)
+kiln_layer(fem USES support runtime mesh LINKS kiln_eigen3)

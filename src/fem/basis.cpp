@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fem/evaluation.hpp"
+#include "fem/matrix.hpp"
 #include "fem/tensor.hpp"
 #include "support/fail.hpp"
 
@@ -45,24 +47,148 @@ std::vector<double> tabulate(const std::vector<double>& nodes, const std::vector
   return matrix;
 }
 
-}  // namespace
-
-Basis::Basis(int dimension, int order, Quadrature rule)
-    : Basis(dimension, lobatto_nodes(order), std::move(rule)) {}
-
-Basis::Basis(int dimension, std::vector<double> nodes, Quadrature rule)
-    : dimension_(dimension), nodes_(std::move(nodes)), rule_(std::move(rule)) {
+void check_dimension(int dimension) {
   require(dimension >= 1 && dimension <= 3, "a basis has 1, 2 or 3 dimensions, not {}", dimension);
-  check_places("nodes", nodes_);
-  check_places("points", rule_.points);
-  require(rule_.weights.size() == rule_.points.size(), "a rule has {} points but {} weights",
-          rule_.points.size(), rule_.weights.size());
 }
 
-int Basis::nodes_per_element() const noexcept { return fem::power(order() + 1, dimension_); }
-int Basis::points_per_element() const noexcept { return fem::power(rule_.size(), dimension_); }
+int quantities_of(Conformity conformity, int dimension, Evaluation evaluation) {
+  switch (evaluation) {
+    case Evaluation::value:
+      return conformity == Conformity::h1 ? 1 : dimension;
+    case Evaluation::gradient:
+      return conformity == Conformity::h1 ? dimension : 0;
+    case Evaluation::divergence:
+      return conformity == Conformity::hdiv ? 1 : 0;
+    case Evaluation::curl:
+      return conformity != Conformity::hcurl ? 0 : (dimension == 3 ? 3 : 1);
+    default:
+      return 0;
+  }
+}
 
-std::vector<double> Basis::interpolation() const { return tabulate(nodes_, rule_.points, false); }
-std::vector<double> Basis::derivative() const { return tabulate(nodes_, rule_.points, true); }
+std::shared_ptr<const Tabulation> checked(Tabulation table) {
+  check_dimension(table.dimension);
+  require(table.nodes >= 1 && table.points >= 1, "a basis cannot have {} nodes and {} points",
+          table.nodes, table.points);
+  const auto check = [&](const char* what, const std::vector<double>& matrix,
+                         Evaluation evaluation) {
+    const int quantities = quantities_of(table.conformity, table.dimension, evaluation);
+    require(matrix.size() == std::size_t{1} * quantities * table.points * table.nodes,
+            "the {} of this basis are {} x {} points x {} nodes numbers, not {}", what, quantities,
+            table.points, table.nodes, matrix.size());
+    require(std::ranges::all_of(matrix, [](double x) { return std::isfinite(x); }),
+            "the {} of a basis must be finite", what);
+  };
+  check("values", table.values, Evaluation::value);
+  check("derivatives", table.derivatives, fem::derivative_in(table.conformity));
+  require(table.weights.empty() || std::ssize(table.weights) == table.points,
+          "a rule has {} points but {} weights", table.points, table.weights.size());
+  return std::make_shared<const Tabulation>(std::move(table));
+}
+
+Tabulation lagrange_line(const std::vector<double>& nodes, const Quadrature& rule) {
+  check_places("nodes", nodes);
+  check_places("points", rule.points);
+  return {1,
+          Conformity::h1,
+          static_cast<int>(nodes.size()),
+          rule.size(),
+          tabulate(nodes, rule.points, false),
+          tabulate(nodes, rule.points, true)};
+}
+
+bool interpolates_nothing(const Tabulation& table) {
+  return table.conformity == Conformity::h1 && table.nodes == table.points &&
+         table.values == fem::Matrix::identity(table.nodes).entries;
+}
+
+/// The Kronecker product of `line` along every axis but `special_axis`, which has `special`.
+void append_product(const fem::Matrix& line, const fem::Matrix& special, int special_axis,
+                    int dimension, std::vector<double>& to) {
+  for (int row = 0; row < fem::power(line.rows, dimension); ++row) {
+    for (int column = 0; column < fem::power(line.columns, dimension); ++column) {
+      double product = 1;
+      for (int d = 0, i = row, j = column; d < dimension; ++d, i /= line.rows, j /= line.columns) {
+        product *= (d == special_axis ? special : line)(i % line.rows, j % line.columns);
+      }
+      to.push_back(product);
+    }
+  }
+}
+
+}  // namespace
+
+Basis::Basis(int dimension, Quadrature rule, Tabulation line)
+    : dimension_(dimension), rule_(std::move(rule)), table_(checked(std::move(line))) {
+  check_dimension(dimension);
+  require(rule_.weights.size() == rule_.points.size(), "a rule has {} points but {} weights",
+          rule_.points.size(), rule_.weights.size());
+  is_collocated_ = interpolates_nothing(*table_);
+}
+
+Basis::Basis(int dimension, int order, const Quadrature& rule)
+    : Basis(dimension, lobatto_nodes(order), rule) {}
+
+Basis::Basis(int dimension, std::vector<double> nodes, const Quadrature& rule)
+    : Basis(dimension, rule, lagrange_line(nodes, rule)) {
+  nodes_ = std::move(nodes);
+  is_collocated_ = nodes_ == rule_.points;
+}
+
+Basis Basis::from_matrices(int dimension, Quadrature rule, std::vector<double> interpolation,
+                           std::vector<double> derivative) {
+  const int points = rule.size();
+  const auto nodes = static_cast<int>(interpolation.size() / std::max(1, points));
+  require(std::max(nodes, points) <= Quadrature::max_points,
+          "a basis has 1 to {} nodes and points along an axis, not {} and {}",
+          Quadrature::max_points, nodes, points);
+  return {dimension, std::move(rule),
+          Tabulation{1, Conformity::h1, nodes, points, std::move(interpolation),
+                     std::move(derivative)}};
+}
+
+Basis::Basis(Tabulation table)
+    : dimension_(table.dimension), is_tensor_(false), table_(checked(std::move(table))) {
+  is_collocated_ = interpolates_nothing(*table_);
+}
+
+int Basis::nodes_per_element() const noexcept {
+  return fem::power(table_->nodes, is_tensor_ ? dimension_ : 1);
+}
+
+int Basis::points_per_element() const noexcept {
+  return fem::power(table_->points, is_tensor_ ? dimension_ : 1);
+}
+
+int Basis::quantities(Evaluation evaluation) const noexcept {
+  return quantities_of(conformity(), dimension_, evaluation);
+}
+
+std::vector<double> Basis::matrix(Evaluation evaluation) const {
+  require(quantities(evaluation) > 0, "this basis has no {}", fem::name_of(evaluation));
+  const bool is_value = evaluation == Evaluation::value;
+  if (!is_tensor_) return is_value ? table_->values : table_->derivatives;
+  const fem::Matrix values{table_->values, table_->points, table_->nodes};
+  const fem::Matrix slopes{table_->derivatives, table_->points, table_->nodes};
+  std::vector<double> result;
+  for (int d = 0; d < quantities(evaluation); ++d) {
+    append_product(values, is_value ? values : slopes, d, dimension_, result);
+  }
+  return result;
+}
+
+std::vector<double> Basis::weights() const {
+  if (!is_tensor_) return table_->weights;
+  const fem::Matrix line{rule_.weights, rule_.size(), 1};
+  std::vector<double> result;
+  append_product(line, line, 0, dimension_, result);
+  return result;
+}
+
+bool Basis::operator==(const Basis& other) const {
+  return dimension_ == other.dimension_ && is_tensor_ == other.is_tensor_ &&
+         nodes_ == other.nodes_ && rule_ == other.rule_ &&
+         (table_ == other.table_ || *table_ == *other.table_);
+}
 
 }  // namespace kiln

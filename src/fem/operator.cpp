@@ -1,162 +1,190 @@
 #include <algorithm>
+#include <utility>
 
+#include "fem/evaluation.hpp"
+#include "fem/generator/point.hpp"
 #include "fem/operator_state.hpp"
-#include "kiln/tuner.hpp"
+#include "fem/unfused/unfused.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
-namespace fem {
-
 namespace {
 
-/// The default register limit suits a light point function. One that spills gets a looser limit.
-std::shared_ptr<const Program> build(const Plan& plan, Mapping& mapping, bool may_loosen) {
-  // Spilling this much was measured to cost less than halving the threads does.
-  constexpr std::size_t harmless_spill_bytes = 128;
-  for (;; mapping.tuning.resident = std::max(256, mapping.tuning.resident / 2)) {
-    auto program = std::make_shared<const Program>(plan, mapping);
-    if (!may_loosen || mapping.tuning.resident <= 256 ||
-        program->kernel().resources().spill_bytes <= harmless_spill_bytes) {
-      return program;
+using fem::Update;
+
+std::shared_ptr<fem::OperatorState> make_state(PointFunction function, std::vector<Field> inputs,
+                                               std::vector<Field> outputs,
+                                               std::optional<ElementPoints> points,
+                                               const OperatorOptions& options) {
+  return std::make_shared<fem::OperatorState>(
+      fem::define(std::move(function), {std::move(inputs)}, {std::move(outputs)}, std::move(points),
+                  options.precision),
+      options);
+}
+
+/// The first part overwrites what it can, and the others add.
+void run_sum(const Operator& sum, const Memory& x, const Memory& y, Update update) {
+  const std::vector<Operator>& parts = sum.state().parts();
+  const ElementType type = fem::type_of(sum.options().precision);
+  fem::check_vector("the operator's input vector", x, sum.input_size(), type, sum.device());
+  fem::check_vector("the operator's output vector", y, sum.output_size(), type, sum.device());
+  const auto used = [](std::size_t size, const Memory& vector) {
+    return size > 0 ? vector : Memory();
+  };
+  for (const Operator& part : parts) {
+    part.state().definition().check_vectors(used(part.input_size(), x),
+                                            used(part.output_size(), y));
+  }
+  if (update == Update::overwrite) {
+    if (parts.front().output_size() == 0) y.zero();
+    for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
+      for (const Field& output : part->outputs()) output.values.value_or(Memory()).zero();
     }
   }
-}
-
-}  // namespace
-
-OperatorState::OperatorState(Plan plan, const OperatorOptions& options)
-    : plan_(std::move(plan)), options_(options) {
-  const std::vector<std::byte>& context = plan_.function.context;
-  require(context.empty() == plan_.function.context_type.empty(),
-          "the context of '{}' needs both a type and a value", plan_.function.name);
-  context_ = plan_.device.allocate_bytes(context.size());
-  context_.write_bytes(context);
-
-  // Tuned settings round differently, so a deterministic result must not depend on the cache.
-  const auto remembered =
-      options.deterministic ? std::nullopt : Tuner(plan_.device).recall(tuning_key());
-  try {
-    retune(Tuning::parse(remembered.value_or("")));
-  } catch (const Error&) {
-    if (!remembered) throw;
-    retune({});
+  for (const Operator& part : parts) {
+    part.state().run(used(part.input_size(), x), used(part.output_size(), y),
+                     std::exchange(update, Update::add));
   }
 }
 
-void OperatorState::retune(const Tuning& tuning) {
-  const Tuning wanted = merged(options_.tuning, tuning);
-  mapping_ = map_to_device(plan_, wanted, options_.shared_memory_bytes);
-  is_register_limit_open_ = wanted.resident < 0;
-  programs_ = {};
-}
-
-std::shared_ptr<const Program> OperatorState::program(Purpose purpose) {
-  std::shared_ptr<const Program>& program = programs_[static_cast<int>(purpose)];
-  if (program) return program;
-  if (purpose == Purpose::apply) {
-    program = build(plan_, mapping_, is_register_limit_open_);
-  } else if (purpose == Purpose::diagonal) {
-    const Plan plan = diagonal_plan(plan_);
-    Tuning tuning{.schedule = mapping_.tuning.schedule, .resident = 256};
-    if (tuning.schedule == Schedule::lanes) tuning.batch = mapping_.tuning.batch;
-    program =
-        std::make_shared<Program>(plan, map_to_device(plan, tuning, options_.shared_memory_bytes));
-  } else if (const auto plan = energy_plan(plan_)) {
-    Mapping mapping = mapping_;
-    program = build(*plan, mapping, is_register_limit_open_);
+void run(const Operator& a, const Memory& x, const Memory& y, Update update, const Pause& pause) {
+  require(pause.elements >= 0, "an operator cannot pause after {} elements", pause.elements);
+  if (a.state().parts().empty()) {
+    a.state().definition().check_vectors(x, y);
+    return a.state().run(x, y, update, pause);
   }
-  return program;
+  run_sum(a, x, y, update);
+  if (pause.action) pause.action();
 }
 
-void OperatorState::check_vectors(const Memory& x, const Memory& y) const {
-  const ElementType type = type_of(plan_.precision);
-  check_vector("the operator's input vector", x, plan_.in.active_size(), type, plan_.device);
-  check_vector("the operator's output vector", y, plan_.out.active_size(), type, plan_.device);
-  for (const Channel& output : plan_.out.channels) {
-    const Memory& written = output.values ? *output.values : y;
-    for (const Channel& input : plan_.in.channels) {
-      require(!written.overlaps(input.values ? *input.values : x),
-              "an output of the operator of '{}' overlaps one of its inputs", plan_.function.name);
-    }
-    require(output.is_active() || !written.overlaps(y),
-            "the output vector overlaps another output of the operator of '{}'",
-            plan_.function.name);
+std::size_t active_size(const fem::OperatorState& state, fem::FieldList fem::Definition::*side) {
+  if (state.parts().empty()) return (state.definition().*side).active_size;
+  std::size_t size = 0;
+  for (const Operator& part : state.parts()) {
+    size = std::max(size, (part.state().definition().*side).active_size);
   }
+  return size;
 }
 
-}  // namespace fem
-
-namespace {
-
-void run(fem::OperatorState& state, const Memory& x, const Memory& y, fem::Update update) {
-  state.check_vectors(x, y);
-  state.program(fem::Purpose::apply)->run({.x = x, .context = state.context()}, y, update);
-}
-
-/// Whether the active fields of `side` include a quantity: 0 is the value, and the rest
-/// derivatives.
-bool has_quantity(const fem::Side& side, int quantity) {
-  return std::ranges::any_of(side.ports, [&](const fem::Port& port) {
-    return port.is_active && (port.evaluation == Evaluation::gradient) == (quantity > 0);
-  });
+fem::Generated generated(fem::OperatorState& state) {
+  const fem::Definition& all = state.definition();
+  require(!all.function.host, "'{}' runs on the host, and has no kernel", all.function.name);
+  const fem::Plan* plan = state.plan();
+  return plan != nullptr ? generate(*plan, state.mapping()) : generate_point_kernel(all);
 }
 
 }  // namespace
 
 Operator::Operator(PointFunction function, const std::vector<Field>& inputs,
                    const std::vector<Field>& outputs, const OperatorOptions& options)
-    : state_(std::make_shared<fem::OperatorState>(
-          fem::make_plan(std::move(function), inputs, outputs, options), options)) {}
+    : state_(make_state(std::move(function), inputs, outputs, std::nullopt, options)) {}
 
-const Device& Operator::device() const { return state_->plan().device; }
+Operator::Operator(PointFunction function, const std::vector<Field>& inputs,
+                   const std::vector<Field>& outputs, const ElementPoints& points,
+                   const OperatorOptions& options)
+    : state_(make_state(std::move(function), inputs, outputs, points, options)) {}
+
+Operator Operator::sum(const std::vector<Operator>& parts) {
+  require(!parts.empty(), "a sum of operators needs at least one part");
+  std::vector<Operator> terms;
+  std::size_t columns = 0;
+  std::size_t rows = 0;
+  const auto agrees = [](std::size_t& known, std::size_t size) {
+    if (known == 0) known = size;
+    return size == 0 || size == known;
+  };
+  for (const Operator& part : parts) {
+    const std::size_t number = &part - parts.data();
+    require(part.device() == parts[0].device() &&
+                part.options().precision == parts[0].options().precision,
+            "part {} of a sum has another device or precision than part 0", number);
+    const bool fits = agrees(columns, part.input_size()) && agrees(rows, part.output_size());
+    require(fits, "part {} of a sum maps {} entries to {}, but earlier parts map {} to {}", number,
+            part.input_size(), part.output_size(), columns, rows);
+    for (const Operator& term : part.parts()) terms.push_back(term);
+  }
+  return Operator(std::make_shared<fem::OperatorState>(std::move(terms)));
+}
+
+const Device& Operator::device() const {
+  return (state_->parts().empty() ? *state_ : state_->parts().front().state()).definition().device;
+}
+
 const OperatorOptions& Operator::options() const { return state_->options(); }
-std::size_t Operator::input_size() const { return state_->plan().in.active_size(); }
-std::size_t Operator::output_size() const { return state_->plan().out.active_size(); }
+std::size_t Operator::input_size() const { return active_size(*state_, &fem::Definition::in); }
+std::size_t Operator::output_size() const { return active_size(*state_, &fem::Definition::out); }
 
-Tuning Operator::tuning() const {
-  state_->program(fem::Purpose::apply);
-  return state_->mapping().tuning;
+std::vector<Operator> Operator::parts() const {
+  return state_->parts().empty() ? std::vector{*this} : state_->parts();
+}
+
+const PointFunction& Operator::function() const { return state_->definition().function; }
+const std::vector<Field>& Operator::inputs() const { return state_->definition().in.fields; }
+const std::vector<Field>& Operator::outputs() const { return state_->definition().out.fields; }
+const std::optional<ElementPoints>& Operator::points() const { return state_->definition().points; }
+
+Operator Operator::on_space(const Space& space) const {
+  const auto moved = [&](std::vector<Field> fields) {
+    for (Field& field : fields) {
+      if (!field.is_active() || !fem::needs_basis(field.evaluation)) continue;
+      field.restriction = space.restriction();
+      field.basis = space.basis();
+    }
+    return fields;
+  };
+  Operator result(make_state(function(), moved(inputs()), moved(outputs()), points(), options()));
+  result.bind_context(context());
+  return result;
 }
 
 void Operator::apply(const Memory& x, const Memory& y) const {
-  run(*state_, x, y, fem::Update::overwrite);
+  run(*this, x, y, Update::overwrite, {});
+}
+
+void Operator::apply(const Memory& x, const Memory& y, const Pause& pause) const {
+  run(*this, x, y, Update::overwrite, pause);
 }
 
 void Operator::apply_add(const Memory& x, const Memory& y) const {
-  run(*state_, x, y, fem::Update::add);
-}
-
-void Operator::diagonal(const Memory& result) const {
-  const fem::Plan& plan = state_->plan();
-  const auto program = state_->program(fem::Purpose::diagonal);
-  fem::check_vector("the diagonal", result, output_size(), fem::type_of(plan.precision), device());
-  fem::Update update = fem::Update::overwrite;
-  for (int from = 0; from <= plan.dimension(); ++from) {
-    for (int to = from; to <= plan.dimension(); ++to) {
-      if ((has_quantity(plan.in, from) && has_quantity(plan.out, to)) ||
-          (has_quantity(plan.in, to) && has_quantity(plan.out, from))) {
-        program->run({.context = state_->context(), .from = from, .to = to}, result, update);
-        update = fem::Update::add;
-      }
-    }
-  }
+  run(*this, x, y, Update::add, {});
 }
 
 void Operator::set_context_bytes(std::span<const std::byte> bytes) const {
-  require(bytes.size() == state_->context().size_bytes(),
-          "the context of '{}' has {} bytes, but the new one has {}", state_->plan().function.name,
-          state_->context().size_bytes(), bytes.size());
-  state_->context().write_bytes(bytes);
+  require(bytes.size() == context().size_bytes(),
+          "the context of '{}' has {} bytes, but the new one has {}", function().name,
+          context().size_bytes(), bytes.size());
+  context().write_bytes(bytes);
+}
+
+const Memory& Operator::context() const {
+  (void)state_->definition();
+  return state_->context();
+}
+
+void Operator::bind_context(const Memory& memory) const { state_->bind_context(memory); }
+
+void Operator::bind_input(std::size_t field, const Memory& values) const {
+  state_->bind_field(false, field, values);
+}
+
+void Operator::bind_output(std::size_t field, const Memory& values) const {
+  state_->bind_field(true, field, values);
+}
+
+void Operator::bind_points(const Memory& coordinates) const { state_->bind_points(coordinates); }
+
+Tuning Operator::tuning() const {
+  (void)state_->definition();
+  return state_->program(fem::Purpose::apply) ? state_->mapping().tuning
+                                              : Tuning{Schedule::unfused};
 }
 
 KernelResources Operator::resources() const {
-  return state_->program(fem::Purpose::apply)->kernel().resources();
+  const auto program = state_->program(fem::Purpose::apply);
+  return program ? program->kernel().resources() : state_->unfused().resources();
 }
 
-Source Operator::source() const { return fem::generate(state_->plan(), state_->mapping()).source; }
-
-BuildOptions Operator::build_options() const {
-  return fem::generate(state_->plan(), state_->mapping()).options;
-}
+Source Operator::source() const { return generated(*state_).source; }
+BuildOptions Operator::build_options() const { return generated(*state_).options; }
 
 }  // namespace kiln

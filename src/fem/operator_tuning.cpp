@@ -23,23 +23,24 @@ Tuning merged(Tuning fixed, const Tuning& rest) {
 }
 
 std::string OperatorState::tuning_key() const {
-  const PointFunction& function = plan_.function;
+  const Plan& plan = plan_.value();
+  const PointFunction& function = plan.function();
   std::string shape = fmt::format("{}\n{}\n{}\n", function.source.text, options_.tuning.to_string(),
                                   options_.shared_memory_bytes);
   for (const auto& [name, value] : function.options.defines)
     shape += name + "=" + value.text() + "\n";
-  for (const Side* side : {&plan_.in, &plan_.out}) {
+  for (const Side* side : {&plan.in, &plan.out}) {
     for (const Channel& channel : side->channels) {
       const RestrictionState& map = channel.map();
       shape += fmt::format("{} {} {} {} {} {} {} {} {} {}\n", static_cast<int>(channel.route),
                            channel.has_value, channel.has_gradient, channel.deferred,
-                           static_cast<int>(map.kind), static_cast<int>(map.order), map.n,
+                           static_cast<int>(map.kind), static_cast<int>(map.order()), map.n,
                            map.components, map.layout.lanes, map.layout.strides[axis_x]);
     }
     shape += "->\n";
   }
-  return fmt::format("operator {} {}D order {} points {} {} {}", function.name, plan_.dimension(),
-                     plan_.basis.order(), plan_.q(), to_string(type_of(plan_.precision)),
+  return fmt::format("operator {} {}D order {} points {} {} {}", function.name, plan.dimension(),
+                     plan.basis.order(), plan.q(), to_string(type_of(plan.precision)),
                      hash_of(shape).substr(0, 16));
 }
 
@@ -59,23 +60,24 @@ Memory random_vector(const Device& device, std::size_t size) {
 /// would take hundreds of builds.
 class Search {
  public:
-  explicit Search(fem::OperatorState& state) : state_(state), tuner_(state.plan().device) {
-    const fem::Plan& plan = state.plan();
+  explicit Search(fem::OperatorState& state)
+      : state_(state), plan_(*state.plan()), tuner_(plan_.device) {
+    const fem::Plan& plan = plan_;
     x_ = (plan.precision == Precision::fp64
               ? random_vector<double>
-              : random_vector<float>)(plan.device, plan.in.active_size());
-    y_ = fem::allocate_reals(plan.device, plan.out.active_size(), plan.precision);
+              : random_vector<float>)(plan.device, plan.definition->in.active_size);
+    y_ = fem::allocate_reals(plan.device, plan.definition->out.active_size, plan.precision);
     best_ = resolved({});
     best_seconds_ = measure(best_.to_string());
   }
 
   void run() {
-    const bool is_gpu = state_.plan().device.info().is_gpu;
-    if (is_gpu && state_.plan().basis.points_per_element() <= 125) {
+    const bool is_gpu = plan_.device.info().is_gpu;
+    if (is_gpu && plan_.basis.points_per_element() <= 125) {
       consider({Schedule::lines});
       consider({Schedule::threads});
     }
-    const int slab = state_.plan().slab();
+    const int slab = plan_.slab();
     if (best_.schedule == Schedule::lanes) {
       vary(&Tuning::batch, {std::max(1, best_.batch / 2), std::min(16, best_.batch * 2)});
     } else if (best_.schedule == Schedule::threads) {
@@ -100,21 +102,22 @@ class Search {
  private:
   [[nodiscard]] fem::Mapping mapping(const Tuning& tuning) const {
     const OperatorOptions& options = state_.options();
-    return fem::map_to_device(state_.plan(), fem::merged(options.tuning, tuning),
+    return fem::map_to_device(plan_, fem::merged(options.tuning, tuning),
                               options.shared_memory_bytes);
   }
   [[nodiscard]] Tuning resolved(const Tuning& tuning) const { return mapping(tuning).tuning; }
 
   /// The first call records the outputs; later ones must reproduce them.
   double measure(const std::string& text) {
-    const fem::Plan& plan = state_.plan();
+    const fem::Plan& plan = plan_;
     const fem::Program program(plan, mapping(Tuning::parse(text)));
     const auto apply = [&] {
       program.run({.x = x_, .context = state_.context()}, y_, fem::Update::overwrite);
     };
     apply();
     for (std::size_t i = 0; i < plan.out.channels.size(); ++i) {
-      const Memory result = plan.out.channels[i].values.value_or(y_);
+      const Memory result =
+          plan.definition->out.fields[plan.out.channels[i].field].values.value_or(y_);
       if (i < expected_.size()) {
         Tuner::require_same(result, expected_[i]);
       } else {
@@ -152,6 +155,7 @@ class Search {
   }
 
   fem::OperatorState& state_;
+  const fem::Plan& plan_;
   Tuner tuner_;
   Memory x_;
   Memory y_;
@@ -165,7 +169,7 @@ class Search {
 }  // namespace
 
 Tuning Operator::tune() const {
-  if (state_->plan().elements == 0) return tuning();
+  if (state_->definition().elements == 0 || state_->plan() == nullptr) return tuning();
   Search search(*state_);
   search.run();
   state_->retune(search.finish());

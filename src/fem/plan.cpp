@@ -1,120 +1,122 @@
 #include "fem/plan.hpp"
 
 #include <algorithm>
-#include <cctype>
 
-#include "support/fail.hpp"
+#include "fem/evaluation.hpp"
+#include "fem/matrix.hpp"
 
 namespace kiln::fem {
 namespace {
 
-bool is_identifier(const std::string& name) {
-  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::ranges::all_of(name, is_letter);
+/// Beyond these, a fused kernel would take long to build and would keep little in registers.
+constexpr int most_fused_components = 48;
+constexpr std::int64_t most_dense_entries = std::int64_t{1} << 18;
+
+/// Whether differentiating at the plan's points gives this basis's derivative.
+bool is_differentiable_at_points(const Basis& basis, const Quadrature& rule) {
+  if (!basis.nodes().empty() && basis.rule().points == rule.points) return true;
+  std::vector<double> sorted = rule.points;
+  std::ranges::sort(sorted);
+  if (std::ranges::adjacent_find(sorted) != sorted.end()) return false;
+  const int q = rule.size();
+  const Matrix slopes{Basis(1, rule.points, rule).derivative(), q, q};
+  return (slopes * Matrix{basis.interpolation(), q, basis.order() + 1})
+      .is_near({basis.derivative(), q, basis.order() + 1}, 1e-13);
 }
 
-const Field& leading_field(const std::vector<Field>& inputs, const std::vector<Field>& outputs) {
-  for (const bool wants_active : {true, false}) {
-    for (const std::vector<Field>* fields : {&outputs, &inputs}) {
-      for (const Field& field : *fields) {
-        if (field.basis && field.restriction && (!wants_active || !field.values)) return field;
-      }
-    }
-  }
-  fail(ErrorKind::invalid_argument,
-       "an operator needs a field with a basis: a value or a gradient");
+/// The route of a field with a tensor basis, if it has one.
+std::optional<Route> tensor_route(const Plan& plan, const Field& field, const Basis& basis,
+                                  bool is_output) {
+  const int nodes = basis.order() + 1;
+  const bool is_plain =
+      nodes <= plan.q() && (field.evaluation != Evaluation::gradient ||
+                            is_differentiable_at_points(basis, plan.basis.rule()));
+  if (!is_output && (!is_plain || (nodes <= 2 && field.values))) return Route::direct;
+  if (!is_plain) return std::nullopt;
+  return basis.is_collocated() ? Route::collocated : Route::interpolated;
 }
 
-void check_field(const Plan& plan, const Field& field, const std::string& name, bool is_output) {
-  require(field.restriction.has_value(), "{} has no restriction", name);
-  const RestrictionState& map = field.restriction->state();
-  require(map.device == plan.device, "{} is on device {}, but the operator is on {}", name,
-          map.device.name(), plan.device.name());
-  require(map.elements == plan.elements, "{} has {} elements, but the operator has {}", name,
-          map.elements, plan.elements);
-  require(map.dimension == plan.dimension(), "{} has {} dimensions, but the operator has {}", name,
-          map.dimension, plan.dimension());
-  ElementType type = type_of(plan.precision);
-  if (field.evaluation == Evaluation::stored) {
-    require(map.is_local() && map.n == plan.q(),
-            "{} is stored data, so it needs an element-local restriction with {} points along an "
-            "axis",
-            name, plan.q());
-    const ElementType held = field.values ? field.values->element_type() : type;
-    if (held == ElementType::float32 || held == ElementType::float64) type = held;
-  } else {
-    require(field.basis && field.basis->order() + 1 == map.n,
-            "{} needs a basis with its restriction's {} nodes along an axis", name, map.n);
-    require(field.basis->rule() == plan.basis.rule(),
-            "{} has another quadrature rule ({} points) than the operator ({} points)", name,
-            field.basis->rule().size(), plan.q());
-    require(!is_output || map.n <= plan.q(),
-            "{} has {} nodes along an axis, and an output needs at least as many points; there are "
-            "{}",
-            name, map.n, plan.q());
-  }
-  if (field.values) check_vector(name, *field.values, field.restriction->size(), type, plan.device);
+/// The basis that takes stored values as nodes.
+Basis identity_basis(const Plan& plan) {
+  const std::vector<double> ones = Matrix::identity(plan.q()).entries;
+  const std::vector<double> zeros(ones.size());
+  if (plan.is_dense()) return Basis({1, Conformity::h1, plan.q(), plan.q(), ones, zeros});
+  return Basis::from_matrices(plan.dimension(), plan.basis.rule(), ones, zeros);
 }
 
-Route route_of(const Field& field, bool is_output) {
-  if (field.evaluation == Evaluation::stored || !field.basis) return Route::stored;
-  const int nodes = field.basis->order() + 1;
-  if (!is_output && ((nodes <= 2 && field.values) || nodes > field.basis->rule().size())) {
-    return Route::direct;
+std::optional<Channel> channel_of(const Plan& plan, const Field& field, bool is_output) {
+  const Restriction& restriction = field.restriction.value();
+  const RestrictionState& map = restriction.state();
+  const bool is_oriented = !map.factors.empty();
+  if ((is_output && map.has_aliases) || (is_oriented && !plan.is_dense())) return std::nullopt;
+  const bool is_stored = field.evaluation == Evaluation::stored;
+  if (is_stored && map.is_local() && !is_oriented) {
+    const auto shaped = with_shape(restriction, plan.dimension(), plan.q());
+    if (!shaped) return std::nullopt;
+    return Channel{*shaped, std::nullopt, field.values, Route::stored};
   }
-  return field.basis->is_collocated() ? Route::collocated : Route::interpolated;
+  if (is_stored && field.values && !field.values->empty() &&
+      field.values->element_type() != type_of(plan.precision)) {
+    return std::nullopt;
+  }
+  if (plan.is_dense() && std::int64_t{plan.q()} * map.nodes_per_element() > most_dense_entries) {
+    return std::nullopt;
+  }
+  const Basis basis = is_stored ? identity_basis(plan) : field.basis.value();
+  if (basis.is_tensor() == plan.is_dense() ||
+      (basis.is_tensor() && basis.dimension() != plan.dimension())) {
+    return std::nullopt;
+  }
+  const auto shaped = with_shape(restriction, plan.dimension(), basis.order() + 1);
+  const auto route = plan.is_dense() ? Route::dense : tensor_route(plan, field, basis, is_output);
+  if (!shaped || !route) return std::nullopt;
+  return Channel{*shaped, basis, field.values, *route};
 }
 
 bool same_space(const Channel& a, const Channel& b) {
   return a.restriction == b.restriction && a.basis == b.basis;
 }
 
-Side make_side(const Plan& plan, const std::vector<Field>& fields, bool is_output) {
-  Side side;
-  for (const Field& field : fields) {
-    const std::string name = fmt::format("{} {} of '{}'", is_output ? "output" : "input",
-                                         side.ports.size(), plan.function.name);
-    Port& port = side.ports.emplace_back(Port{field.evaluation, field.size(plan.dimension())});
-    if (field.evaluation == Evaluation::weight) {
-      require(!is_output, "{} is the weight, which can only be an input", name);
-      continue;
+/// False if a field does not fuse.
+bool make_side(const Plan& plan, const FieldList& list, Side& side) {
+  int components = 0;
+  for (const Field& field : list.fields) {
+    const std::size_t number = side.ports.size();
+    Port& port = side.ports.emplace_back(Port{field.evaluation, field.size()});
+    if (field.evaluation == Evaluation::weight && field.basis &&
+        field.basis->weights() != plan.basis.weights()) {
+      return false;
     }
-    check_field(plan, field, name, is_output);
-    const Route route = route_of(field, is_output);
-    const Channel wanted{field.restriction.value(),
-                         route == Route::stored ? std::nullopt : field.basis, field.values, route};
-    port.is_active = wanted.is_active();
-    const bool is_first_active = std::ranges::none_of(side.channels, &Channel::is_active);
-    require(!port.is_active || is_first_active || side.active_size() == wanted.restriction.size(),
-            "{} needs an active vector of {} entries, but an earlier field needs {}", name,
-            wanted.restriction.size(), side.active_size());
-
+    if (!list.uses_vector(number)) continue;
+    std::optional<Channel> wanted = channel_of(plan, field, &side == &plan.out);
+    if (!wanted) return false;
+    wanted->field = number;
     auto channel = std::ranges::find_if(side.channels, [&](const Channel& known) {
-      return same_space(known, wanted) && same_vector(known, wanted);
+      return same_space(known, *wanted) && same_vector(known, *wanted);
     });
-    if (channel == side.channels.end()) channel = side.channels.insert(channel, wanted);
-    (field.evaluation == Evaluation::gradient ? channel->has_gradient : channel->has_value) = true;
+    if (channel == side.channels.end()) {
+      channel = side.channels.insert(channel, *wanted);
+      components += channel->basis ? channel->components() : 0;
+    }
+    if (channel->route != wanted->route) channel->route = Route::direct;
+    (is_derivative(field.evaluation) ? channel->has_gradient : channel->has_value) = true;
+    port.is_active = channel->is_active();
     port.channel = static_cast<int>(channel - side.channels.begin());
   }
-  return side;
+  return components <= most_fused_components;
 }
 
 /// Outputs that share a vector cannot each zero it and own its nodes, so they are summed
-/// afterwards.
-void defer_outputs(Plan& plan, bool deterministic) {
+/// afterwards. False if one of them has no indices to sum by.
+bool defer_outputs(Plan& plan, bool deterministic) {
   for (Channel& output : plan.out.channels) {
-    for (const Channel& other : plan.out.channels) {
-      const bool overlap = output.values && other.values ? output.values->overlaps(*other.values)
-                                                         : same_vector(output, other);
-      if (&other == &output || !overlap) continue;
-      require(!output.map().is_local() && same_vector(output, other),
-              "outputs of '{}' overlap; only indexed restrictions can share a vector, and whole",
-              plan.function.name);
-      output.deferred = true;
-    }
-    if (deterministic && !output.map().is_local()) output.deferred = true;
+    const bool shares = std::ranges::any_of(plan.out.channels, [&](const Channel& other) {
+      return &other != &output && same_vector(output, other);
+    });
+    if (shares && output.map().is_local()) return false;
+    output.deferred = (shares || deterministic) && !output.map().is_local();
   }
+  return true;
 }
 
 void drop_channels(Side& side, bool active) {
@@ -130,16 +132,21 @@ void drop_channels(Side& side, bool active) {
   }
 }
 
+/// Where one column of each node's block lies, counted from that column's first entry.
+Restriction block_column_restriction(const RestrictionState& map) {
+  auto state = std::make_shared<RestrictionState>(map);
+  state->node_stride = map.components * map.components;
+  state->component_stride = map.components;
+  state->size = map.size * map.components;
+  state->is_exact = false;
+  return Restriction(std::move(state));
+}
+
 }  // namespace
 
 bool same_vector(const Channel& a, const Channel& b) {
   return a.values && b.values ? a.values->address() == b.values->address()
                               : a.is_active() == b.is_active();
-}
-
-std::size_t Side::active_size() const noexcept {
-  const auto active = std::ranges::find_if(channels, &Channel::is_active);
-  return active == channels.end() ? 0 : active->restriction.size();
 }
 
 int Side::cubes() const noexcept {
@@ -168,17 +175,15 @@ int Plan::partner(const Port& output) const noexcept {
   return found == in.ports.end() ? -1 : static_cast<int>(found - in.ports.begin());
 }
 
-Plan make_plan(PointFunction function, const std::vector<Field>& inputs,
-               const std::vector<Field>& outputs, const OperatorOptions& options) {
-  require(is_identifier(function.name), "'{}' is not the name of a C function", function.name);
-  require(!outputs.empty(), "the operator of '{}' has no output", function.name);
-  const Field& leader = leading_field(inputs, outputs);
-  const Restriction& restriction = leader.restriction.value();
-  Plan plan{restriction.device(), leader.basis.value(), restriction.element_count(),
-            options.precision, std::move(function)};
-  plan.in = make_side(plan, inputs, false);
-  plan.out = make_side(plan, outputs, true);
-  defer_outputs(plan, options.deterministic);
+std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition, bool deterministic) {
+  const Definition& all = *definition;
+  if (!all.basis || all.points || all.function.host) return std::nullopt;
+  if (!all.basis->is_tensor()) return std::nullopt;
+  Plan plan{definition, all.device, *all.basis, all.elements, all.precision};
+  if (!make_side(plan, all.in, plan.in) || !make_side(plan, all.out, plan.out) ||
+      !defer_outputs(plan, deterministic)) {
+    return std::nullopt;
+  }
   return plan;
 }
 
@@ -186,39 +191,37 @@ std::optional<Plan> energy_plan(const Plan& plan) {
   for (const Port& port : plan.out.ports) {
     if (!port.is_active || plan.partner(port) < 0) return std::nullopt;
   }
-  if (plan.out.channels.size() != 1 || plan.out.channels[0].deferred) return std::nullopt;
+  const Channel& output = plan.out.channels.front();
+  if (plan.out.channels.size() != 1 || output.deferred || !output.map().is_exact) {
+    return std::nullopt;
+  }
   Plan result = plan;
   result.purpose = Purpose::energy;
   return result;
 }
 
-Plan diagonal_plan(const Plan& plan) {
+std::optional<Plan> diagonal_plan(const Plan& plan, Purpose purpose) {
   Plan result = plan;
-  result.purpose = Purpose::diagonal;
+  result.purpose = purpose;
   drop_channels(result.out, false);
   const auto input = std::ranges::find_if(plan.in.channels, &Channel::is_active);
-  require(result.out.channels.size() == 1 &&
-              std::ranges::count_if(plan.in.channels, &Channel::is_active) == 1 &&
-              same_space(*input, result.out.channels[0]) && input->basis,
-          "the diagonal of '{}' needs active inputs and outputs that all belong to one space",
-          plan.function.name);
+  if (result.out.channels.size() != 1 ||
+      std::ranges::count_if(plan.in.channels, &Channel::is_active) != 1 || !input->basis ||
+      !same_space(*input, result.out.channels[0]) || input->map().mixes_nodes ||
+      input->map().repeats_nodes()) {
+    return std::nullopt;
+  }
   drop_channels(result.in, true);
   Channel& output = result.out.channels[0];
+  if (purpose == Purpose::block_column) {
+    if (output.map().is_local()) return std::nullopt;
+    output.restriction = block_column_restriction(output.map());
+  }
+  if (plan.is_dense()) return result;
   output.route = Route::squared;
   output.has_value = true;
   output.has_gradient = false;
   return result;
-}
-
-void check_vector(std::string_view what, const Memory& vector, std::size_t size, ElementType type,
-                  const Device& device) {
-  require(vector.empty() || vector.element_type() == type, "{} must hold {}, but holds {}", what,
-          to_string(type), to_string(vector.element_type()));
-  require(vector.size_bytes() == size * size_of(type), "{} must have {} entries, but has {}", what,
-          size, vector.size_bytes() / size_of(type));
-  if (vector.empty() || vector.device() == device) return;
-  fail(ErrorKind::invalid_argument, "{} is on device {}, but the operator is on {}", what,
-       vector.device().name(), device.name());
 }
 
 }  // namespace kiln::fem

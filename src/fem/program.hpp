@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <vector>
 
 #include "fem/generator/generator.hpp"
@@ -18,6 +19,7 @@ class Program {
  public:
   Program(Plan plan, const Mapping& mapping);
 
+  [[nodiscard]] const Plan& plan() const noexcept { return plan_; }
   [[nodiscard]] const Kernel& kernel() const noexcept { return kernel_; }
   /// What of the first output needs a pass of zeroing before the kernel.
   [[nodiscard]] SharedEntries entries_to_clear() const { return outputs_.front().to_clear; }
@@ -28,20 +30,28 @@ class Program {
  private:
   struct Output {
     SharedEntries to_clear;
-    Memory marks;
-    SlotSum sum;  ///< Of a deferred output, or of what ranges spill.
+    SlotSum sum;  ///< Of a deferred output.
     /// Whether an earlier output has the same vector, so that this one must add to it.
     bool follows = false;
   };
 
-  void launch(Call call) const;
+  /// A stretch of elements, with each output's ranges on CPU threads.
+  struct Leg {
+    Stretch stretch;
+    std::vector<ScatterRanges> ranges;
+  };
+
+  /// One leg, or two that meet at the first batch from element `split` on.
+  const std::vector<Leg>& legs(int split) const;
+  void launch(Call call, const Leg& leg, std::vector<OutputCall> outputs) const;
 
   Plan plan_;
   Kernel kernel_;
   Kernel zero_blocks_;
   std::vector<Binder> parameters_;
   std::vector<Output> outputs_;
-  int ranges_ = 1;
+  int lanes_ = 0;  ///< 0 unless CPU threads take ranges of elements.
+  mutable std::map<int, std::vector<Leg>> legs_;
   int elements_per_launch_ = 0;
   Memory scratch_;
 };

@@ -1,8 +1,11 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 #include <vector>
 
+#include "fem/reals.hpp"
 #include "fem/tensor.hpp"
 #include "kiln/restriction.hpp"
 
@@ -29,6 +32,29 @@ struct LocalLayout {
   bool operator==(const LocalLayout&) const = default;
 };
 
+/// For each node that elements reach, the slots at which they do. Slots count the nodes of all the
+/// elements.
+struct NodeSlots {
+  Buffer<std::int32_t> nodes;
+  Buffer<std::int32_t> starts;
+  Buffer<std::int32_t> slots;
+};
+
+/// What is worked out from a restriction when it is first needed. A copy starts afresh.
+struct Derived {
+  Derived() = default;
+  Derived(const Derived& /*other*/) {}
+  Derived& operator=(const Derived&) = delete;
+
+  std::mutex mutex;
+  std::array<std::optional<Restriction>, 2> shaped;  ///< In two and three dimensions.
+  std::optional<Buffer<std::int32_t>> stored_indices;
+  std::optional<Buffer<std::int32_t>> all_indices;
+  std::optional<NodeSlots> node_slots;
+  std::optional<bool> repeats_nodes;
+};
+
+/// An element that is not known to be a tensor product counts as a line of all its nodes.
 struct RestrictionState {
   Device device;
   RestrictionKind kind = RestrictionKind::local;
@@ -36,28 +62,46 @@ struct RestrictionState {
   int n = 0;  ///< Nodes along an axis.
   int components = 1;
   std::int32_t elements = 0;
+  std::size_t size = 0;
+  /// Whether the entries of a vector are just the components of the nodes.
+  bool is_exact = true;
+  /// Three for each slot, as `Restriction::transformed` takes them; or none.
+  std::vector<std::int8_t> factors;
+  Buffer<std::int8_t> device_factors;
+  bool mixes_nodes = false;  ///< Whether they do more than change signs.
 
-  LocalLayout layout;  ///< For `local`; the rest is for the other kinds.
+  LocalLayout layout;  ///< For `local`, as is the next; the rest is for the other kinds.
+  std::int64_t element_stride = 0;
 
-  ComponentOrder order = ComponentOrder::blocked;
+  int node_stride = 1;
+  std::int64_t component_stride = 0;
+  /// Whether different components of different nodes have the same entry.
+  bool has_aliases = false;
   std::int32_t node_count = 0;
   std::int32_t first_interior = 0;  ///< `node_count` unless compact.
   std::vector<std::int32_t> indices;
-  Buffer<std::int32_t> device_indices;
+  std::vector<std::int32_t> starts;  ///< Of point lists, whose `n` is that of the longest.
   /// For each node of an element: its place among the stored indices, or the one's complement of
   /// its place in the interior.
   std::vector<int> ranks;
   int stored_per_element = 0;
 
+  mutable Derived derived;
+
   [[nodiscard]] bool is_local() const noexcept { return kind == RestrictionKind::local; }
   [[nodiscard]] int nodes_per_element() const noexcept { return power(n, dimension); }
-  [[nodiscard]] int node_stride() const noexcept {
-    return order == ComponentOrder::blocked ? 1 : components;
+  [[nodiscard]] ComponentOrder order() const noexcept {
+    return node_stride == 1 ? ComponentOrder::blocked : ComponentOrder::interleaved;
   }
-  [[nodiscard]] std::int64_t component_stride() const noexcept {
-    return order == ComponentOrder::blocked ? node_count : 1;
+  [[nodiscard]] std::size_t first_slot(std::int32_t element) const noexcept {
+    return starts.empty() ? std::size_t{1} * element * nodes_per_element() : starts[element];
+  }
+  [[nodiscard]] std::size_t slots() const noexcept { return first_slot(elements); }
+  [[nodiscard]] int nodes_of(std::int32_t element) const noexcept {
+    return starts.empty() ? nodes_per_element() : starts[element + 1] - starts[element];
   }
   [[nodiscard]] std::int32_t node(std::int32_t element, int local) const noexcept {
+    if (!starts.empty()) return indices[starts[element] + local];
     const int rank = ranks[local];
     if (rank >= 0) return indices[std::size_t{1} * element * stored_per_element + rank];
     return first_interior + element * (static_cast<int>(ranks.size()) - stored_per_element) + ~rank;
@@ -66,21 +110,31 @@ struct RestrictionState {
   [[nodiscard]] std::size_t position(std::int32_t element, int local,
                                      int component) const noexcept {
     if (is_local()) return local_position(element, local, component);
-    return std::size_t{1} * node(element, local) * node_stride() + component * component_stride();
+    return std::size_t{1} * node(element, local) * node_stride + component * component_stride;
   }
   [[nodiscard]] std::size_t local_position(std::int32_t element, int local,
                                            int component) const noexcept;
+  /// Where a node's first component lies in an element of a local restriction, with one lane.
+  [[nodiscard]] int place_of(int local) const noexcept;
+
+  /// The node at each slot.
+  [[nodiscard]] std::vector<std::int32_t> slot_nodes() const;
+  [[nodiscard]] Buffer<std::int32_t> slot_nodes_on_device() const;
+  [[nodiscard]] Buffer<std::int32_t> indices_on_device() const;
+  [[nodiscard]] NodeSlots node_slots() const;
+  /// Whether some element has one node in two places.
+  [[nodiscard]] bool repeats_nodes() const;
 };
 
-constexpr std::size_t bytes_of(Precision precision) {
-  return precision == Precision::fp64 ? sizeof(double) : sizeof(float);
-}
+/// With `every_node`, nodes that have no slot are listed too.
+[[nodiscard]] NodeSlots sort_slots(const RestrictionState& map,
+                                   const std::vector<std::int32_t>& slot_nodes, bool every_node);
 
-constexpr ElementType type_of(Precision precision) {
-  return precision == Precision::fp64 ? ElementType::float64 : ElementType::float32;
-}
+/// Sets the kind and the stored indices, which are as few as the numbering allows.
+void store_indices(RestrictionState& state, std::span<const std::int32_t> indices);
 
-/// Uninitialised entries of the given precision.
-[[nodiscard]] Memory allocate_reals(const Device& device, std::size_t count, Precision precision);
+/// The same restriction for elements with `n` nodes along each axis, unless it has another shape.
+[[nodiscard]] std::optional<Restriction> with_shape(const Restriction& restriction, int dimension,
+                                                    int n);
 
 }  // namespace kiln::fem

@@ -22,9 +22,7 @@ class SlotSum {
  private:
   Kernel kernel_;
   Memory values_;
-  Buffer<std::int32_t> targets_;
-  Buffer<std::int32_t> starts_;
-  Buffer<std::int32_t> slots_;
+  NodeSlots sorted_;
   int components_ = 1;
   int node_stride_ = 1;
   std::int64_t component_stride_ = 0;
@@ -32,6 +30,13 @@ class SlotSum {
 
 /// The transpose of a restriction, as a second pass over values stored element by element.
 [[nodiscard]] SlotSum element_sum(const Restriction& restriction, Precision precision);
+
+/// Elements that one launch works through, after all those before them.
+struct Stretch {
+  int first = 0;
+  int count = 0;
+  int ranges = 1;  ///< `lanes`: how many threads share them.
+};
 
 /// How CPU threads add into shared nodes with neither atomics nor a pass of zeroing. Each takes a
 /// range of batches and owns the nodes above all that earlier ranges reach. It zeroes those as it
@@ -46,7 +51,7 @@ struct ScatterRanges {
 };
 
 [[nodiscard]] ScatterRanges plan_ranges(const Restriction& restriction, Precision precision,
-                                        int lanes, int ranges);
+                                        int lanes, const Stretch& stretch);
 
 /// The entries of a vector that atomic additions need zeroed: `count` in each of `blocks` blocks.
 struct SharedEntries {

@@ -126,6 +126,7 @@ int line_cubes(const Channel& channel, int dimension) {
 
 Schedule default_schedule(const DeviceInfo& device, const Basis& basis, int cubes) {
   if (!device.is_gpu) return Schedule::lanes;
+  if (!basis.is_tensor()) return Schedule::threads;
   const bool is_small = cubes * basis.points_per_element() <= values_in_registers &&
                         basis.nodes_per_element() <= most_nodes_for_a_thread;
   return is_small ? Schedule::threads : Schedule::lines;
@@ -134,10 +135,13 @@ Schedule default_schedule(const DeviceInfo& device, const Basis& basis, int cube
 LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int components,
                          const OperatorOptions& options) {
   Schedule schedule = options.tuning.schedule;
-  if (schedule == Schedule::automatic) schedule = default_schedule(device, basis, 2);
-  const int q = basis.rule().size();
-  if (schedule == Schedule::lines && basis.dimension() > 1) {
-    return LocalLayout::by_slabs(basis.dimension(), q, components, own_axis(basis), 1);
+  if (schedule == Schedule::automatic || schedule == Schedule::unfused) {
+    schedule = default_schedule(device, basis, 2);
+  }
+  const int dimension = basis.is_tensor() ? basis.dimension() : 1;
+  const int q = basis.is_tensor() ? basis.rule().size() : basis.points_per_element();
+  if (schedule == Schedule::lines && dimension > 1) {
+    return LocalLayout::by_slabs(dimension, q, components, own_axis(basis), 1);
   }
   int lanes = thread_lanes;
   if (schedule == Schedule::lanes) {
@@ -145,7 +149,7 @@ LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int compo
     settle(lanes, simd_lanes(device, options.precision));
     check_lanes(lanes);
   }
-  return LocalLayout::by_slabs(basis.dimension(), q, components, axis_s, lanes);
+  return LocalLayout::by_slabs(dimension, q, components, axis_s, lanes);
 }
 
 Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared_memory_bytes) {

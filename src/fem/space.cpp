@@ -26,59 +26,61 @@ Restriction point_restriction(const Space& space, int components, OperatorOption
 
 Space::Space(Restriction restriction, Basis basis)
     : restriction_(std::move(restriction)), basis_(std::move(basis)) {
-  const fem::RestrictionState& state = restriction_.state();
-  require(state.dimension == basis_.dimension() && state.n == basis_.order() + 1,
-          "the restriction's elements have {}^{} nodes, but the basis has {}^{}", state.n,
-          state.dimension, basis_.order() + 1, basis_.dimension());
+  require(restriction_.nodes_per_element() == basis_.nodes_per_element() &&
+              restriction_.state().starts.empty(),
+          "the restriction's elements have {} nodes, but the basis has {}",
+          restriction_.nodes_per_element(), basis_.nodes_per_element());
 }
 
 Space::Space(const Device& device, const Mesh& mesh, int order, int components)
     : Space(continuous_space(device, mesh, order, components)) {}
 
-Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering, Quadrature rule,
-             int components, ComponentOrder order)
+Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering,
+             const Quadrature& rule, int components, ComponentOrder order)
     : restriction_(Restriction::indexed(device, Basis(mesh.dimension(), numbering.order, rule),
                                         numbering.element_nodes, numbering.node_count, components,
                                         order)),
-      basis_(mesh.dimension(), numbering.order, std::move(rule)) {
+      basis_(mesh.dimension(), numbering.order, rule) {
   require(restriction_.element_count() == mesh.element_count(),
           "the numbering is for {} elements, but the mesh has {}", restriction_.element_count(),
           mesh.element_count());
 }
 
-Space Space::with_rule(Quadrature rule) const {
-  return {restriction_, Basis(basis_.dimension(), basis_.nodes(), std::move(rule))};
+Space Space::with_rule(const Quadrature& rule) const {
+  require(!basis_.nodes().empty(), "only a Lagrange tensor basis can take another rule");
+  return {restriction_, Basis(basis_.dimension(), basis_.nodes(), rule)};
 }
 
 Space Space::on_faces(std::span<const Face> faces) const {
   const fem::RestrictionState& state = restriction_.state();
-  require(!state.is_local() && state.dimension > 1 && basis_.nodes().front() == -1 &&
-              basis_.nodes().back() == 1,
+  const int dimension = basis_.dimension();
+  require(!state.is_local() && state.is_exact && state.factors.empty() && dimension > 1 &&
+              !basis_.nodes().empty() && basis_.nodes().front() == -1 && basis_.nodes().back() == 1,
           "a space on faces needs an indexed restriction in two or three dimensions, and a basis "
           "with nodes at both ends");
-  std::vector<std::vector<int>> sides(2 * state.dimension);
-  for (int side = 0; side < 2 * state.dimension; ++side) {
-    sides[side] = face_nodes(state.dimension, basis_.order(), side);
+  std::vector<std::vector<int>> sides(2 * dimension);
+  for (int side = 0; side < 2 * dimension; ++side) {
+    sides[side] = face_nodes(dimension, basis_.order(), side);
   }
   std::vector<std::int32_t> indices;
   for (const Face& face : faces) {
     require(face.element >= 0 && face.element < state.elements && face.local >= 0 &&
-                face.local < 2 * state.dimension,
+                face.local < 2 * dimension,
             "there is no face {} of element {} among {} elements", face.local, face.element,
             state.elements);
     for (const int node : sides[face.local]) indices.push_back(state.node(face.element, node));
   }
-  const Basis basis(state.dimension - 1, basis_.nodes(), basis_.rule());
+  const Basis basis(dimension - 1, basis_.nodes(), basis_.rule());
   return {Restriction::indexed(device(), basis, indices, state.node_count, state.components,
-                               state.order),
+                               state.order()),
           basis};
 }
 
-Function coordinates(const Device& device, const Mesh& mesh, Quadrature rule) {
+Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& rule) {
   const int order = mesh.geometry_order();
   std::vector<double> nodes(order + 1);
   for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
-  const Basis basis(mesh.dimension(), std::move(nodes), std::move(rule));
+  const Basis basis(mesh.dimension(), std::move(nodes), rule);
   const Restriction restriction =
       Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(), mesh.dimension(),
                            ComponentOrder::interleaved);

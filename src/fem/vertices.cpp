@@ -43,8 +43,7 @@ Vertices element_vertices(const Function& geometry, Precision precision) {
   const Device& device = from.device();
   const Space space(
       Restriction::element_local(device, basis, from.element_count(), from.components()), basis);
-  if (precision == Precision::fp64) return {{space, device.upload(relative)}, is_affine};
-  return {{space, device.upload(std::vector<float>(relative.begin(), relative.end()))}, is_affine};
+  return {{space, upload_reals(device, relative, precision)}, is_affine};
 }
 
 }  // namespace kiln::fem

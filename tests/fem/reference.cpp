@@ -86,7 +86,7 @@ Vector apply_by_definition(const HostPointFunction& function, const std::vector<
       std::vector<Vector> in;
       for (const Field& field : inputs) {
         const Vector& source = sources[in.size()];
-        Vector& numbers = in.emplace_back(field.size(basis.dimension()));
+        Vector& numbers = in.emplace_back(field.size());
         if (field.evaluation != Evaluation::weight) {
           for_each_term(field, element, point,
                         [&](int i, std::size_t at, double c) { numbers[i] += c * source[at]; });
@@ -99,7 +99,7 @@ Vector apply_by_definition(const HostPointFunction& function, const std::vector<
       }
       std::vector<Vector> out;
       out.reserve(outputs.size());
-      for (const Field& field : outputs) out.emplace_back(field.size(basis.dimension()));
+      for (const Field& field : outputs) out.emplace_back(field.size());
       function(in, out);
       for (std::size_t k = 0; k < outputs.size(); ++k) {
         for_each_term(outputs[k], element, point,

@@ -151,6 +151,8 @@ KILN_ON_EVERY_BACKEND(Schedules);
 TEST_P(Schedules, LinesMatchTheDefinition) { check_all(Schedule::lines); }
 TEST_P(Schedules, ThreadsMatchTheDefinition) { check_all(Schedule::threads); }
 
+TEST_P(Schedules, UnfusedStepsMatchTheDefinition) { check_all(Schedule::unfused); }
+
 TEST_P(Schedules, LanesMatchTheDefinition) {
   if (device().info().is_gpu) return check(cases()[3], {.tuning = {Schedule::lanes}}, {}, false);
   check_all(Schedule::lanes);

@@ -39,6 +39,8 @@ class BatchWriter {
 
   Generated write() {
     glue_.elements();
+    glue_.parameter("const int", "start", [](const Call& call) { return call.first; });
+    glue_.parameter("const int", "length", [](const Call& call) { return call.count; });
     glue_.define("LANES", lanes_);
     const bool in_registers = !is_simd_ && plan_.basis.points_per_element() <= 216;
     // Given a count, LLVM would unroll each step that far before it knows the step's lengths.
@@ -55,11 +57,11 @@ class BatchWriter {
   std::string write_ranges() {
     glue_.parameter("const int", "ranges", [](const Call& call) { return call.ranges; });
     body_.open("for (int t = 0; t < 1; ++t; @inner)");
-    body_.line("const long batches = ((long)elements + LANES - 1) / LANES;");
+    body_.line("const long batches = ((long)length + LANES - 1) / LANES;");
     body_.line("const int begin = batches * group / ranges, end = batches * (group + 1) / ranges;");
     if (has_energy()) body_.line("double energy = 0;");
     body_.open("for (int batch = begin; batch < end; ++batch)");
-    body_.line("const int first = batch * LANES;");
+    body_.line("const int first = start + batch * LANES;");
     body_.line("const int count = elements - first < LANES ? elements - first : LANES;");
     write_batch();
     body_.close();
@@ -73,14 +75,14 @@ class BatchWriter {
     if (has_energy()) body_.line("@exclusive double energy;");
     body_.open("for (int t = 0; t < {}; ++t; @inner)", threads);
     if (has_energy()) body_.line("energy = 0;");
-    body_.line("const int first = group * {} + t, count = 1;", threads);
-    body_.open("if (first < elements)");
+    body_.line("const int first = start + group * {} + t, count = 1;", threads);
+    body_.open("if (first - start < length)");
     write_batch();
     body_.close();
     body_.close();
     if (has_energy()) glue_.add_group_energy(threads);
     return fmt::format(
-        "@min_groups({0}) for (int group = 0; group < (elements + {1} - 1) / {1}; ++group; @outer)",
+        "@min_groups({0}) for (int group = 0; group < (length + {1} - 1) / {1}; ++group; @outer)",
         std::clamp(tuning_.resident / threads, 1, 16), threads);
   }
 
@@ -281,7 +283,9 @@ class BatchWriter {
 
   /// Whether a whole batch of this point data lies as the point loop reads it.
   [[nodiscard]] bool is_in_batch_order(const Channel& channel) const {
-    return channel.map().layout == LocalLayout::by_slabs(plan_.dimension(), plan_.q(),
+    return channel.map().element_stride ==
+               channel.map().nodes_per_element() * channel.components() &&
+           channel.map().layout == LocalLayout::by_slabs(plan_.dimension(), plan_.q(),
                                                          channel.components(), axis_s, lanes_);
   }
 
@@ -425,8 +429,9 @@ class BatchWriter {
     body_.line("const int* mark = {} + 2 * (long)batch;", marks);
     body_.line("if (!{}) kiln_zero_nodes({}, {}, mark[0], mark[2], c);", operand.add, operand.map,
                operand.values);
-    body_.line("const kiln_Spill plan = {{mark[3] > mark[1], {}[2 * (long)begin], {}}};", marks,
-               components_);
+    body_.line(
+        "const kiln_Spill plan = {{mark[3] > mark[1], group == 0 ? 0 : {}[2 * (long)begin], {}}};",
+        marks, components_);
     return fmt::format("{} + (long)mark[1] * plan.stride + c", spill);
   }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fem/schedule.hpp"
+#include "kiln/operator.hpp"
 
 namespace kiln::fem {
 
@@ -22,13 +23,15 @@ struct Call {
   Memory x;
   std::span<const OutputCall> outputs;
   Memory context;
-  int first = 0;  ///< `lines`: the elements of this launch.
+  int first = 0;  ///< The elements of this launch.
   int count = 0;
   Memory scratch;  ///< `lines`: cubes for those elements, if shared memory is too small.
   int ranges = 1;  ///< `lanes`: the ranges of elements, one for each thread.
   Memory sums;     ///< For an energy.
   int from = 0;    ///< For a diagonal, the two quantities coupled: 0 for the value, 1 + d for the
   int to = 0;      ///< derivative in direction d.
+  int column = 0;  ///< For a block column, the component.
+  Pause pause;
 };
 
 using Binder = std::function<Argument(const Call&)>;

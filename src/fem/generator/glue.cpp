@@ -14,13 +14,6 @@ int longest_line(const Plan& plan) {
   return longest;
 }
 
-/// A name that can stand between the quotes of an #include.
-std::string include_name(std::string name) {
-  std::ranges::replace_if(
-      name, [](char c) { return c == '"' || c == '\\' || c == '\n' || c == '\r'; }, '_');
-  return name.empty() ? "point function" : name;
-}
-
 }  // namespace
 
 Matrix interpolation_of(const Basis& basis) {
@@ -71,12 +64,13 @@ std::string Glue::elements() {
   return parameter("const int", "elements", [count = plan.elements](const Call&) { return count; });
 }
 
-std::string Glue::local_map(const RestrictionState& map, const LocalLayout& layout) {
-  return constant("kiln_Map", "map",
-                  fmt::format("{{kiln_local, {}, {}, {}, {}, {}, {}, 0, {}, {}, 0}}", map.n,
-                              map.nodes_per_element() * map.components, layout.lanes,
-                              layout.strides[axis_x], layout.strides[axis_m],
-                              layout.strides[axis_s], layout.component_stride, elements()));
+std::string Glue::local_map(const RestrictionState& map, const LocalLayout& layout,
+                            std::int64_t element_stride) {
+  return constant(
+      "kiln_Map", "map",
+      fmt::format("{{kiln_local, {}, {}, {}, {}, {}, {}, 0, {}, {}, 0}}", map.n, element_stride,
+                  layout.lanes, layout.strides[axis_x], layout.strides[axis_m],
+                  layout.strides[axis_s], layout.component_stride, elements()));
 }
 
 Operand Glue::indexed_operand(const Restriction& restriction) {
@@ -88,25 +82,30 @@ Operand Glue::indexed_operand(const Restriction& restriction) {
                      [value](const Call&) { return value; });
   };
   const bool is_compact = map.kind == RestrictionKind::compact;
-  const bool has_blocks = map.components > 1 && map.order == ComponentOrder::blocked;
-  const std::string block = has_blocks ? fixed("const long", "nodes", map.node_count) : "1";
+  const bool has_blocks = map.components > 1 && map.order() == ComponentOrder::blocked;
+  const std::string block = has_blocks
+                                ? fixed("const long", "nodes", map.component_stride)
+                                : std::to_string(map.components > 1 ? map.component_stride : 1);
   const std::string interior =
       is_compact ? fixed("const int", "interior", map.first_interior) : "0";
   const std::string value = fmt::format("{{{}, {}, {}, 1, 0, 0, 0, {}, {}, 0, {}}}",
                                         is_compact ? "kiln_compact" : "kiln_indexed", map.n,
-                                        map.stored_per_element, map.node_stride(), block, interior);
+                                        map.stored_per_element, map.node_stride, block, interior);
   return {constant("kiln_Map", "map", value),
-          fixed("@restrict const int*", "indices", map.device_indices)};
+          fixed("@restrict const int*", "indices", map.indices_on_device())};
 }
 
 Operand Glue::input(int channel) {
   const Channel& input = plan.in.channels[channel];
-  Operand operand = input.map().is_local()
-                        ? Operand{local_map(input.map(), input.map().layout), "0"}
-                        : indexed_operand(input.restriction);
+  Operand operand =
+      input.map().is_local()
+          ? Operand{local_map(input.map(), input.map().layout, input.map().element_stride), "0"}
+          : indexed_operand(input.restriction);
   operand.values =
       parameter("@restrict const " + entry_type(input) + "*", fmt::format("x{}", channel),
-                [values = input.values](const Call& call) { return values ? *values : call.x; });
+                [all = plan.definition, field = input.field](const Call& call) {
+                  return all->in.fields[field].values.value_or(call.x);
+                });
   return operand;
 }
 
@@ -115,8 +114,10 @@ Operand Glue::output(int channel) {
   const RestrictionState& map = output.map();
   const LocalLayout layout =
       output.deferred ? LocalLayout::by_nodes(map.dimension, map.n, map.components, 1) : map.layout;
+  const std::int64_t stride =
+      output.deferred ? map.nodes_per_element() * map.components : map.element_stride;
   Operand operand = output.adds_to_shared_nodes() ? indexed_operand(output.restriction)
-                                                  : Operand{local_map(map, layout), "0"};
+                                                  : Operand{local_map(map, layout, stride), "0"};
   operand.values = parameter("@restrict " + entry_type(output) + "*", fmt::format("y{}", channel),
                              [channel](const Call& call) { return call.outputs[channel].values; });
   operand.add = parameter("const int", fmt::format("add{}", channel), [channel](const Call& call) {
@@ -181,7 +182,7 @@ Generated Glue::finish(const std::string& loop, std::vector<Source> steps) {
   code.line("typedef {}{} kiln_Lane;", real, lanes > 1 ? std::to_string(lanes) : "");
   code.line("{}", tables_.definition());
   for (const Source& file : steps) code.line("#include \"kiln/{}\"", file.name);
-  code.line("{};\n", point_signature(plan));
+  code.line("{};\n", point_signature(*plan.definition));
 
   std::string parameters;
   for (const std::string& declaration : declarations_) {
@@ -190,32 +191,23 @@ Generated Glue::finish(const std::string& loop, std::vector<Source> steps) {
   code.line("@kernel void kiln_operator({}) {{\n  {} {{\n{}{}  }}\n}}\n", parameters, loop,
             constants_.text(), body.text());
 
-  // The user's text comes last, so that its macros and Kiln's stay apart.
-  const PointFunction& function = plan.function;
   for (const auto& macro : macros_) code.line("#undef {}", macro.first);
-  for (const auto& [name, value] : function.options.defines) {
-    std::string text = value.text();
-    std::ranges::replace(text, '\n', ' ');
-    code.line("#define {} {}", name, text);
-  }
-  const std::string user_file = include_name(function.source.name);
-  code.line("#include \"{}\"\n\n{}", user_file, point_definition(plan));
-
-  BuildOptions options = function.options;
-  options.defines.clear();
-  options.implicit_barriers = false;
-  for (const Source& file : steps) options.headers["kiln/" + file.name] = file.text;
-  options.headers[user_file] = function.source.text;
-  return {Source("<operator of " + function.name + ">", code.text()), options, binders_};
+  Generated generated = with_point_function(std::move(code), *plan.definition);
+  for (const Source& file : steps) generated.options.headers["kiln/" + file.name] = file.text;
+  generated.parameters = binders_;
+  return generated;
 }
 
 Generated generate(const Plan& plan, const Mapping& mapping) {
   Glue glue(plan, mapping);
   if (plan.purpose == Purpose::energy) {
     glue.parameter("double*", "sums", [](const Call& call) { return call.sums; });
-  } else if (plan.purpose == Purpose::diagonal) {
+  } else if (plan.purpose != Purpose::apply && !plan.is_dense()) {
     glue.parameter("const int", "from", [](const Call& call) { return call.from; });
     glue.parameter("const int", "to", [](const Call& call) { return call.to; });
+  }
+  if (plan.purpose == Purpose::block_column) {
+    glue.parameter("const int", "column", [](const Call& call) { return call.column; });
   }
   return mapping.tuning.schedule == Schedule::lines ? write_lines_kernel(glue)
                                                     : write_batch_kernel(glue);

@@ -59,7 +59,8 @@ class Glue {
   std::string constant(const std::string& type, const std::string& prefix,
                        const std::string& value);
   Operand indexed_operand(const Restriction& restriction);
-  std::string local_map(const RestrictionState& map, const LocalLayout& layout);
+  std::string local_map(const RestrictionState& map, const LocalLayout& layout,
+                        std::int64_t element_stride);
 
   Defines macros_;
   std::vector<std::string> declarations_;

@@ -10,15 +10,28 @@ void append(std::string& list, const std::string& item, const char* separator) {
 }
 
 /// The arguments of `kiln_point` after the context.
-std::string port_list(const Plan& plan, const char* input_prefix, const char* output_prefix) {
+std::string port_list(const Definition& all, const char* input_prefix, const char* output_prefix) {
   std::string list;
-  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
+  for (std::size_t i = 0; i < all.in.fields.size(); ++i) {
     append(list, fmt::format("{}in{}", input_prefix, i), ", ");
   }
-  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+  for (std::size_t i = 0; i < all.out.fields.size(); ++i) {
     append(list, fmt::format("{}out{}", output_prefix, i), ", ");
   }
   return list;
+}
+
+bool has_context(const Definition& all) { return !all.function.context_type.empty(); }
+
+const char* context_qualifier(const Definition& all) {
+  return all.function.writes_context ? "" : "const ";
+}
+
+/// A name that can stand between the quotes of an #include.
+std::string include_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](char c) { return c == '"' || c == '\\' || c == '\n' || c == '\r'; }, '_');
+  return name.empty() ? "point function" : name;
 }
 
 Quantity quantity_of(const Plan& plan, const Port& port, int entry) {
@@ -27,21 +40,11 @@ Quantity quantity_of(const Plan& plan, const Port& port, int entry) {
   return {port.channel, entry / components, entry % components};
 }
 
-void call_point_function(Glue& glue) {
-  std::string context;
-  if (!glue.plan.function.context.empty()) {
-    context = glue.parameter("@restrict const char*", "context", [](const Call& call) {
-      return call.context;
-    }) + ", ";
-  }
-  glue.body.line("kiln_point({}{});", context, port_list(glue.plan, "", ""));
-}
-
 void declare_ports(Glue& glue, const PointAccess& access) {
   const Plan& plan = glue.plan;
   for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
     const Port& port = plan.in.ports[i];
-    glue.body.line("real in{}[{}];", i, port.size);
+    glue.body.line("real in{}[{}]{};", i, port.size, port.channel < 0 ? " = {0}" : "");
     if (port.evaluation == Evaluation::weight) glue.body.line("in{}[0] = {};", i, access.weight);
     for (int entry = 0; entry < port.size && port.channel >= 0; ++entry) {
       glue.body.line("in{}[{}] = {};", i, entry, access.read(quantity_of(plan, port, entry)));
@@ -60,7 +63,7 @@ void write_outputs(Glue& glue, const PointAccess& access) {
       return other.channel == port->channel && (other.evaluation == Evaluation::gradient) ==
                                                    (port->evaluation == Evaluation::gradient);
     };
-    if (std::any_of(ports.begin(), port, is_twin)) continue;
+    if (port->channel < 0 || std::any_of(ports.begin(), port, is_twin)) continue;
     for (int entry = 0; entry < port->size; ++entry) {
       std::string sum;
       for (std::size_t i = 0; i < ports.size(); ++i) {
@@ -83,49 +86,71 @@ std::string energy_at_point(const Plan& plan) {
   return sum;
 }
 
-/// Feeds the point function 1 in one quantity of one component, and gives the expression for its
-/// answer in another quantity of that component.
-std::string probe(Glue& glue, int component, const char* fed, const char* read) {
+/// Feeds the point function 1 in one quantity of one component, and 0 in all others.
+void feed(Glue& glue, const std::string& quantity, const std::string& component) {
   const Plan& plan = glue.plan;
-  const auto selector = [&](const Port& port, int entry, const char* chosen) -> std::string {
-    const Quantity quantity = quantity_of(plan, port, entry);
-    if (quantity.component != component) return "";
-    return fmt::format("(real)({} == {})", chosen, 1 + quantity.direction);
-  };
   for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
     const Port& port = plan.in.ports[i];
     for (int entry = 0; entry < port.size && port.is_active; ++entry) {
-      const std::string unit = selector(port, entry, fed);
-      glue.body.line("in{}[{}] = {};", i, entry, unit.empty() ? "0" : unit);
+      const Quantity own = quantity_of(plan, port, entry);
+      glue.body.line("in{}[{}] = ({} == {}) & ({} == {});", i, entry, quantity, 1 + own.direction,
+                     component, own.component);
     }
   }
   call_point_function(glue);
+}
+
+/// The expression for the point function's answer in one quantity of one component.
+std::string answer(const Plan& plan, const char* quantity, int component) {
   std::string sum;
   for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
     const Port& port = plan.out.ports[i];
     for (int entry = 0; entry < port.size && port.is_active; ++entry) {
-      const std::string unit = selector(port, entry, read);
-      if (!unit.empty()) append(sum, fmt::format("{} * out{}[{}]", unit, i, entry), " + ");
+      const Quantity own = quantity_of(plan, port, entry);
+      if (own.component != component) continue;
+      append(sum,
+             fmt::format("(real)({} == {}) * out{}[{}]", quantity, 1 + own.direction, i, entry),
+             " + ");
     }
   }
   return sum;
 }
 
 void write_diagonal_point(Glue& glue, const PointAccess& access) {
-  for (int c = 0; c < glue.plan.out.channels[0].components(); ++c) {
-    const std::string forward = probe(glue, c, "from", "to");
-    glue.body.line("const real forward{} = {};", c, forward);
-    const std::string back = probe(glue, c, "to", "from");
+  const Plan& plan = glue.plan;
+  const bool is_block = plan.purpose == Purpose::block_column;
+  if (is_block) feed(glue, "from", "column");
+  for (int c = 0; c < plan.out.channels[0].components(); ++c) {
+    if (is_block) {
+      access.write({0, Quantity::value, c}, answer(plan, "to", c));
+      continue;
+    }
+    feed(glue, "from", std::to_string(c));
+    glue.body.line("const real forward{} = {};", c, answer(plan, "to", c));
+    feed(glue, "to", std::to_string(c));
     access.write({0, Quantity::value, c},
-                 fmt::format("forward{} + (real)(from != to) * ({})", c, back));
+                 fmt::format("forward{} + (real)(from != to) * ({})", c, answer(plan, "from", c)));
   }
 }
 
 }  // namespace
 
+void call_point_function(Glue& glue) {
+  const Definition& all = *glue.plan.definition;
+  std::string context;
+  if (has_context(all)) {
+    context = glue.parameter(fmt::format("@restrict {}char*", context_qualifier(all)), "context",
+                             [](const Call& call) { return call.context; }) +
+              ", ";
+  }
+  glue.body.line("kiln_point({}{});", context, port_list(all, "", ""));
+}
+
 void write_point(Glue& glue, const PointAccess& access) {
   declare_ports(glue, access);
-  if (glue.plan.purpose == Purpose::diagonal) return write_diagonal_point(glue, access);
+  if (glue.plan.purpose == Purpose::diagonal || glue.plan.purpose == Purpose::block_column) {
+    return write_diagonal_point(glue, access);
+  }
   call_point_function(glue);
   if (glue.plan.purpose == Purpose::energy) access.add_energy(energy_at_point(glue.plan));
   write_outputs(glue, access);
@@ -136,25 +161,67 @@ bool uses_weight(const Plan& plan) {
       plan.in.ports, [](const Port& port) { return port.evaluation == Evaluation::weight; });
 }
 
-std::string point_signature(const Plan& plan) {
-  return fmt::format("inline void kiln_point({}{})",
-                     plan.function.context.empty() ? "" : "const char* kiln_context, ",
-                     port_list(plan, "const real* kiln_", "real* kiln_"));
+std::string point_signature(const Definition& all) {
+  return fmt::format(
+      "inline void kiln_point({}{})",
+      has_context(all) ? fmt::format("{}char* kiln_context, ", context_qualifier(all)) : "",
+      port_list(all, "const real* kiln_", "real* kiln_"));
 }
 
-std::string point_definition(const Plan& plan) {
-  const PointFunction& function = plan.function;
-  Code code;
+Generated with_point_function(Code code, const Definition& all) {
+  const PointFunction& function = all.function;
+  for (const auto& [name, value] : function.options.defines) {
+    std::string text = value.text();
+    std::ranges::replace(text, '\n', ' ');
+    code.line("#define {} {}", name, text);
+  }
+  const std::string user_file = include_name(function.source.name);
+  code.line("#include \"{}\"\n", user_file);
   std::string context;
-  if (!function.context.empty()) {
+  if (has_context(all)) {
+    context = fmt::format("({}{}*)kiln_context, ", context_qualifier(all), function.context_type);
+  }
+  if (has_context(all) && function.context_type != "void") {
     code.line("typedef char kiln_context_has_the_same_size_on_the_host[sizeof({}) == {} ? 1 : -1];",
               function.context_type, function.context.size());
-    context = fmt::format("(const {}*)kiln_context, ", function.context_type);
   }
-  code.open("{}", point_signature(plan));
-  code.line("{}({}{});", function.name, context, port_list(plan, "kiln_", "kiln_"));
+  code.open("{}", point_signature(all));
+  code.line("{}({}{});", function.name, context, port_list(all, "kiln_", "kiln_"));
   code.close();
-  return code.text();
+
+  BuildOptions options = function.options;
+  options.defines.clear();
+  options.implicit_barriers = false;
+  options.headers[user_file] = function.source.text;
+  return {Source("<operator of " + function.name + ">", code.text()), options};
+}
+
+Generated generate_point_kernel(const Definition& all) {
+  std::string parameters =
+      fmt::format("const long count, @restrict {}char* context", context_qualifier(all));
+  Code before(2);
+  Code after(2);
+  for (std::size_t i = 0; i < all.in.fields.size(); ++i) {
+    parameters += fmt::format(", @restrict const real* x{}", i);
+    before.line("real in{}[{}];", i, all.in.fields[i].size());
+    before.line("for (int k = 0; k < {1}; ++k) in{0}[k] = x{0}[k * count + p];", i,
+                all.in.fields[i].size());
+  }
+  for (std::size_t i = 0; i < all.out.fields.size(); ++i) {
+    parameters += fmt::format(", @restrict real* y{}", i);
+    before.line("real out{}[{}] = {{0}};", i, all.out.fields[i].size());
+    after.line("for (int k = 0; k < {1}; ++k) y{0}[k * count + p] = out{0}[k];", i,
+               all.out.fields[i].size());
+  }
+  Code code;
+  code.line("typedef {} real;\n{};\n", to_string(type_of(all.precision)), point_signature(all));
+  code.open("@kernel void kiln_operator({})", parameters);
+  code.line(
+      "for (long p = 0; p < count; ++p; @tile(128, @outer, @inner)) {{\n{}    "
+      "kiln_point({}{});\n{}  }}",
+      before.text(), has_context(all) ? "context, " : "", port_list(all, "", ""), after.text());
+  code.close();
+  return with_point_function(std::move(code), all);
 }
 
 }  // namespace kiln::fem

@@ -33,8 +33,17 @@ void write_point(Glue& glue, const PointAccess& access);
 
 [[nodiscard]] bool uses_weight(const Plan& plan);
 
-/// `kiln_point`, through which the kernel calls the user's function.
-[[nodiscard]] std::string point_signature(const Plan& plan);
-[[nodiscard]] std::string point_definition(const Plan& plan);
+/// Writes the call, with the arrays `in0`, ... and `out0`, ... as its arguments.
+void call_point_function(Glue& glue);
+
+/// `kiln_point`, through which a kernel calls the user's function.
+[[nodiscard]] std::string point_signature(const Definition& all);
+/// Ends `code` with the user's text and `kiln_point`. They come last, so that the user's macros and
+/// Kiln's stay apart.
+[[nodiscard]] Generated with_point_function(Code code, const Definition& all);
+
+/// The point function alone, as `kiln_operator`. It takes the number of points, the context, and an
+/// array [entry][point] for each field.
+[[nodiscard]] Generated generate_point_kernel(const Definition& all);
 
 }  // namespace kiln::fem

@@ -39,14 +39,6 @@ std::vector<double> even_and_odd_parts(const Matrix& matrix) {
 
 }  // namespace
 
-Matrix Matrix::transposed() const {
-  Matrix result{{}, columns, rows};
-  for (int column = 0; column < columns; ++column) {
-    for (int row = 0; row < rows; ++row) result.entries.push_back((*this)(row, column));
-  }
-  return result;
-}
-
 int Tables::add(const std::vector<double>& values) {
   const auto offset =
       std::search(values_.begin(), values_.end(), values.begin(), values.end()) - values_.begin();

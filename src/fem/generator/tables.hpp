@@ -2,19 +2,9 @@
 #include <string>
 #include <vector>
 
+#include "fem/matrix.hpp"
+
 namespace kiln::fem {
-
-/// A small dense matrix, by rows.
-struct Matrix {
-  std::vector<double> entries;
-  int rows = 0;
-  int columns = 0;
-
-  [[nodiscard]] double operator()(int row, int column) const {
-    return entries[row * columns + column];
-  }
-  [[nodiscard]] Matrix transposed() const;
-};
 
 /// The constants of one kernel, which become the array `kiln_tables`.
 class Tables {

@@ -1,0 +1,46 @@
+#include "kiln/dense_matrix.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/fail.hpp"
+
+namespace kiln {
+
+DenseMatrix DenseMatrix::identity(int size) {
+  DenseMatrix result{std::vector<double>(std::size_t{1} * size * size), size, size};
+  for (std::size_t i = 0; i < result.entries.size(); i += size + 1) result.entries[i] = 1;
+  return result;
+}
+
+DenseMatrix DenseMatrix::transposed() const {
+  DenseMatrix result{{}, columns, rows};
+  for (int column = 0; column < columns; ++column) {
+    for (int row = 0; row < rows; ++row) result.entries.push_back((*this)(row, column));
+  }
+  return result;
+}
+
+DenseMatrix DenseMatrix::operator*(const DenseMatrix& right) const {
+  require(columns == right.rows, "a matrix of {} columns cannot multiply one of {} rows", columns,
+          right.rows);
+  DenseMatrix result{{}, rows, right.columns};
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < right.columns; ++column) {
+      double sum = 0;
+      for (int k = 0; k < columns; ++k) sum += (*this)(row, k) * right(k, column);
+      result.entries.push_back(sum);
+    }
+  }
+  return result;
+}
+
+bool DenseMatrix::is_near(const DenseMatrix& other, double tolerance) const {
+  double largest = 0;
+  for (const double entry : other.entries) largest = std::max(largest, std::abs(entry));
+  return rows == other.rows && std::ranges::equal(entries, other.entries, [&](double a, double b) {
+           return std::abs(a - b) <= tolerance * largest;
+         });
+}
+
+}  // namespace kiln

@@ -1,0 +1,119 @@
+#include "fem/unfused/steps.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "embedded/fem.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::fem {
+namespace {
+
+namespace native {
+using real = double;
+using held = double;
+#define STEP void
+#define FOR_EACH(i) for (long i = 0; (i) < count; ++(i))
+#include "fem/kernels/steps.okl"
+#undef STEP
+#undef FOR_EACH
+}  // namespace native
+
+template <class Parameter>
+Parameter converted(const StepArgument& argument) {
+  if constexpr (std::is_pointer_v<Parameter>) {
+    return static_cast<Parameter>(argument.memory.address());
+  } else {
+    return argument.number;
+  }
+}
+
+template <class... Parameters>
+void call(void (*step)(long, Parameters...), long count, const StepArgument* arguments) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    step(count, converted<Parameters>(arguments[I])...);
+  }
+  (std::index_sequence_for<Parameters...>{});
+}
+
+struct Entry {
+  std::string_view name;
+  void (*run_natively)(long count, const StepArgument* arguments);
+};
+
+#define KILN_STEP(name)                                                                \
+  Entry {                                                                              \
+#name, [](long count, const StepArgument* all) { call(native::name, count, all); } \
+  }
+constexpr std::array<Entry, step_count> entries{
+    KILN_STEP(gather_indexed), KILN_STEP(scatter_indexed), KILN_STEP(move_local),
+    KILN_STEP(orient),         KILN_STEP(contract),        KILN_STEP(repeat),
+    KILN_STEP(tabulate),       KILN_STEP(evaluate_points), KILN_STEP(integrate_points),
+    KILN_STEP(place_entries)};
+#undef KILN_STEP
+
+}  // namespace
+
+void Steps::run(Step step, std::size_t count, std::initializer_list<StepArgument> arguments) {
+  if (count == 0) return;
+  const Entry& entry = entries[static_cast<int>(step)];
+  Kernel& kernel = kernels_[static_cast<int>(step)];
+  if (!kernel && has_compiler_) {
+    try {
+      kernel = device_.build(Source("kiln/steps.okl", embedded::steps_okl), entry.name,
+                             {.defines = {{"real", to_string(type_of(precision_))},
+                                          {"held", to_string(type_of(held_))}}});
+    } catch (const Error& error) {
+      const bool is_double = precision_ == Precision::fp64 && held_ == Precision::fp64;
+      if (error.kind() != ErrorKind::unavailable || device_.info().has_separate_memory ||
+          !is_double) {
+        throw;
+      }
+      has_compiler_ = false;
+    }
+  }
+  if (!kernel) {
+    device_.finish();
+    return entry.run_natively(static_cast<long>(count), arguments.begin());
+  }
+  std::vector<Argument> list{Argument(count)};
+  for (const StepArgument& argument : arguments) {
+    list.push_back(argument.is_memory ? Argument(argument.memory) : Argument(argument.number));
+  }
+  kernel.launch(list);
+}
+
+Memory Steps::upload(const std::vector<double>& values) const {
+  return upload_reals(device_, values, precision_);
+}
+
+Memory Steps::slice(const Memory& values, std::size_t first, std::size_t count) const {
+  return slice_reals(values, first, count, precision_);
+}
+
+Memory Steps::reserve(Memory& scratch, std::size_t count) const {
+  if (scratch.size_bytes() < count * bytes_of(precision_)) {
+    scratch = allocate_reals(device_, count, precision_);
+  }
+  return slice(scratch, 0, count);
+}
+
+void Steps::set_to_one(const Memory& values) {
+  if (one_.empty()) one_ = upload({1.0});
+  run(Step::repeat, values.size_bytes() / bytes_of(precision_), {1, one_, 0, values});
+}
+
+Precision precision_of(std::string_view what, const Memory& vector) {
+  if (vector.element_type() == ElementType::float32) return Precision::fp32;
+  require(vector.empty() || vector.element_type() == ElementType::float64,
+          "{} must hold double or float, but holds {}", what, to_string(vector.element_type()));
+  return Precision::fp64;
+}
+
+Buffer<std::int32_t> slot_owners(const RestrictionState& lists) {
+  std::vector<std::int32_t> owners;
+  for (std::int32_t e = 0; e < lists.elements; ++e) owners.resize(lists.first_slot(e + 1), e);
+  return lists.device.upload(owners);
+}
+
+}  // namespace kiln::fem
