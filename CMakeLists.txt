@@ -4,7 +4,7 @@ project(Kiln VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Write a kernel once; run it at tuned speed on the device chosen at run time")
 
 option(KILN_BUILD_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
-option(KILN_INSTALL_ADAPTERS "Install the libraries and headers that stand in for OCCA's" ON)
+option(KILN_INSTALL_ADAPTERS "Install the libraries and headers that stand in for OCCA's and libCEED's" ON)
 option(KILN_WERROR "Treat compiler warnings as errors" OFF)
 
 # C is for the examples of the C interface; Fortran, if there is a compiler, for its module.
@@ -36,8 +36,10 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(compat/occa)
+add_subdirectory(compat/ceed)
 add_subdirectory(apps)
 add_subdirectory(bench/runtime)
+add_subdirectory(bench/ceed)
 include(cmake/Install.cmake)
 if(KILN_BUILD_TESTS)
   enable_testing()

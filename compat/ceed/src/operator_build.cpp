@@ -1,0 +1,224 @@
+// From a CeedOperator to Kiln's operator, with its QFunction inlined wherever that is right.
+#include <algorithm>
+#include <cmath>
+
+#include "operator.hpp"
+
+using namespace kiln::ceed;
+
+namespace {
+
+/// The basis whose rule the operator has: that of the weights, if they are used. Null if none.
+const kiln::Basis* leading_basis(CeedOperator op) {
+  const kiln::Basis* leader = nullptr;
+  for (const CeedOperatorField_private& field : op->fields) {
+    if (field.declared->mode == CEED_EVAL_WEIGHT) return &field.basis->get();
+    if (!field.basis->is_stand_in() && (leader == nullptr || field.is_active()))
+      leader = &field.basis->get();
+  }
+  return leader;
+}
+
+/// Point data is written once, with the mesh's basis, and read many times with the solution's. That
+/// is most likely the one of highest order on the same points.
+kiln::Basis likely_reader(Ceed ceed, const kiln::Basis& writer) {
+  const std::scoped_lock lock(ceed->bases_mutex);
+  const kiln::Basis* best = &writer;
+  for (CeedBasis candidate : ceed->bases) {
+    const kiln::Basis& basis = candidate->get();
+    if (basis.is_tensor() == writer.is_tensor() && basis.dimension() == writer.dimension() &&
+        basis.points_per_element() == writer.points_per_element() &&
+        basis.rule() == writer.rule() && basis.nodes_per_element() > best->nodes_per_element()) {
+      best = &basis;
+    }
+  }
+  return *best;
+}
+
+/// libCEED asks only that the counts of points agree.
+kiln::Basis on_rule_of(const kiln::Basis& leader, const kiln::Basis& basis) {
+  if (!basis.is_tensor() || !leader.is_tensor() || basis.rule() == leader.rule() ||
+      basis.rule().size() != leader.rule().size()) {
+    return basis;
+  }
+  return kiln::Basis::from_matrices(basis.dimension(), leader.rule(), basis.interpolation(),
+                                    basis.derivative());
+}
+
+void settle_layouts(CeedOperator op) {
+  const kiln::Basis* leader = op->is_at_points ? nullptr : leading_basis(op);
+  for (const CeedOperatorField_private& field : op->fields) {
+    if (field.declared->mode == CEED_EVAL_NONE && leader != nullptr && !field.restriction->made) {
+      const kiln::Basis reader = likely_reader(op->ceed, *leader);
+      field.restriction->get(&reader);
+    }
+  }
+}
+
+kiln::Field without_values(CeedOperator op, const CeedOperatorField_private& field) {
+  kiln::Field result{evaluation_of(field.declared->mode)};
+  if (!field.restriction->is_stand_in()) result.restriction = field.restriction->get();
+  if (field.basis->is_stand_in()) return result;
+  result.basis =
+      op->is_at_points ? field.basis->get() : on_rule_of(*leading_basis(op), field.basis->get());
+  return result;
+}
+
+std::vector<kiln::Field> translate(CeedOperator op, bool are_outputs) {
+  std::vector<kiln::Field> result;
+  for (CeedOperatorField field : are_outputs ? op->outputs : op->inputs) {
+    kiln::Field& made = result.emplace_back(without_values(op, *field));
+    if (!field->is_passive()) continue;
+    const Access access =
+        are_outputs && !field->vector->array.is_set() ? Access::overwrite : Access::read;
+    made.values = field->bound =
+        entries(op->ceed, field->vector, field->size(), access, field->declared->name);
+  }
+  return result;
+}
+
+kiln::Memory coordinates_of(CeedOperator op) {
+  return entries(op->ceed, op->point_coordinates, op->point_lists->size, Access::read,
+                 "the points' coordinates");
+}
+
+void build(CeedOperator op, bool is_inlined) {
+  kiln::PointFunction function =
+      is_inlined ? inlined_function(op->function) : pointer_function(op->function);
+  const kiln::OperatorOptions options{.deterministic = op->ceed->resource.is_deterministic &&
+                                                       !op->ceed->is_host()};
+  const std::vector<kiln::Field> inputs = translate(op, false);
+  const std::vector<kiln::Field> outputs = translate(op, true);
+  const kiln::Operator made =
+      op->is_at_points ? kiln::Operator(std::move(function), inputs, outputs,
+                                        {op->point_lists->get(), coordinates_of(op)}, options)
+                       : kiln::Operator(std::move(function), inputs, outputs, options);
+  if (is_inlined && op->ceed->is_host()) {
+    made.bind_context(op->ceed->device.wrap_bytes(&op->host_context, sizeof op->host_context));
+    (void)made.resources();  // A failure to compile must show while there is still a way out.
+  }
+  op->made = made;
+  op->is_inlined = is_inlined;
+}
+
+/// What the QFunction would see of one field, at the first points of an element. At points, the
+/// basis's own stand in. Where there is no vector, or it is zero there, small values stand in.
+std::vector<double> sample(const CeedOperatorField_private& field, CeedVector x, CeedInt element,
+                           CeedInt points) {
+  const CeedEvalMode mode = field.declared->mode;
+  std::vector<double> result(std::size_t{1} * field.declared->size * points);
+  if (mode == CEED_EVAL_WEIGHT) {
+    const std::vector<double> weights = field.basis->get().weights();
+    for (CeedInt p = 0; p < points; ++p) result[p] = weights[p % weights.size()];
+    return result;
+  }
+  CeedVector vector = field.is_active() ? x : static_cast<CeedVector>(field.vector);
+  const CeedInt nodes = field.restriction->nodes_in(element);
+  const CeedInt components = field.restriction->components;
+  std::vector<double> values(std::size_t{1} * components * nodes);
+  if (vector != nullptr && vector->length() >= field.size()) {
+    const double* array = vector->on_host(Access::read);
+    for (int i = 0; i < std::ssize(values); ++i)
+      values[i] = array[field.restriction->get().position(element, i % nodes, i / nodes)];
+  }
+  if (std::ranges::all_of(values, [](double value) { return value == 0; })) {
+    for (int i = 0; i < std::ssize(values); ++i) values[i] = 0.01 * (2 + std::sin(i + 1.0));
+  }
+  const std::vector<double> matrix = mode == CEED_EVAL_NONE
+                                         ? std::vector<double>()
+                                         : field.basis->get().matrix(evaluation_of(mode));
+  const int rows = mode == CEED_EVAL_NONE ? nodes : field.basis->get().points_per_element();
+  for (int i = 0; i < std::ssize(result); ++i) {
+    const double* own = &values[std::size_t{1} * (i / points % components) * nodes];
+    const std::size_t row = std::size_t{1} * (i / points / components) * rows + i % points % rows;
+    if (matrix.empty()) result[i] = own[row];
+    for (int n = 0; n < nodes && !matrix.empty(); ++n)
+      result[i] += matrix[row * nodes + n] * own[n];
+  }
+  return result;
+}
+
+/// Nothing if the operator has no point.
+std::optional<Trial> make_trial(CeedOperator op, CeedVector x) {
+  constexpr CeedInt points = 8;
+  for (CeedInt i = 0; i < op->elements; ++i) {
+    const CeedInt element = (i + op->elements / 2) % op->elements;
+    if (op->is_at_points && op->point_lists->nodes_in(element) == 0) continue;
+    Trial::Arrays inputs;
+    for (CeedOperatorField field : op->inputs) inputs.push_back(sample(*field, x, element, points));
+    return Trial(points, std::move(inputs));
+  }
+  return std::nullopt;
+}
+
+/// Leaves `made` with inlined code, or says that the compiled function is needed.
+bool try_inlining(CeedOperator op, CeedVector x) {
+  CeedQFunction function = op->function;
+  if (function->needs_pointer || op->ceed->resource.is_checking || function->vector_length > 1)
+    return false;
+  try {
+    if (!function->gallery_call) {
+      if (!op->trial) op->trial = make_trial(op, x);
+      if (!op->trial) return false;
+      function->needs_pointer = !op->trial->passes(function);
+    }
+    if (!op->made && !function->needs_pointer) build(op, true);
+  } catch (const kiln::Error& error) {
+    op->ceed->debug(fmt::format("'{}' is not inlined: {}", function->name, error.what()));
+    function->needs_pointer = true;
+  }
+  return !function->needs_pointer;
+}
+
+}  // namespace
+
+const kiln::Operator& CeedOperator_private::prepare(CeedVector x) {
+  freeze();
+  if (!function) return made.value();  // NOLINT(bugprone-unchecked-optional-access)
+  if (!made) settle_layouts(this);
+  if (!ceed->is_host() || function->function == nullptr) {
+    if (!made) build(this, function->gallery_call || !function->path.empty());
+  } else if ((!made || is_inlined) && !try_inlining(this, x)) {
+    build(this, false);
+  }
+  const kiln::Operator& result = made.value();  // NOLINT(bugprone-unchecked-optional-access)
+
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    CeedOperatorField_private& field = *inputs[i];
+    if (!field.is_passive()) continue;
+    const auto values =
+        entries(ceed, field.vector, field.size(), Access::read, field.declared->name);
+    if (values.address() != field.bound.address()) result.bind_input(i, field.bound = values);
+  }
+  if (is_at_points) result.bind_points(coordinates_of(this));
+  const kiln::Memory context = function->context_on_device();
+  if (is_inlined && ceed->is_host()) {
+    host_context = {context.address()};
+  } else if (context.address() != result.context().address() ||
+             context.size_bytes() != result.context().size_bytes()) {
+    result.bind_context(context);
+  }
+  return result;
+}
+
+kiln::Operator CeedOperator_private::structure() {
+  freeze();
+  if (made) return *made;
+  settle_layouts(this);
+  const auto active = [&](bool are_outputs) {
+    std::vector<kiln::Field> result;
+    for (CeedOperatorField field : are_outputs ? outputs : inputs) {
+      if (field->is_active()) result.push_back(without_values(this, *field));
+    }
+    return result;
+  };
+  if (!is_at_points) return {pointer_function(function), active(false), active(true)};
+  return {pointer_function(function),
+          active(false),
+          active(true),
+          {point_lists->get(), ceed->device.allocate<double>(point_lists->size)}};
+}
+
+void CeedOperator_private::check_status() {
+  if (function) function->check_status(std::exchange(host_context.status, 0));
+}
