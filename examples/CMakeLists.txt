@@ -13,6 +13,7 @@ kiln_example(matrix_product matrix_product/main.cpp Kiln::kiln)
 kiln_example(streams streams/main.cpp Kiln::kiln)
 kiln_example(native_kernel native_kernel/main.cpp Kiln::kiln)
 kiln_example(weak_form weak_form/main.cpp Kiln::kiln)
+kiln_example(elasticity elasticity/main.cpp Kiln::kiln)
 
 kiln_example(add_vectors_occa add_vectors/occa.cpp OCCA::libocca)
 kiln_example(add_vectors_c add_vectors/main.c OCCA::libocca)

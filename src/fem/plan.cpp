@@ -82,7 +82,8 @@ bool make_side(const Plan& plan, const FieldList& list, Side& side) {
   int components = 0;
   for (const Field& field : list.fields) {
     const std::size_t number = side.ports.size();
-    Port& port = side.ports.emplace_back(Port{field.evaluation, field.size()});
+    Port& port = side.ports.emplace_back(Port{
+        field.evaluation, field.size(), field.restriction ? field.restriction->components() : 1});
     if (field.evaluation == Evaluation::weight && field.basis &&
         field.basis->weights() != plan.basis.weights()) {
       return false;
@@ -178,7 +179,6 @@ int Plan::partner(const Port& output) const noexcept {
 std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition, bool deterministic) {
   const Definition& all = *definition;
   if (!all.basis || all.points || all.function.host) return std::nullopt;
-  if (!all.basis->is_tensor()) return std::nullopt;
   Plan plan{definition, all.device, *all.basis, all.elements, all.precision};
   if (!make_side(plan, all.in, plan.in) || !make_side(plan, all.out, plan.out) ||
       !defer_outputs(plan, deterministic)) {

@@ -49,6 +49,7 @@ struct Channel {
 struct Port {
   Evaluation evaluation = Evaluation::weight;
   int size = 1;
+  int components = 1;
   int channel = -1;  ///< -1 for the weight, and for what is not read or written.
   bool is_active = false;
 };

@@ -112,6 +112,7 @@ void map_batches(const Plan& plan, Mapping& mapping) {
     settle(tuning.prefetch, 1);
     tuning.resident = 0;
   }
+  if (plan.is_dense()) tuning.padding = 0;
   const int pitch = plan.slab() + 2 * tuning.padding;
   mapping.pitches = {plan.q(), pitch, pitch * plan.q(), 0};
 }

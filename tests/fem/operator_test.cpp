@@ -9,12 +9,6 @@
 namespace kiln::test {
 namespace {
 
-Vector applied(const Operator& a, const Vector& x) {
-  const auto y = poisoned(a.device(), a.output_size());
-  a.apply(a.device().upload(x), y);
-  return y.download();
-}
-
 /// A scalar space on a mesh, with what it takes to write down functions in it.
 struct Discretisation {
   Discretisation(const Device& device, const Mesh& mesh, int order, int components = 1)

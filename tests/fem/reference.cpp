@@ -20,6 +20,16 @@ void for_each_term(const Field& field, int element, int point, Visit visit) {
     return;
   }
   const Basis& basis = field.basis.value();
+  if (!basis.is_tensor()) {
+    const Vector matrix = basis.matrix(field.evaluation);
+    const int nodes = basis.nodes_per_element();
+    for (int k = 0; k < field.size() * nodes; ++k) {
+      const int entry = k / nodes;
+      visit(entry, restriction.position(element, k % nodes, entry % components),
+            matrix[(entry / components * basis.points_per_element() + point) * nodes + k % nodes]);
+    }
+    return;
+  }
   const int n = basis.order() + 1;
   const int q = basis.rule().size();
   const Vector values = basis.interpolation();
@@ -46,6 +56,12 @@ Vector random_vector(std::size_t size, unsigned seed) {
   Vector values(size);
   for (double& value : values) value = uniform(engine);
   return values;
+}
+
+Vector applied(const Operator& a, const Vector& x) {
+  const auto y = poisoned(a.device(), a.output_size());
+  a.apply(a.device().upload(x), y);
+  return y.download();
 }
 
 double dot(const Vector& a, const Vector& b) {

@@ -2,8 +2,8 @@
 #include <functional>
 #include <vector>
 
-#include "kiln/field.hpp"
 #include "kiln/mesh.hpp"
+#include "kiln/operator.hpp"
 
 namespace kiln::test {
 
@@ -19,6 +19,8 @@ double dot(const Vector& a, const Vector& b);
 
 /// A buffer of NaNs, so that an entry that nothing writes shows.
 Buffer<double> poisoned(const Device& device, std::size_t size);
+
+Vector applied(const Operator& a, const Vector& x);
 
 /// A unit square or cube of 3 x 2 (x 3) curved elements, whose boundary stays where it is.
 Mesh bent_box(int dimension);

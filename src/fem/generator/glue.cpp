@@ -209,6 +209,7 @@ Generated generate(const Plan& plan, const Mapping& mapping) {
   if (plan.purpose == Purpose::block_column) {
     glue.parameter("const int", "column", [](const Call& call) { return call.column; });
   }
+  if (plan.is_dense()) return write_dense_kernel(glue);
   return mapping.tuning.schedule == Schedule::lines ? write_lines_kernel(glue)
                                                     : write_batch_kernel(glue);
 }

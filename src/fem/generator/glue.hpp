@@ -83,5 +83,6 @@ class Glue {
 
 [[nodiscard]] Generated write_lines_kernel(Glue& glue);
 [[nodiscard]] Generated write_batch_kernel(Glue& glue);
+[[nodiscard]] Generated write_dense_kernel(Glue& glue);
 
 }  // namespace kiln::fem

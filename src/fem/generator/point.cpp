@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fem/evaluation.hpp"
+
 namespace kiln::fem {
 namespace {
 
@@ -34,34 +36,13 @@ std::string include_name(std::string name) {
   return name.empty() ? "point function" : name;
 }
 
-Quantity quantity_of(const Plan& plan, const Port& port, int entry) {
-  if (port.evaluation != Evaluation::gradient) return {port.channel, Quantity::value, entry};
-  const int components = port.size / plan.dimension();
-  return {port.channel, entry / components, entry % components};
-}
-
-void declare_ports(Glue& glue, const PointAccess& access) {
-  const Plan& plan = glue.plan;
-  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
-    const Port& port = plan.in.ports[i];
-    glue.body.line("real in{}[{}]{};", i, port.size, port.channel < 0 ? " = {0}" : "");
-    if (port.evaluation == Evaluation::weight) glue.body.line("in{}[0] = {};", i, access.weight);
-    for (int entry = 0; entry < port.size && port.channel >= 0; ++entry) {
-      glue.body.line("in{}[{}] = {};", i, entry, access.read(quantity_of(plan, port, entry)));
-    }
-  }
-  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
-    glue.body.line("real out{}[{}] = {{0}};", i, plan.out.ports[i].size);
-  }
-}
-
 /// Ports that lead to the same quantity are summed.
 void write_outputs(Glue& glue, const PointAccess& access) {
   const std::vector<Port>& ports = glue.plan.out.ports;
   for (auto port = ports.begin(); port != ports.end(); ++port) {
     const auto is_twin = [&](const Port& other) {
-      return other.channel == port->channel && (other.evaluation == Evaluation::gradient) ==
-                                                   (port->evaluation == Evaluation::gradient);
+      return other.channel == port->channel &&
+             is_derivative(other.evaluation) == is_derivative(port->evaluation);
     };
     if (port->channel < 0 || std::any_of(ports.begin(), port, is_twin)) continue;
     for (int entry = 0; entry < port->size; ++entry) {
@@ -69,7 +50,7 @@ void write_outputs(Glue& glue, const PointAccess& access) {
       for (std::size_t i = 0; i < ports.size(); ++i) {
         if (is_twin(ports[i])) append(sum, fmt::format("out{}[{}]", i, entry), " + ");
       }
-      access.write(quantity_of(glue.plan, *port, entry), sum);
+      access.write(quantity_of(*port, entry), sum);
     }
   }
 }
@@ -86,27 +67,13 @@ std::string energy_at_point(const Plan& plan) {
   return sum;
 }
 
-/// Feeds the point function 1 in one quantity of one component, and 0 in all others.
-void feed(Glue& glue, const std::string& quantity, const std::string& component) {
-  const Plan& plan = glue.plan;
-  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
-    const Port& port = plan.in.ports[i];
-    for (int entry = 0; entry < port.size && port.is_active; ++entry) {
-      const Quantity own = quantity_of(plan, port, entry);
-      glue.body.line("in{}[{}] = ({} == {}) & ({} == {});", i, entry, quantity, 1 + own.direction,
-                     component, own.component);
-    }
-  }
-  call_point_function(glue);
-}
-
 /// The expression for the point function's answer in one quantity of one component.
 std::string answer(const Plan& plan, const char* quantity, int component) {
   std::string sum;
   for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
     const Port& port = plan.out.ports[i];
     for (int entry = 0; entry < port.size && port.is_active; ++entry) {
-      const Quantity own = quantity_of(plan, port, entry);
+      const Quantity own = quantity_of(port, entry);
       if (own.component != component) continue;
       append(sum,
              fmt::format("(real)({} == {}) * out{}[{}]", quantity, 1 + own.direction, i, entry),
@@ -134,6 +101,39 @@ void write_diagonal_point(Glue& glue, const PointAccess& access) {
 }
 
 }  // namespace
+
+Quantity quantity_of(const Port& port, int entry) {
+  const int first = is_derivative(port.evaluation) ? 0 : -port.size / port.components;
+  return {port.channel, first + entry / port.components, entry % port.components};
+}
+
+void declare_ports(Glue& glue, const PointAccess& access) {
+  const Plan& plan = glue.plan;
+  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
+    const Port& port = plan.in.ports[i];
+    glue.body.line("real in{}[{}]{};", i, port.size, port.channel < 0 ? " = {0}" : "");
+    if (port.evaluation == Evaluation::weight) glue.body.line("in{}[0] = {};", i, access.weight);
+    for (int entry = 0; entry < port.size && port.channel >= 0; ++entry) {
+      glue.body.line("in{}[{}] = {};", i, entry, access.read(quantity_of(port, entry)));
+    }
+  }
+  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+    glue.body.line("real out{}[{}] = {{0}};", i, plan.out.ports[i].size);
+  }
+}
+
+void feed(Glue& glue, const std::string& quantity, const std::string& component) {
+  const Plan& plan = glue.plan;
+  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
+    const Port& port = plan.in.ports[i];
+    for (int entry = 0; entry < port.size && port.is_active; ++entry) {
+      const Quantity own = quantity_of(port, entry);
+      glue.body.line("in{}[{}] = ({} == {}) & ({} == {});", i, entry, quantity, 1 + own.direction,
+                     component, own.component);
+    }
+  }
+  call_point_function(glue);
+}
 
 void call_point_function(Glue& glue) {
   const Definition& all = *glue.plan.definition;

@@ -11,7 +11,7 @@ struct Quantity {
   static constexpr int value = -1;
 
   int channel = 0;
-  int direction = value;  ///< That of a derivative, or `value`.
+  int direction = value;  ///< That of a derivative, or `value`; a vector's values end at -1.
   int component = 0;
 };
 
@@ -32,6 +32,15 @@ struct PointAccess {
 void write_point(Glue& glue, const PointAccess& access);
 
 [[nodiscard]] bool uses_weight(const Plan& plan);
+
+[[nodiscard]] Quantity quantity_of(const Port& port, int entry);
+
+/// Declares the point function's arguments, and reads the inputs that have a channel.
+void declare_ports(Glue& glue, const PointAccess& access);
+
+/// Calls the point function with 1 in one number of its active inputs, and 0 in the others.
+/// `quantity` is an expression for one more than its direction.
+void feed(Glue& glue, const std::string& quantity, const std::string& component);
 
 /// Writes the call, with the arrays `in0`, ... and `out0`, ... as its arguments.
 void call_point_function(Glue& glue);
