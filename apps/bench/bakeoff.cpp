@@ -18,6 +18,11 @@ struct Preparation {
   std::future<std::unique_ptr<CeedBaseline>> theirs;
 };
 
+/// Ranks must make their collective calls in one order.
+bool prepares_on_threads(const Device& device) {
+  return device.info().is_gpu && Comm::world().size() == 1;
+}
+
 /// How many of `cases` to prepare at once. While a GPU case is set up most cores would be idle, so
 /// it gets company as far as memory allows. All of them are ready before any is timed.
 std::size_t group_size(const Device& device, std::span<const Case> cases, bool with_baseline) {
@@ -27,8 +32,8 @@ std::size_t group_size(const Device& device, std::span<const Case> cases, bool w
     return c.estimated_bytes() * (with_baseline && c.is_first_of_kind ? copies : 1);
   };
   double bytes = bytes_of(cases.front());
-  require_memory(device, bytes, cases.front().name());
-  if (!device.info().is_gpu) return 1;
+  require_memory(device, bytes / Comm::world().size(), cases.front().name());
+  if (!prepares_on_threads(device)) return 1;
   const std::size_t most = std::min<std::size_t>(cases.size(), std::thread::hardware_concurrency());
   std::size_t count = 1;
   while (count < most && (bytes += bytes_of(cases[count])) < 0.75 * memory) ++count;
@@ -37,7 +42,7 @@ std::size_t group_size(const Device& device, std::span<const Case> cases, bool w
 
 Preparation prepare(const Device& device, const Case& c, const Options& options,
                     const std::optional<LibCeed>& libceed) {
-  const auto policy = device.info().is_gpu ? std::launch::async : std::launch::deferred;
+  const auto policy = prepares_on_threads(device) ? std::launch::async : std::launch::deferred;
   Preparation preparation{std::async(policy, [&device, c, &options] {
     return std::make_unique<PreparedCase>(Device(device.name()), c, options);
   })};
@@ -54,7 +59,7 @@ Preparation prepare(const Device& device, const Case& c, const Options& options,
 }  // namespace
 
 std::int64_t large_dofs(const Device& device) {
-  return device.info().is_gpu ? 9'000'000 : 2'000'000;
+  return device.info().is_gpu ? std::int64_t{9'000'000} * Comm::world().size() : 2'000'000;
 }
 
 std::optional<LibCeed> open_libceed(const Options& options, const Device& device) {

@@ -1,6 +1,7 @@
 #include "bench/ceilings.hpp"
 
 #include "embedded/apps.hpp"
+#include "kiln/comm.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -38,6 +39,7 @@ struct Shape {
 double triad_bandwidth(const Device& device) {
   // Arrays of 256 MiB or 512 MiB, far beyond the caches, unless the device is too small for them.
   int count = device.info().is_gpu || device.info().compute_units > 8 ? 1 << 26 : 1 << 25;
+  if (!device.info().is_gpu) count /= std::min(Comm::world().size(), 8);
   while (count > 4096 && sizeof(double) * count * 8 > device.info().memory_bytes) count /= 2;
   if (is_interpreter(device)) count = 4096;
   const Shape shape(device.info(), Precision::fp64);
@@ -48,7 +50,8 @@ double triad_bandwidth(const Device& device) {
   };
   const Action call = [triad = shape.build(device, "triad"), count, b = filled(), c = filled(),
                        a = filled()] { triad(count, 0.5, b, c, a); };
-  return 3.0 * sizeof(double) * count / time_calls(device_stopwatch(device), call, trials).least;
+  return Comm::world().sum(3.0 * sizeof(double) * count) /
+         time_calls(device_stopwatch(device), call, trials).least;
 }
 
 double multiply_add_rate(const Device& device, Precision precision) {
@@ -60,7 +63,7 @@ double multiply_add_rate(const Device& device, Precision precision) {
   const Action call = [&, kernel = shape.build(device, "multiply_add")] {
     kernel(shape.groups, shape.steps, 0.5, values);
   };
-  return 2.0 * chains * shape.steps * count /
+  return Comm::world().sum(2.0 * chains * shape.steps * count) /
          time_calls(device_stopwatch(device), call, trials).least;
 }
 

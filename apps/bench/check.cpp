@@ -6,10 +6,11 @@
 
 namespace kiln::bench {
 
-double relative_error(std::span<const double> result, std::span<const double> reference) {
+double relative_error(std::span<const double> result, std::span<const double> reference,
+                      const Comm& comm) {
   RelativeError error;
   for (std::size_t i = 0; i < reference.size(); ++i) error.add(result[i], reference[i]);
-  return error.value();
+  return error.value(comm);
 }
 
 double require_rounding_error(double error, int scalar_bytes, std::string_view what) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kiln/comm.hpp"
+
 namespace kiln::bench {
 
 /// The Euclidean distance of a result from its reference, relative to the reference.
@@ -15,7 +17,11 @@ class RelativeError {
     size_ += reference * reference;
   }
 
-  [[nodiscard]] double value() const { return std::sqrt(difference_ / (size_ > 0 ? size_ : 1)); }
+  /// Over what all ranks of `comm` have added.
+  [[nodiscard]] double value(const Comm& comm = {}) const {
+    const double size = comm.sum(size_);
+    return std::sqrt(comm.sum(difference_) / (size > 0 ? size : 1));
+  }
 
  private:
   double difference_ = 0;
@@ -23,7 +29,7 @@ class RelativeError {
 };
 
 [[nodiscard]] double relative_error(std::span<const double> result,
-                                    std::span<const double> reference);
+                                    std::span<const double> reference, const Comm& comm = {});
 
 /// Returns `error`. Throws, so that the command fails, if it is NaN or more than rounding in
 /// scalars of the given size explains. `what` names the result.

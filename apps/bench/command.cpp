@@ -7,6 +7,7 @@
 #include "bench/bakeoff.hpp"
 #include "bench/blas1.hpp"
 #include "bench/ceilings.hpp"
+#include "bench/nekbone.hpp"
 #include "bench/portability.hpp"
 #include "bench/value_list.hpp"
 #include "kiln/write_file.hpp"
@@ -20,39 +21,55 @@ constexpr std::int64_t startup_dofs = 30'000;
 struct Selection {
   explicit Selection(std::string_view list) {
     std::vector<std::string> names = Problem::names();
-    names.insert(names.end(), {"blas1", "portability"});
+    names.insert(names.end(), {"nekbone", "blas1", "portability"});
     for (const std::size_t place : parse_names("benchmark", list, names)) {
       if (const auto problem = Problem::named(names[place])) problems.push_back(*problem);
+      nekbone = nekbone || names[place] == "nekbone";
       blas1 = blas1 || names[place] == "blas1";
       portability = portability || names[place] == "portability";
     }
   }
 
   std::vector<Problem> problems;
+  bool nekbone = false;
   bool blas1 = false;
   bool portability = false;
 };
+
+void require_parallel(const Selection& selection, const Options& options) {
+  if (selection.blas1 || selection.portability || options.startup || !options.libceed.empty() ||
+      !options.variants.empty()) {
+    throw Error(
+        ErrorKind::invalid_argument,
+        "several ranks run bp1 to bp6, bk1 to bk6 and nekbone alone, and without --startup, "
+        "--libceed or --variant");
+  }
+}
 
 Results run_benchmarks(const Options& options) {
   const Selection selection(options.benchmarks);
   if (options.startup && selection.problems.empty()) {
     throw Error(ErrorKind::invalid_argument, "--startup is for bp1 to bp6 and bk1 to bk6");
   }
+  const Comm world = Comm::world();
+  if (world.size() > 1) require_parallel(selection, options);
   Results results;
   const auto add = [&](const std::vector<Run>& runs) {
     results.runs.insert(results.runs.end(), runs.begin(), runs.end());
   };
   if (options.startup)
     add(run_startup(list_cases(selection.problems, options, startup_dofs), options));
-  const Device device(options.device);
+  const Device device = world.device(options.device);
   if (!options.startup && !selection.problems.empty()) {
     add(run_bakeoff(device, list_cases(selection.problems, options, large_dofs(device)), options));
   }
+  if (selection.nekbone) add(run_nekbone(device, options));
   if (selection.blas1) add(run_blas1(device, options));
   if (selection.portability) add(run_portability(device, options));
   results.device = device.name();
   results.description = device.info().description;
-  results.compute_units = device.info().compute_units;
+  results.ranks = world.size();
+  results.compute_units = static_cast<int>(world.total(device.info().compute_units));
   results.ceilings = measure_ceilings(device, options.precision());
   return results;
 }
@@ -87,7 +104,7 @@ void add_command(cli::Command& kiln) {
       kiln.subcommand("bench", "Check and time the CEED bake-off problems and other kernels");
   command
       .option("BENCHMARKS", options->benchmarks,
-              "One or more of bp1 to bp6, bk1 to bk6, blas1 and portability, with commas")
+              "One or more of bp1 to bp6, bk1 to bk6, nekbone, blas1 and portability, with commas")
       .required();
   add_case_options(command, *options);
   command.option("--trials", options->trials, "How often each case is timed").range(1, 100'000);
@@ -111,11 +128,13 @@ void add_command(cli::Command& kiln) {
       "--libceed-resource", options->libceed_resource,
       fmt::format("Its back end (default {} or {})", LibCeed::gpu_resource, LibCeed::cpu_resource));
   command.option("--report", options->report, "Write a page with plots").value_name("FILE.html");
+  command.runs_on_ranks();
   command.on_run([options] {
     const Results results = run_benchmarks(*options);
     // The figures are printed first, so that they outlive a report that cannot be written.
     fmt::print("{}", options->json ? to_json(results) : to_text(results));
-    if (!options->report.empty()) write_file(options->report, to_html(results));
+    if (!options->report.empty() && Comm::world().rank() == 0)
+      write_file(options->report, to_html(results));
     return cli::success;
   });
 }

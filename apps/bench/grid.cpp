@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -62,6 +63,20 @@ Position distort(Position p, int dimension) {
   return p;
 }
 
+/// A rank may touch the boundary at a node alone, and learns of that from the others.
+void mark_on_all_ranks(const Comm& comm, const SharedNodes& shared,
+                       std::vector<std::uint8_t>& marks) {
+  std::vector<std::int64_t> marked;
+  for (std::size_t i = 0; i < shared.nodes.size(); ++i) {
+    if (marks[shared.nodes[i]] != 0) marked.push_back(shared.labels[i]);
+  }
+  marked = comm.all_gather(marked);
+  std::sort(marked.begin(), marked.end());
+  for (std::size_t i = 0; i < shared.nodes.size(); ++i) {
+    if (std::ranges::binary_search(marked, shared.labels[i])) marks[shared.nodes[i]] = 1;
+  }
+}
+
 }  // namespace
 
 MeshPlan::MeshPlan(const Problem& problem, const std::optional<Mesh>& given, SizeRequest size)
@@ -82,22 +97,20 @@ MeshPlan::MeshPlan(const Problem& problem, const std::optional<Mesh>& given, Siz
     elements = 1;
     for (const std::int64_t side : box) elements *= side;
   }
-  if (elements * problem.element_nodes() * problem.components() >
+  if (elements * problem.element_nodes() * problem.components() / Comm::world().size() >
       std::numeric_limits<std::int32_t>::max()) {
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("{} at order {} on {} elements is too large: the elements' values must "
-                            "number less than 2^31",
+                            "number less than 2^31 on a rank",
                             problem.name(), problem.order, elements));
   }
 }
 
 Mesh MeshPlan::build() const {
-  if (coarse) {
-    Mesh mesh = *coarse;
-    for (int i = 0; i < refinements; ++i) mesh = mesh.refined();
-    return mesh;
-  }
-  const Mesh mesh = box.size() == 2 ? Mesh::box(box[0], box[1]) : Mesh::box(box[0], box[1], box[2]);
+  const Comm world = Comm::world();
+  if (coarse) return coarse->partitioned(world, refinements);
+  const std::string depth = box.size() == 3 ? fmt::format("x{}", box[2]) : "";
+  const Mesh mesh = Mesh::open(fmt::format("box:{}x{}{}", box[0], box[1], depth), world);
   return mesh.moved([dimension = mesh.dimension()](auto& p) { return distort(p, dimension); });
 }
 
@@ -117,7 +130,9 @@ const Grid::Data& Grid::data() const {
       }
     }
   }
-  return data_.emplace(Data{mesh, std::move(numbering), std::move(on_boundary)});
+  SharedNodes shared = find_shared_nodes(mesh, numbering);
+  mark_on_all_ranks(mesh.comm(), shared, on_boundary);
+  return data_.emplace(Data{mesh, std::move(numbering), std::move(shared), std::move(on_boundary)});
 }
 
 }  // namespace kiln::bench

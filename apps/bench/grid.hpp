@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "bench/problem.hpp"
-#include "kiln/mesh.hpp"
-#include "kiln/numbering.hpp"
+#include "kiln/partition.hpp"
 
 namespace kiln::bench {
 
@@ -22,6 +21,7 @@ struct MeshPlan {
   /// The mesh nearest to `size`. `given` is the user's mesh, if there is one.
   MeshPlan(const Problem& problem, const std::optional<Mesh>& given, SizeRequest size);
 
+  /// This rank's part of it.
   [[nodiscard]] Mesh build() const;
 
   std::vector<std::int64_t> box;  ///< The elements along each axis; empty for the user's mesh.
@@ -36,6 +36,7 @@ class Grid {
   struct Data {
     Mesh mesh;
     Numbering numbering;
+    SharedNodes shared;
     std::vector<std::uint8_t> on_boundary;  ///< For each node.
   };
 

@@ -53,6 +53,7 @@ std::string to_json(const Results& results) {
   Json json{{"version", format_version},
             {"device", results.device},
             {"description", results.description},
+            {"ranks", results.ranks},
             {"compute_units", results.compute_units},
             {"triad_gb_per_second", results.ceilings.bytes_per_second * 1e-9},
             {"peak_gflop_per_second", results.ceilings.flops_per_second * 1e-9},

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <numeric>
 
 #include "bench/bk5_variants.hpp"
@@ -25,9 +24,18 @@ CaseData::CaseData(const Case& c) : grid_(c.grid), discretisation_{c.problem, gr
     discretisation_.element_nodes = grid.numbering.element_nodes;
     discretisation_.node_count = grid.numbering.node_count;
     discretisation_.layout = {1, grid.numbering.node_count};
+    discretisation_.shared = grid.shared;
   }
-  input_ = random_values(
-      static_cast<std::size_t>(discretisation_.node_count) * problem.components(), problem.order);
+  input_ =
+      random_values(static_cast<std::size_t>(discretisation_.node_count) * problem.components(),
+                    problem.order + 16 * grid.mesh.comm().rank());
+  const SharedNodes& shared = discretisation_.shared;
+  for (std::size_t i = 0; i < shared.nodes.size(); ++i) {
+    const std::vector<double> values = random_values(problem.components(), shared.labels[i]);
+    for (int component = 0; component < problem.components(); ++component) {
+      input_[discretisation_.layout(shared.nodes[i], component)] = values[component];
+    }
+  }
   if (!problem.has_dirichlet_boundary()) return;
   discretisation_.fixed = grid.on_boundary;
   for (int component = 0; component < problem.components(); ++component) {
@@ -39,7 +47,7 @@ CaseData::CaseData(const Case& c) : grid_(c.grid), discretisation_{c.problem, gr
   }
 }
 
-Operator make_operator(const Device& device, const Case& c) {
+Operator make_operator(const Device& device, const Case& c, const GatherScatter& joined) {
   const Problem& problem = c.problem;
   const Grid::Data& grid = c.grid->data();
   const Quadrature rule = problem.rule();
@@ -47,7 +55,8 @@ Operator make_operator(const Device& device, const Case& c) {
   const Space space =
       problem.element_local
           ? Space(Restriction::element_local(device, basis, grid.mesh.element_count(),
-                                             problem.components()),
+                                             problem.components())
+                      .joined_by(joined),
                   basis)
           : Space(device, grid.mesh, grid.numbering, rule, problem.components());
   const Helmholtz form{problem.has_stiffness() ? 1.0 : 0.0, problem.has_mass() ? 1.0 : 0.0,
@@ -73,10 +82,8 @@ PreparedCase::PreparedCase(Device device, Case c, const Options& options)
   }
   check();
   if (operator_ && !case_.problem.element_local && !options.apply_only) {
-    solver_.emplace(*operator_, data_.fixed(),
+    solver_.emplace(*operator_, x_, data_.fixed(),
                     options.jacobi ? Preconditioner::jacobi : Preconditioner::none);
-    y_.zero();
-    solver_->solve(x_, y_, {.max_iterations = 1});  // Builds its kernels.
   }
 }
 
@@ -100,7 +107,8 @@ void PreparedCase::tune() {
 Run PreparedCase::measure() const {
   const Problem& problem = case_.problem;
   const std::int64_t elements = case_.grid->plan().elements;
-  const std::int64_t dofs = std::ssize(output_);
+  const std::size_t copies = operator_ ? operator_->gather_scatter().copies().size() : 0;
+  const std::int64_t dofs = Comm::world().total(static_cast<std::int64_t>(output_.size() - copies));
   Run run{.name = case_.name(),
           .benchmark = problem.name(),
           .series = fmt::format("p{}{}", problem.order, case_.suffix),
@@ -118,42 +126,8 @@ Run PreparedCase::measure() const {
                     {"precision", options_->precision() == Precision::fp32 ? "fp32" : "fp64"},
                     {"geometry", options_->geometry}}};
   if (!problem.element_local) run.facts.emplace_back("apply_seconds", run.time.median);
-  if (solver_) measure_solver(run);
+  if (solver_) solver_->measure(*options_, run);
   return run;
-}
-
-void PreparedCase::measure_solver(Run& run) const {
-  constexpr double solve_seconds = 0.02;
-  const Precision precision = options_->precision();
-  const auto affordable = static_cast<std::int64_t>(solve_seconds / run.time.median);
-  // The tolerance only keeps a small problem from iterating on until its residual underflows.
-  const SolveOptions limits{.rtol = precision == Precision::fp32 ? 1e-10 : 1e-50,
-                            .max_iterations = options_->iterations > 0
-                                                  ? options_->iterations
-                                                  : std::clamp<std::int64_t>(affordable, 20, 500)};
-  const Memory solution = allocate_reals(device_, output_.size(), precision);
-  SolveResult result;
-  std::int64_t iterations = 0;
-  std::int64_t solves = 0;
-  const Action solve = [&] {
-    solution.zero();
-    result = solver_->solve(x_, solution, limits);
-    iterations += result.iterations;
-    ++solves;
-  };
-  const Statistics time = time_calls(device_stopwatch(device_), solve, options_->trials);
-  if (iterations == 0) return;  // Every node is fixed.
-  run.iteration = time.divided_by(static_cast<double>(iterations) / static_cast<double>(solves));
-  run.facts.emplace_back("iterations", result.iterations);
-
-  // The residual that the iteration carries must be the true one.
-  operator_->apply(solution, y_);
-  std::vector<double> product = download_reals(y_);
-  for (const std::int32_t entry : data_.fixed()) product[entry] = 0;
-  const double true_residual = relative_error(product, data_.input());
-  require_rounding_error(std::abs(true_residual - result.residual / result.initial_residual) /
-                             std::max(1.0, true_residual),
-                         scalar_bytes(precision), case_.name() + ", conjugate gradients");
 }
 
 }  // namespace kiln::bench

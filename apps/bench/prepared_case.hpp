@@ -6,7 +6,7 @@
 #include "bench/cases.hpp"
 #include "bench/reference.hpp"
 #include "bench/results.hpp"
-#include "kiln/cg.hpp"
+#include "bench/timed_solver.hpp"
 
 namespace kiln::bench {
 
@@ -30,8 +30,10 @@ class CaseData {
   std::vector<std::int32_t> fixed_;
 };
 
-/// A case's operator, made as any user would make it.
-[[nodiscard]] Operator make_operator(const Device& device, const Case& c);
+/// A case's operator, made as any user would make it. In a BK, `joined` may join the elements'
+/// copies of each node.
+[[nodiscard]] Operator make_operator(const Device& device, const Case& c,
+                                     const GatherScatter& joined = {});
 
 /// A case that is built and checked against the reference. Several may be prepared at once.
 class PreparedCase {
@@ -49,7 +51,6 @@ class PreparedCase {
 
  private:
   void check();
-  void measure_solver(Run& run) const;
 
   Device device_;
   Case case_;
@@ -58,7 +59,7 @@ class PreparedCase {
   Memory x_;
   Memory y_;
   std::optional<Operator> operator_;  ///< Absent in the variants that do without one.
-  std::optional<ConjugateGradient> solver_;
+  std::optional<TimedSolver> solver_;
   Action apply_;
   KernelResources resources_;
   std::string setting_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "bench/table.hpp"
+#include "cli/command.hpp"
 
 namespace kiln::bench {
 
@@ -15,7 +16,7 @@ void Progress::done(const Run& run) {
   if (isatty(STDERR_FILENO) != 0) {
     bar_.show(static_cast<double>(done_) / static_cast<double>(total_), run.name);
   } else {
-    fmt::print(stderr, "{}\n", line);
+    cli::note(line);
   }
 }
 

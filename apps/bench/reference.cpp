@@ -186,6 +186,43 @@ std::vector<std::int64_t> sample_elements(const Problem& problem, std::int64_t e
   return elements;
 }
 
+/// The places in `shared` of the nodes that are compared. All their ranks choose the same.
+std::vector<std::size_t> sample_shared(const Discretisation& discretisation) {
+  constexpr int elements_at_node = 4;
+  const Comm& comm = discretisation.mesh.comm();
+  const SharedNodes& shared = discretisation.shared;
+  const std::int64_t points = comm.total(std::ssize(shared.nodes)) / comm.size() *
+                              elements_at_node * discretisation.problem.element_points();
+  const std::int64_t step = (points / point_budget) | 1;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < shared.nodes.size(); ++i) {
+    const bool is_chosen = shared.labels[i] / comm.size() % step == 0;
+    if (is_chosen && !discretisation.is_fixed(shared.nodes[i])) places.push_back(i);
+  }
+  return places;
+}
+
+/// Completes the sums at those nodes without the gather-scatter, which is under test.
+void add_other_ranks(const Discretisation& discretisation, std::span<const std::size_t> places,
+                     std::unordered_map<std::size_t, double>& expected) {
+  struct Term {
+    std::int64_t label;
+    double value;
+  };
+  const SharedNodes& shared = discretisation.shared;
+  for (int c = 0; c < discretisation.problem.components(); ++c) {
+    const auto sum_at = [&](std::size_t i) -> double& {
+      return expected[discretisation.layout(shared.nodes[i], c)];
+    };
+    std::vector<Term> terms;
+    for (const std::size_t i : places) terms.push_back({shared.labels[i], sum_at(i)});
+    std::unordered_map<std::int64_t, double> sums;
+    for (const Term& term : discretisation.mesh.comm().all_gather(terms))
+      sums[term.label] += term.value;
+    for (const std::size_t i : places) sum_at(i) = sums[shared.labels[i]];
+  }
+}
+
 }  // namespace
 
 double reference_error(const Discretisation& discretisation, std::span<const double> input,
@@ -204,6 +241,9 @@ double reference_error(const Discretisation& discretisation, std::span<const dou
       compared[node] = discretisation.is_fixed(node) ? 0 : 1;
     }
   }
+  for (const std::int32_t node : discretisation.shared.nodes) compared[node] = 0;
+  const std::vector<std::size_t> shared_sample = sample_shared(discretisation);
+  for (const std::size_t i : shared_sample) compared[discretisation.shared.nodes[i]] = 1;
 
   const ElementOperator element_operator(problem, discretisation.mesh);
   std::unordered_map<std::size_t, double> expected;
@@ -222,9 +262,10 @@ double reference_error(const Discretisation& discretisation, std::span<const dou
       }
     }
   }
+  add_other_ranks(discretisation, shared_sample, expected);
   RelativeError error;
   for (const auto& [index, value] : expected) error.add(output[index], value);
-  return error.value();
+  return error.value(discretisation.mesh.comm());
 }
 
 }  // namespace kiln::bench

@@ -46,7 +46,8 @@ struct Ceilings {
 struct Results {
   std::string device;
   std::string description;
-  int compute_units = 0;
+  int ranks = 1;
+  int compute_units = 0;  ///< Of all ranks, as are the ceilings.
   Ceilings ceilings;
   std::vector<Run> runs;
 

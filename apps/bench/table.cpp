@@ -77,8 +77,9 @@ std::vector<Column> tabulate(const Results& results) {
 }
 
 std::string heading(const Results& results) {
-  return fmt::format("{} ({}, {} compute units): triad {} GB/s, multiply-add {} GFLOP/s",
+  return fmt::format("{} ({}, {} compute units{}): triad {} GB/s, multiply-add {} GFLOP/s",
                      results.device, results.description, results.compute_units,
+                     results.ranks > 1 ? fmt::format(" on {} ranks", results.ranks) : "",
                      format_number(results.ceilings.bytes_per_second * 1e-9),
                      format_number(results.ceilings.flops_per_second * 1e-9));
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "kiln/comm.hpp"
 #include "kiln/device.hpp"
 
 namespace kiln::bench {
@@ -41,10 +42,11 @@ double host_seconds(const Action& action) {
 }
 
 Stopwatch device_stopwatch(const Device& device) {
-  return [device](const Action& action) {
+  return [device, world = Comm::world()](const Action& action) {
+    world.barrier();
     const Event start = device.record();
     action();
-    return seconds_between(start, device.record());
+    return world.max(seconds_between(start, device.record()));
   };
 }
 

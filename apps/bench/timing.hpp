@@ -27,7 +27,8 @@ using Stopwatch = std::function<double(const Action&)>;
 
 [[nodiscard]] double host_seconds(const Action& action);
 
-/// Measures between two events on the device's current stream.
+/// Measures between two events on the device's current stream. Under a launcher all ranks start
+/// together, and the slowest counts.
 [[nodiscard]] Stopwatch device_stopwatch(const Device& device);
 
 /// Warms `call` up, then times it. A trial is as many calls as last two milliseconds, so that the

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kiln/comm.hpp"
 #include "solve/refuse.hpp"
 
 namespace kiln::solve {
@@ -45,7 +46,8 @@ std::span<const Face> faces_named_by(const Condition& condition, const Mesh& mes
   } catch (const Error& error) {
     refuse("{}: {}; 'all' is the whole boundary", condition.value.origin, error.what());
   }
-  if (faces.empty()) refuse_empty_group(condition.value.origin, condition.group);
+  if (mesh.comm().total(std::ssize(faces)) == 0)
+    refuse_empty_group(condition.value.origin, condition.group);
   return faces;
 }
 
@@ -85,7 +87,9 @@ std::vector<Condition> assign_faces(std::vector<Condition> conditions, const Mes
       condition->faces.push_back(face);
     }
   }
-  std::erase_if(conditions, [](const Condition& condition) { return condition.faces.empty(); });
+  std::erase_if(conditions, [&](const Condition& condition) {
+    return mesh.comm().total(std::ssize(condition.faces)) == 0;
+  });
   return conditions;
 }
 

@@ -29,7 +29,7 @@ struct ConditionArguments {
 
 /// Gives each face to the strongest condition that names it. A named group is stronger than `all`;
 /// after that Dirichlet is stronger than Robin and Robin than Neumann, and then the later one is.
-/// Returns the conditions that are left with faces, the weakest first.
+/// Returns the conditions that are left with faces on any rank, the weakest first.
 [[nodiscard]] std::vector<Condition> assign_faces(std::vector<Condition> conditions,
                                                   const Mesh& mesh);
 

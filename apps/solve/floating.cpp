@@ -22,33 +22,43 @@ std::vector<double> node_volumes(const Space& space, const Function& geometry) {
   return volumes.download();
 }
 
-/// For each of `count` parts, the sum of `term` over its nodes.
-std::vector<double> sum_by_part(std::span<const std::int32_t> parts, std::size_t count,
-                                const std::function<double(std::size_t)>& term) {
+/// For each of `count` parts, the sum of `term` over its nodes on all ranks.
+std::vector<double> sum_by_part(const Space& space, std::vector<std::int32_t> parts,
+                                std::size_t count, const std::function<double(std::size_t)>& term) {
+  for (const std::int32_t copy : space.gather_scatter().copies()) parts[copy] = -1;
   std::vector<long double> sums(count);
   for (std::size_t node = 0; node < parts.size(); ++node) {
     if (parts[node] >= 0) sums[parts[node]] += term(node);
   }
-  return {sums.begin(), sums.end()};
+  std::vector<double> totals(sums.begin(), sums.end());
+  space.gather_scatter().comm().reduce(totals);
+  return totals;
 }
 
 }  // namespace
 
 FloatingParts::FloatingParts(Mesh mesh, const std::vector<bool>& anchors)
     : mesh_(std::move(mesh)), element_parts_(connected_parts(mesh_)) {
+  const Comm& comm = mesh_.comm();
   for (const std::int32_t part : element_parts_) all_parts_ = std::max(all_parts_, part + 1);
-  constexpr std::int32_t unseen = -2;
-  std::vector<std::int32_t> indices(all_parts_, unseen);
-  for (std::size_t element = 0; element < anchors.size(); ++element) {
-    if (anchors[element]) indices[element_parts_[element]] = -1;
+  all_parts_ = static_cast<int>(comm.max(all_parts_));
+  // For each part, its first element in the whole mesh, or -1 if it is anchored.
+  std::vector<std::int64_t> firsts(all_parts_, mesh_.whole_element_count());
+  for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
+    std::int64_t& first = firsts[element_parts_[element]];
+    first = std::min(first, anchors[element] ? -1 : mesh_.whole_element(element));
+  }
+  comm.reduce(firsts, Comm::Op::min);
+  std::vector<std::int32_t> indices(all_parts_, -1);
+  for (int part = 0; part < all_parts_; ++part) {
+    if (firsts[part] < 0) continue;
+    indices[part] = static_cast<std::int32_t>(first_elements_.size());
+    first_elements_.push_back(-1);
   }
   for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
-    std::int32_t& index = indices[element_parts_[element]];
-    if (index == unseen) {
-      index = static_cast<std::int32_t>(first_elements_.size());
-      first_elements_.push_back(element);
-    }
-    element_parts_[element] = index;
+    const std::int32_t part = element_parts_[element];
+    if (firsts[part] == mesh_.whole_element(element)) first_elements_[indices[part]] = element;
+    element_parts_[element] = indices[part];
   }
 }
 
@@ -56,6 +66,7 @@ std::vector<std::int32_t> FloatingParts::pinned_nodes(const Numbering& numbering
   std::vector<std::int32_t> nodes;
   nodes.reserve(first_elements_.size());
   for (const std::int32_t element : first_elements_) {
+    if (element < 0) continue;
     nodes.push_back(
         numbering.element_nodes[numbering.element_nodes.size() / element_parts_.size() * element]);
   }
@@ -80,18 +91,19 @@ double FloatingParts::balance(const Numbering& numbering, const Space& space,
   const std::vector<double> volumes = node_volumes(space, geometry);
   std::vector<double> b = load.download();
   const std::size_t count = first_elements_.size();
-  const auto volume = sum_by_part(parts, count, [&](std::size_t i) { return volumes[i]; });
-  const auto made = sum_by_part(parts, count, [&](std::size_t i) { return source[i]; });
-  const auto net = sum_by_part(parts, count, [&](std::size_t i) { return b[i]; });
-  const auto size = sum_by_part(parts, count, [&](std::size_t i) {
+  const auto volume = sum_by_part(space, parts, count, [&](std::size_t i) { return volumes[i]; });
+  const auto made = sum_by_part(space, parts, count, [&](std::size_t i) { return source[i]; });
+  const auto net = sum_by_part(space, parts, count, [&](std::size_t i) { return b[i]; });
+  const auto size = sum_by_part(space, parts, count, [&](std::size_t i) {
     return std::abs(source[i]) + std::abs(b[i] - source[i]);
   });
 
   double greatest = 0;
   for (std::size_t part = 0; part < count; ++part) {
-    if (net[part] != 0) greatest = std::max(greatest, std::abs(net[part]) / size[part]);
-    if (greatest <= tolerance) continue;
+    const double imbalance = net[part] != 0 ? std::abs(net[part]) / size[part] : 0;
+    greatest = std::max(greatest, imbalance);
     const std::int32_t element = first_elements_[part];
+    if (!(imbalance > tolerance) || element < 0) continue;
     refuse(
         "the problem is singular, and its data are not compatible: {} has no --dirichlet or "
         "--robin "
@@ -118,9 +130,9 @@ void FloatingParts::remove_means(const Numbering& numbering, const Function& geo
   const Buffer<double> buffer(u.values);
   std::vector<double> values = buffer.download();
   const std::size_t count = first_elements_.size();
-  const auto volume = sum_by_part(parts, count, [&](std::size_t i) { return volumes[i]; });
+  const auto volume = sum_by_part(u.space, parts, count, [&](std::size_t i) { return volumes[i]; });
   const auto total =
-      sum_by_part(parts, count, [&](std::size_t i) { return volumes[i] * values[i]; });
+      sum_by_part(u.space, parts, count, [&](std::size_t i) { return volumes[i] * values[i]; });
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (parts[i] >= 0) values[i] -= total[parts[i]] / volume[parts[i]];
   }

@@ -35,7 +35,7 @@ class FloatingParts {
 
   Mesh mesh_;
   int all_parts_ = 0;
-  std::vector<std::int32_t> first_elements_;  // For each floating part.
+  std::vector<std::int32_t> first_elements_;  // For each floating part; -1 on other ranks.
   std::vector<std::int32_t> element_parts_;   // As `node_parts`.
 };
 

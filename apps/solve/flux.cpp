@@ -75,14 +75,18 @@ class FaceFluxes {
     add_reactions(dirichlet);
   }
 
-  /// None if a face lies inside the mesh and has no condition.
+  /// Through the `faces` of all ranks. None if there are none, or if one lies inside the mesh and
+  /// has no condition.
   [[nodiscard]] std::optional<double> through(std::span<const Face> faces) const {
     double sum = 0;
+    std::array<std::int64_t, 2> all_and_known{std::ssize(faces), 0};
     for (const Face face : faces) {
-      if (!known_[slot(face)]) return std::nullopt;
+      if (known_[slot(face)]) ++all_and_known[1];
       sum += fluxes_[slot(face)];
     }
-    return sum;
+    mesh_.comm().reduce(all_and_known);
+    if (all_and_known[0] == 0 || all_and_known[1] < all_and_known[0]) return std::nullopt;
+    return mesh_.comm().sum(sum);
   }
 
  private:
@@ -167,9 +171,10 @@ class FaceFluxes {
     const Numbering& numbering = system_.level.numbering;
     const Buffer<double> product = system_.level.space.device().allocate<double>(u_.size());
     system_.level.a.apply(system_.solution.values, product);
-    std::vector<double> rest = product.slice(0, numbering.interior_start).download();
+    const std::vector<double> image = product.slice(0, numbering.interior_start).download();
     const std::vector<double> load = system_.load.slice(0, numbering.interior_start).download();
-    std::vector<double> node_areas(rest.size());
+    std::vector<double> node_areas(image.size());
+    std::vector<double> node_shown(image.size());
 
     const Quadrature rule = Quadrature::lobatto(basis_.order() + 1);
     const std::vector<double> derivative = Basis(1, basis_.order(), rule).derivative();
@@ -187,15 +192,18 @@ class FaceFluxes {
         const double shown = k[i] * slope_at(face, *place++, point, derivative);
         if (std::isfinite(shown)) {
           fluxes_[slot(face)] += shown;
-          rest[nodes[i]] -= shown;
+          node_shown[nodes[i]] += shown;
         }
         areas.push_back(std::max(point.area, std::numeric_limits<double>::min()));
         node_areas[nodes[i]] += areas[i];
       }
     }
+    combine_on_surfaces(system_.level.space, node_areas, Comm::Op::sum);
+    combine_on_surfaces(system_.level.space, node_shown, Comm::Op::sum);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       fluxes_[slot(faces[i / places[0].size()])] +=
-          (rest[nodes[i]] - load[nodes[i]]) * (areas[i] / node_areas[nodes[i]]);
+          (image[nodes[i]] - node_shown[nodes[i]] - load[nodes[i]]) *
+          (areas[i] / node_areas[nodes[i]]);
     }
   }
 
@@ -218,7 +226,7 @@ std::vector<Flux> measure_fluxes(const System& system, std::span<const double> u
   const auto add = [&](const std::string& name, std::span<const Face> group) {
     if (!names.insert(name).second) return false;
     const std::optional<double> value = faces.through(group);
-    if (value && !group.empty()) fluxes.push_back({name, *value});
+    if (value) fluxes.push_back({name, *value});
     return true;
   };
   for (const FaceGroup& group : mesh.groups()) {

@@ -18,7 +18,7 @@ const ElementGroup& group_of(const std::string& name, const Expression& value, c
   } catch (const Error& error) {
     refuse("{}: {}; write == to compare", value.origin, error.what());
   }
-  if (group->elements.empty()) refuse_empty_group(value.origin, name);
+  if (mesh.comm().total(std::ssize(group->elements)) == 0) refuse_empty_group(value.origin, name);
   return *group;
 }
 

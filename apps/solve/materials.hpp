@@ -32,7 +32,7 @@ class Material {
   [[nodiscard]] int piece_of(std::int32_t element) const {
     return choice_.empty() ? 0 : choice_[element];
   }
-  [[nodiscard]] bool is_uniform() const { return choice_.empty(); }
+  [[nodiscard]] bool is_uniform() const { return pieces_.size() == 1; }
   [[nodiscard]] bool depends_on_position() const;
 
   /// Throws if a value is out of range at a quadrature point. Returns, for each element, whether

@@ -25,6 +25,14 @@ Level Model::level(int order, const Quadrature& rule, Precision precision) const
   return {std::move(numbering), space, terms[0], std::move(fixed)};
 }
 
+void combine_on_surfaces(const Space& space, std::vector<double>& values, Comm::Op op) {
+  if (space.gather_scatter().shared().empty()) return;
+  const Buffer<double> vector = space.device().allocate<double>(space.size());
+  vector.write(values);
+  space.gather_scatter().combine(vector, op);
+  vector.read(values);
+}
+
 std::vector<std::int32_t> nodes_on(std::span<const Face> faces, int dimension,
                                    const Numbering& numbering) {
   std::vector<std::vector<int>> places(2 * dimension);

@@ -33,6 +33,9 @@ struct Model {
                             Precision precision = Precision::fp64) const;
 };
 
+/// Combines over the ranks the values at the nodes on the elements' surfaces. Collective.
+void combine_on_surfaces(const Space& space, std::vector<double>& values, Comm::Op op);
+
 /// The nodes of each face in turn, in the order of `face_nodes`.
 [[nodiscard]] std::vector<std::int32_t> nodes_on(std::span<const Face> faces, int dimension,
                                                  const Numbering& numbering);

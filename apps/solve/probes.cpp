@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "kiln/comm.hpp"
 #include "solve/refuse.hpp"
 
 namespace kiln::solve {
@@ -35,6 +36,8 @@ std::string describe_extent(const Mesh& mesh) {
       least = std::min(least, coordinates[i]);
       greatest = std::max(greatest, coordinates[i]);
     }
+    least = mesh.comm().min(least);
+    greatest = mesh.comm().max(greatest);
     text +=
         fmt::format("{}{} from {:g} to {:g}", axis > 0 ? ", " : "", "xyz"[axis], least, greatest);
   }
@@ -60,11 +63,14 @@ std::vector<Probe> locate_probes(std::vector<Probe> probes, const Mesh& mesh) {
       refuse("--probe '{}': the mesh has {} dimensions", probe.argument, mesh.dimension());
     }
     const std::optional<Location> found = locator.find(point);
-    if (!found) {
+    const Comm& comm = mesh.comm();
+    const double nearest = comm.min(found ? found->distance : INFINITY);
+    if (std::isinf(nearest)) {
       refuse("--probe '{}': the point is outside the mesh, which has {}", probe.argument,
              describe_extent(mesh));
     }
-    probe.location = *found;
+    const bool is_nearest = found && found->distance == nearest;
+    if (comm.min(is_nearest ? comm.rank() : comm.size()) == comm.rank()) probe.location = found;
   }
   return probes;
 }

@@ -10,7 +10,7 @@ namespace kiln::solve {
 struct Probe {
   std::string argument;
   std::vector<double> coordinates;
-  Location location;  ///< Once `locate_probes` has run.
+  std::optional<Location> location;  ///< On one rank, once `locate_probes` has run.
 };
 
 /// Reads the X,Y[,Z] arguments of --probe.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "solve/memory.hpp"
@@ -11,12 +12,14 @@ namespace kiln::solve {
 namespace {
 
 Mesh open_if_it_fits(const Device& device, const Problem& problem) {
+  const Comm world = Comm::world();
   const auto is_constant = [](const std::vector<Piece>& pieces) {
     return pieces.size() == 1 && !pieces[0].value.depends_on_position;
   };
   const auto check = [&](int dimension, int geometry_order, double elements) {
     check_memory(device, {dimension, geometry_order,
-                          std::ldexp(elements, dimension * problem.refinements), problem.order,
+                          std::ldexp(elements, dimension * problem.refinements) / world.size(),
+                          problem.order,
                           problem.reaction.size() > 1 || problem.reaction[0].value.number != 0.0,
                           is_constant(problem.diffusivity) && is_constant(problem.reaction)});
   };
@@ -24,11 +27,12 @@ Mesh open_if_it_fits(const Device& device, const Problem& problem) {
   if (!counts.empty()) {
     check(static_cast<int>(counts.size()), 1,
           std::accumulate(counts.begin(), counts.end(), 1.0, std::multiplies<double>()));
+    if (problem.refinements == 0) return Mesh::open(problem.mesh, world);
   }
-  Mesh mesh = Mesh::open(problem.mesh);
-  if (counts.empty()) check(mesh.dimension(), mesh.geometry_order(), mesh.element_count());
-  for (int i = 0; i < problem.refinements; ++i) mesh = mesh.refined();
-  return mesh;
+  if (world.rank() != 0) return Mesh::box(1, 1).partitioned(world, problem.refinements);
+  const Mesh whole = Mesh::open(problem.mesh);
+  if (counts.empty()) check(whole.dimension(), whole.geometry_order(), whole.element_count());
+  return whole.partitioned(world, problem.refinements);
 }
 
 /// For each element, whether a reaction or a condition in it rules out adding a constant to u.
@@ -75,13 +79,23 @@ Model make_model(const Mesh& mesh, const Function& geometry, const Problem& prob
 /// and so has the node.
 Buffer<double> first_guess(const Model& model, const Level& level, const DataChecker& data) {
   std::vector<double> surface(level.numbering.interior_start);
+  std::vector<double> strength(surface.size(), -1);
   for (const Condition& condition : model.conditions) {
     if (condition.kind != ConditionKind::dirichlet) continue;
     const auto nodes = nodes_on(condition.faces, model.mesh.dimension(), level.numbering);
     const auto values =
         data.values_on_faces(condition.value, condition.faces, level.space.basis().nodes());
-    for (std::size_t i = 0; i < nodes.size(); ++i) surface[nodes[i]] = values[i];
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      surface[nodes[i]] = values[i];
+      strength[nodes[i]] = static_cast<double>(&condition - model.conditions.data());
+    }
   }
+  std::vector<double> strongest = strength;
+  combine_on_surfaces(level.space, strongest, Comm::Op::max);
+  for (const std::int32_t node : level.space.gather_scatter().shared()) {
+    if (strength[node] < strongest[node]) surface[node] = -std::numeric_limits<double>::max();
+  }
+  combine_on_surfaces(level.space, surface, Comm::Op::max);
   Buffer<double> u = level.space.device().allocate<double>(level.space.size());
   u.zero();
   u.write(surface);

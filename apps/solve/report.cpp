@@ -16,10 +16,15 @@ double relative_residual(const SolveResult& state) {
 Report measure(const Problem& problem, const System& system, std::span<const double> u) {
   const Model& model = system.model;
   const Level& level = system.level;
-  Report report{level.space.device().name(), problem.order, model.mesh.element_count(),
-                level.numbering.node_count, integrate(model.geometry, 1.0)};
-  report.least = *std::min_element(u.begin(), u.end());
-  report.greatest = *std::max_element(u.begin(), u.end());
+  const Comm& comm = model.mesh.comm();
+  Report report{level.space.device().name(),
+                comm.size(),
+                problem.order,
+                model.mesh.whole_element_count(),
+                level.space.gather_scatter().count_unknowns(u.size()),
+                integrate(model.geometry, 1.0)};
+  report.least = comm.min(u.empty() ? INFINITY : *std::min_element(u.begin(), u.end()));
+  report.greatest = comm.max(u.empty() ? -INFINITY : *std::max_element(u.begin(), u.end()));
   if (problem.exact) {
     const std::string squared_error = fmt::format("pow(u - ({}), 2.0)", problem.exact->code);
     report.l2_error = std::sqrt(integrate(model.geometry, system.solution, squared_error));
@@ -27,15 +32,17 @@ Report measure(const Problem& problem, const System& system, std::span<const dou
   report.imbalance = system.imbalance;
   report.fluxes = measure_fluxes(system, u);
   for (const Probe& probe : system.probes) {
-    report.probes.push_back(
-        {probe.coordinates,
-         value_at(model.mesh, level.numbering, level.space.basis().nodes(), u, probe.location)});
+    const std::vector<double>& nodes = level.space.basis().nodes();
+    const double value =
+        probe.location ? value_at(model.mesh, level.numbering, nodes, u, *probe.location) : 0;
+    report.probes.push_back({probe.coordinates, comm.sum(value)});
   }
   return report;
 }
 
 void print_json(const Report& report) {
   nlohmann::ordered_json json{{"device", report.device},
+                              {"ranks", report.ranks},
                               {"order", report.order},
                               {"elements", report.elements},
                               {"dofs", report.dofs},
@@ -59,7 +66,8 @@ void print_json(const Report& report) {
 }
 
 void print_text(const Report& report) {
-  fmt::print("device    {}\n", report.device);
+  fmt::print("device    {}{}\n", report.device,
+             report.ranks > 1 ? fmt::format(", on {} ranks", report.ranks) : "");
   fmt::print("mesh      {} elements, volume {:.10g}\n", report.elements, report.volume);
   fmt::print("unknowns  {} at order {}\n", report.dofs, report.order);
   fmt::print("solver    {} iterations, relative residual {:.2e}\n", report.result.iterations,

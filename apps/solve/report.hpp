@@ -16,6 +16,7 @@ struct ProbeValue {
 
 struct Report {
   std::string device;
+  int ranks = 1;
   int order = 0;
   std::int64_t elements = 0;
   std::int64_t dofs = 0;

@@ -90,12 +90,16 @@ void note_surprises(const Arguments& arguments, const Model& model) {
   }
   const Material& k = model.diffusivity;
   if (k.is_uniform() || k.pieces().size() <= arguments.diffusivity.size()) return;
-  for (std::int32_t element = 0; element < model.mesh.element_count(); ++element) {
+  std::string place;
+  for (std::int32_t element = 0; element < model.mesh.element_count() && place.empty(); ++element) {
     if (k.piece_of(element) > 0) continue;
-    cli::note(fmt::format("kiln: note: k is 1 where --diffusivity names no group, as at {}",
-                          describe_place(model.mesh, element, model.mesh.position(element, {}))));
-    return;
+    place = describe_place(model.mesh, element, model.mesh.position(element, {}));
   }
+  const Comm& comm = model.mesh.comm();
+  const auto finder = static_cast<int>(comm.min(place.empty() ? comm.size() : comm.rank()));
+  if (finder == comm.size()) return;
+  comm.broadcast(place, finder);
+  cli::note("kiln: note: k is 1 where --diffusivity names no group, as at " + place);
 }
 
 cli::ExitStatus run(const Arguments& arguments) {
@@ -103,7 +107,7 @@ cli::ExitStatus run(const Arguments& arguments) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
   const Problem problem = read_problem(arguments);
-  const Device device(arguments.device);
+  const Device device = Comm::world().device(arguments.device);
   const System system = [&] {
     cli::Progress progress("setting up");
     progress.show(0, problem.mesh);
@@ -121,22 +125,22 @@ cli::ExitStatus run(const Arguments& arguments) {
   report.result = result;
   report.setup_seconds = setup_seconds;
   report.solve_seconds = solve_seconds;
-  const bool writes = report.result.converged() && !arguments.output.empty();
-  if (writes) {
-    write_vtu(arguments.output, system.model.mesh, system.level.numbering,
-              system.solution.space.basis().nodes(), std::array{NodalField{"u", u}});
+  std::string written;
+  if (report.result.converged() && !arguments.output.empty()) {
+    written = write_vtu(arguments.output, system.model.mesh, system.level.numbering,
+                        system.solution.space.basis().nodes(), std::array{NodalField{"u", u}});
   }
   report.seconds = elapsed();
 
   arguments.json ? print_json(report) : print_text(report);
-  if (writes && !arguments.json) fmt::print("output    {}\n", arguments.output);
+  if (!written.empty() && !arguments.json) fmt::print("output    {}\n", written);
   if (report.result.converged()) return cli::success;
   std::fflush(stdout);
-  fmt::print(stderr,
-             "kiln: the solver did not converge in {} iterations: the relative residual is {:.2e}, "
-             "above --rtol {:g}; raise --max-iterations{}\n",
-             report.result.iterations, relative_residual(report.result), arguments.solver.rtol,
-             arguments.output.empty() ? "" : ". No output was written");
+  cli::note(fmt::format(
+      "kiln: the solver did not converge in {} iterations: the relative residual is {:.2e}, "
+      "above --rtol {:g}; raise --max-iterations{}",
+      report.result.iterations, relative_residual(report.result), arguments.solver.rtol,
+      arguments.output.empty() ? "" : ". No output was written"));
   return cli::work_failed;
 }
 
@@ -179,5 +183,6 @@ void kiln::cli::add_solve(Command& kiln) {
       "groups and probes may be repeated. Faces with no condition are insulated; with no\n"
       "condition at all, u = 0 on the boundary.\n\n"
       "Example: kiln solve bend.msh --source 1 --dirichlet wall=0 --neumann 'inlet=x*y' -o u.vtu");
+  command.runs_on_ranks();
   command.on_run([arguments] { return solve::run(*arguments); });
 }

@@ -28,6 +28,10 @@ class GatherScatter {
   GatherScatter(const Device& device, const Comm& comm, std::size_t size,
                 std::span<const std::int32_t> entries, std::span<const std::int64_t> labels);
 
+  /// False for the one that joins nothing.
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+  /// The entries of this rank's vector.
+  [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] const Comm& comm() const noexcept;
 
   /// Replaces each entry by the sum, least or greatest of those joined to it. Collective.

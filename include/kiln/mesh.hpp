@@ -130,6 +130,8 @@ class Mesh {
   /// Spaces and operators on it work across the ranks, so making them is collective, as are this
   /// call, `quadratic` and `refined`. With one rank the part is the whole.
   [[nodiscard]] Mesh partitioned(const Comm& comm) const;
+  /// The same for this mesh refined some times. It is cut as soon as that gives equal parts.
+  [[nodiscard]] Mesh partitioned(const Comm& comm, int refinements) const;
   /// The ranks that share the whole; this process alone, unless the mesh is a part.
   [[nodiscard]] const Comm& comm() const noexcept;
   [[nodiscard]] std::int64_t whole_element_count() const noexcept;
@@ -153,7 +155,8 @@ class Mesh {
 [[nodiscard]] std::vector<std::int64_t> box_counts(std::string_view spec);
 
 /// For each element, the number of its connected part. Elements that share a vertex are connected;
-/// parts are numbered from 0 in order of their first element.
+/// parts are numbered from 0 in order of their first element. On a rank's part of a mesh, this is
+/// collective and gives the numbers that they have in the whole.
 [[nodiscard]] std::vector<std::int32_t> connected_parts(const Mesh& mesh);
 
 }  // namespace kiln

@@ -53,6 +53,10 @@ class Operator {
   [[nodiscard]] std::size_t input_size() const;
   [[nodiscard]] std::size_t output_size() const;
 
+  /// That of the active output. Applications and `diagonal` sum over it, so they are collective;
+  /// point blocks and the entries of the matrix are those of this rank's elements alone.
+  [[nodiscard]] GatherScatter gather_scatter() const;
+
   /// The terms of a sum, none of which is a sum; of any other operator, itself.
   [[nodiscard]] std::vector<Operator> parts() const;
   /// What the operator was made from. The function holds the first context, not the present one.
@@ -136,7 +140,8 @@ class Operator {
 };
 
 /// The sum over all points of the one number that `function` writes. It includes no weight but
-/// those that the function applies. Waits for the result.
+/// those that the function applies. Waits for the result. On a part of a mesh it is collective, and
+/// sums over all ranks.
 [[nodiscard]] double sum_over_points(const PointFunction& function,
                                      const std::vector<Field>& inputs);
 

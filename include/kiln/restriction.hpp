@@ -6,6 +6,7 @@
 
 #include "kiln/basis.hpp"
 #include "kiln/device.hpp"
+#include "kiln/gather_scatter.hpp"
 #include "kiln/operator_options.hpp"
 
 namespace kiln {
@@ -75,6 +76,12 @@ class Restriction {
   [[nodiscard]] Restriction transformed(std::span<const std::int8_t> rows) const;
   /// The same with the magnitudes of those signs or factors.
   [[nodiscard]] Restriction without_signs() const;
+
+  /// The same, for vectors in which the entries that `joined` joins are one unknown and hold one
+  /// value. An operator sums over them after it has written such a vector, so all ranks apply it
+  /// together. `gather`, `scatter_add` and `multiplicity` do not.
+  [[nodiscard]] Restriction joined_by(GatherScatter joined) const;
+  [[nodiscard]] const GatherScatter& gather_scatter() const noexcept;
 
   [[nodiscard]] const Device& device() const noexcept;
   [[nodiscard]] std::int32_t element_count() const noexcept;

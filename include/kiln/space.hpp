@@ -24,6 +24,10 @@ class Space {
   [[nodiscard]] const Restriction& restriction() const noexcept { return restriction_; }
   [[nodiscard]] const Basis& basis() const noexcept { return basis_; }
   [[nodiscard]] const Device& device() const noexcept { return restriction_.device(); }
+  /// On a part of a mesh, this joins each node to its copies on other ranks.
+  [[nodiscard]] const GatherScatter& gather_scatter() const noexcept {
+    return restriction_.gather_scatter();
+  }
   /// The entries of a vector.
   [[nodiscard]] std::size_t size() const noexcept { return restriction_.size(); }
 

@@ -232,6 +232,8 @@ GatherScatter::GatherScatter(const Device& device, const Comm& comm, std::size_t
   state_ = std::make_shared<State>(device, comm, size, comm::find_joins(comm, entries, labels));
 }
 
+std::size_t GatherScatter::size() const noexcept { return state_ ? state_->size : 0; }
+
 const Comm& GatherScatter::comm() const noexcept {
   static const Comm alone;
   return state_ ? state_->comm : alone;

@@ -4,6 +4,7 @@
 #include "fem/evaluation.hpp"
 #include "fem/generator/point.hpp"
 #include "fem/operator_state.hpp"
+#include "fem/ranks.hpp"
 #include "fem/unfused/unfused.hpp"
 #include "support/fail.hpp"
 
@@ -49,12 +50,13 @@ void run_sum(const Operator& sum, const Memory& x, const Memory& y, Update updat
 
 void run(const Operator& a, const Memory& x, const Memory& y, Update update, const Pause& pause) {
   require(pause.elements >= 0, "an operator cannot pause after {} elements", pause.elements);
-  if (a.state().parts().empty()) {
-    a.state().definition().check_vectors(x, y);
-    return a.state().run(x, y, update, pause);
-  }
-  run_sum(a, x, y, update);
-  if (pause.action) pause.action();
+  const bool is_sum = !a.state().parts().empty();
+  if (!is_sum) a.state().definition().check_vectors(x, y);
+  fem::apply_on_ranks(a, y, update, pause, [&](const Pause& here) {
+    if (!is_sum) return a.state().run(x, y, update, here);
+    run_sum(a, x, y, update);
+    if (here.action) here.action();
+  });
 }
 
 std::size_t active_size(const fem::OperatorState& state, fem::FieldList fem::Definition::*side) {

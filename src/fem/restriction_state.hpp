@@ -86,6 +86,9 @@ struct RestrictionState {
   std::vector<int> ranks;
   int stored_per_element = 0;
 
+  GatherScatter joined;
+  std::int32_t border_elements = 0;  ///< No later one touches an entry that other ranks share.
+
   mutable Derived derived;
 
   [[nodiscard]] bool is_local() const noexcept { return kind == RestrictionKind::local; }

@@ -1,5 +1,6 @@
 #include "kiln/space.hpp"
 
+#include "fem/ranks.hpp"
 #include "fem/restriction_state.hpp"
 #include "fem/schedule.hpp"
 #include "support/fail.hpp"
@@ -44,6 +45,7 @@ Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering,
   require(restriction_.element_count() == mesh.element_count(),
           "the numbering is for {} elements, but the mesh has {}", restriction_.element_count(),
           mesh.element_count());
+  if (mesh.part() != nullptr) restriction_ = fem::joined_across(restriction_, mesh, numbering);
 }
 
 Space Space::with_rule(const Quadrature& rule) const {
@@ -72,7 +74,8 @@ Space Space::on_faces(std::span<const Face> faces) const {
   }
   const Basis basis(dimension - 1, basis_.nodes(), basis_.rule());
   return {Restriction::indexed(device(), basis, indices, state.node_count, state.components,
-                               state.order()),
+                               state.order())
+              .joined_by(state.joined),
           basis};
 }
 
@@ -81,9 +84,15 @@ Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& r
   std::vector<double> nodes(order + 1);
   for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
   const Basis basis(mesh.dimension(), std::move(nodes), rule);
-  const Restriction restriction =
+  Restriction restriction =
       Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(), mesh.dimension(),
                            ComponentOrder::interleaved);
+  if (mesh.part() != nullptr) {
+    const std::span<const std::int32_t> indices = mesh.element_nodes();
+    restriction = fem::joined_across(
+        restriction, mesh,
+        {order, mesh.node_count(), mesh.node_count(), {indices.begin(), indices.end()}});
+  }
   return {Space(restriction, basis), device.upload(mesh.coordinates())};
 }
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "embedded/fem.hpp"
+#include "fem/ranks.hpp"
 #include "kiln/operator.hpp"
 #include "support/fail.hpp"
 
@@ -24,7 +25,8 @@ double sum_over_points(const PointFunction& function, const std::vector<Field>& 
                {.defines = {{"THREADS", threads}, {"EACH", chunk / threads}}})(count, terms.values,
                                                                                sums);
   const std::vector<double> parts = sums.download();
-  return static_cast<double>(std::accumulate(parts.begin(), parts.end(), 0.0L));
+  return fem::comm_of(inputs).sum(
+      static_cast<double>(std::accumulate(parts.begin(), parts.end(), 0.0L)));
 }
 
 }  // namespace kiln

@@ -125,6 +125,7 @@ Transfer order_transfer(const Space& coarse, const Space& fine, const OperatorOp
           : Basis(from.dimension(), from.nodes(), {nodes, std::vector<double>(nodes.size())});
   const Memory counts = fem::allocate_reals(fine.device(), fine.size(), options.precision);
   fine.restriction().multiplicity(counts);
+  fine.gather_scatter().sum(counts);
   std::vector<double> shares = download_reals(counts);
   for (double& share : shares) share = share > 0 ? 1 / share : 0;
   return order_transfer(Space(coarse.restriction(), basis), fine.restriction(),

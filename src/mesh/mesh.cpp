@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "mesh/element_map.hpp"
+#include "mesh/part.hpp"
 #include "mesh/state.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/text.hpp"
@@ -155,6 +156,7 @@ std::vector<std::int32_t> connected_parts(const Mesh& mesh) {
     if (part < 0) part = count++;
     parts[element] = part;
   }
+  if (mesh.part() != nullptr) meshing::connect_across_ranks(mesh, parts);
   return parts;
 }
 

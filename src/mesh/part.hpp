@@ -22,4 +22,7 @@ struct Part {
 [[nodiscard]] std::shared_ptr<const Part> derived_part(const Mesh& mesh, const Numbering& nodes,
                                                        int children);
 
+/// Turns the numbers of the connected parts of this rank's elements into those of the whole mesh.
+void connect_across_ranks(const Mesh& mesh, std::vector<std::int32_t>& parts);
+
 }  // namespace kiln::meshing

@@ -133,6 +133,19 @@ Mesh Mesh::partitioned(const Comm& comm) const {
   return {meshing::unpack(comm.exchange_bytes(outgoing).front()), comm};
 }
 
+Mesh Mesh::partitioned(const Comm& comm, int refinements) const {
+  constexpr std::int64_t enough_on_a_rank = 256;
+  const bool is_root = comm.rank() == 0;
+  Mesh mesh = *this;
+  for (; refinements > 0; --refinements) {
+    if (comm.total(is_root ? mesh.element_count() : 0) >= enough_on_a_rank * comm.size()) break;
+    if (is_root) mesh = mesh.refined();
+  }
+  mesh = mesh.partitioned(comm);
+  for (; refinements > 0; --refinements) mesh = mesh.refined();
+  return mesh;
+}
+
 Mesh Mesh::open(const std::string& spec, const Comm& comm) {
   if (comm.size() == 1) return open(spec);
   const std::vector<std::int64_t> counts = box_counts(spec);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <utility>
 
 #include "embedded/solvers.hpp"
 #include "fem/operator_state.hpp"
+#include "fem/ranks.hpp"
 #include "solvers/entries.hpp"
 
 namespace kiln::solvers {
@@ -35,8 +36,7 @@ class FusedCg final : public Method {
     const bool has_ghosts = comm_.size() > 1 || !a.gather_scatter().copies().empty();
     const bool is_masked = has_ghosts || !fixed.empty();
     if (is_masked) roles_ = device_.upload(roles_of(a, fixed));
-    // Processes add their partial sums group by group, so all need as many.
-    groups_ = group_count(device_, has_ghosts ? std::numeric_limits<std::int64_t>::max() : size_);
+    groups_ = group_count(device_, size_);
 
     const EntryKernels kernels(device_, a.precision(), "cg.okl", embedded::cg_okl,
                                {{"JACOBI", preconditioner == Preconditioner::jacobi ? 1 : 0},
@@ -48,6 +48,7 @@ class FusedCg final : public Method {
 
     for (Memory* vector : {&r_, &p_, &ap_}) *vector = a.allocate_vector();
     energies_ = device_.allocate<double>(std::max(groups_, fem::energy_sums));
+    energies_.zero();
     sums_ = device_.allocate<double>(std::size_t{2} * groups_);
     scalars_ = device_.allocate<Scalars>(1);
     if (preconditioner == Preconditioner::jacobi) {
@@ -89,11 +90,25 @@ class FusedCg final : public Method {
     x_ = x;
   }
 
+  /// `parts` holds `count` runs of partial sums. Ranks differ in how long these are, so each run
+  /// becomes its total over all ranks, and zeros.
+  void sum_over_ranks(const Buffer<double>& parts, std::size_t count) const {
+    if (comm_.size() == 1) return;
+    std::vector<double> values = parts.download();
+    const std::size_t length = values.size() / count;
+    std::vector<double> totals(count);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      totals[i / length] += std::exchange(values[i], 0);
+    comm_.reduce(totals);
+    for (std::size_t run = 0; run < count; ++run) values[run * length] = totals[run];
+    parts.write(values);
+  }
+
   void update(bool starting) {
     const int energy_count = starting ? 0 : (has_energy_ ? fem::energy_sums : groups_);
     update_residual_(size_, groups_, starting, energy_count, energies_, ap_, scale_, roles_, r_,
                      sums_, scalars_);
-    comm_.sum(sums_);
+    sum_over_ranks(sums_, 2);
     const fem::SharedEntries shared =
         has_energy_ ? program_->entries_to_clear() : fem::SharedEntries{};
     update_direction_(size_, groups_, starting, sums_, r_, scale_, x_, p_, energies_.size(),
@@ -102,13 +117,18 @@ class FusedCg final : public Method {
 
   void iterate() {
     if (has_energy_) {
-      program_->run({.x = p_, .context = a_.single()->state().context(), .sums = energies_}, ap_,
-                    fem::Update::overwrite_cleared);
+      // Each element's share of the energy counts once, so that needs no word from other ranks.
+      const Operator& a = *a_.single();
+      constexpr fem::Update update = fem::Update::overwrite_cleared;
+      fem::apply_on_ranks(a, ap_, update, {}, [&](const Pause& pause) {
+        program_->run({.x = p_, .context = a.context(), .sums = energies_, .pause = pause}, ap_,
+                      update);
+      });
     } else {
       a_.apply(p_, ap_);
       dot_product_(size_, groups_, p_, ap_, roles_, energies_);
     }
-    comm_.sum(energies_);
+    sum_over_ranks(energies_, 1);
     update(false);
   }
 

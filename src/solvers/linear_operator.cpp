@@ -12,6 +12,7 @@ LinearOperator::LinearOperator(const Operator& a)
       precision_(a.options().precision),
       apply_([a](const Memory& x, const Memory& y) { a.apply(x, y); }),
       diagonal_([a](const Memory& result) { a.diagonal(result); }),
+      joined_(a.gather_scatter()),
       single_(a) {
   require(a.input_size() == a.output_size(),
           "a solver needs a square operator, but this one maps {} entries to {}", a.input_size(),

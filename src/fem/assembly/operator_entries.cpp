@@ -28,9 +28,11 @@ void check_square(const Operator& a) {
 void sum_diagonals(const Operator& a, const Memory& result, fem::Update update) {
   check_square(a);
   check_result(a, "the diagonal", result, a.output_size());
+  if (update == fem::Update::add) a.gather_scatter().clear_copies(result);
   for (const Operator& part : a.parts()) {
     part.state().assembly().diagonal(result, std::exchange(update, fem::Update::add));
   }
+  a.gather_scatter().sum(result);
 }
 
 void sum_point_blocks(const Operator& a, const Memory& result, bool add) {

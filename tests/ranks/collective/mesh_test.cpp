@@ -81,6 +81,24 @@ TEST_F(Parts, MakeUpTheWhole) {
   }
 }
 
+TEST_F(Parts, NumberConnectedPartsAsTheWholeDoes) {
+  // Three strips of ten squares, whose elements take turns.
+  MeshData data{.dimension = 2};
+  for (int node = 0; node < 66; ++node) {
+    const int row = node / 11;
+    data.coordinates.insert(data.coordinates.end(), {1.0 * (node % 11), 1.0 * row});
+  }
+  for (int element = 0; element < 30; ++element) {
+    const int first = (2 - element % 3) * 22 + element / 3;
+    data.element_nodes.insert(data.element_nodes.end(), {first, first + 1, first + 11, first + 12});
+  }
+  const Mesh part = Mesh(data).partitioned(world);
+  const std::vector<std::int32_t> numbers = connected_parts(part);
+  for (std::int32_t element = 0; element < part.element_count(); ++element) {
+    EXPECT_EQ(numbers[element], part.whole_element(element) % 3);
+  }
+}
+
 TEST_F(Parts, AreRefinedAndCurvedLikeTheWhole) {
   const Mesh whole = Mesh::read("tests/mesh/data/house_1.msh");
   const Mesh part = whole.partitioned(world);
