@@ -53,7 +53,8 @@ Json parse(const std::string& path) {
     return true;
   };
   try {
-    return Json::parse(content_of(path), watch);
+    return Json::parse(content_of(path), watch, /*allow_exceptions=*/true,
+                       /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     refuse("{}: {}", path, message.substr(message.find(' ') + 1, 300));

@@ -31,7 +31,8 @@ class JsonReport {
 /// A value in a JSON file. Asking it for what it is not throws, naming the file and the place.
 class JsonValue {
  public:
-  /// Reads a file of up to 1 GiB, nested up to 32 deep. Names of members may be in any letter case.
+  /// Reads a file of up to 1 GiB, nested up to 32 deep, which may hold comments. Names of members
+  /// may be in any letter case.
   [[nodiscard]] static JsonValue read(const std::string& path);
 
   [[nodiscard]] bool is_array() const;

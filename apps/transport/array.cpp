@@ -8,6 +8,10 @@ Layout layout_of(std::string_view letters) {
   return layout;
 }
 
+std::string letters_of(const Layout& layout) {
+  return {"DGZ"[layout[0]], "DGZ"[layout[1]], "DGZ"[layout[2]]};
+}
+
 Array::Array(const Device& device, const Layout& order, const std::array<int, 3>& sizes)
     : layout(order), extents(sizes) {
   std::int64_t size = 1;

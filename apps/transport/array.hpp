@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "kiln/device.hpp"
@@ -15,6 +16,7 @@ using Layout = std::array<Axis, 3>;
 
 /// From a permutation of "DGZ".
 [[nodiscard]] Layout layout_of(std::string_view letters);
+[[nodiscard]] std::string letters_of(const Layout& layout);
 
 /// A flux on the device. It starts as zeros.
 struct Array {

@@ -29,7 +29,7 @@ cli::ExitStatus run(const Options& options) {
   device.finish();
   comm.barrier();
 
-  Report report{device.name()};
+  Report report{device.name(), letters_of(method.layout)};
   if (!options.json) print_heading(options, problem, report);
   timers.time("Solve", [&] {
     cli::Progress progress("iterating");

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cli/json.hpp"
+#include "cli/values.hpp"
 #include "transport/problem.hpp"
 
 namespace kiln::transport {
@@ -32,6 +33,12 @@ void lay_out_duct(Medium& medium) {
       }
     }
   }
+}
+
+/// Names match in any letter case, and whatever spaces surround them.
+std::string key_of(std::string name) {
+  name.erase(name.find_last_not_of(' ') + 1);
+  return cli::lower_case(name.erase(0, name.find_first_not_of(' ')));
 }
 
 /// One number for each group, or one for all.
@@ -69,7 +76,7 @@ Material read_material(const JsonValue& value, int groups) {
 Box read_box(const JsonValue& value, const std::map<std::string, int>& materials) {
   value.allow_only({"material", "min", "max"});
   const JsonValue name = value.member("material");
-  const auto found = materials.find(name.text());
+  const auto found = materials.find(key_of(name.text()));
   if (found == materials.end()) name.refuse("names no material: \"" + name.text() + "\"");
   Box box{.material = found->second};
   std::ranges::copy(value.member("min").numbers(3), box.low.begin());
@@ -116,7 +123,7 @@ Medium read_medium(const std::string& path) {
   std::map<std::string, int> numbers;
   for (const JsonValue& value : materials) {
     const Material& material = medium.materials.emplace_back(read_material(value, medium.groups));
-    if (!numbers.emplace(material.name, numbers.size()).second) {
+    if (!numbers.emplace(key_of(material.name), numbers.size()).second) {
       value.refuse("repeats the name \"" + material.name + "\"");
     }
   }

@@ -83,7 +83,8 @@ void Options::declare(cli::Command& command) {
   command.option("--dset", dset, "Sets of directions in the pipeline").range(1, 8192);
   command.option("--gset", gset, "Accepted; Kiln does not split the groups").range(1, most_groups);
   command.option("--zset", zset, "Accepted; Kiln tiles the zones itself").value_name("X,Y,Z");
-  command.option("--layout", layout, "Order of directions, groups and zones, from the slowest")
+  command
+      .option("--layout", layout, "Order of directions, groups and zones; by default, Kiln picks")
       .choices({"DGZ", "DZG", "GDZ", "GZD", "ZDG", "ZGD"});
   command.option("--rhs", rhs, "Who does the matrix products: Kiln or the vendor's library")
       .choices({"kernels", "blas"});
@@ -131,7 +132,14 @@ Method Options::method(const Problem& problem, const Device& chosen, const Comm&
            problem.directions.size());
   }
   static_cast<void>(cli::read_extents("--zset", zset, most_zones_along));
-  return {layout_of(layout), rhs == "blas", choose_tiles(chosen.info(), tuning), ranks, dset,
+  const Tiles tiles = choose_tiles(chosen.info(), tuning);
+  // Vectors run along the groups if those fill at least half of each, and else along the zones.
+  const char* fastest = 2 * run_in(problem.medium.groups, tiles.run) >= tiles.run ? "ZDG" : "DGZ";
+  return {layout_of(layout.empty() ? fastest : layout),
+          rhs == "blas",
+          tiles,
+          ranks,
+          dset,
           pmethod == "bj"};
 }
 

@@ -22,7 +22,7 @@ struct Options {
   int dset = 8;
   int gset = 2;
   std::string zset = "1,1,1";
-  std::string layout = "ZDG";
+  std::string layout;
   std::string rhs = "kernels";
   std::string tuning;
   std::string arch;

@@ -38,7 +38,7 @@ void print_heading(const Options& options, const Problem& problem, const Report&
              problem.zones[0], problem.zones[1], problem.zones[2], problem.medium.groups,
              problem.directions.size(), problem.order);
   fmt::print("device {}, ranks {}, layout {}, products by {}\n\n", report.device, options.procs,
-             options.layout, options.rhs);
+             report.layout, options.rhs);
 }
 
 void print_iteration(const Report& report) {
@@ -71,7 +71,7 @@ void print_json(const Options& options, const Problem& problem, const Report& re
   json.integer("version", 1);
   json.text("name", options.name);
   json.text("device", report.device);
-  json.text("layout", options.layout);
+  json.text("layout", report.layout);
   json.text("rhs", options.rhs);
   json.integer("unknowns", unknowns(problem));
   json.integer("iterations", std::ssize(report.particle_counts));

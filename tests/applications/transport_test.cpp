@@ -138,7 +138,7 @@ TEST_P(Transport, ParticlesBalanceAtConvergence) {
 }
 
 TEST(TransportCommand, PrimeSizesAndOneZoneMatchPlainLoops) {
-  EXPECT_LT(Comparison(PlainTransport(2, {2, 9, 1}, 3, 4)).error(""), 1e-13);
+  EXPECT_LT(Comparison(PlainTransport(2, {2, 9, 1}, 3, 4)).error("--layout ZDG"), 1e-13);
   EXPECT_LT(Comparison(PlainTransport(3, {1, 1, 1}, 1, 0)).error(""), 1e-13);
 }
 
@@ -241,7 +241,7 @@ TEST(TransportInput, BadMaterialsAreRefusedWithTheirPlace) {
            {"0.015", "null", "materials[1].scattering[1][1][0] should be a number"},
            {"0.015", std::string(100, '['), "nested more than 32 deep"},
            {R"("source": [1)", R"("sorce": [1)", R"(materials[0] has the unknown member "sorce")"},
-           {R"("name": "steel")", R"("name": "fuel")", "materials[2] repeats the name"},
+           {R"("name": "steel")", R"("name": " Fuel")", "materials[2] repeats the name"},
            {R"("material": "water")", R"("material": "oil")",
             "boxes[1].material names no material"},
            {"[24, 24, 28]", "[24, 4, 28]", "boxes[0] is empty"}}) {
@@ -255,6 +255,7 @@ TEST(TransportInput, MaterialsAsAnEditorSavesThem) {
   std::string text = "\xEF\xBB\xBF";
   for (const char c : dense_materials()) text += c == '\n' ? "\r\n\r\n" : std::string(1, c);
   text.replace(text.find("groups"), 6, "GROUPS");
+  text.insert(3, "// Dense scattering\r\n");
   const ScratchFolder folder;
   expect_counts(transport(duct + "--json --materials", {folder.write("m é.json", text)}),
                 dense_counts);

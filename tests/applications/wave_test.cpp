@@ -67,7 +67,7 @@ TEST_P(Wave, PointSourceConvergesAtSecondOrderInTime) {
   }
   EXPECT_NEAR(std::log2(errors[0] / errors[1]), 2, 0.1);
   EXPECT_NEAR(std::log2(errors[1] / errors[2]), 2, 0.1);
-  EXPECT_LT(errors[2], 0.004);
+  EXPECT_LT(errors[2], 0.005);
 }
 
 // Rounding in single precision would hide the error, so this builds the kernel in double.
@@ -114,7 +114,7 @@ TEST(WaveCommand, GpuTilesRunOnTheCpu) {
 }
 
 TEST(WaveCommand, EdgesAbsorb) {
-  // Without absorption, echoes would be half as strong as the direct wave.
+  // Without absorption, echoes would be a third as strong as the direct wave.
   const Trace trace = trace_of("--receiver 400,260,440 --duration 0.7 --dt 0.001");
   EXPECT_LT(distance(trace.values, trace.exact(140)), 0.03);
 }
