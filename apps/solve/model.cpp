@@ -22,7 +22,8 @@ Level Model::level(int order, const Quadrature& rule, Precision precision) const
                                 {0.0, coefficient_of(condition.transfer)}, options));
     }
   }
-  return {std::move(numbering), space, terms[0], std::move(fixed)};
+  return {std::move(numbering), space, terms.size() == 1 ? terms[0] : Operator::sum(terms),
+          std::move(fixed)};
 }
 
 void combine_on_surfaces(const Space& space, std::vector<double>& values, Comm::Op op) {

@@ -165,6 +165,8 @@ void kiln::cli::add_solve(Command& kiln) {
   repeated("--source", arguments->source, "[VOLUME=]EXPR", "f; by default 0");
   repeated("--dirichlet", arguments->conditions.dirichlet, "GROUP=EXPR", "u on a group of faces");
   repeated("--neumann", arguments->conditions.neumann, "GROUP=EXPR", "k du/dn on a group of faces");
+  repeated("--robin", arguments->conditions.robin, "GROUP=H,G",
+           "k du/dn + H u = G on a group of faces; H and G are EXPRs");
   repeated("--probe", arguments->probes, "X,Y[,Z]", "Report u at this point");
   command.option("--exact", arguments->exact, "The true solution, to report the L2 error")
       .value_name("EXPR");

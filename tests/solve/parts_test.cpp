@@ -18,6 +18,12 @@ const std::string rings = "examples/meshes/pipe.msh";
 
 const Words tight{"--rtol", "1e-13"};
 
+const Words insulated_pipe{rings,       "--diffusivity", "steel=45",  "--diffusivity",
+                           "foam=0.04", "--dirichlet",   "inside=100"};
+/// Each of its rings resists by log(outer / inner) / (2 pi k).
+const double steel = std::log(1.2) / (2 * pi * 45);
+const double foam = std::log(2 / 1.2) / (2 * pi * 0.04);
+
 TEST(Cells, HoldPolynomialsOfTheirOrder) {
   // Cells of each shape and order, in which u = x^2 + x y - 3 y^2 has the Laplacian -4.
   for (const char* name : {"house_1", "house_3", "floor_1"}) {
@@ -29,14 +35,10 @@ TEST(Cells, HoldPolynomialsOfTheirOrder) {
 }
 
 TEST(Materials, ConductInSeriesAcrossCurvedTriangles) {
-  // Each ring resists by log(outer / inner) / (2 pi k).
-  const double steel = std::log(1.2) / (2 * pi * 45);
-  const double foam = std::log(2 / 1.2) / (2 * pi * 0.04);
   const double heat = 80 / (steel + foam);
-  const nlohmann::json report = solve(
-      Words{rings, "--diffusivity", "steel=45", "--diffusivity", "foam=0.04", "--dirichlet",
-            "inside=100", "--dirichlet", "outside=20", "--probe", "0,1.2", "--probe", "-1.2,-1.6"} +
-      tight);
+  const nlohmann::json report =
+      solve(insulated_pipe + tight +
+            Words{"--dirichlet", "outside=20", "--probe", "0,1.2", "--probe", "-1.2,-1.6"});
   EXPECT_NEAR(report["volume"], 3 * pi, 1e-4);
   EXPECT_NEAR(report["flux"]["inside"], heat, 1e-4 * heat);
   EXPECT_NEAR(report["flux"]["outside"], -heat, 1e-4 * heat);
@@ -81,6 +83,39 @@ TEST(Flux, BalancesTheSourceOnTheCoarsestMesh) {
             tight)["flux"];
   EXPECT_NEAR(flux["top"], 2.5, 1e-12);
   EXPECT_NEAR(flux["floor"].get<double>() + flux["left"].get<double>(), -6 - 2.5, 1e-10);
+}
+
+class PartsOn : public DeviceTest {};
+KILN_ON_EVERY_BACKEND(PartsOn);
+
+TEST_P(PartsOn, ConvectionCoolsACurvedWall) {
+  // The film outside adds the resistance 1 / (h times the area) to those of the rings.
+  const double heat = 80 / (steel + foam + 1 / (0.5 * 4 * pi));
+  const nlohmann::json report =
+      solve(insulated_pipe + tight +
+            Words{"--robin", "outside=0.5, 0.5*20", "--probe", "2,0", "--device", GetParam()});
+  EXPECT_NEAR(report["flux"]["inside"], heat, 1e-4 * heat);
+  EXPECT_NEAR(report["flux"]["outside"], -heat, 1e-4 * heat);
+  EXPECT_NEAR(report["probes"][0]["u"], 20 + heat / (0.5 * 4 * pi), 1e-3);
+}
+
+TEST(Robin, AloneFixesTheSolution) {
+  // u = 1 + z, with k = 1. The cube's ceiling is the one other face with a flux.
+  const Words problem{house, "--order", "2", "--exact", "1+z", "--neumann", "all=abs(z-1) < 1e-9"};
+  const nlohmann::json report = solve(
+      problem + tight +
+      Words{"--robin", "floor=max(x,2*x), 2*x - 1", "--robin", "top=1,4", "--neumann", "top=9"});
+  EXPECT_LT(report["l2_error"], 1e-11);
+  EXPECT_NEAR(report["flux"]["floor"], -1.5, 1e-11);
+  EXPECT_NEAR(report["flux"]["top"], 0.5, 1e-11);
+  EXPECT_FALSE(report.contains("imbalance"));
+}
+
+TEST(Robin, IsCheckedAsOtherDataAre) {
+  EXPECT_TRUE(refused({"box:3x2", "--robin", "xmin=max(1,2)"}, {"GROUP=H,G"}));
+  EXPECT_TRUE(refused({"box:3x2", "--robin", "xmin=1+,2"}, {"xmin=1+,2\n         ^"}));
+  EXPECT_TRUE(refused({"box:3x2", "--robin", "xmin=-1,2"}, {"the H of --robin", "is -1"}));
+  EXPECT_TRUE(refused({"box:3x2", "--robin", "xmin=0,2"}, {"not compatible"}));
 }
 
 TEST(PureNeumann, IsSolvedWithZeroMean) {
