@@ -144,7 +144,7 @@ System discretise(const Device& device, const Problem& problem) {
     imbalance = model.floating.balance(level.numbering, level.space, model.geometry, source, load);
   }
 
-  ConjugateGradient solver(level.a, level.fixed);
+  ConjugateGradient solver = make_solver(model, level, problem.preconditioning);
   return {std::move(model),  std::move(level),  solution, load,
           std::move(solver), std::move(probes), imbalance};
 }

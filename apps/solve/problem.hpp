@@ -5,6 +5,7 @@
 
 #include "kiln/cg.hpp"
 #include "solve/model.hpp"
+#include "solve/preconditioner.hpp"
 #include "solve/probes.hpp"
 
 namespace kiln::solve {
@@ -20,6 +21,7 @@ struct Problem {
   std::vector<Condition> conditions;
   std::vector<Probe> probes;
   std::optional<Expression> exact;
+  Preconditioning preconditioning;
 };
 
 /// A problem as a linear system on a device.

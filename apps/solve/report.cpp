@@ -54,7 +54,8 @@ void print_json(const Report& report) {
                               {"u_max", report.greatest},
                               {"seconds", report.seconds},
                               {"setup_seconds", report.setup_seconds},
-                              {"solve_seconds", report.solve_seconds}};
+                              {"solve_seconds", report.solve_seconds},
+                              {"peak_device_bytes", report.peak_device_bytes}};
   if (report.l2_error) json["l2_error"] = *report.l2_error;
   if (report.imbalance) json["imbalance"] = *report.imbalance;
   for (const auto& [group, value] : report.fluxes) json["flux"][group] = value;

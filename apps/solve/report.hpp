@@ -31,6 +31,7 @@ struct Report {
   double setup_seconds = 0;
   double solve_seconds = 0;
   double seconds = 0;
+  std::size_t peak_device_bytes = 0;
 };
 
 [[nodiscard]] double relative_residual(const SolveResult& state);

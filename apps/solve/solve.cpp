@@ -25,6 +25,7 @@ struct Arguments {
   std::vector<std::string> probes;
   std::vector<std::string> exact;
   SolveOptions solver;
+  Preconditioning preconditioning;
   std::string device;
   std::string output;
   bool json = false;
@@ -44,6 +45,7 @@ Problem read_problem(const Arguments& arguments) {
                   parse_pieces("--source", arguments.source, "0"),
                   parse_conditions(arguments.conditions),
                   parse_probes(arguments.probes)};
+  problem.preconditioning = arguments.preconditioning;
   if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact[0]);
   if (!arguments.output.empty()) {
     std::error_code ignored;
@@ -125,6 +127,7 @@ cli::ExitStatus run(const Arguments& arguments) {
   report.result = result;
   report.setup_seconds = setup_seconds;
   report.solve_seconds = solve_seconds;
+  report.peak_device_bytes = device.peak_allocated_bytes();
   std::string written;
   if (report.result.converged() && !arguments.output.empty()) {
     written = write_vtu(arguments.output, system.model.mesh, system.level.numbering,
@@ -170,6 +173,7 @@ void kiln::cli::add_solve(Command& kiln) {
   repeated("--probe", arguments->probes, "X,Y[,Z]", "Report u at this point");
   command.option("--exact", arguments->exact, "The true solution, to report the L2 error")
       .value_name("EXPR");
+  arguments->preconditioning.add_options(command);
   command.option("--rtol", arguments->solver.rtol,
                  "Stop when the residual has shrunk by this factor");
   command.option("--max-iterations", arguments->solver.max_iterations, "Give up after this many");

@@ -252,7 +252,7 @@ TEST(BadInput, RefusesAProblemTooLargeForMemory) {
 TEST(Output, IsWrittenOnSuccessAlone) {
   const ScratchFolder folder;
   const std::string path = folder.write("u.vtu", "earlier");
-  const Words problem{"solve", "box:3x2", "--source", "1", "--output", path};
+  const Words problem = Words{"solve"} + frugal({"box:3x2", "--source", "1", "--output", path});
   const Outcome stopped = run_kiln(problem + Words{"--max-iterations", "2", "--json"});
   EXPECT_EQ(stopped.status, 1);
   EXPECT_EQ(nlohmann::json::parse(stopped.out)["converged"], false);

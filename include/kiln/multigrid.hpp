@@ -1,0 +1,83 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kiln/linear_operator.hpp"
+
+namespace kiln {
+
+/// A problem at one order.
+struct MultigridLevel {
+  Space space;
+  Operator a;  ///< Symmetric, and positive definite or semidefinite on the free entries.
+  std::vector<std::int32_t> fixed;
+};
+
+/// What solves the level of order 1.
+enum class CoarseSolver : std::uint8_t {
+  embedded,  ///< Cholesky if the level is small, else conjugate gradients with aggregation.
+  hypre,     ///< BoomerAMG, on the host. Needs the plug-ins for MPI and hypre.
+};
+
+/// What is left at 0, or empty, is chosen by Kiln.
+struct MultigridOptions {
+  std::vector<int> orders;  ///< Those between the problem's order and 1, from high to low.
+  int smoothing_degree = 0;
+  /// Of the levels above order 1. By default FP32, unless the problem's numbers do not fit it.
+  std::optional<Precision> precision;
+  /// The problem's own rule, to give if a coefficient may jump inside an element. If the cheaper
+  /// rules turn out to see another problem, all levels take this one.
+  std::optional<Quadrature> rule;
+  CoarseSolver coarse_solver = CoarseSolver::embedded;
+  int coarse_iterations = 0;  ///< Of the embedded solver.
+};
+
+/// A V-cycle over the polynomial order, as a preconditioner for FP64 vectors: matrix-free levels
+/// with Chebyshev smoothing, and an assembled level of order 1. Copies share it. It is used by one
+/// host thread at a time.
+///
+///   const Multigrid multigrid(order, [&](int p, const Quadrature& rule, Precision precision) {
+///     const Space space(device, mesh, number_nodes(mesh, p), rule);
+///     return MultigridLevel{space, helmholtz(space, geometry, form, {.precision = precision}),
+///                           entries_on_faces(space, mesh.boundary_faces())};
+///   });
+///   ConjugateGradient(a, fixed, multigrid).solve(b, u);
+class Multigrid {
+ public:
+  /// Discretises the problem. At the problem's own order, the space must number its entries as the
+  /// problem's does.
+  using Levels =
+      std::function<MultigridLevel(int order, const Quadrature& rule, Precision precision)>;
+
+  /// Calls `levels` for each order, and does not keep it. On several ranks it is collective.
+  Multigrid(int order, const Levels& levels, const MultigridOptions& options = {});
+
+  /// Overwrites z with an approximate solution of A z = r, which is zero at the fixed entries.
+  void apply(const Memory& r, const Memory& z) const { cycle_.apply(r, z); }
+  operator const LinearOperator&() const noexcept { return cycle_; }
+
+  struct Summary {
+    int order = 1;  ///< 0 for a level of aggregates, below order 1.
+    std::int64_t unknowns = 0;
+    Precision precision = Precision::fp64;
+    int smoothing_degree = 0;       ///< 0 for the last level.
+    double largest_eigenvalue = 0;  ///< The estimate for the operator over its diagonal.
+  };
+  /// From the finest level down.
+  [[nodiscard]] const std::vector<Summary>& levels() const noexcept { return levels_; }
+
+ private:
+  std::vector<Summary> levels_;
+  LinearOperator cycle_;
+};
+
+/// The entries of all components of the nodes on `faces`, in order: those that a Dirichlet
+/// condition fixes.
+[[nodiscard]] std::vector<std::int32_t> entries_on_faces(const Space& space,
+                                                         std::span<const Face> faces);
+
+}  // namespace kiln

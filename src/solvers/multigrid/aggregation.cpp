@@ -1,0 +1,230 @@
+#include "solvers/multigrid/aggregation.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <unordered_map>
+
+namespace kiln::solvers {
+namespace {
+
+constexpr std::int32_t none = -1;
+
+/// A coupling is strong from this share of its row's strongest. It is above 1/4, the share of the
+/// diagonal neighbours in a flat trilinear element, which must not count.
+constexpr double strong_share = 0.35;
+/// Of the Jacobi step that smooths the aggregates.
+constexpr double damping = 0.8;
+
+/// How the entries of a matrix pull on each other: the negative couplings within a component.
+struct Couplings {
+  explicit Couplings(const Assembled& a) : strongest(a.size()), row_sums(a.size()) {
+    strong = a.algebra().by_rows(a.size(), a.size(), [&](std::int32_t row, RowWriter& writer) {
+      const auto for_component = [&](auto visit) {
+        a.part.for_row(row, [&](std::int32_t column, double value) {
+          if (a.components[column] == a.components[row]) visit(column, value);
+        });
+      };
+      double most = 0, sum = 0;
+      for_component([&](std::int32_t column, double value) {
+        sum += value;
+        if (column != row) most = std::max(most, -value);
+      });
+      strongest[row] = most;
+      row_sums[row] = sum;
+      if (most <= 1e-13 * a.magnitudes[row]) return;
+      for_component([&](std::int32_t column, double value) {
+        if (column != row && -value >= strong_share * most) writer.add(column, -value);
+      });
+    });
+  }
+
+  /// Across a jump in the coefficients a coupling is strong for one side alone.
+  [[nodiscard]] bool is_mutual(std::int32_t column, double pull) const {
+    return pull >= strong_share * strongest[column];
+  }
+
+  Sparse strong;
+  std::vector<double> strongest, row_sums;
+};
+
+/// Groups the entries that are this rank's. Those with no strong coupling stay out: the smoother
+/// solves for them.
+class Aggregates {
+ public:
+  Aggregates(const Assembled& a, const Couplings& couplings) : of(a.size(), none) {
+    const auto start = [&](std::int32_t entry) {
+      of[entry] = static_cast<std::int32_t>(roots.size());
+      roots.push_back(entry);
+    };
+    // An entry whose mutual neighbours are all free gathers them.
+    std::vector<std::int32_t> members;
+    for (std::int32_t row = 0; row < a.size(); ++row) {
+      if (!a.is_mine[row] || of[row] != none) continue;
+      members.clear();
+      couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
+        if (a.is_mine[column] && couplings.is_mutual(column, pull)) members.push_back(column);
+      });
+      const auto is_free = [&](std::int32_t member) { return of[member] == none; };
+      if (members.empty() || !std::ranges::all_of(members, is_free)) continue;
+      start(row);
+      for (const std::int32_t member : members) of[member] = of[row];
+    }
+
+    // The rest join the neighbour that pulls hardest: first among the entries gathered above.
+    const std::vector<std::int32_t> gathered = of;
+    const auto hardest = [&](std::int32_t row, auto is_eligible) {
+      std::int32_t best = none;
+      double most = 0;
+      couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
+        if (pull <= most || !is_eligible(column)) return;
+        most = pull;
+        best = column;
+      });
+      return best;
+    };
+    for (std::int32_t row = 0; row < a.size(); ++row) {
+      const bool is_coupled = couplings.strong.starts[row] < couplings.strong.starts[row + 1];
+      if (!a.is_mine[row] || of[row] != none || !is_coupled) continue;
+      std::int32_t other = hardest(row, [&](std::int32_t j) { return gathered[j] != none; });
+      if (other == none) other = hardest(row, [&](std::int32_t j) { return a.is_mine[j] != 0; });
+      if (other == none) other = row;
+      if (of[other] == none) start(other);
+      of[row] = of[other];
+    }
+  }
+
+  std::vector<std::int32_t> of;     ///< For each entry.
+  std::vector<std::int32_t> roots;  ///< An entry of each aggregate.
+};
+
+/// The coarse entries of a rank: its own aggregates, and then others' as they are met. A label
+/// numbers an aggregate among all ranks'.
+class CoarseEntries {
+ public:
+  CoarseEntries(const Comm& comm, std::size_t own_count)
+      : labels(own_count), own_count_(static_cast<std::int64_t>(own_count)) {
+    first_ = comm.total_before(own_count_);
+    std::iota(labels.begin(), labels.end(), first_);
+  }
+
+  std::int32_t entry(double label) {
+    const auto number = static_cast<std::int64_t>(label);
+    if (number >= first_ && number < first_ + own_count_) {
+      return static_cast<std::int32_t>(number - first_);
+    }
+    const auto [place, is_new] = others_.try_emplace(number, size());
+    if (is_new) labels.push_back(number);
+    return place->second;
+  }
+  [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(labels.size()); }
+
+  std::vector<std::int64_t> labels;
+
+ private:
+  std::int64_t own_count_, first_ = 0;
+  std::unordered_map<std::int64_t, std::int32_t> others_;
+};
+
+/// For each entry, the coarse entry of its aggregate, whichever rank made that.
+std::vector<std::int32_t> share_aggregates(const Assembled& a, std::vector<std::int32_t> of,
+                                           CoarseEntries& entries) {
+  std::vector<double> labels(of.size());
+  std::ranges::transform(of, labels.begin(), [&](std::int32_t aggregate) {
+    return aggregate == none ? -1 : static_cast<double>(entries.labels[aggregate]);
+  });
+  std::ranges::transform(a.combined(labels, Comm::Op::max), of.begin(),
+                         [&](double label) { return label < 0 ? none : entries.entry(label); });
+  return of;
+}
+
+/// This rank's terms of the prolongator. An entry keeps some of its aggregate's value, and takes
+/// the rest from its strong neighbours, and from the zero that a positive row sum ties it to.
+Sparse smoothed_terms(const Assembled& a, const Couplings& couplings,
+                      std::span<const std::int32_t> aggregates, std::int32_t coarse_count) {
+  std::vector<double> pulls(a.size());
+  for (std::int32_t row = 0; row < a.size(); ++row) {
+    couplings.strong.for_row(row, [&](std::int32_t, double pull) { pulls[row] += pull; });
+  }
+  pulls = a.combined(pulls);
+  const std::vector<double> row_sums = a.combined(couplings.row_sums);
+  return a.algebra().by_rows(a.size(), coarse_count, [&](std::int32_t row, RowWriter& writer) {
+    if (a.is_mine[row] && aggregates[row] != none) {
+      writer.add(aggregates[row], pulls[row] > 0 ? 1 - damping : 1);
+    }
+    const double scale = damping / (pulls[row] + std::max(row_sums[row], 0.0));
+    couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
+      if (aggregates[column] != none) writer.add(aggregates[column], scale * pull);
+    });
+  });
+}
+
+/// Sums the rows of entries that are joined. Each round, those agree on their next column.
+Sparse joined_rows(const Assembled& a, const Sparse& terms, CoarseEntries& entries) {
+  constexpr double no_more = std::numeric_limits<double>::max();
+  std::vector<std::vector<std::pair<std::int32_t, double>>> rows(a.size());
+  const std::vector<double> copies = a.combined(std::vector<double>(a.size(), 1));
+  const auto for_joined_terms = [&](auto visit) {
+    for (std::int32_t row = 0; row < a.size(); ++row) {
+      if (copies[row] == 1) continue;
+      terms.for_row(row, [&](std::int32_t column, double value) {
+        visit(row, static_cast<double>(entries.labels[column]), value);
+      });
+    }
+  };
+  for (std::vector<double> last(a.size(), -1);;) {
+    std::vector<double> next(a.size(), no_more), sums(a.size());
+    for_joined_terms([&](std::int32_t row, double label, double) {
+      if (label > last[row]) next[row] = std::min(next[row], label);
+    });
+    last = a.combined(next, Comm::Op::min);
+    const bool has_more = std::ranges::any_of(last, [](double label) { return label < no_more; });
+    if (a.joined.comm().total(has_more ? 1 : 0) == 0) break;
+    for_joined_terms([&](std::int32_t row, double label, double value) {
+      if (label == last[row]) sums[row] = value;
+    });
+    sums = a.combined(sums);
+    for (std::int32_t row = 0; row < a.size(); ++row) {
+      if (last[row] < no_more) rows[row].emplace_back(entries.entry(last[row]), sums[row]);
+    }
+  }
+  return a.algebra().by_rows(a.size(), entries.size(), [&](std::int32_t row, RowWriter& writer) {
+    if (copies[row] == 1) {
+      terms.for_row(row, [&](std::int32_t column, double value) { writer.add(column, value); });
+    }
+    for (const auto& [column, value] : rows[row]) writer.add(column, value);
+  });
+}
+
+}  // namespace
+
+Coarsening coarsen(const Assembled& fine) {
+  const Comm& comm = fine.joined.comm();
+  const Couplings couplings(fine);
+  const Aggregates aggregates(fine, couplings);
+  CoarseEntries entries(comm, aggregates.roots.size());
+  const std::vector<std::int32_t> of = share_aggregates(fine, aggregates.of, entries);
+
+  Coarsening result{smoothed_terms(fine, couplings, of, entries.size()), {}, {fine.device}};
+  if (!fine.is_alone()) result.to_fine = joined_rows(fine, result.to_fine, entries);
+  result.to_coarse = transposed(result.to_fine);
+
+  Assembled& coarse = result.coarse;
+  const SparseAlgebra algebra = fine.algebra();
+  coarse.part = algebra.product(result.to_coarse, algebra.product(fine.part, result.to_fine));
+  if (comm.size() > 1) coarse.joined = GatherScatter(fine.device, comm, entries.labels);
+  coarse.is_mine.resize(entries.size());
+  std::fill_n(coarse.is_mine.begin(), aggregates.roots.size(), 1);
+  coarse.components.resize(entries.size());
+  std::vector<double> magnitudes(entries.size());
+  for (std::int32_t row = 0; row < fine.size(); ++row) {
+    result.to_fine.for_row(row, [&](std::int32_t column, double weight) {
+      coarse.components[column] = fine.components[row];
+      if (fine.is_mine[row]) magnitudes[column] += weight * weight * fine.magnitudes[row];
+    });
+  }
+  coarse.magnitudes = coarse.combined(magnitudes);
+  return result;
+}
+
+}  // namespace kiln::solvers

@@ -1,0 +1,79 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace kiln::solvers {
+
+/// A matrix in host memory, by compressed rows. A row's columns are distinct, and in no order.
+struct Sparse {
+  std::int32_t column_count = 0;
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+
+  [[nodiscard]] std::int32_t row_count() const {
+    return static_cast<std::int32_t>(starts.size() - 1);
+  }
+
+  /// Calls `visit(column, value)` for each entry of a row.
+  template <class Visit>
+  void for_row(std::int32_t row, Visit visit) const {
+    for (std::int64_t k = starts[row]; k < starts[row + 1]; ++k) visit(columns[k], values[k]);
+  }
+};
+
+/// Collects rows one after another, and sums what is added to one place.
+class RowWriter {
+ public:
+  explicit RowWriter(std::int32_t column_count) : places_(column_count, -1) {
+    matrix_.column_count = column_count;
+  }
+
+  void add(std::int32_t column, double value) {
+    if (places_[column] >= first_) {
+      matrix_.values[places_[column]] += value;
+      return;
+    }
+    places_[column] = std::ssize(matrix_.columns);
+    matrix_.columns.push_back(column);
+    matrix_.values.push_back(value);
+  }
+  void end_row() {
+    first_ = std::ssize(matrix_.columns);
+    matrix_.starts.push_back(first_);
+  }
+  [[nodiscard]] Sparse take() { return std::move(matrix_); }
+
+ private:
+  Sparse matrix_;
+  std::vector<std::int64_t> places_;
+  std::int64_t first_ = 0;
+};
+
+/// Makes sparse matrices on several threads. The result does not depend on their number.
+class SparseAlgebra {
+ public:
+  explicit SparseAlgebra(int threads) : threads_(threads) {}
+
+  /// The matrix whose rows `write(row, writer)` adds to the writer.
+  [[nodiscard]] Sparse by_rows(std::int32_t row_count, std::int32_t column_count,
+                               const std::function<void(std::int32_t, RowWriter&)>& write) const;
+
+  /// The square matrix that sums these entries, but those in a row or column that is not `kept`.
+  [[nodiscard]] Sparse assemble(std::span<const std::int32_t> rows,
+                                std::span<const std::int32_t> columns,
+                                std::span<const double> values,
+                                std::span<const unsigned char> kept) const;
+
+  [[nodiscard]] Sparse product(const Sparse& a, const Sparse& b) const;
+
+ private:
+  int threads_;
+};
+
+[[nodiscard]] Sparse transposed(const Sparse& a);
+[[nodiscard]] std::vector<double> diagonal_of(const Sparse& a);
+
+}  // namespace kiln::solvers
