@@ -16,8 +16,6 @@ class FloatingParts {
   FloatingParts(Mesh mesh, const std::vector<bool>& anchors);
 
   [[nodiscard]] bool empty() const { return first_elements_.empty(); }
-  /// The mesh's connected parts, floating or not.
-  [[nodiscard]] int all_parts() const { return all_parts_; }
 
   [[nodiscard]] std::vector<std::int32_t> pinned_nodes(const Numbering& numbering) const;
 
@@ -34,7 +32,7 @@ class FloatingParts {
   [[nodiscard]] std::vector<std::int32_t> node_parts(const Numbering& numbering) const;
 
   Mesh mesh_;
-  int all_parts_ = 0;
+  int all_parts_ = 0;                         // Floating or not.
   std::vector<std::int32_t> first_elements_;  // For each floating part; -1 on other ranks.
   std::vector<std::int32_t> element_parts_;   // As `node_parts`.
 };

@@ -5,11 +5,24 @@
 #include <limits>
 #include <numeric>
 
+#include "cli/command.hpp"
 #include "solve/memory.hpp"
 #include "solve/refuse.hpp"
 
 namespace kiln::solve {
 namespace {
+
+/// A crack is legal, but seldom meant.
+void note_crack(const Mesh& mesh) {
+  const std::optional<Face> face = find_crack(mesh);
+  if (!face) return;
+  Position centre{};
+  centre[face->local / 2] = face->local % 2 == 0 ? -1 : 1;
+  cli::note(fmt::format(
+      "kiln: note: the mesh touches itself without being joined at {}, so that is boundary. To "
+      "join volumes, use Gmsh's BooleanFragments or Coherence",
+      describe_place(mesh, face->element, mesh.position(face->element, centre))));
+}
 
 Mesh open_if_it_fits(const Device& device, const Problem& problem) {
   const Comm world = Comm::world();
@@ -31,7 +44,10 @@ Mesh open_if_it_fits(const Device& device, const Problem& problem) {
   }
   if (world.rank() != 0) return Mesh::box(1, 1).partitioned(world, problem.refinements);
   const Mesh whole = Mesh::open(problem.mesh);
-  if (counts.empty()) check(whole.dimension(), whole.geometry_order(), whole.element_count());
+  if (counts.empty()) {
+    check(whole.dimension(), whole.geometry_order(), whole.element_count());
+    note_crack(whole);
+  }
   return whole.partitioned(world, problem.refinements);
 }
 

@@ -82,14 +82,8 @@ SolveResult iterate(const System& system, SolveOptions options) {
   return result;
 }
 
-/// Points out what is legal, but seldom meant.
-void note_surprises(const Arguments& arguments, const Model& model) {
-  if (const int parts = model.floating.all_parts(); parts > 1) {
-    cli::note(fmt::format(
-        "kiln: note: the mesh is in {} separate parts. If they should touch, join them in Gmsh "
-        "with BooleanFragments or Coherence",
-        parts));
-  }
+/// Points out a volume that keeps the default k, which is legal but seldom meant.
+void note_default_diffusivity(const Arguments& arguments, const Model& model) {
   const Material& k = model.diffusivity;
   if (k.is_uniform() || k.pieces().size() <= arguments.diffusivity.size()) return;
   std::string place;
@@ -118,7 +112,7 @@ cli::ExitStatus run(const Arguments& arguments) {
   device.finish();
 
   const double setup_seconds = elapsed();
-  note_surprises(arguments, system.model);
+  note_default_diffusivity(arguments, system.model);
   const SolveResult result = iterate(system, arguments.solver);
   const double solve_seconds = elapsed() - setup_seconds;
 

@@ -30,8 +30,13 @@ class Locator {
 
  private:
   class Tree;
+  friend std::optional<Face> find_crack(const Mesh& mesh);
   std::shared_ptr<const Tree> tree_;
 };
+
+/// A boundary face that has another element right behind it, if there is one. There the mesh
+/// touches or overlaps itself without being joined, as when volumes were meshed apart.
+[[nodiscard]] std::optional<Face> find_crack(const Mesh& mesh);
 
 /// The value at `location` of the scalar function with `values` at the nodes of `numbering`.
 /// `points` are the order + 1 places of the nodes in [-1, 1].

@@ -68,7 +68,8 @@ void check_cells(const CellMesh& mesh) {
   require(mesh.nodes.size() < 1U << 30U, "the mesh has {} nodes, and the limit is 2^30",
           mesh.nodes.size());
   for (const CellBlock& block : mesh.blocks) {
-    if (!block.tags.empty() && reference_cell(block.shape).dimension >= dimension - 1) {
+    const int lower = dimension - reference_cell(block.shape).dimension;
+    if (!block.tags.empty() && (lower == 0 || (lower == 1 && !block.groups.empty()))) {
       check_block(mesh, block);
     }
   }

@@ -1,6 +1,7 @@
 #include "mesh/centres.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "mesh/shapes.hpp"
@@ -46,6 +47,33 @@ std::int32_t Centres::find(const std::int32_t* nodes, std::span<const int> corne
   const Key* const end = keys_.data() + starts_[key[0] + 1];
   const Key* const found = std::lower_bound(keys_.data() + starts_[key[0]], end, key);
   return found != end && *found == key ? static_cast<std::int32_t>(found - keys_.data()) : -1;
+}
+
+CellBlock Centres::with_matching_diagonals(const CellBlock& triangles) const {
+  CellBlock result{Shape::triangle, 3, {}, triangles.tags, triangles.groups};
+  std::vector<std::int32_t>& nodes = result.nodes;
+  // For each edge that no cell has, the place in `nodes` of the corner opposite.
+  std::map<Key, std::size_t> strays;
+  for (std::int32_t index = 0; index < std::ssize(triangles.tags); ++index) {
+    const std::int32_t* const corners = Cell{&triangles, index}.nodes();
+    const std::size_t first = nodes.size();
+    nodes.insert(nodes.end(), corners, corners + 3);
+    for (int apex = 0; apex < 3; ++apex) {
+      const std::array edge{(apex + 1) % 3, (apex + 2) % 3};
+      if (find(corners, edge) >= 0) continue;
+      const auto [stray, added] = strays.try_emplace(key_of(corners, edge), first + apex);
+      if (added) continue;
+      const std::size_t other = stray->second;
+      const std::array ends{corners[edge[0]], corners[edge[1]]};
+      const std::array diagonal{corners[apex], nodes[other]};
+      if (find(diagonal.data(), std::array{0, 1}) < 0) continue;
+      std::ranges::copy(std::array{diagonal[0], diagonal[1], ends[0]}, &nodes[first]);
+      std::ranges::copy(std::array{diagonal[0], diagonal[1], ends[1]}, &nodes[other / 3 * 3]);
+      strays.erase(stray);
+      break;
+    }
+  }
+  return result;
 }
 
 Centres::Key Centres::key_of(const std::int32_t* nodes, std::span<const int> corners) {

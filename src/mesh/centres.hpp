@@ -21,6 +21,11 @@ class Centres {
   /// The centre of the entity whose `corners` are places in `nodes`, or -1 if no cell has it.
   [[nodiscard]] std::int32_t find(const std::int32_t* nodes, std::span<const int> corners) const;
 
+  /// The corners of `triangles`, which mark faces. Where two of them cut a quadrilateral along one
+  /// diagonal and the cells cut it along the other, as Gmsh's transfinite tetrahedra may, they are
+  /// cut again as the cells are.
+  [[nodiscard]] CellBlock with_matching_diagonals(const CellBlock& triangles) const;
+
  private:
   using Key = std::array<std::int32_t, 4>;  // The corners in decreasing order, then -1.
   static Key key_of(const std::int32_t* nodes, std::span<const int> corners);

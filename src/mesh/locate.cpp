@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "mesh/element_map.hpp"
 #include "mesh/jacobian.hpp"
@@ -83,9 +84,10 @@ bool holds(const Bounds& bounds, const Position& point) {
 /// [first, last) has its box at the index of its middle leaf.
 class Locator::Tree {
  public:
-  Tree(Mesh mesh, double tolerance) : mesh_(std::move(mesh)), branches_(mesh_.element_count()) {
-    leaves_.reserve(branches_.size());
-    for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
+  Tree(Mesh mesh, std::span<const std::int32_t> elements, double tolerance)
+      : mesh_(std::move(mesh)), branches_(elements.size()) {
+    leaves_.reserve(elements.size());
+    for (const std::int32_t element : elements) {
       const Bounds bounds = meshing::element_bounds(mesh_, element);
       const double extent = std::ranges::max(bounds.sides());
       const double rounding = 1e-14 * (extent + length(bounds.low));
@@ -147,10 +149,27 @@ class Locator::Tree {
 
 Locator::Locator(Mesh mesh, double tolerance) {
   require(tolerance >= 0 && tolerance <= 1, "the tolerance must be from 0 to 1, not {}", tolerance);
-  tree_ = std::make_shared<const Tree>(std::move(mesh), tolerance);
+  std::vector<std::int32_t> elements(mesh.element_count());
+  std::iota(elements.begin(), elements.end(), 0);
+  tree_ = std::make_shared<const Tree>(std::move(mesh), elements, tolerance);
 }
 
 std::optional<Location> Locator::find(const Position& point) const { return tree_->find(point); }
+
+std::optional<Face> find_crack(const Mesh& mesh) {
+  std::vector<std::int32_t> elements;
+  for (const Face face : mesh.boundary_faces()) {
+    if (elements.empty() || elements.back() != face.element) elements.push_back(face.element);
+  }
+  const Locator::Tree tree(mesh, elements, 0);
+  for (const Face face : mesh.boundary_faces()) {
+    Position behind{};
+    behind[face.local / 2] = face.local % 2 == 0 ? -1.001 : 1.001;
+    const std::optional<Location> found = tree.find(mesh.position(face.element, behind));
+    if (found && found->element != face.element) return face;
+  }
+  return std::nullopt;
+}
 
 double value_at(const Mesh& mesh, const Numbering& numbering, std::span<const double> points,
                 std::span<const double> values, const Location& location) {

@@ -188,8 +188,10 @@ class Splitter {
       if (reference_cell(block.shape).dimension != data_.dimension - 1) continue;
       if (block.groups.empty()) continue;
       if (!match) match.emplace(topology, reference_faces(topology));
+      const CellBlock sides =
+          block.shape == Shape::triangle ? centres_.with_matching_diagonals(block) : block;
       for (std::int32_t index = 0; index < std::ssize(block.tags); ++index) {
-        for (const Face face : faces_of({&block, index}, *match)) {
+        for (const Face face : faces_of({&sides, index}, *match)) {
           for (const int group : block.groups) groups[group].faces.push_back(face);
         }
       }

@@ -100,7 +100,7 @@ void check_geometry(const MeshData& data) {
     if (const std::optional<Position> place = find_tangle(data, element)) {
       fail(ErrorKind::invalid_argument,
            "element {} is tangled: its Jacobian determinant is not positive near ({:g}, {:g}{}); "
-           "use smaller elements there, or optimise the mesh (gmsh -optimize_ho)",
+           "use smaller elements there (gmsh -clcurv 20), or optimise the mesh (gmsh -optimize_ho)",
            element_tag(data, element), (*place)[0], (*place)[1],
            data.dimension == 3 ? fmt::format(", {:g}", (*place)[2]) : "");
     }

@@ -38,6 +38,7 @@ void use(const kiln::Mesh& mesh) {
   }
   expect(std::ssize(kiln::connected_parts(mesh)) == mesh.element_count(), "a part is missing");
   (void)kiln::Locator(mesh).find(mesh.position(0, {0.5, -0.5, 1}));
+  (void)kiln::find_crack(mesh);
 
   const kiln::Mesh fine = mesh.refined();
   const int shift = mesh.dimension() - 1;

@@ -146,6 +146,19 @@ TEST(Cells, JoinInAnyOrientation) {
   }
 }
 
+TEST(Cells, TakeMarkersThatAreCutAlongTheOtherDiagonal) {
+  std::mt19937 random(6);
+  CellMesh cells = cube_of_tetrahedra(random);
+  // The tetrahedra cut the floor from 0 to 3, and the wall x = 0 from 0 to 6.
+  cells.blocks.push_back(
+      {Shape::triangle, 3, {0, 1, 2, 2, 4, 0, 3, 2, 1, 4, 2, 6}, {7, 8, 9, 10}, {5}});
+  const Mesh mesh = split_cells(cells);
+  EXPECT_EQ(mesh.group("5").faces.size(), 4U * 3);
+  for (const Face face : mesh.group("5").faces) {
+    EXPECT_EQ(centre(mesh, face)[0] * centre(mesh, face)[2], 0);
+  }
+}
+
 TEST(Cells, AreRefusedByCause) {
   std::mt19937 random(4);
   const auto refused = [&](const CellBlock& added, std::initializer_list<std::string_view> words) {
@@ -194,6 +207,25 @@ TEST(Locator, TakesAPointJustOutsideToTheSurface) {
   EXPECT_FALSE(locator.find({1.35, 0.75, 1.4}));
   EXPECT_FALSE(locator.find({0.5, 0.5, 1.5}));
   EXPECT_FALSE(locator.find({NAN, 0.5, 0.5}));
+}
+
+TEST(Locator, FindsWhereVolumesTouchWithoutBeingJoined) {
+  std::mt19937 random(7);
+  const auto crack_with_a_cube_at = [&](double x) {
+    CellMesh cells = cube_of_tetrahedra(random);
+    for (int i = 0; i < 8; ++i) {
+      cells.nodes.push_back({cells.nodes[i][0] + x, cells.nodes[i][1], cells.nodes[i][2]});
+    }
+    cells.blocks.push_back({Shape::hexahedron, 8, {8, 9, 11, 10, 12, 13, 15, 14}, {7}});
+    const Mesh mesh = split_cells(cells);
+    const std::optional<Face> face = find_crack(mesh);
+    return face ? centre(mesh, *face)[0] : -1;
+  };
+  EXPECT_EQ(crack_with_a_cube_at(1), 1);
+  EXPECT_GE(crack_with_a_cube_at(0.7), 0.7);
+  EXPECT_EQ(crack_with_a_cube_at(1.01), -1);
+  EXPECT_FALSE(find_crack(read_data("house_4")));
+  EXPECT_FALSE(find_crack(Mesh::read("examples/meshes/pipe.msh")));
 }
 
 TEST(Locator, GivesTheValueOfAFunction) {

@@ -140,6 +140,17 @@ TEST(Probe, MustBeAPointOfTheMesh) {
   EXPECT_TRUE(refused({house, "--probe", "0.5, 0.5, 1.5"}, {"outside", "z from 0 to 2"}));
 }
 
+TEST(Cells, ThatTouchWithoutBeingJoinedAreNoted) {
+  const ScratchFolder folder;
+  const std::string path = folder.write(
+      "cracked.msh",
+      "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n5\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n"
+      "5 1 1 0\n$EndNodes\n$Elements\n2\n1 2 0 1 2 3\n2 2 0 1 5 4\n$EndElements\n");
+  const Outcome outcome = run_kiln({"solve", path, "--order", "2"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_NE(outcome.err.find("without being joined"), std::string::npos) << outcome.err;
+}
+
 TEST(Groups, MayHaveAnyName) {
   std::string text = content_of(floor_plan);
   text.replace(text.find("left"), 4, "x=0, \xE9");
