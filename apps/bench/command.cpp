@@ -8,6 +8,7 @@
 #include "bench/blas1.hpp"
 #include "bench/ceilings.hpp"
 #include "bench/nekbone.hpp"
+#include "bench/patterns.hpp"
 #include "bench/portability.hpp"
 #include "bench/value_list.hpp"
 #include "kiln/write_file.hpp"
@@ -21,11 +22,12 @@ constexpr std::int64_t startup_dofs = 30'000;
 struct Selection {
   explicit Selection(std::string_view list) {
     std::vector<std::string> names = Problem::names();
-    names.insert(names.end(), {"nekbone", "blas1", "portability"});
+    names.insert(names.end(), {"nekbone", "blas1", "patterns", "portability"});
     for (const std::size_t place : parse_names("benchmark", list, names)) {
       if (const auto problem = Problem::named(names[place])) problems.push_back(*problem);
       nekbone = nekbone || names[place] == "nekbone";
       blas1 = blas1 || names[place] == "blas1";
+      patterns = patterns || names[place] == "patterns";
       portability = portability || names[place] == "portability";
     }
   }
@@ -33,6 +35,7 @@ struct Selection {
   std::vector<Problem> problems;
   bool nekbone = false;
   bool blas1 = false;
+  bool patterns = false;
   bool portability = false;
 };
 
@@ -65,6 +68,7 @@ Results run_benchmarks(const Options& options) {
   }
   if (selection.nekbone) add(run_nekbone(device, options));
   if (selection.blas1) add(run_blas1(device, options));
+  if (selection.patterns) add(run_patterns(device, options));
   if (selection.portability) add(run_portability(device, options));
   results.device = device.name();
   results.description = device.info().description;
@@ -104,7 +108,7 @@ void add_command(cli::Command& kiln) {
       kiln.subcommand("bench", "Check and time the CEED bake-off problems and other kernels");
   command
       .option("BENCHMARKS", options->benchmarks,
-              "One or more of bp1 to bp6, bk1 to bk6, nekbone, blas1 and portability, with commas")
+              "One or more of bp1 to bp6, bk1 to bk6, nekbone, blas1, patterns and portability, with commas")
       .required();
   add_case_options(command, *options);
   command.option("--trials", options->trials, "How often each case is timed").range(1, 100'000);
@@ -114,7 +118,8 @@ void add_command(cli::Command& kiln) {
   command.option("--variant", options->variants, "For bk5: specialised, generic, gemm or all")
       .value_name("NAMES");
   command
-      .option("--kernel", options->kernels, "For blas1 or portability: which kernels (default all)")
+      .option("--kernel", options->kernels,
+              "For blas1, patterns or portability: which (default all)")
       .value_name("NAMES");
   command.flag("--apply-only", options->apply_only, "Time a BP's operator without the solver");
   command.option("--iterations", options->iterations, "The length of a timed solve; 0 chooses it")

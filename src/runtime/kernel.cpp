@@ -111,20 +111,25 @@ void launch_grid(const KernelState& kernel, const KernelState::Entry& entry, bac
   }
 }
 
-void run_okl(const KernelState& kernel, backend::Queue& queue,
-             std::span<const Argument> arguments) {
-  const detail::ArgumentPack pack(*kernel.info, kernel.hardware(), arguments);
+void run_packed(const KernelState& kernel, backend::Queue& queue, std::span<void* const> addresses,
+                std::span<const Argument> given) {
   if (kernel.program->compiled.has_host_entries) {
-    kernel.entries[0].function->launch(
-        queue, {.arguments = pack.addresses(), .slots = pack.slots(), .given = arguments});
+    const KernelState::Entry& entry = kernel.entries[0];
+    entry.function->launch(queue, {.arguments = addresses, .slots = entry.slots, .given = given});
     return;
   }
-  kernel.info->plan.run(pack.addresses(), [&kernel, &queue](const okl::Launch& launch) {
+  kernel.info->plan.run(addresses, [&kernel, &queue](const okl::Launch& launch) {
     const KernelState::Entry& entry = kernel.entries[launch.entry];
     launch_grid(
         kernel, entry, queue,
         {launch.grid, launch.group, entry.dynamic_shared_bytes, launch.arguments, entry.slots});
   });
+}
+
+void run_okl(const KernelState& kernel, backend::Queue& queue,
+             std::span<const Argument> arguments) {
+  const detail::ArgumentPack pack(*kernel.info, kernel.hardware(), arguments);
+  run_packed(kernel, queue, pack.addresses(), arguments);
 }
 
 void run_native(const KernelState& kernel, backend::Queue& queue, const LaunchSize& size,
@@ -188,6 +193,13 @@ Kernel detail::make_kernel(const std::shared_ptr<DeviceState>& device,
     add_entry(*kernel, kernel->name, 0);
   }
   return Access::make<Kernel>(std::move(kernel));
+}
+
+bool detail::launch_unchecked(const Kernel& kernel, std::span<void* const> addresses) {
+  const KernelState& state = *Access::state(kernel);
+  if (is_profiling() || recording(state.hardware()) != nullptr) return false;
+  run_packed(state, state.device->current_stream()->queue(), addresses, {});
+  return true;
 }
 
 const std::string& Kernel::name() const { return state_of(*this).name; }

@@ -51,4 +51,9 @@ class ProgramMemo {
 [[nodiscard]] Kernel make_kernel(const std::shared_ptr<DeviceState>& device,
                                  std::shared_ptr<Program> program, std::string_view name);
 
+/// Launches an OKL kernel whose arguments are known to suit it: `addresses[i]` is that of parameter
+/// i's value or pointer. Returns false, having done nothing, while a graph is being captured or a
+/// profile taken. It is not for the `check` device, which needs the buffers themselves.
+[[nodiscard]] bool launch_unchecked(const Kernel& kernel, std::span<void* const> addresses);
+
 }  // namespace kiln::detail

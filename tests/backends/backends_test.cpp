@@ -97,11 +97,11 @@ TEST_P(Dialects, VectorsNeedOnlyKilnsAlignment) {
 }
 
 TEST_P(Dialects, AtomicsOfEachKindLoseNothing) {
-  const auto reals = device().upload(std::vector{0.0, 0.0, 1.0});
-  const auto integers = device().upload(std::vector{0, 0});
+  const auto reals = device().upload(std::vector{0.0, 0.0, 1.0, 0.0, 0.0});
+  const auto integers = device().upload(std::vector{0, 0, 0, 0});
   kernel("atomics")(5000, reals, integers);
-  EXPECT_EQ(reals.download(), (std::vector{10'000.0, 4999.0, 1024.0}));
-  EXPECT_EQ(integers.download(), (std::vector{255, -4999}));
+  EXPECT_EQ(reals.download(), (std::vector{10'000.0, 4999.0, 1024.0, 9998.0, 2.0}));
+  EXPECT_EQ(integers.download(), (std::vector{255, -4999, 7, 7}));
 }
 
 TEST_P(Dialects, CollectivesTakeAGroupOfAnySize) {

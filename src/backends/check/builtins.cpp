@@ -1,6 +1,8 @@
 // OKL's built-in functions.
+#include <bit>
 #include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <unordered_map>
 
 #include "backends/check/interpreter.hpp"
@@ -68,7 +70,9 @@ Interpreter::Operand Interpreter::builtin(const Expr& expr) {
   const std::string_view name = expr.text;
   if (name == "printf") return print(expr);
   if (name == "load_streaming") return fetch(pointer(*expr[0]), expr.type, expr.place);
+  if (name == "kiln_view_offset") return view_offset(expr);
   if (name.starts_with("atomic_")) {
+    if (expr.type->is_scalar()) return read_atomically(expr);
     update_atomically(expr);
     return {};
   }
@@ -122,6 +126,49 @@ void Interpreter::update_atomically(const Expr& expr) {
   }
   if (!value) objects_.fail(expr.place, "integer division by zero");
   objects_.store(target, convert(*value, kind), expr.place, AccessKind::atomic);
+}
+
+Interpreter::Operand Interpreter::read_atomically(const Expr& expr) {
+  const Address target = pointer(*expr[0]);
+  std::array<Operand, 2> values{};
+  for (std::size_t i = 1; i < expr.operands.size(); ++i) values[i - 1] = evaluate(*expr[i]);
+  const ScalarKind kind = expr.type->scalar;
+  const Operand before = objects_.load(target, kind, expr.place, AccessKind::atomic);
+  std::optional<Operand> after;
+  if (expr.text == "atomic_fetch_add") after = apply(okl::Op::add, before, values[0]);
+  if (expr.text == "atomic_swap") after = values[0];
+  if (expr.text == "atomic_compare_swap" && before.integer == values[0].integer &&
+      std::bit_cast<std::uint64_t>(before.real) == std::bit_cast<std::uint64_t>(values[0].real)) {
+    after = values[1];
+  }
+  if (after) objects_.store(target, convert(*after, kind), expr.place, AccessKind::atomic);
+  return before;
+}
+
+Interpreter::Operand Interpreter::view_offset(const Expr& expr) {
+  const auto integer = [&](std::size_t operand) { return evaluate(*expr[operand]).integer; };
+  const auto label = [&] { return text_at(pointer(*expr[1]), expr.place); };
+  ViewShape view;
+  std::vector<std::int64_t> indices;
+  bool is_inside = true;
+  for (std::size_t i = 2; i < expr.operands.size(); i += 3) {
+    indices.push_back(integer(i));
+    view.extents.push_back(integer(i + 1));
+    view.strides.push_back(integer(i + 2));
+    is_inside = is_inside && indices.back() >= 0 && indices.back() < view.extents.back();
+  }
+  if (!is_inside) {
+    view.label = label();
+    objects_.fail(expr.place, view.out_of_bounds(indices));
+  }
+  const std::int64_t offset =
+      std::inner_product(indices.begin(), indices.end(), view.strides.begin(), std::int64_t{0});
+  if (const Address first = pointer(*expr[0]); objects_.lacks_view(first)) {
+    view.label = label();
+    view.entry_bytes = static_cast<std::int64_t>(size_of(expr[0]->type->element));
+    objects_.set_view(first, std::move(view));
+  }
+  return {ScalarKind::int64, offset};
 }
 
 Interpreter::Operand Interpreter::string(const Expr& expr) {

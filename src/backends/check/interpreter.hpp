@@ -82,6 +82,8 @@ class Interpreter {
   // builtins.cpp
   Operand builtin(const okl::Expr& expr);
   void update_atomically(const okl::Expr& expr);
+  Operand read_atomically(const okl::Expr& expr);
+  Operand view_offset(const okl::Expr& expr);
   Operand print(const okl::Expr& expr);
   Operand string(const okl::Expr& expr);
   std::string text_at(Address address, okl::Place place);

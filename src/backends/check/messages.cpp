@@ -1,4 +1,7 @@
 // How `Objects` words a fault.
+#include <algorithm>
+#include <numeric>
+
 #include "backends/check/objects.hpp"
 #include "kiln/error.hpp"
 
@@ -38,13 +41,42 @@ std::string path_in(const okl::Type* type, std::int64_t offset, std::size_t byte
   return offset == 0 ? "" : fmt::format(" + {} bytes", offset);
 }
 
+std::string listed(const std::vector<std::int64_t>& numbers, std::string_view separator) {
+  std::string text;
+  for (const std::int64_t number : numbers) {
+    text += fmt::format("{}{}", text.empty() ? "" : separator, number);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string ViewShape::entry_holding(std::int64_t offset) const {
+  std::vector<std::size_t> slowest_first(strides.size());
+  std::iota(slowest_first.begin(), slowest_first.end(), 0);
+  std::sort(slowest_first.begin(), slowest_first.end(),
+            [&](std::size_t a, std::size_t b) { return strides[a] > strides[b]; });
+  std::vector<std::int64_t> indices(strides.size());
+  offset /= entry_bytes;
+  for (const std::size_t dimension : slowest_first) {
+    if (extents[dimension] < 2 || strides[dimension] == 0) continue;
+    indices[dimension] = offset / strides[dimension];
+    offset %= strides[dimension];
+  }
+  return fmt::format("{}({})", label, listed(indices, ", "));
+}
+
+std::string ViewShape::out_of_bounds(const std::vector<std::int64_t>& indices) const {
+  return fmt::format("out of bounds: {0}({1}) is outside the view '{0}', whose extents are {2}",
+                     label, listed(indices, ", "), listed(extents, " x "));
+}
 
 std::string Objects::name_of(Address address, std::size_t bytes) const {
   if (address.object >= objects_.size() || objects_[address.object]->variable == nullptr) {
     return "a value";
   }
   const Object& object = *objects_[address.object];
+  if (object.view) return object.view->entry_holding(address.offset);
   okl::Type type = *object.variable->type;
   if (object.kind == Kind::buffer && type.is_pointer() && is_complete(type.element)) {
     type.kind = okl::TypeKind::array;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,19 @@ struct Address {
   /// As the 8 bytes of a pointer. The top bit, which no plain address has, marks an object.
   [[nodiscard]] okl::Value packed() const;
   [[nodiscard]] static Address unpack(const okl::Value& value);
+};
+
+/// An array that a parallel pattern's body indexes, so that messages can speak of it as the body
+/// does.
+struct ViewShape {
+  std::string label;
+  std::vector<std::int64_t> extents;
+  std::vector<std::int64_t> strides;
+  std::int64_t entry_bytes = 1;
+
+  /// Such as "a(2, 3)": the entry that holds the byte at `offset`.
+  [[nodiscard]] std::string entry_holding(std::int64_t offset) const;
+  [[nodiscard]] std::string out_of_bounds(const std::vector<std::int64_t>& indices) const;
 };
 
 /// All the memory that one call of a kernel can reach. Every load and store goes through here, and
@@ -67,6 +81,12 @@ class Objects {
   /// Such as "x[3]" or "tile[1][2]": the entry of `bytes` bytes at `address`.
   [[nodiscard]] std::string name_of(Address address, std::size_t bytes) const;
 
+  /// Makes `name_of` speak of the object that starts at `first` as a view.
+  void set_view(Address first, ViewShape view) { objects_[first.object]->view = std::move(view); }
+  [[nodiscard]] bool lacks_view(Address first) const {
+    return first.object != 0 && first.object < objects_.size() && !objects_[first.object]->view;
+  }
+
   /// Throws for a fault in the present iteration.
   [[noreturn]] void fail(okl::Place place, const std::string& message,
                          const std::string& notes = "") const;
@@ -82,6 +102,7 @@ class Objects {
     std::size_t size = 0;
     Heap::Allocation* allocation = nullptr;  // Of a buffer. Buffers in one allocation share a log.
     AccessLog* log = nullptr;
+    std::optional<ViewShape> view;
     std::vector<std::byte> own_data;
     std::vector<std::uint8_t> own_written;
   };

@@ -186,7 +186,8 @@ void Effects::add(const Expr* expr, Accesses& into) const {
   } else if (expr->is(ExprKind::builtin) && expr->text.starts_with("atomic_")) {
     insert(into.atomics, targets_of(expr->operands[0]));
   } else if (expr->is(ExprKind::external_call) ||
-             (expr->is(ExprKind::builtin) && !expr->is_builtin("prefetch"))) {
+             (expr->is(ExprKind::builtin) && !expr->is_builtin("prefetch") &&
+              !expr->is_builtin("kiln_view_offset"))) {
     for (const Expr* operand : expr->operands) {
       if (!operand->type->points()) continue;
       insert(into.reads, targets_of(operand));

@@ -83,6 +83,33 @@ KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
 KILN_INLINE void kiln_atomic_add(int* target, int b) { __atomic_fetch_add(target, b, __ATOMIC_RELAXED); }
 )";
 
+constexpr std::string_view atomic_reads =
+    R"(template <class T> KILN_INLINE T kiln_atomic_load(const T* target) {
+  T seen;
+  __atomic_load(target, &seen, __ATOMIC_RELAXED);
+  return seen;
+}
+template <class T> KILN_INLINE T kiln_atomic_compare_swap(T* target, T seen, T next) {
+  __atomic_compare_exchange(target, &seen, &next, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return seen;
+}
+template <class T> KILN_INLINE T kiln_atomic_swap(T* target, T next) {
+  T seen;
+  __atomic_exchange(target, &next, &seen, __ATOMIC_RELAXED);
+  return seen;
+}
+template <class T> KILN_INLINE T kiln_atomic_fetch_add(T* target, T b) {
+  if constexpr (T(0.5) == 0) {
+    return __atomic_fetch_add(target, b, __ATOMIC_RELAXED);
+  } else {
+    T seen = kiln_atomic_load(target), next;
+    do next = seen + b;
+    while (!__atomic_compare_exchange(target, &seen, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return seen;
+  }
+}
+)";
+
 // `launch` takes the function, its arguments and the number of groups. `heap` takes the owner's
 // name and a size in bytes.
 constexpr std::array serial_intrinsics{
@@ -98,6 +125,10 @@ constexpr std::array serial_intrinsics{
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"printf", "__builtin_printf($*)"},
     Intrinsic{"trap", "KILN_TRAP(__LINE__)", {trap}},
+    Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomic_reads}},
+    Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomic_reads}},
+    Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomic_reads}},
+    Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomic_reads}},
 };
 
 constexpr std::array threaded_intrinsics{

@@ -99,6 +99,28 @@ KILN_ATOMIC(and_, a & b) KILN_ATOMIC(or_, a | b) KILN_ATOMIC(xor_, a ^ b)
 KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
 )";
 
+constexpr std::string_view atomic_reads =
+    R"(template <class To, class From> __device__ __forceinline__ To kiln_bits(From value) {
+  To result;
+  memcpy(&result, &value, sizeof(To));
+  return result;
+}
+#define KILN_WORD typename kiln_word<sizeof(T)>::type
+template <class T> __device__ __forceinline__ T kiln_atomic_load(const T* target) {
+  return *(const volatile T*)target;
+}
+template <class T> __device__ __forceinline__ T kiln_atomic_compare_swap(T* target, T seen, T next) {
+  return kiln_bits<T>(atomicCAS((KILN_WORD*)target, kiln_bits<KILN_WORD>(seen), kiln_bits<KILN_WORD>(next)));
+}
+template <class T> __device__ __forceinline__ T kiln_atomic_swap(T* target, T next) {
+  return kiln_bits<T>(atomicExch((KILN_WORD*)target, kiln_bits<KILN_WORD>(next)));
+}
+template <class T> __device__ __forceinline__ T kiln_atomic_fetch_add(T* target, T b) {
+  if constexpr (T(0.5) == 0) return (T)atomicAdd((KILN_WORD*)target, (KILN_WORD)b);
+  else return atomicAdd(target, b);
+}
+)";
+
 constexpr std::string_view shuffles =
     R"(struct kiln_sum { template <class T> __device__ T operator()(T a, T b) const { return a + b; } };
 struct kiln_least { template <class T> __device__ T operator()(T a, T b) const { return b < a ? b : a; } };
@@ -296,6 +318,10 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_min", "kiln_atomic_min($*)", {atomics}},
     Intrinsic{"atomic_max", "kiln_atomic_max($*)", {atomics}},
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
+    Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomics, atomic_reads}},
 };
 
 }  // namespace

@@ -24,6 +24,21 @@ KILN_ATOMIC(and_, a & b) KILN_ATOMIC(or_, a | b) KILN_ATOMIC(xor_, a ^ b) KILN_A
 KILN_ATOMIC(min, b < a ? b : a) KILN_ATOMIC(max, a < b ? b : a)
 )";
 
+constexpr std::string_view atomic_reads = R"(#define KILN_READ(name, next, space, ...) \
+  template <class T> KILN_INLINE T kiln_atomic_##name(const space T* target __VA_ARGS__) { \
+    static_assert(sizeof(T) == 4, "Metal updates only 32-bit numbers atomically"); \
+    space atomic_uint* word = (space atomic_uint*)target; \
+    uint seen = atomic_load_explicit(word, memory_order_relaxed); \
+    for (T a = as_type<T>(seen); !atomic_compare_exchange_weak_explicit(word, &seen, \
+         as_type<uint>(T(next)), memory_order_relaxed, memory_order_relaxed);) a = as_type<T>(seen); \
+    return as_type<T>(seen); \
+  }
+#define KILN_READS(space) KILN_READ(load, a, space, ) KILN_READ(swap, b, space, , T b) \
+  KILN_READ(fetch_add, a + b, space, , T b) \
+  KILN_READ(compare_swap, seen == as_type<uint>(b) ? c : a, space, , T b, T c)
+KILN_READS(device) KILN_READS(threadgroup)
+)";
+
 constexpr std::array intrinsics{
     Intrinsic{"group_id_0", "(int)kiln_group.x"},
     Intrinsic{"group_id_1", "(int)kiln_group.y"},
@@ -48,6 +63,10 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_min", "kiln_atomic_min($*)", {atomics}},
     Intrinsic{"atomic_max", "kiln_atomic_max($*)", {atomics}},
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
+    Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomic_reads}},
+    Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomic_reads}},
+    Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomic_reads}},
+    Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomic_reads}},
 };
 
 void finish(Program& program, std::vector<Function*>& functions) {

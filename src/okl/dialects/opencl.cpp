@@ -65,6 +65,29 @@ KILN_REALS(add, a + b)
 #endif
 )";
 
+constexpr std::string_view atomic_reads =
+    R"(#define KILN_FETCH(name, result, space, T, Word, swap) \
+  KILN_OVERLOAD T kiln_atomic_##name(volatile space T* target, T b) { \
+    for (Word seen = *(volatile space Word*)target;;) { \
+      const T a = as_##T(seen); \
+      seen = swap((volatile space Word*)target, seen, as_##Word((T)(result))); \
+      if (seen == as_##Word(a)) return a; \
+    } \
+  }
+#define KILN_READS_IN(space, T, Word, compare) \
+  KILN_FETCH(fetch_add, a + b, space, T, Word, compare) KILN_FETCH(swap, b, space, T, Word, compare) \
+  KILN_OVERLOAD T kiln_atomic_load(const volatile space T* target) { return *target; } \
+  KILN_OVERLOAD T kiln_atomic_compare_swap(volatile space T* target, T seen, T next) { \
+    return as_##T(compare((volatile space Word*)target, as_##Word(seen), as_##Word(next))); \
+  }
+#define KILN_READS(T, Word, compare) KILN_READS_IN(__global, T, Word, compare) KILN_READS_IN(__local, T, Word, compare)
+KILN_READS(int, uint, atomic_cmpxchg) KILN_READS(uint, uint, atomic_cmpxchg) KILN_READS(float, uint, atomic_cmpxchg)
+#ifdef cl_khr_int64_base_atomics
+KILN_READS(long, ulong, atom_cmpxchg) KILN_READS(ulong, ulong, atom_cmpxchg)
+KILN_IF_DOUBLE(KILN_READS(double, ulong, atom_cmpxchg))
+#endif
+)";
+
 constexpr std::string_view prefetch = R"(KILN_OVERLOAD void kiln_prefetch(const __global void* p) {
 #ifdef __NV_CL_C_VERSION
   asm volatile("prefetch.global.L2 [%0];" : : "l"(p));
@@ -114,6 +137,10 @@ constexpr std::array intrinsics{
         "atomic_max", "kiln_atomic_most($*)", {atomics, "KILN_NUMBERS(most, a < b ? b : a)\n"}},
     Intrinsic{
         "atomic_exchange", "kiln_atomic_exchange($*)", {atomics, "KILN_NUMBERS(exchange, b)\n"}},
+    Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomics, atomic_reads}},
 };
 
 void finish(Program& program, std::vector<Function*>& functions) {

@@ -49,6 +49,16 @@ KILN_ATOMIC(and_, place.fetch_and(b)) KILN_ATOMIC(or_, place.fetch_or(b)) KILN_A
 KILN_ATOMIC(multiply, KILN_SWAP(a * b)) KILN_ATOMIC(divide, KILN_SWAP(a / b))
 )";
 
+constexpr std::string_view atomic_reads =
+    R"(template <class T> KILN_INLINE T kiln_atomic_load(const T* target) { return kiln_atomic<T>(*(T*)target).load(); }
+template <class T> KILN_INLINE T kiln_atomic_swap(T* target, T b) { return kiln_atomic<T>(*target).exchange(b); }
+template <class T> KILN_INLINE T kiln_atomic_fetch_add(T* target, T b) { return kiln_atomic<T>(*target).fetch_add(b); }
+template <class T> KILN_INLINE T kiln_atomic_compare_swap(T* target, T seen, T next) {
+  kiln_atomic<T>(*target).compare_exchange_strong(seen, next);
+  return seen;
+}
+)";
+
 constexpr std::string_view collectives = "#include <sycl/group_algorithm.hpp>\n";
 
 constexpr std::string_view print = R"(#include <sycl/ext/oneapi/experimental/builtins.hpp>
@@ -90,6 +100,10 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_min", "kiln_atomic_min($*)", {atomics}},
     Intrinsic{"atomic_max", "kiln_atomic_max($*)", {atomics}},
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
+    Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomics, atomic_reads}},
 };
 
 /// Intel's CPU compiler makes slower code of `group * size + thread` than of the global index. With

@@ -66,6 +66,10 @@ class Call {
     if (name_ == "sub_group_multiply") return multiply_line(build_, arguments_);
     if (name_ == "store_streaming") return streaming_store();
     if (name_ == "copy_async") return copy();
+    if (name_ == "atomic_load") return atomic_read(0);
+    if (name_ == "atomic_fetch_add" || name_ == "atomic_swap") return atomic_read(1);
+    if (name_ == "atomic_compare_swap") return atomic_read(2);
+    if (name_ == "kiln_view_offset") return view_offset();
     if (name_ == "wait_copies") {
       expect(0);
       return build_.builtin(name_, void_type());
@@ -250,6 +254,34 @@ class Call {
     }
     if (!arguments_[2]->type->is_integer()) reject(2, "a number of elements");
     return build_.builtin(name_, void_type(), arguments_);
+  }
+
+  /// An atomic operation that returns what its target held, and takes `values` further arguments.
+  const Expr* atomic_read(std::size_t values) {
+    expect(1 + values);
+    const Type* pointer = arguments_[0]->type;
+    if (!pointer->points() || !pointer->element->is_scalar() || size_of(pointer->element) < 4 ||
+        (values > 0 && pointer->element->is_const)) {
+      reject(0, "a pointer to a number of 32 or 64 bits");
+    }
+    const Type* type = scalar_type(pointer->element->scalar);
+    for (std::size_t i = 1; i <= values; ++i) {
+      if (!arguments_[i]->type->is_scalar()) reject(i, "a number");
+      arguments_[i] = build_.cast(type, arguments_[i]);
+    }
+    return build_.builtin(name_, type, arguments_);
+  }
+
+  /// For the `check` device alone: the offset of an entry of a view. It takes the view's pointer
+  /// and label, then an index, an extent and a stride for each dimension.
+  const Expr* view_offset() {
+    expect(2 + arguments_.size() / 3 * 3);
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const Type* type = arguments_[i]->type;
+      if (i < 2 ? !type->points() : !type->is_integer())
+        reject(i, i < 2 ? "a pointer" : "an index");
+    }
+    return build_.builtin(name_, long_type(), arguments_);
   }
 
   const Expr* streaming_store() {

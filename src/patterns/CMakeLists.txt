@@ -1,0 +1,1 @@
+kiln_layer(patterns USES support okl runtime)

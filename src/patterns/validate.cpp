@@ -1,0 +1,49 @@
+#include "patterns/validate.hpp"
+
+#include "okl/parser/parser.hpp"
+#include "okl/tree/walk.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::patterns {
+namespace {
+
+void check_calls(const okl::Program& program) {
+  for (const okl::Function* function : program.functions) {
+    okl::for_each_expression(function->body, [&](const okl::Expr& expr) {
+      if (expr.is(okl::ExprKind::external_call) || expr.is(okl::ExprKind::external)) {
+        program.fail(expr.place, "a kernel does not have '{}'", expr.text);
+      }
+    });
+  }
+}
+
+void check_layout(const okl::Program& program, const HostStruct& host) {
+  for (const okl::Record* record : program.records) {
+    if (record->name == host.name &&
+        (record->size != host.type->size || record->alignment != host.type->alignment)) {
+      program.fail(record->place,
+                   "on the host '{}' has {} bytes aligned to {}, but in a kernel it has {} aligned "
+                   "to {}; is it packed, or is this another struct of that name?",
+                   host.name, host.type->size, host.type->alignment, record->size,
+                   record->alignment);
+    }
+  }
+}
+
+}  // namespace
+
+void validate(const std::string& code, const Context& context) {
+  okl::Program program;
+  try {
+    okl::parse(okl::preprocess({"kiln/patterns", code}, {}), program);
+    check_calls(program);
+  } catch (const Error& error) {
+    fail(error.kind(),
+         "{}\n{}:{}: note: this body can use only what it captures, what KILN_DECLARE declares, "
+         "and the C++ that docs/patterns.md lists",
+         error.what(), context.origin().file, context.origin().line);
+  }
+  for (const HostStruct& host : context.host_structs()) check_layout(program, host);
+}
+
+}  // namespace kiln::patterns

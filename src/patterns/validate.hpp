@@ -1,0 +1,12 @@
+#pragma once
+#include <string>
+
+#include "patterns/context.hpp"
+
+namespace kiln::patterns {
+
+/// Parses a body and its declarations. Throws if they call a function that only the host has, which
+/// OKL would leave to a vendor's compiler, or if a struct's layout is not the host's.
+void validate(const std::string& code, const Context& context);
+
+}  // namespace kiln::patterns
