@@ -77,12 +77,12 @@ Basis Basis::simplex(int dimension, int order, std::span<const double> points,
 }
 
 Basis Basis::projection(const Basis& from, const Basis& to) {
-  require(from.dimension() == to.dimension() && from.conformity() == to.conformity() &&
-              from.points_per_element() == to.points_per_element(),
-          "a projection needs two bases of one kind on the same points, not {} points in {}D and "
-          "{} in {}D",
-          from.points_per_element(), from.dimension(), to.points_per_element(), to.dimension());
-  if (from.is_tensor() && to.is_tensor()) {
+  require(
+      from.conformity() == to.conformity() && from.points_per_element() == to.points_per_element(),
+      "a projection needs two bases of one kind on the same points, not {} points in {}D and "
+      "{} in {}D",
+      from.points_per_element(), from.dimension(), to.points_per_element(), to.dimension());
+  if (from.is_tensor() && to.is_tensor() && from.dimension() == to.dimension()) {
     const int points = to.rule().size();
     const int nodes = to.order() + 1;
     const auto fit = [&](std::vector<double> entries) {
@@ -96,18 +96,18 @@ Basis Basis::projection(const Basis& from, const Basis& to) {
   }
   // The coefficients of a function in H(div) or H(curl) are numbers, and have no derivative.
   const Matrix target = whole(to, Evaluation::value);
-  Tabulation table{to.dimension(), Conformity::h1, from.nodes_per_element(), target.columns};
+  Tabulation table{from.dimension(), Conformity::h1, from.nodes_per_element(), target.columns};
   table.values = least_squares(target, whole(from, Evaluation::value), "a projection").entries;
   if (from.conformity() == Conformity::h1) {
     const std::vector<double> slopes = from.matrix(Evaluation::gradient);
-    const std::ptrdiff_t each = std::ssize(slopes) / to.dimension();
+    const std::ptrdiff_t each = std::ssize(slopes) / from.dimension();
     for (auto first = slopes.begin(); first != slopes.end(); first += each) {
       const Matrix fit =
           least_squares(target, {{first, first + each}, target.rows, table.nodes}, "a projection");
       table.derivatives.insert(table.derivatives.end(), fit.entries.begin(), fit.entries.end());
     }
   }
-  table.derivatives.resize(to.dimension() * table.values.size());
+  table.derivatives.resize(from.dimension() * table.values.size());
   return Basis(std::move(table));
 }
 

@@ -133,8 +133,9 @@ Transfer order_transfer(const Space& coarse, const Space& fine, const OperatorOp
 }
 
 Operator element_inverse(const Operator& a) {
-  // A mode with no stiffness gets this share of the least that another mode has.
-  constexpr double share_of_constant_mode = 1e-5;
+  // A mode with no stiffness gets this share of the least that another mode has. With much less,
+  // a caller's Schur complement of the inverse is lost in rounding.
+  constexpr double share_of_constant_mode = 2e-4;
   const Space space = active_space(a);
   const Basis& basis = space.basis();
   const int n = basis.order() + 1;

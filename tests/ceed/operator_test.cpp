@@ -1,0 +1,266 @@
+// Operators and their matrices, and when a QFunction's text stands in for its compiled function.
+#include <cstdlib>
+#include <numeric>
+#include <random>
+
+#include "common/command.hpp"
+#include "common/scratch.hpp"
+#include "fixture.hpp"
+
+#define FLAG_FACTOR 5
+#include "forms.h"
+
+namespace kiln::test {
+namespace {
+
+CeedOperator on_three_values(Client& c, CeedQFunction function) {
+  CeedElemRestriction each = c.indexed({0, 1, 2}, 1, 3);
+  return c.with_fields(function, {{"u", each}, {"v", each}});
+}
+
+/// The mass operator on lines of length 3, with the two-point rule.
+CeedOperator line_mass(Client& c, const std::vector<CeedInt>& offsets, CeedInt nodes,
+                       CeedInt components = 1) {
+  CeedElemRestriction restriction = c.indexed(offsets, 2, nodes, components);
+  CeedBasis basis = c.lagrange(1, 2, 2, components);
+  return c.with_fields(c.gallery(components == 1 ? "MassApply" : "Vector3MassApply"),
+                       {{"u", restriction, basis},
+                        {"qdata", c.stored(std::ssize(offsets) / 2, 2), CEED_BASIS_NONE,
+                         c.vector(Numbers(offsets.size(), 1.5))},
+                        {"v", restriction, basis}});
+}
+
+Numbers dense_matrix(Client& c, CeedOperator op, std::size_t size) {
+  CeedSize count = 0;
+  CeedInt *rows = nullptr, *columns = nullptr;
+  CeedOperatorLinearAssembleSymbolic(op, &count, &rows, &columns);
+  CeedVector values = c.blank(count);
+  CeedOperatorLinearAssemble(op, values);
+  Numbers matrix(size * size);
+  int i = 0;
+  for (const double value : Client::read(values))
+    matrix.at(rows[i] * size + columns[i]) += value, ++i;
+  free(rows);
+  free(columns);
+  return matrix;
+}
+
+class CeedOperators : public DeviceTest {};
+KILN_ON_EVERY_BACKEND(CeedOperators);
+
+TEST_P(CeedOperators, AContextChangesBetweenApplications) {
+  Client c("/kiln/" + GetParam());
+  double factor = 2;
+  CeedOperator op = on_three_values(c, c.pointwise(by_context, by_context_loc, &factor));
+  EXPECT_EQ(c.apply(op, {1, 2, 3}), (Numbers{2, 4, 6}));
+  CeedContextFieldLabel label = nullptr;
+  double next = -1;
+  CeedOperatorGetContextFieldLabel(op, "factor", &label);
+  CeedOperatorSetContextDouble(op, label, &next);
+  EXPECT_EQ(c.apply(op, {1, 2, 3}), (Numbers{-1, -2, -3}));
+}
+
+TEST_P(CeedOperators, PassiveVectorsMayMoveAndBeBothReadAndWritten) {
+  Client c("/kiln/" + GetParam());
+  double factor = 2;
+  CeedElemRestriction each = c.indexed({0, 1, 2}, 1, 3);
+  CeedVector state = c.vector({1, 2, 3, 9});
+  CeedOperator op =
+      c.with_fields(c.pointwise(by_context, by_context_loc, &factor),
+                    {{"u", each, CEED_BASIS_NONE, state}, {"v", each, CEED_BASIS_NONE, state}});
+  CeedOperatorApply(op, CEED_VECTOR_NONE, CEED_VECTOR_NONE, nullptr);
+  EXPECT_EQ(Client::read(state), (Numbers{2, 4, 6, 0}));
+  Numbers lent{1, 0, -1, 9};
+  CeedVectorSetArray(state, CEED_MEM_HOST, CEED_USE_POINTER, lent.data());
+  CeedOperatorApplyAdd(op, CEED_VECTOR_NONE, CEED_VECTOR_NONE, nullptr);
+  CeedVectorTakeArray(state, CEED_MEM_HOST, nullptr);
+  EXPECT_EQ(lent, (Numbers{3, 0, -3, 9}));
+}
+
+TEST_P(CeedOperators, ACompositeHasAnyNumberOfPartsAndSomeMayBeEmpty) {
+  Client c("/kiln/" + GetParam());
+  auto* sum = c.make<CeedOperator>(CeedOperatorCreateComposite);
+  for (int i = 0; i < 17; ++i) CeedOperatorCompositeAddSub(sum, line_mass(c, {}, 3));
+  CeedOperatorCompositeAddSub(sum, line_mass(c, {0, 1}, 3));
+  CeedOperatorCompositeAddSub(sum, line_mass(c, {1, 2}, 3));
+  CeedVector x = c.vector({1, 1, 1});
+  CeedOperatorLinearAssembleAddDiagonal(sum, x, nullptr);
+  EXPECT_TRUE(near(Client::read(x), {2, 3, 2}));
+  CeedOperatorApply(sum, x, x, nullptr);
+  EXPECT_TRUE(near(Client::read(x), {3.5, 8, 3.5}));
+  EXPECT_TRUE(near(dense_matrix(c, sum, 3), {1, 0.5, 0, 0.5, 2, 0.5, 0, 0.5, 1}));
+}
+
+TEST_P(CeedOperators, PointBlocksAreZeroOffTheOperatorsElements) {
+  Client c("/kiln/" + GetParam());
+  CeedOperator op = line_mass(c, {0, 1}, 3, 3);
+  CeedVector blocks = c.vector(Numbers(27, 9));
+  CeedSize count = 0;
+  CeedInt *rows = nullptr, *columns = nullptr;
+  CeedOperatorLinearAssemblePointBlockDiagonal(op, blocks, nullptr);
+  CeedOperatorLinearAssemblePointBlockDiagonalSymbolic(op, &count, &rows, &columns);
+  Numbers expected;
+  for (int i = 0; i < count; ++i)
+    expected.push_back(rows[i] == columns[i] && rows[i] % 3 < 2 ? 1 : 0);
+  EXPECT_TRUE(near(Client::read(blocks), expected));
+  free(rows);
+  free(columns);
+}
+
+TEST_P(CeedOperators, GalleryDiffusionIsExactOnASkewMesh) {
+  Client c("/kiln/" + GetParam());
+  // Two parallelograms of area 2 each. The factors are written and read through two restrictions.
+  const Numbers x{0, 2, 4, 1, 3, 5}, y{0, 0, 0, 1, 1, 1};
+  const std::vector<CeedInt> corners{0, 1, 3, 4, 1, 2, 4, 5};
+  Numbers places = x;
+  places.insert(places.end(), y.begin(), y.end());
+  CeedBasis mesh_basis = c.lagrange(2, 2, 2, 2), basis = c.lagrange(2, 2, 2);
+  CeedOperator set_up =
+      c.with_fields(c.gallery("Poisson2DBuild"),
+                    {{"dx", c.indexed(corners, 4, 6, 2), mesh_basis},
+                     {"weights", CEED_ELEMRESTRICTION_NONE, mesh_basis, CEED_VECTOR_NONE},
+                     {"qdata", c.stored(2, 4, 3)}});
+  CeedElemRestriction restriction = c.indexed(corners, 4, 6);
+  CeedOperator op = c.with_fields(
+      c.gallery("Poisson2DApply"),
+      {{"du", restriction, basis},
+       {"qdata", c.stored(2, 4, 3), CEED_BASIS_NONE, c.vector(c.apply(set_up, places))},
+       {"dv", restriction, basis}});
+
+  const Numbers matrix = dense_matrix(c, op, 6);
+  std::mt19937 random(3);
+  for (int round = 0; round < 4; ++round) {
+    const double a = static_cast<int>(random() % 9) - 4, b = static_cast<int>(random() % 9) - 4;
+    Numbers u(6), product(6);
+    for (int i = 0; i < 6; ++i) u[i] = 1 + a * x[i] + b * y[i];
+    for (int i = 0; i < 36; ++i) product[i / 6] += matrix[i] * u[i % 6];
+    EXPECT_TRUE(near(c.apply(op, u), product));
+    EXPECT_NEAR(std::inner_product(u.begin(), u.end(), product.begin(), 0.0), 4 * (a * a + b * b),
+                1e-10);
+  }
+}
+
+TEST(CeedGallery, GeometryOfAShearedBox) {
+  Client c("/cpu/self");
+  // The tangents are (2, 0, 0), (1, 1, 0) and (0, 1, 3), with cofactors (3, -3, 1), (0, 6, -2), (0,
+  // 0, 2).
+  CeedVector inputs[] = {c.vector({2, 0, 0, 1, 1, 0, 0, 1, 3}), c.vector({12})},
+             factors = c.blank(6), volume = c.blank(1);
+  CeedQFunctionApply(c.gallery("Mass3DBuild"), 1, inputs, &volume);
+  CeedQFunctionApply(c.gallery("Poisson3DBuild"), 1, inputs, &factors);
+  EXPECT_EQ(Client::read(volume), Numbers{72});
+  EXPECT_EQ(Client::read(factors), (Numbers{38, 80, 8, -8, 4, -40}));
+}
+
+TEST(CeedMultigrid, TransfersInterpolateAndTranspose) {
+  Client c("/cpu/self/memcheck");
+  CeedElemRestriction fine = c.indexed({0, 1, 2, 2, 3, 4}, 3, 5);
+  CeedBasis basis = c.lagrange(1, 3, 3);
+  CeedOperator op = c.with_fields(
+      c.gallery("MassApply"), {{"u", fine, basis},
+                               {"qdata", c.indexed({0, 1, 2, 3, 4, 5}, 3, 6), CEED_BASIS_NONE,
+                                c.vector({5 / 6.0, 4 / 3.0, 5 / 6.0, 5 / 6.0, 4 / 3.0, 5 / 6.0})},
+                               {"v", fine, basis}});
+  CeedOperator coarse = nullptr, up = nullptr, down = nullptr;
+  CeedOperatorMultigridLevelCreate(op, c.vector(Numbers(5, 1)), c.indexed({0, 1, 1, 2}, 2, 3),
+                                   c.lagrange(1, 2, 3), &coarse, &up, &down);
+  EXPECT_TRUE(near(c.apply(c.keep(coarse), {1, 0, 0}), {1, 0.5, 0}));
+  EXPECT_TRUE(near(c.apply(c.keep(up), {0, 2, 6}), {0, 1, 2, 4, 6}));
+  EXPECT_TRUE(near(c.apply(c.keep(down), {1, 1, 1, 1, 1}), {1.5, 2, 1.5}));
+}
+
+/// Applies `op` to {1, 2, 3}, and gives what that printed on standard error.
+std::string warnings_with(Client& c, CeedOperator op, const Numbers& expected) {
+  testing::internal::CaptureStderr();
+  const Numbers found = c.apply(op, {1, 2, 3});
+  std::string printed = testing::internal::GetCapturedStderr();
+  EXPECT_EQ(found, expected);
+  return printed;
+}
+
+TEST(CeedInlining, TheTextRunsUntilAGlobalChanges) {
+  Client c("/cpu/self");
+  CeedElemRestriction all = c.stored(1000, 1);
+  CeedOperator op = c.with_fields(c.pointwise(by_global, by_global_loc), {{"u", all}, {"v", all}});
+  global_factor = 2;
+  points_through_pointer = 0;
+  EXPECT_EQ(c.apply(op, Numbers(1000, 1)), Numbers(1000, 2));
+  EXPECT_LT(points_through_pointer, 100);
+  global_factor = 3;
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(c.apply(op, Numbers(1000, 1)), Numbers(1000, 3));
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("warning: the QFunction 'by_global'"),
+            std::string::npos);
+}
+
+TEST(CeedInlining, AFlagOfTheHostsBuildWinsAndWarnsOnce) {
+  Client c("/cpu/self");
+  CeedOperator op = on_three_values(c, c.pointwise(by_flag, by_flag_loc));
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(c.apply(op, {0, 0, 0}), Numbers(3));
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("forms.h gives another 'v'"),
+            std::string::npos);
+  EXPECT_EQ(warnings_with(c, op, {5, 10, 15}), "");
+  CeedAddJitDefine(c.ceed, "FLAG_FACTOR=5");
+  EXPECT_EQ(warnings_with(c, on_three_values(c, c.pointwise(by_flag, by_flag_loc)), {5, 10, 15}),
+            "");
+}
+
+TEST(CeedInlining, TheCompiledFunctionServesWhereTheTextCannot) {
+  const ScratchFolder folder;
+  Client c("/cpu/self");
+  for (const std::string& place : {std::string(), folder.path() + "/absent.h:f",
+                                   folder.write("cxx.h", "template <class T> int f();") + ":f"}) {
+    EXPECT_EQ(warnings_with(c, on_three_values(c, c.pointwise(by_flag, place)), {5, 10, 15}), "")
+        << place;
+  }
+  const ScopedVariable compiler("KILN_CXX", folder.path() + "/no compiler"),
+      cache("KILN_CACHE_DIR", folder.path());
+  const Outcome outcome =
+      run_program("bench_ceed", {"/cpu/self", "27", "apply:bp5:1", "diagonal:tet1:1", "coo:bp1:1"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(CeedInlining, AFileAsAnEditorSavesItIsReadAndItsEditNoticed) {
+  const ScratchFolder folder;
+  Client c("/cpu/self");
+  folder.write("edited.h",
+               "\xEF\xBB\xBF#include <ceed.h>\r\n\r\nCEED_QFUNCTION(f)(void* c, CeedInt Q, const "
+               "double* const* in, "
+               "double* const* out) {\r\n  out[0][0] = 6 * in[0][0];\r\n  return 0;\r\n} // No "
+               "last line end");
+  CeedAddJitSourceRoot(c.ceed, folder.path().c_str());
+  EXPECT_NE(warnings_with(c, on_three_values(c, c.pointwise(by_flag, "edited.h:f")), {5, 10, 15})
+                .find("edited.h"),
+            std::string::npos);
+}
+
+TEST(CeedInlining, AFunctionThatKeepsStateSeesEachPointOnceAndInOrder) {
+  Client c("/cpu/self");
+  double count = 0;
+  EXPECT_EQ(
+      warnings_with(c, on_three_values(c, c.pointwise(by_count, by_count_loc, &count)), {1, 4, 9}),
+      "");
+  EXPECT_EQ(count, 3);
+}
+
+TEST(CeedInlining, WhatTheFunctionReturnsIsAnError) {
+  for (const char* resource : {"/cpu/self", "/cpu/self/memcheck"}) {
+    Client c(resource);
+    CeedOperator op = on_three_values(c, c.pointwise(refuse_negative, refuse_negative_loc));
+    EXPECT_TRUE(c.refused(CeedOperatorApply(op, c.vector({1, 1, -1}), c.blank(3), nullptr), 7,
+                          "'refuse_negative' returned 7"));
+    EXPECT_EQ(c.apply(op, {1, 2, 3}), (Numbers{1, 2, 3}));
+  }
+}
+
+TEST(CeedInlining, ADeviceNamesTheFileThatItCannotFind) {
+  Client c("/kiln/check");
+  CeedOperator op = on_three_values(c, c.pointwise(by_flag, "absent.h:f"));
+  EXPECT_TRUE(c.refused(CeedOperatorApply(op, c.vector({1, 2, 3}), c.blank(3), nullptr),
+                        CEED_ERROR_BACKEND, "cannot find 'absent.h'"));
+}
+
+}  // namespace
+}  // namespace kiln::test
