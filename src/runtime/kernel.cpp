@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kiln/interop.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/profile.hpp"
@@ -207,6 +208,12 @@ const std::string& Kernel::name() const { return state_of(*this).name; }
 Device Kernel::device() const { return detail::Access::device(state_of(*this).device); }
 
 KernelResources Kernel::resources() const { return state_of(*this).resources; }
+
+bool may_write(const Kernel& kernel, std::size_t parameter) {
+  const okl::KernelInfo* info = state_of(kernel).info;
+  if (info == nullptr || parameter >= info->parameters.size()) return true;
+  return info->parameters[parameter].is_pointer && !info->parameters[parameter].is_const;
+}
 
 void Kernel::launch(std::span<const Argument> arguments) const {
   const KernelState& kernel = state_of(*this);

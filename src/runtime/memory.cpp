@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "kiln/buffer.hpp"
+#include "kiln/interop.hpp"
 #include "runtime/capture.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -87,6 +88,23 @@ Memory Device::wrap_bytes(void* address, std::size_t count, MemoryKind kind) con
   return Access::memory(
       std::make_shared<Allocation>(Allocation{state_, static_cast<std::byte*>(address), kind}),
       count);
+}
+
+Memory wrap_owned(const Device& device, void* address, std::size_t bytes,
+                  std::shared_ptr<const void> owner) {
+  require(address != nullptr || bytes == 0, "cannot wrap {} bytes at a null address", bytes);
+  auto release = [device, owner = std::move(owner)](Allocation* allocation) mutable {
+    delete allocation;
+    try {
+      device.finish_all();
+    } catch (const Error&) {
+      return;  // The device's next call reports its fault.
+    }
+    owner.reset();
+  };
+  return Access::memory(
+      {new Allocation{Access::state(device), static_cast<std::byte*>(address)}, std::move(release)},
+      bytes);
 }
 
 std::size_t Device::allocated_bytes() const noexcept { return state_->allocated_bytes; }

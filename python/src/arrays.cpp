@@ -1,0 +1,232 @@
+#include "arrays.hpp"
+
+#include <fmt/core.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "kiln/interop.hpp"
+
+namespace kiln::python {
+namespace {
+
+using namespace nb::literals;
+
+struct Scalar {
+  ElementType type;
+  const char* name;
+  nb::dlpack::dtype code;
+};
+
+template <class T>
+constexpr Scalar scalar(const char* name) {
+  return {element_type_of<T>(), name, nb::dtype<T>()};
+}
+
+constexpr std::array scalars{
+    scalar<double>("float64"),     scalar<float>("float32"),        scalar<std::int32_t>("int32"),
+    scalar<std::int64_t>("int64"), scalar<std::uint32_t>("uint32"), scalar<std::uint64_t>("uint64"),
+    scalar<std::int16_t>("int16"), scalar<std::uint16_t>("uint16"), scalar<std::int8_t>("int8"),
+    scalar<bool>("bool"),          scalar<std::uint8_t>("uint8")};
+
+/// Opaque memory is bytes.
+const Scalar& scalar_of(ElementType type) {
+  const auto* found = std::ranges::find(scalars, type, &Scalar::type);
+  return found == scalars.end() ? scalars.back() : *found;
+}
+
+ElementType element_type_in(const nb::ndarray<nb::ro>& array) {
+  const auto* found = std::ranges::find(scalars, array.dtype(), &Scalar::code);
+  if (found == scalars.end()) refuse("a kernel takes arrays of bool, integers, float32 or float64");
+  return found->type;
+}
+
+nb::module_ numpy() { return nb::module_::import_("numpy"); }
+
+/// DLPack's number for the stream that CUDA and HIP call null.
+std::uintptr_t default_stream(const Device& device) { return device.backend() == "cuda" ? 1 : 0; }
+
+/// Where an array's library queues its work now; nothing if Kiln cannot ask it.
+std::optional<std::uintptr_t> current_stream(nb::handle array, int index) {
+  const nb::handle modules = PyImport_GetModuleDict();
+  const auto library_of = [&](const char* name, const char* type) -> nb::object {
+    nb::object library = modules.attr("get")(name);
+    return !library.is_none() && nb::isinstance(array, library.attr(type)) ? library : nb::object();
+  };
+  nb::object handle;
+  if (const nb::object torch = library_of("torch", "Tensor")) {
+    handle = torch.attr("cuda").attr("current_stream")(index).attr("cuda_stream");
+  } else if (const nb::object cupy = library_of("cupy", "ndarray")) {
+    handle = cupy.attr("cuda").attr("get_current_stream")(index).attr("ptr");
+  }
+  return handle ? std::optional(nb::cast<std::uintptr_t>(handle)) : std::nullopt;
+}
+
+Stream stream_at(const Device& device, std::uintptr_t handle) {
+  return device.wrap_stream(reinterpret_cast<void*>(handle));
+}
+
+std::string class_of(nb::handle value) { return nb::type_name(value.type()).c_str(); }
+
+/// NumPy's conversion, refusing one that changes the kind of number.
+nb::object converted(nb::handle values, nb::handle dtype) {
+  nb::object array = numpy().attr("asarray")(values);
+  if (!dtype.is_none()) {
+    const char* rule = nb::cast<std::size_t>(array.attr("size")) == 0 ? "unsafe" : "same_kind";
+    array = array.attr("astype")(dtype, "casting"_a = rule, "copy"_a = false);
+  }
+  return array.attr("ravel")();
+}
+
+template <class T>
+std::vector<T> vector_from(nb::handle values) {
+  const auto array = nb::cast<nb::ndarray<const T, nb::c_contig>>(
+      converted(values, dtype_of(element_type_of<T>())));
+  return {array.data(), array.data() + array.size()};
+}
+
+}  // namespace
+
+void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
+
+ElementType element_type_from(nb::handle dtype) {
+  const std::string name = nb::str(numpy().attr("dtype")(dtype)).c_str();
+  for (const Scalar& known : scalars) {
+    if (name == known.name) return known.type;
+  }
+  refuse(fmt::format("a buffer holds bool, integers, float32 or float64, not {}", name));
+}
+
+nb::object dtype_of(ElementType type) { return numpy().attr("dtype")(scalar_of(type).name); }
+
+std::pair<int, int> dlpack_device(const Device& device) {
+  if (!device.info().has_separate_memory) return {nb::device::cpu::value, 0};
+  const std::string_view backend = device.backend();
+  if (backend != "cuda" && backend != "hip") {
+    refuse(fmt::format("{} shares no arrays by DLPack; use upload() and numpy()", device.name()));
+  }
+  return {backend == "cuda" ? nb::device::cuda::value : nb::device::rocm::value,
+          std::stoi(device.name().substr(backend.size() + 1))};
+}
+
+Loan::~Loan() {
+  try {
+    if (must_finish_) device_.finish();
+    for (const Stream& stream : streams_) stream.wait_for(device_.record());
+  } catch (const Error&) {
+    return;  // The device's next call reports its fault.
+  }
+}
+
+void Loan::follow(std::uintptr_t stream) {
+  const auto is_it = [&](const Stream& other) {
+    return reinterpret_cast<std::uintptr_t>(other.native_handle()) == stream;
+  };
+  if (is_it(device_.stream()) || std::ranges::any_of(streams_, is_it)) return;
+  device_.stream().wait_for(streams_.emplace_back(stream_at(device_, stream)).record());
+}
+
+nb::ndarray<nb::ro> Loan::view(nb::handle array, bool is_written) {
+  if (!nb::ndarray_check(array)) {
+    refuse(fmt::format("expected a Buffer or an array, not {}", class_of(array)));
+  }
+  const auto [kind, index] = dlpack_device(device_);
+  nb::object source = nb::borrow(array);
+  const nb::object place = nb::getattr(array, "__dlpack_device__", nb::none());
+  const bool is_here = kind == nb::device::cpu::value ||
+                       (!place.is_none() && place().equal(nb::make_tuple(kind, index)));
+  if (is_here && kind != nb::device::cpu::value) {
+    std::uintptr_t stream = current_stream(array, index).value_or(UINTPTR_MAX);
+    if (stream == 0) stream = default_stream(device_);
+    const bool can_follow = stream != 0 && stream != UINTPTR_MAX;
+    // Otherwise the library orders Kiln's stream after its own, and Kiln waits at the end.
+    const auto ours = reinterpret_cast<std::intptr_t>(device_.stream().native_handle());
+    source = array.attr("__dlpack__")("stream"_a = can_follow ? -1 : ours);
+    if (can_follow) follow(stream);
+    must_finish_ = must_finish_ || !can_follow;
+  }
+  nb::ndarray<nb::ro, nb::any_contig> seen;
+  if (!nb::try_cast(source, seen, false)) {
+    refuse(
+        fmt::format("this {} cannot be used in place: it must be contiguous, of plain numbers, "
+                    "and need no gradient",
+                    class_of(array)));
+  }
+  if (!is_here || seen.device_type() != kind) {
+    refuse(fmt::format("this {} is not in the memory of {}; copy it there with upload()",
+                       class_of(array), device_.name()));
+  }
+  if (nb::ndarray<> writable;
+      is_written && source.is(array) && !nb::try_cast(array, writable, false)) {
+    refuse(fmt::format("this {} is read-only, but may be written to", class_of(array)));
+  }
+  return arrays_.emplace_back(seen);
+}
+
+Memory Loan::borrow(nb::handle array, bool is_written) {
+  if (array.is_none()) return {};
+  if (nb::isinstance<Memory>(array)) return nb::cast<Memory>(array);
+  const nb::ndarray<nb::ro> seen = view(array, is_written);
+  return device_.wrap_bytes(const_cast<void*>(seen.data()), seen.nbytes())
+      .with_element_type(element_type_in(seen));
+}
+
+Memory Loan::keep(nb::handle array) {
+  if (nb::isinstance<Memory>(array)) return nb::cast<Memory>(array);
+  const auto seen = std::make_shared<nb::ndarray<nb::ro>>(view(array, true));
+  return wrap_owned(device_, const_cast<void*>(seen->data()), seen->nbytes(), seen)
+      .with_element_type(element_type_in(*seen));
+}
+
+Memory upload(const Device& device, nb::handle values, nb::handle dtype) {
+  const nb::object flat = converted(values, dtype);
+  const ElementType type = element_type_from(flat.attr("dtype"));
+  const auto array = nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(flat);
+  const nb::gil_scoped_release unlocked;
+  const Memory memory = device.allocate_bytes(array.nbytes());
+  memory.write_bytes({static_cast<const std::byte*>(array.data()), array.nbytes()});
+  return memory.with_element_type(type);
+}
+
+nb::object download(const Memory& memory) {
+  const ElementType type = memory.element_type();
+  nb::object result = numpy().attr("empty")(memory.size_bytes() / size_of(type), dtype_of(type));
+  const auto array = nb::cast<nb::ndarray<>>(result);
+  {
+    const nb::gil_scoped_release unlocked;
+    memory.read_bytes({static_cast<std::byte*>(array.data()), array.nbytes()});
+  }
+  return result;
+}
+
+nb::object export_dlpack(const Memory& memory, const nb::kwargs& options) {
+  const Device device = memory.device();
+  const auto [kind, index] = dlpack_device(device);
+  const nb::object wanted = options.attr("pop")("stream", nb::none());
+  if (kind != nb::device::cpu::value) {
+    const std::intptr_t stream =
+        wanted.is_none() ? default_stream(device) : nb::cast<std::intptr_t>(wanted);
+    if (stream == 0) device.finish();
+    if (stream > 0) stream_at(device, stream).wait_for(device.record());
+  }
+  const ElementType type = memory.element_type();
+  const nb::ndarray<nb::array_api> array(memory.address(), {memory.size_bytes() / size_of(type)},
+                                         nb::cast(memory, nb::rv_policy::copy), {},
+                                         scalar_of(type).code, kind, index);
+  return nb::cast(array).attr("__dlpack__")(**options);
+}
+
+std::vector<double> numbers_from(nb::handle values) { return vector_from<double>(values); }
+
+std::vector<std::int32_t> indices_from(nb::handle values) {
+  std::vector<std::int32_t> indices;
+  for (const std::int64_t index : vector_from<std::int64_t>(values)) {
+    if (index != static_cast<std::int32_t>(index))
+      refuse(fmt::format("index {} exceeds 32 bits", index));
+    indices.push_back(static_cast<std::int32_t>(index));
+  }
+  return indices;
+}
+
+}  // namespace kiln::python

@@ -1,0 +1,41 @@
+#pragma once
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.hpp"
+#include "kiln/space.hpp"
+
+namespace kiln::python {
+
+using namespace nb::literals;
+
+/// Lets other Python threads run during a call that touches no Python object.
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+using Macros = std::map<std::string, std::variant<std::int64_t, double, std::string>>;
+using Paths = std::vector<std::filesystem::path>;
+[[nodiscard]] BuildOptions build_options(const Macros& defines, const Paths& include_paths);
+
+[[nodiscard]] Precision precision_from(nb::handle dtype);
+[[nodiscard]] nb::object dtype_of(Precision precision);
+
+/// A space that remembers its mesh and nodes.
+struct MeshSpace {
+  Space space;
+  Mesh mesh;
+  std::shared_ptr<const Numbering> numbering;
+  bool is_on_faces = false;
+};
+
+void bind_runtime(nb::module_& module);
+void bind_spaces(nb::module_& module);
+void bind_operators(nb::module_& module);
+void bind_solvers(nb::module_& module);
+
+}  // namespace kiln::python

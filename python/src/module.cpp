@@ -1,0 +1,59 @@
+#include "bindings.hpp"
+
+namespace kiln::python {
+namespace {
+
+struct ErrorClass {
+  ErrorKind kind;
+  const char* name;
+  PyObject* builtin;  ///< The standard exception that it also is.
+  const char* meaning;
+};
+
+void bind_errors(nb::module_& module) {
+  static std::map<ErrorKind, PyObject*> classes;
+  PyObject* base =
+      PyErr_NewExceptionWithDoc("kiln._core.Error", "Anything that Kiln raises.", nullptr, nullptr);
+  module.attr("Error") = nb::handle(base);
+  classes[ErrorKind::internal] = base;
+  for (const auto& [kind, name, builtin, meaning] : std::initializer_list<ErrorClass>{
+           {ErrorKind::invalid_argument, "InputError", PyExc_ValueError,
+            "A call or its data is wrong."},
+           {ErrorKind::compilation, "CompileError", PyExc_RuntimeError,
+            "A kernel does not compile."},
+           {ErrorKind::unavailable, "UnavailableError", PyExc_RuntimeError,
+            "A device, compiler or library is missing."},
+           {ErrorKind::out_of_memory, "OutOfMemoryError", PyExc_MemoryError, "A device is full."},
+           {ErrorKind::io, "FileError", PyExc_OSError, "A file cannot be read or written."},
+           {ErrorKind::device, "DeviceError", PyExc_RuntimeError,
+            "A driver reported a failure."}}) {
+    const nb::tuple bases = nb::make_tuple(nb::handle(base), nb::handle(builtin));
+    classes[kind] = PyErr_NewExceptionWithDoc((std::string("kiln._core.") + name).c_str(), meaning,
+                                              bases.ptr(), nullptr);
+    module.attr(name) = nb::handle(classes[kind]);
+  }
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      // A message may quote bytes of a file, which need not be UTF-8.
+      const std::string_view text = error.what();
+      const auto message =
+          nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+      PyErr_SetObject(classes.at(error.kind()), message.ptr());
+    }
+  });
+}
+
+}  // namespace
+}  // namespace kiln::python
+
+NB_MODULE(_core, module) {
+  using namespace kiln::python;
+  module.attr("__version__") = KILN_VERSION;
+  bind_errors(module);
+  bind_runtime(module);
+  bind_spaces(module);
+  bind_operators(module);
+  bind_solvers(module);
+}

@@ -1,0 +1,118 @@
+// Linear and nonlinear solvers.
+#include <fmt/core.h>
+#include <nanobind/stl/tuple.h>
+
+#include "bindings.hpp"
+#include "kiln/cg.hpp"
+#include "kiln/gmres.hpp"
+#include "kiln/multigrid.hpp"
+
+namespace kiln::python {
+namespace {
+
+/// For a solver's `progress`: lets Ctrl-C end the solve.
+template <class Result>
+void check_signals(const Result& /*so_far*/) {
+  const nb::gil_scoped_acquire locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// A solver, and the device whose arrays it takes.
+template <class Method>
+struct Solver {
+  Device device;
+  Method method;
+};
+
+using AnyPreconditioner = std::variant<std::string, LinearOperator>;
+
+template <class Method, class... Rest>
+Solver<Method> make_solver(const Operator& a, nb::handle fixed, const AnyPreconditioner& wanted,
+                           Rest... rest) {
+  const std::vector<std::int32_t> entries = indices_from(fixed);
+  const nb::gil_scoped_release unlocked;
+  if (const auto* given = std::get_if<LinearOperator>(&wanted)) {
+    return {a.device(), Method(a, entries, *given, rest...)};
+  }
+  const auto& name = std::get<std::string>(wanted);
+  if (name != "jacobi" && name != "none") {
+    refuse(fmt::format("a preconditioner is 'jacobi', 'none' or a Preconditioner, not '{}'", name));
+  }
+  return {
+      a.device(),
+      Method(a, entries, name == "none" ? Preconditioner::none : Preconditioner::jacobi, rest...)};
+}
+
+template <class Method>
+nb::class_<Solver<Method>> bind_krylov(nb::module_& module, const char* name, const char* summary) {
+  return nb::class_<Solver<Method>>(module, name, summary)
+      .def(
+          "solve",
+          [](const Solver<Method>& self, nb::handle b, nb::handle x, double rtol,
+             std::int64_t max_iterations) {
+            Loan loan(self.device);
+            const Memory load = loan.borrow(b, false);
+            const Memory solution = loan.borrow(x, true);
+            const nb::gil_scoped_release unlocked;
+            return self.method.solve(load, solution,
+                                     {rtol, max_iterations, check_signals<SolveResult>});
+          },
+          "b"_a, "x"_a, "rtol"_a = SolveOptions().rtol,
+          "max_iterations"_a = SolveOptions().max_iterations,
+          "Solves A x = b in place, starting from x. The fixed entries keep their values.");
+}
+
+template <class Result>
+nb::class_<Result> bind_result(nb::module_& module, const char* name) {
+  return nb::class_<Result>(module, name, "How a solve ended.")
+      .def_prop_ro("converged", &Result::converged)
+      .def_ro("status", &Result::status)
+      .def_ro("iterations", &Result::iterations)
+      .def_ro("initial_residual", &Result::initial_residual)
+      .def_ro("residual", &Result::residual)
+      .def("__repr__", [](const Result& self) {
+        return fmt::format("<{} after {} iterations, residual {:.3g}>",
+                           nb::str(nb::cast(self.status).attr("name")).c_str(), self.iterations,
+                           self.residual);
+      });
+}
+
+LinearOperator multigrid(int order, const nb::callable& levels) {
+  const nb::gil_scoped_release unlocked;
+  return Multigrid(order, [&](int level_order, const Quadrature& rule, Precision precision) {
+    const nb::gil_scoped_acquire locked;
+    std::tuple<const MeshSpace*, const Operator*, nb::object> parts;
+    const nb::object level = levels(level_order, Quadrature(rule), dtype_of(precision));
+    const auto& [space, a, fixed] = parts;
+    if (!nb::try_cast(level, parts) || space == nullptr || a == nullptr) {
+      refuse("`levels` must return (space, operator, fixed)");
+    }
+    return MultigridLevel{space->space, *a, indices_from(fixed)};
+  });
+}
+
+}  // namespace
+
+void bind_solvers(nb::module_& module) {
+  nb::enum_<SolveStatus>(module, "SolveStatus")
+      .value("converged", SolveStatus::converged)
+      .value("iteration_limit", SolveStatus::iteration_limit)
+      .value("not_positive_definite", SolveStatus::not_positive_definite)
+      .value("not_finite", SolveStatus::not_finite)
+      .value("stagnated", SolveStatus::stagnated);
+  bind_result<SolveResult>(module, "SolveResult");
+  nb::class_<LinearOperator>(module, "Preconditioner", "An approximate inverse, for a solver.");
+  module.def("multigrid", multigrid, "order"_a, "levels"_a,
+             "A V-cycle over the order. `levels(order, rule, dtype)` discretises the problem, and "
+             "returns (space, operator, fixed).");
+
+  bind_krylov<ConjugateGradient>(module, "ConjugateGradient",
+                                 "For symmetric positive definite operators.")
+      .def(nb::new_(&make_solver<ConjugateGradient>), "a"_a, "fixed"_a = nb::tuple(),
+           "preconditioner"_a = "jacobi");
+  bind_krylov<Gmres>(module, "Gmres", "Restarted flexible GMRES, for any nonsingular operator.")
+      .def(nb::new_(&make_solver<Gmres, int>), "a"_a, "fixed"_a = nb::tuple(),
+           "preconditioner"_a = "none", "restart"_a = 30);
+}
+
+}  // namespace kiln::python

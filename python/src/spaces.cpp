@@ -1,0 +1,168 @@
+// Meshes, and the spaces on them.
+#include <fmt/core.h>
+
+#include "bindings.hpp"
+#include "kiln/multigrid.hpp"
+#include "kiln/vtu.hpp"
+
+namespace kiln::python {
+namespace {
+
+std::span<const Face> faces_of(const Mesh& mesh, const std::string& group) {
+  return group == "all" ? mesh.boundary_faces() : mesh.group(group).faces;
+}
+
+std::size_t extent(nb::handle array, int axis, const char* name) {
+  const auto shape =
+      nb::cast<std::vector<std::size_t>>(nb::module_::import_("numpy").attr("shape")(array));
+  if (shape.size() != 2) refuse(fmt::format("{} must have 2 axes, not {}", name, shape.size()));
+  return shape[axis];
+}
+
+Mesh mesh_from(nb::handle coordinates, nb::handle elements) {
+  MeshData data{.dimension = static_cast<int>(extent(coordinates, 1, "coordinates")),
+                .coordinates = numbers_from(coordinates),
+                .element_nodes = indices_from(elements)};
+  const auto nodes = static_cast<double>(extent(elements, 1, "elements"));
+  while (std::pow(data.geometry_order + 1, data.dimension) < nodes && data.dimension > 1)
+    ++data.geometry_order;
+  if (std::pow(data.geometry_order + 1, data.dimension) != nodes) {
+    refuse(fmt::format("no element in {} dimensions has {} nodes", data.dimension, nodes));
+  }
+  return Mesh(std::move(data));
+}
+
+template <class Groups>
+std::vector<std::string> names_of(const Groups& groups) {
+  std::vector<std::string> names;
+  names.reserve(groups.size());
+  for (const auto& group : groups) {
+    names.push_back(group.name.empty() ? std::to_string(group.number) : group.name);
+  }
+  return names;
+}
+
+void bind_mesh(nb::module_& module) {
+  nb::class_<Mesh>(module, "Mesh", "Quadrilaterals or hexahedra, in host memory.")
+      .def(nb::new_(&mesh_from), "coordinates"_a, "elements"_a,
+           "From a row for each node, and a row of node numbers for each element, with x fastest.")
+      .def_static(
+          "open", [](const std::filesystem::path& spec) { return Mesh::open(spec); }, "spec"_a,
+          Unlocked(), "A Gmsh file, or 'box:NXxNY[xNZ]' for the unit square or cube.")
+      .def_prop_ro("dimension", &Mesh::dimension)
+      .def_prop_ro("element_count", &Mesh::element_count)
+      .def_prop_ro(
+          "coordinates",
+          [](const Mesh& self) { return array_of(self.coordinates(), self.dimension()); },
+          nb::rv_policy::automatic)
+      .def_prop_ro(
+          "elements",
+          [](const Mesh& self) { return array_of(self.element_nodes(), self.nodes_per_element()); },
+          nb::rv_policy::automatic)
+      .def_prop_ro(
+          "groups", [](const Mesh& self) { return names_of(self.groups()); },
+          "The groups of faces.")
+      .def_prop_ro(
+          "volumes", [](const Mesh& self) { return names_of(self.element_groups()); },
+          "The groups of elements.")
+      .def("refined", &Mesh::refined, Unlocked(),
+           "The same shape, with each element halved along every axis.");
+}
+
+const MeshSpace& whole(const MeshSpace& space) {
+  if (space.is_on_faces) refuse("this needs the whole space, not its faces");
+  return space;
+}
+
+Array<std::int32_t> entries_on(const MeshSpace& self, const std::string& group) {
+  return array_of<std::int32_t>(entries_on_faces(whole(self).space, faces_of(self.mesh, group)));
+}
+
+void write(const MeshSpace& self, const std::filesystem::path& path, const nb::kwargs& fields) {
+  std::vector<std::vector<double>> values;
+  std::vector<NodalField> named;
+  for (const auto [name, array] : fields) {
+    const std::vector<double>& numbers = values.emplace_back(numbers_from(array));
+    const std::size_t nodes = std::max(self.numbering->node_count, 1);
+    named.push_back(
+        {nb::cast<std::string>(name), numbers, static_cast<int>(numbers.size() / nodes)});
+  }
+  const nb::gil_scoped_release unlocked;
+  write_vtu(path, self.mesh, *self.numbering, self.space.basis().nodes(), named);
+}
+
+}  // namespace
+
+void bind_spaces(nb::module_& module) {
+  bind_mesh(module);
+  nb::class_<Quadrature>(module, "Quadrature", "A rule for integrals over [-1, 1].")
+      .def_static("gauss", &Quadrature::gauss, "count"_a)
+      .def_static("lobatto", &Quadrature::lobatto, "count"_a)
+      .def_ro("points", &Quadrature::points)
+      .def_ro("weights", &Quadrature::weights);
+
+  nb::class_<Function> function(module, "Function",
+                                "A vector, with the space that gives it meaning.");
+  nb::class_<MeshSpace>(module, "Space",
+                        "Continuous polynomials on a mesh. A vector is [node][component].")
+      .def(
+          "__init__",
+          [](MeshSpace* self, const Device& device, const Mesh& mesh, int order, int components,
+             const std::optional<Quadrature>& rule) {
+            const nb::gil_scoped_release unlocked;
+            const auto numbering = std::make_shared<Numbering>(number_nodes(mesh, order));
+            new (self)
+                MeshSpace{{device, mesh, *numbering, rule ? *rule : Quadrature::gauss(order + 2),
+                           components, ComponentOrder::interleaved},
+                          mesh,
+                          numbering};
+          },
+          "device"_a, "mesh"_a, "order"_a, "components"_a = 1, "rule"_a = nb::none(),
+          "The rule is by default Gauss's, with order + 2 points.")
+      .def_prop_ro(
+          "size", [](const MeshSpace& self) { return self.space.size(); },
+          "The entries of a vector.")
+      .def_prop_ro("device", [](const MeshSpace& self) { return self.space.device(); })
+      .def_ro("mesh", &MeshSpace::mesh)
+      .def(
+          "nodes",
+          [](const MeshSpace& self) {
+            return array_of<double>(
+                node_coordinates(self.mesh, *self.numbering, self.space.basis().nodes()),
+                self.mesh.dimension());
+          },
+          "A row of coordinates for each node.")
+      .def(
+          "geometry",
+          [](const MeshSpace& self) {
+            return coordinates(self.space.device(), self.mesh, whole(self).space.basis().rule());
+          },
+          Unlocked(),
+          "The map into the mesh, at this space's points. Its gradient is the transposed Jacobian.")
+      .def("entries_on", entries_on, "group"_a = "all",
+           "The entries on a group of faces, as a solver's `fixed` takes them.")
+      .def(
+          "on_faces",
+          [](const MeshSpace& self, const std::string& group) {
+            const std::span<const Face> faces = faces_of(self.mesh, group);
+            const Space& space = whole(self).space;
+            return std::pair(
+                MeshSpace{space.on_faces(faces), self.mesh, self.numbering, true},
+                coordinates(space.device(), self.mesh, space.basis().rule()).on_faces(faces));
+          },
+          "group"_a = "all", "The same vectors seen on a group of faces, and the geometry there.")
+      .def("write_vtu", write, "path"_a, "fields"_a,
+           "Writes vectors for ParaView: `space.write_vtu('u.vtu', u=u)`.");
+
+  function
+      .def(
+          "__init__",
+          [](Function* self, const MeshSpace& space, nb::handle values) {
+            new (self) Function{space.space, Loan(space.space.device()).keep(values)};
+          },
+          "space"_a, "values"_a,
+          "It shares `values`: a Buffer, or an array in the device's memory.")
+      .def_ro("values", &Function::values);
+}
+
+}  // namespace kiln::python

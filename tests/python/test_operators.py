@@ -1,0 +1,108 @@
+import signal
+
+import kiln
+import numpy as np
+import pytest
+
+SCALED_MASS = """
+void mass(const double* factor, const real* u, const real* J, const real* w, real* v) {
+  v[0] = factor[0] * w[0] * (J[0] * J[3] - J[1] * J[2]) * u[0];
+}
+"""
+
+
+@pytest.fixture(scope="session")
+def space(device):
+    return kiln.Space(device, kiln.Mesh.open("box:3x2"), order=2)
+
+
+@pytest.fixture(scope="session")
+def laplacian(space):
+    return kiln.helmholtz(space, space.geometry())
+
+
+def test_a_point_function_integrates_a_polynomial(space):
+    function = kiln.PointFunction(SCALED_MASS, "mass", context_type="double", context=np.double(1))
+    u = kiln.value(space)
+    mass = kiln.Operator(function, [u, kiln.gradient(space.geometry()), kiln.weight()], [u])
+    x, y = space.nodes().T
+    assert x @ (mass @ y**2) == pytest.approx(1 / 6)
+    mass.set_context(np.double(3))
+    assert ((mass + mass) @ x).sum() == pytest.approx(3)
+
+
+@pytest.mark.parametrize("method", [kiln.ConjugateGradient, kiln.Gmres])
+def test_solvers_find_a_harmonic_function(space, laplacian, method, tmp_path):
+    x, y = space.nodes().T
+    exact, fixed = x * x - y * y, space.entries_on("all")
+    start = np.zeros(space.size)
+    start[fixed] = exact[fixed]
+    u = space.device.upload(start)
+    assert method(laplacian, fixed).solve(space.device.zeros(space.size), u).converged
+    np.testing.assert_allclose(u, exact, atol=1e-9)
+    space.write_vtu(tmp_path / "u.vtu", u=u)
+    assert f'NumberOfPoints="{7 * 5}"' in (tmp_path / "u.vtu").read_text()
+
+
+def test_multigrid_takes_levels_from_python(space, laplacian):
+    def level(order, rule, dtype):
+        coarse = kiln.Space(space.device, space.mesh, order, rule=rule)
+        return coarse, kiln.helmholtz(coarse, coarse.geometry(), dtype=dtype), coarse.entries_on()
+
+    solver = kiln.ConjugateGradient(laplacian, space.entries_on(), kiln.multigrid(2, level))
+    x, y = space.nodes().T
+    exact = x * (1 - x) * y * (1 - y)
+    u = space.device.zeros(space.size)
+    assert solver.solve(space.device.upload(laplacian @ exact), u).converged
+    np.testing.assert_allclose(u, exact, atol=1e-9)
+    with pytest.raises(kiln.InputError, match="must return"):
+        kiln.multigrid(2, lambda *_: None)
+
+
+def test_scipy_takes_an_operator(space, laplacian):
+    linalg = pytest.importorskip("scipy.sparse.linalg")
+    b = laplacian @ np.random.default_rng(1).random(space.size)
+    u, failed = linalg.cg(linalg.aslinearoperator(laplacian), b, rtol=1e-10)
+    assert not failed
+    matrix = laplacian.assemble()
+    np.testing.assert_allclose(matrix @ u, b, atol=1e-8)
+    np.testing.assert_allclose(matrix.diagonal(), laplacian.diagonal())
+
+
+def test_a_signal_ends_a_solve(device):
+    space = kiln.Space(device, kiln.Mesh.open("box:400x400"), order=2)
+    solver = kiln.ConjugateGradient(kiln.helmholtz(space, space.geometry()), [0])
+    b, u = device.upload(np.ones(space.size)), device.zeros(space.size)
+    solver.solve(b, u, max_iterations=1)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.01)
+    with pytest.raises(KeyboardInterrupt):
+        solver.solve(b, u, rtol=1e-300)
+
+
+def test_meshes_come_from_arrays():
+    mesh = kiln.Mesh([[0, 0], [2, 0], [0, 1], [2, 1]], [[0, 1, 2, 3]]).refined()
+    assert mesh.elements.shape == (4, 4)
+    assert mesh.coordinates.max(axis=0).tolist() == [2, 1]
+    with pytest.raises(kiln.InputError, match="3 nodes"):
+        kiln.Mesh([[0, 0], [2, 0], [0, 1]], [[0, 1, 2]])
+    with pytest.raises(kiln.InputError, match="32 bits"):
+        kiln.Mesh([[0, 0], [2, 0], [0, 1]], [[0, 1, 2, 1 << 32]])
+
+
+def test_solve_takes_the_commands_options(device):
+    result = kiln.solve(
+        "box:3x2",
+        order=2,
+        source=-2,
+        dirichlet={"xmin": 0, "xmax": "x^2"},
+        probe=[(0.5, 0.25)],
+        device=device,
+    )
+    np.testing.assert_allclose(result.u, result.points[:, 0] ** 2, atol=1e-9)
+    assert result.report["probes"][0]["u"] == pytest.approx(0.25)
+    assert result.cells.shape == (6, 9)
+    with pytest.raises(kiln.InputError, match="xmin"):
+        kiln.solve("box:3x2", dirichlet={"nowhere": 0})
+    pytest.importorskip("pyvista")
+    assert result.to_pyvista().sample(result.to_pyvista()).n_cells == 6
