@@ -5,6 +5,7 @@ project(Kiln VERSION 0.1.0 LANGUAGES CXX
 
 option(KILN_BUILD_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_INSTALL_ADAPTERS "Install the libraries and headers that stand in for OCCA's and libCEED's" ON)
+option(KILN_BUILD_PYTHON "Build the Python module (needs nanobind)" OFF)
 option(KILN_WERROR "Treat compiler warnings as errors" OFF)
 
 # C is for the examples of the C interface; Fortran, if there is a compiler, for its module.
@@ -40,7 +41,13 @@ add_subdirectory(compat/ceed)
 add_subdirectory(apps)
 add_subdirectory(bench/runtime)
 add_subdirectory(bench/ceed)
+if(KILN_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 if(KILN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -54,3 +54,20 @@ if(PETSC_FOUND)
 else()
   kiln_skipped_example(petsc "PETSc (package petsc-dev)")
 endif()
+
+kiln_example(fetch_content fetch_content/main.cpp Kiln::kiln)
+
+# Other languages, through the C interface. Each is skipped if its tool is not installed.
+find_program(KILN_JULIA julia)
+find_program(KILN_RUSTC rustc)
+set(julia_command ${KILN_JULIA} ${CMAKE_CURRENT_SOURCE_DIR}/julia/mass.jl)
+set(rust_command sh -c [["$0" --edition 2021 "$1" -L "$LD_LIBRARY_PATH" -o mass && ./mass]]
+                 ${KILN_RUSTC} ${CMAKE_CURRENT_SOURCE_DIR}/rust/mass.rs)
+foreach(language julia rust)
+  if(${language}_command MATCHES NOTFOUND OR CMAKE_CXX_FLAGS MATCHES sanitize)
+    set(${language}_command ${CMAKE_COMMAND} -E echo "cannot run here")
+  endif()
+  add_test(NAME example_${language} COMMAND ${${language}_command})
+  set_tests_properties(example_${language} PROPERTIES SKIP_REGULAR_EXPRESSION "cannot run here"
+    ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY};KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endforeach()
