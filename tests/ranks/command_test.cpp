@@ -22,8 +22,10 @@ Json report_of(int ranks, Words arguments) {
 }
 
 /// Returns the report of one rank.
-Json expect_ranks_agree(Words problem, std::initializer_list<int> counts) {
-  problem.insert(problem.begin(), {"solve", "--order", "2", "--rtol", "1e-12"});
+Json expect_ranks_agree(Words problem, std::initializer_list<int> counts,
+                        const char* preconditioner = "jacobi") {
+  problem.insert(problem.begin(),
+                 {"solve", "--order", "2", "--rtol", "1e-12", "--preconditioner", preconditioner});
   Json alone = report_of(1, problem);
   const Json expected = alone.flatten();
   for (const int ranks : counts) {
@@ -46,16 +48,16 @@ Json expect_ranks_agree(Words problem, std::initializer_list<int> counts) {
 TEST(SolveOnRanks, AgreesWithOneRankOnAMixedMesh) {
   KILN_SKIP_WITHOUT_MPI();
   expect_ranks_agree({"tests/mesh/data/house_2.msh", "--diffusivity", "cube=45", "--source", "1",
-                      "--dirichlet", "floor=1", "--dirichlet", "left=3", "--neumann", "top=5",
+                      "--dirichlet", "floor=1", "--dirichlet", "left=3", "--robin", "top=2,5",
                       "--probe", "0.4,0.3,0.6", "--probe", "1,0.5,0.5"},
-                     {2, 3, 7});
+                     {2, 3, 7}, "multigrid");
 }
 
 TEST(SolveOnRanks, AgreesWhereRanksHaveNoElements) {
   KILN_SKIP_WITHOUT_MPI();
   // Four elements. u = x + 1 has the flux 1 through xmax.
   const Json alone = expect_ranks_agree(
-      {"box:2x1x2", "--dirichlet", "xmin=1", "--neumann", "xmax=1", "--probe", "0.5,0.5,0.5"}, {7});
+      {"box:2x1x2", "--dirichlet", "xmin=1", "--robin", "xmax=1,3", "--probe", "0.5,0.5,0.5"}, {7});
   EXPECT_NEAR(alone.at("probes").at(0).at("u").get<double>(), 1.5, 1e-10);
   EXPECT_NEAR(alone.at("flux").at("xmax").get<double>(), 1, 1e-10);
 }
@@ -71,8 +73,9 @@ TEST(SolveOnRanks, GivesAPureNeumannProblemAMeanOfZero) {
 TEST(SolveOnRanks, WritesAPieceForEachRankThatHasElements) {
   KILN_SKIP_WITHOUT_MPI();
   const ScratchFolder folder;
-  const Outcome outcome = run_kiln_on_ranks(
-      3, {"solve", "box:2x1x1", "--order", "2", "--source", "1", "-o", folder.path() + "/a&b.vtu"});
+  const Outcome outcome =
+      run_kiln_on_ranks(3, {"solve", "box:2x1x1", "--preconditioner", "jacobi", "--order", "2",
+                            "--source", "1", "-o", folder.path() + "/a&b.vtu"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_NE(outcome.out.find("a&b.pvtu"), std::string::npos);
   const std::string index = content_of(folder.path() + "/a&b.pvtu");
@@ -97,20 +100,18 @@ TEST(SolveOnRanks, EndsWithTheMessageOfTheOneRankThatFails) {
 }
 
 /// The command checks each result against plain loops, and fails if one is wrong.
-TEST(BenchOnRanks, CountsAndChecksAsOneRankDoes) {
-  KILN_SKIP_WITHOUT_MPI();
-  for (const int ranks : {1, 7}) {
-    const Json report = report_of(ranks, {"bench", "bp4,nekbone", "--order", "2", "--mesh",
-                                          "box:3x2", "--trials", "1", "--iterations", "4"});
-    ASSERT_EQ(report.value("ranks", 0), ranks);
-    const Json& runs = report.at("runs");
-    ASSERT_EQ(runs.size(), 4);
-    EXPECT_EQ(runs[0].at("dofs"), 3 * 7 * 5);
-    EXPECT_EQ(runs[1].at("name"), "nekbone/axhelm/p2/e6/2d");
-    EXPECT_EQ(runs[2].at("dofs"), 6 * 9);
-    EXPECT_EQ(runs[3].at("unique_dofs"), 7 * 5);
-    EXPECT_EQ(runs[3].at("iterations"), 4);
-  }
+TEST(BenchOnRanks, CountsEachUnknownOnce) {
+  const int ranks = can_launch() ? 7 : 1;
+  const Json report = report_of(ranks, {"bench", "bp4,nekbone", "--order", "2", "--mesh", "box:3x2",
+                                        "--trials", "1", "--iterations", "4"});
+  ASSERT_EQ(report.value("ranks", 0), ranks);
+  const Json& runs = report.at("runs");
+  ASSERT_EQ(runs.size(), 4);
+  EXPECT_EQ(runs[0].at("dofs"), 3 * 7 * 5);
+  EXPECT_EQ(runs[1].at("name"), "nekbone/axhelm/p2/e6/2d");
+  EXPECT_EQ(runs[2].at("dofs"), 6 * 9);
+  EXPECT_EQ(runs[3].at("unique_dofs"), 7 * 5);
+  EXPECT_EQ(runs[3].at("iterations"), 4);
 }
 
 }  // namespace

@@ -12,14 +12,14 @@ namespace {
 
 constexpr int order = 3;
 
-/// The same program for a whole mesh and for a part.
+/// The same program for a whole mesh and for a part. The large reaction keeps solves short.
 struct Problem {
   Problem(const Device& device, const Mesh& on, const OperatorOptions& options)
       : mesh(on),
         numbering(number_nodes(mesh, order)),
         space(device, mesh, numbering, Quadrature::gauss(order + 2)),
         geometry(coordinates(device, mesh, space.basis().rule())),
-        a(helmholtz(space, geometry, {1.0, 2.0, GeometryMode::stored}, options)) {
+        a(helmholtz(space, geometry, {1.0, 3000.0, GeometryMode::stored}, options)) {
     const std::vector<double> places = node_coordinates(mesh, numbering, space.basis().nodes());
     std::vector<double> values(numbering.node_count);
     for (std::size_t i = 0; i < values.size(); ++i) {
