@@ -37,7 +37,8 @@ void SlotSum::run(const Memory& y, bool add) const {
 }
 
 SlotSum element_sum(const Restriction& restriction, Precision precision) {
-  return {restriction, precision, restriction.state().slot_nodes(), true};
+  // In a vector with gaps, a node that no element has may be another node's second component.
+  return {restriction, precision, restriction.state().slot_nodes(), restriction.state().is_exact};
 }
 
 ScatterRanges plan_ranges(const Restriction& restriction, Precision precision, int lanes,

@@ -1,4 +1,4 @@
-/* QFunctions for the tests. Each multiplies its first input by something. */
+/* QFunctions for the tests. */
 #pragma once
 #include <ceed.h>
 
@@ -23,8 +23,9 @@ static long points_through_pointer = 0;
 #endif
 
 CEED_QFUNCTION(by_global)
-TIMES(COUNTED(global_factor)) CEED_QFUNCTION(by_flag) TIMES(FLAG_FACTOR) CEED_QFUNCTION(by_context)
-    TIMES(*(const double*)context) CEED_QFUNCTION(by_count) TIMES(*(double*)context += 1)
+TIMES(COUNTED(global_factor))
+CEED_QFUNCTION(by_flag) TIMES(FLAG_FACTOR) CEED_QFUNCTION(by_context) TIMES(*(const double*)context)
+    CEED_QFUNCTION(by_count) TIMES(*(double*)context += 1)
 
         CEED_QFUNCTION(refuse_negative)(void* context, const CeedInt Q, const CeedScalar* const* in,
                                         CeedScalar* const* out) {
@@ -33,5 +34,13 @@ TIMES(COUNTED(global_factor)) CEED_QFUNCTION(by_flag) TIMES(FLAG_FACTOR) CEED_QF
     if (in[0][i] < 0) return 7;
     out[0][i] = in[0][i];
   }
+  return 0;
+}
+
+CEED_QFUNCTION(two_fields)
+(void* context, const CeedInt Q, const CeedScalar* const* in, CeedScalar* const* out) {
+  (void)context;
+  for (CeedInt i = 0; i < 2 * Q; ++i) out[0][i] = in[0][i];
+  for (CeedInt i = 0; i < Q; ++i) out[1][i] = in[1][i];
   return 0;
 }

@@ -107,6 +107,25 @@ TEST_P(CeedOperators, PointBlocksAreZeroOffTheOperatorsElements) {
   free(columns);
 }
 
+TEST_P(CeedOperators, TwoSpacesShareAVector) {
+  Client c("/kiln/" + GetParam());
+  const CeedInt offsets[] = {0, 1};
+  auto* pairs = c.make<CeedElemRestriction>(CeedElemRestrictionCreate, 1, 2, 2, 2, 7, CEED_MEM_HOST,
+                                            CEED_COPY_VALUES, offsets);
+  CeedElemRestriction singles = c.indexed({4, 5}, 2, 7);
+  auto* function =
+      c.make<CeedQFunction>(CeedQFunctionCreateInterior, 1, two_fields, two_fields_loc);
+  CeedQFunctionAddInput(function, "u", 2, CEED_EVAL_INTERP);
+  CeedQFunctionAddInput(function, "p", 1, CEED_EVAL_INTERP);
+  CeedQFunctionAddOutput(function, "v", 2, CEED_EVAL_INTERP);
+  CeedQFunctionAddOutput(function, "q", 1, CEED_EVAL_INTERP);
+  CeedBasis wide = c.lagrange(1, 2, 2, 2), narrow = c.lagrange(1, 2, 2);
+  CeedOperator op = c.with_fields(
+      function,
+      {{"u", pairs, wide}, {"p", singles, narrow}, {"v", pairs, wide}, {"q", singles, narrow}});
+  EXPECT_TRUE(near(c.apply(op, {1, 1, 2, 2, 3, 3, 9}), {1, 1, 2, 2, 3, 3, 0}));
+}
+
 TEST_P(CeedOperators, GalleryDiffusionIsExactOnASkewMesh) {
   Client c("/kiln/" + GetParam());
   // Two parallelograms of area 2 each. The factors are written and read through two restrictions.
