@@ -26,7 +26,7 @@ endforeach()
 
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)  # Such a module cannot be imported without its runtime.
   nanobind_add_stub(kiln_python_stub MODULE _core PYTHON_PATH ${package} DEPENDS kiln_python
-                    OUTPUT ${package}/_core.pyi MARKER_FILE ${package}/py.typed INCLUDE_PRIVATE)
+                    OUTPUT ${package}/_core.pyi MARKER_FILE ${package}/py.typed)
 endif()
 if(SKBUILD)
   install(TARGETS kiln_python LIBRARY DESTINATION .)

@@ -12,8 +12,9 @@ struct ErrorClass {
 
 void bind_errors(nb::module_& module) {
   static std::map<ErrorKind, PyObject*> classes;
-  PyObject* base =
-      PyErr_NewExceptionWithDoc("kiln._core.Error", "Anything that Kiln raises.", nullptr, nullptr);
+  const std::string prefix = nb::cast<std::string>(module.attr("__name__")) + ".";
+  PyObject* base = PyErr_NewExceptionWithDoc((prefix + "Error").c_str(),
+                                             "Anything that Kiln raises.", nullptr, nullptr);
   module.attr("Error") = nb::handle(base);
   classes[ErrorKind::internal] = base;
   for (const auto& [kind, name, builtin, meaning] : std::initializer_list<ErrorClass>{
@@ -28,8 +29,8 @@ void bind_errors(nb::module_& module) {
            {ErrorKind::device, "DeviceError", PyExc_RuntimeError,
             "A driver reported a failure."}}) {
     const nb::tuple bases = nb::make_tuple(nb::handle(base), nb::handle(builtin));
-    classes[kind] = PyErr_NewExceptionWithDoc((std::string("kiln._core.") + name).c_str(), meaning,
-                                              bases.ptr(), nullptr);
+    classes[kind] =
+        PyErr_NewExceptionWithDoc((prefix + name).c_str(), meaning, bases.ptr(), nullptr);
     module.attr(name) = nb::handle(classes[kind]);
   }
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
@@ -50,7 +51,8 @@ void bind_errors(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   using namespace kiln::python;
-  module.attr("__version__") = KILN_VERSION;
+  module.def(
+      "version", [] { return KILN_VERSION; }, "Kiln's release.");
   bind_errors(module);
   bind_runtime(module);
   bind_spaces(module);
