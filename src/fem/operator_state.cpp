@@ -53,6 +53,8 @@ void OperatorState::make_plan() {
   if (options_.tuning.schedule != Schedule::unfused) {
     plan_ = fuse(definition_, options_.deterministic);
   }
+  if (plan_ && options_.tuning.schedule == Schedule::automatic && !fits_device(*plan_))
+    plan_.reset();
   if (!plan_) return;
   // Tuned settings round differently, so a deterministic result must not depend on the cache.
   const auto remembered =

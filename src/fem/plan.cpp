@@ -44,6 +44,20 @@ Basis identity_basis(const Plan& plan) {
   return Basis::from_matrices(plan.dimension(), plan.basis.rule(), ones, zeros);
 }
 
+/// Whether the stored fields have indices, as in a transfer. They are then most of the traffic, and
+/// lines should run as they do for a collocated basis.
+bool has_nodes_as_points(const Definition& all) {
+  bool is_found = false;
+  for (const FieldList* side : {&all.in, &all.out}) {
+    for (const Field& field : side->fields) {
+      if (field.evaluation != Evaluation::stored) continue;
+      if (field.restriction.value().state().is_local()) return false;
+      is_found = true;
+    }
+  }
+  return is_found;
+}
+
 std::optional<Channel> channel_of(const Plan& plan, const Field& field, bool is_output) {
   const Restriction& restriction = field.restriction.value();
   const RestrictionState& map = restriction.state();
@@ -180,6 +194,7 @@ std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition, bo
   const Definition& all = *definition;
   if (!all.basis || all.points || all.function.host) return std::nullopt;
   Plan plan{definition, all.device, *all.basis, all.elements, all.precision};
+  if (!plan.is_dense() && has_nodes_as_points(all)) plan.basis = identity_basis(plan);
   if (!make_side(plan, all.in, plan.in) || !make_side(plan, all.out, plan.out) ||
       !defer_outputs(plan, deterministic)) {
     return std::nullopt;

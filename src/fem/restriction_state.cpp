@@ -6,16 +6,47 @@
 namespace kiln::fem {
 namespace {
 
+bool is_on_surface(const RestrictionState& map, int node) {
+  for (int d = 0; d < map.dimension; ++d, node /= map.n) {
+    if (node % map.n == 0 || node % map.n == map.n - 1) return true;
+  }
+  return false;
+}
+
+bool owns_interiors(const RestrictionState& map) {
+  std::vector<std::uint8_t> uses(map.node_count);
+  for (const std::int32_t node : map.indices) uses[node] = std::min(uses[node] + 1, 2);
+  std::vector<int> interior;
+  for (int node = 0; node < map.nodes_per_element(); ++node) {
+    if (!is_on_surface(map, node)) interior.push_back(node);
+  }
+  for (std::size_t first = 0; first < map.indices.size(); first += map.stored_per_element) {
+    for (const int node : interior) {
+      if (uses[map.indices[first + node]] > 1) return false;
+    }
+  }
+  return true;
+}
+
+/// Empty unless the nodes of every row are consecutive.
+std::vector<std::int32_t> row_starts(const RestrictionState& map) {
+  std::vector<std::int32_t> starts;
+  for (auto row = map.indices.begin(); row != map.indices.end(); row += map.n) {
+    for (int x = 1; x < map.n; ++x) {
+      if (row[x] - x != *row) return {};
+    }
+    starts.push_back(*row);
+  }
+  return starts;
+}
+
 /// Sets `ranks` and `stored_per_element`, with or without the interior among the stored nodes.
 void rank_nodes(RestrictionState& state, bool store_interior) {
   state.ranks.clear();
   state.stored_per_element = 0;
   int interior = 0;
   for (int node = 0; node < state.nodes_per_element(); ++node) {
-    bool stored = store_interior;
-    for (int rest = node, d = 0; d < state.dimension; ++d, rest /= state.n) {
-      stored = stored || rest % state.n == 0 || rest % state.n == state.n - 1;
-    }
+    const bool stored = store_interior || is_on_surface(state, node);
     state.ranks.push_back(stored ? state.stored_per_element++ : ~interior++);
   }
 }
@@ -146,6 +177,13 @@ NodeSlots sort_slots(const RestrictionState& map, const std::vector<std::int32_t
 NodeSlots RestrictionState::node_slots() const {
   return remembered(derived, derived.node_slots,
                     [&] { return sort_slots(*this, slot_nodes(), false); });
+}
+
+Shortcuts RestrictionState::shortcuts() const {
+  if (kind != RestrictionKind::indexed || dimension < 2) return {};
+  return remembered(derived, derived.shortcuts, [&] {
+    return Shortcuts{device.upload(row_starts(*this)), n > 2 && owns_interiors(*this)};
+  });
 }
 
 bool RestrictionState::repeats_nodes() const {

@@ -18,6 +18,11 @@ constexpr int thread_lanes = 32;
 /// Shared memory that is kept free for group reductions.
 constexpr std::size_t reduction_bytes = 2048;
 
+/// The arrays of a CPU thread's batch must stay well inside its stack, and a GPU thread's near its
+/// caches.
+constexpr std::size_t most_stack_bytes = std::size_t{3} << 20;
+constexpr std::size_t most_thread_bytes = std::size_t{64} << 10;
+
 void settle(int& setting, int preferred) {
   if (setting < 0) setting = preferred;
 }
@@ -151,6 +156,27 @@ LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int compo
     check_lanes(lanes);
   }
   return LocalLayout::by_slabs(dimension, q, components, axis_s, lanes);
+}
+
+bool fits_device(const Plan& plan) {
+  const DeviceInfo& device = plan.device.info();
+  const Schedule schedule = choose_schedule(plan);
+  if (schedule == Schedule::lines && plan.dimension() > 1)
+    return plan.slab() <= device.max_group_size;
+  if (schedule != Schedule::lanes && !plan.is_dense()) return true;
+  std::size_t values = 0;
+  for (const Side* side : {&plan.in, &plan.out}) {
+    std::size_t own = std::size_t{1} * side->cubes() * plan.q() * plan.slab();
+    for (const Channel& channel : side->channels) {
+      own +=
+          channel.components() * (channel.basis ? channel.map().nodes_per_element() : plan.slab());
+    }
+    values = plan.is_dense() ? values + 2 * own : std::max(values, own);
+  }
+  const std::size_t bytes = values * bytes_of(plan.precision);
+  if (schedule == Schedule::lanes)
+    return bytes * simd_lanes(device, plan.precision) <= most_stack_bytes;
+  return bytes <= most_thread_bytes;
 }
 
 Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared_memory_bytes) {

@@ -38,6 +38,9 @@ struct Mapping {
 [[nodiscard]] LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int components,
                                        const OperatorOptions& options);
 
+/// Whether the default schedule has the threads and the stack that the plan's elements need.
+[[nodiscard]] bool fits_device(const Plan& plan);
+
 /// Fills in the settings that `wanted` leaves open. Throws if one is out of range.
 [[nodiscard]] Mapping map_to_device(const Plan& plan, const Tuning& wanted,
                                     std::size_t shared_memory_bytes);

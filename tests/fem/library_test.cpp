@@ -1,10 +1,12 @@
 // Restrictions and bases by themselves, transfers, element inverses, and the awkward operators.
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 #include "common/devices.hpp"
 #include "common/errors.hpp"
 #include "fem/reference.hpp"
+#include "kiln/cg.hpp"
 #include "kiln/dense_matrix.hpp"
 #include "kiln/forms.hpp"
 #include "kiln/transfer.hpp"
@@ -226,7 +228,27 @@ TEST_P(Library, ElementInverseIsExactOnABox) {
   expect_near(applied(element_inverse(a), applied(a, x)), x, 1e-11);
 }
 
-// Each pair costs two builds, which only GPUs and the whole list's unfused form are worth.
+TEST_P(Library, ConjugateGradientsSolveOnTriangles) {
+  // The unit square as two linear triangles, with the rule of the edges' midpoints.
+  const Basis basis = Basis::simplex(2, 1, Vector{0.5, 0, 0.5, 0.5, 0, 0.5}, Vector(3, 1.0 / 6));
+  const Space space(Restriction::indexed(device(), basis, Indices{0, 1, 2, 3, 2, 1}, 4), basis);
+  const Operator mass(product(), {value(space), weight()}, {value(space)});
+  const auto u = device().upload(Vector(4));
+  const auto hat_times_24 = device().upload(Vector{2, 1, 1, 0});
+  EXPECT_LE(ConjugateGradient(mass).solve(hat_times_24, u, {.rtol = 1e-13}).iterations, 4);
+  expect_near(u.download(), {24, 0, 0, 0}, 1e-12);
+}
+
+TEST_P(Library, ElementsTooLargeToFuseRunStepByStep) {
+  const Basis basis(3, 1, Quadrature::gauss(32));
+  const Space space(Restriction::element_local(device(), basis, 1, 16), basis);
+  const Operator mass(product(16), {value(space), weight()}, {value(space)});
+  if (device().info().is_gpu || GetParam() == "check") GTEST_SKIP() << "a limit of the CPU's stack";
+  EXPECT_EQ(mass.tuning().schedule, Schedule::unfused);
+  expect_near(applied(mass, Vector(128, 1)), Vector(128, 1));
+}
+
+// Fused, each pair is a build of its own: that runs on GPUs, when KILN_TEST_ROUNDS asks for more.
 TEST_P(Library, EveryPairOfNodesAndPointsIntegrates) {
   const bool is_fused = std::getenv("KILN_TEST_ROUNDS") != nullptr && device().info().is_gpu;
   if (!device().info().is_gpu && GetParam() != "cpu") GTEST_SKIP() << "run on cpu and on GPUs";

@@ -36,7 +36,7 @@ void mix_on_host(const std::vector<Vector>& in, std::vector<Vector>& out) {
   }
 }
 
-enum class Nodes : std::uint8_t { numbered, shuffled, local };
+enum class Nodes : std::uint8_t { numbered, shuffled, local, by_rows };
 
 struct Case {
   int dimension;
@@ -61,6 +61,16 @@ Restriction make_restriction(const Device& device, const Case& shape, int order,
   if (shape.nodes == Nodes::local) {
     const auto elements = std::ssize(numbering.element_nodes) / basis.nodes_per_element();
     return Restriction::element_local(device, basis, static_cast<int>(elements), components);
+  }
+  if (shape.nodes == Nodes::by_rows) {
+    // The nodes of 3 x 3 squares, numbered along one line of the mesh after another.
+    const int side = 3 * order + 1;
+    numbering = {order, side * side};
+    for (int k = 0; k < 9 * basis.nodes_per_element(); ++k) {
+      const int e = k / basis.nodes_per_element();
+      numbering.element_nodes.push_back(order * (e % 3 + e / 3 * side) + k % (order + 1) +
+                                        k / (order + 1) % (order + 1) * side);
+    }
   }
   if (shape.nodes == Nodes::shuffled) {
     numbering.node_count += 5;  // Nodes that no element has.
@@ -156,6 +166,14 @@ TEST_P(Schedules, UnfusedStepsMatchTheDefinition) { check_all(Schedule::unfused)
 TEST_P(Schedules, LanesMatchTheDefinition) {
   if (device().info().is_gpu) return check(cases()[3], {.tuning = {Schedule::lanes}}, {}, false);
   check_all(Schedule::lanes);
+}
+
+TEST_P(Schedules, RowsOfConsecutiveNodesMatchTheDefinition) {
+  for (const Schedule schedule : {Schedule::lines, Schedule::automatic}) {
+    const OperatorOptions options{.tuning = {schedule}};
+    check({2, 3, Quadrature::gauss(4), 2, Nodes::by_rows, 1, ComponentOrder::interleaved}, options,
+          options, false);
+  }
 }
 
 TEST_P(Schedules, ReadPointDataLaidOutForAnother) {

@@ -182,22 +182,27 @@ void Assembly::coo_pattern(std::int32_t* rows, std::int32_t* columns) const {
     const RestrictionState& in = matrices.input().state();
     const RestrictionState& out = matrices.output().state();
     const std::size_t size = matrices.column_size();
+    std::vector<std::int32_t> elements(size);
     for (std::int32_t e = 0; e < out.elements; ++e) {
       for (int node = 0; node < out.nodes_of(e); ++node) {
         for (int c = 0; c < out.components; ++c) {
-          rows[matrices.place(e, node, c)] = static_cast<std::int32_t>(out.position(e, node, c));
+          const std::size_t place = matrices.place(e, node, c);
+          rows[place] = static_cast<std::int32_t>(out.position(e, node, c));
+          elements[place] = e;
         }
       }
     }
+    std::vector<std::int32_t> positions(in.elements);
     for (int j = 0; j < matrices.columns(); ++j) {
       if (j > 0) std::copy_n(rows, size, rows + j * size);
       const int node = j / in.components;
       for (std::int32_t e = 0; e < in.elements; ++e) {
         // An element with too few points for this column has zeros in it.
-        const std::size_t at = node < in.nodes_of(e) ? in.position(e, node, j % in.components) : 0;
-        columns =
-            std::fill_n(columns, out.nodes_of(e) * out.components, static_cast<std::int32_t>(at));
+        const bool has_node = node < in.nodes_of(e);
+        positions[e] =
+            has_node ? static_cast<std::int32_t>(in.position(e, node, j % in.components)) : 0;
       }
+      for (const std::int32_t e : elements) *columns++ = positions[e];
     }
     rows += matrices.columns() * size;
   }

@@ -6,26 +6,28 @@ namespace kiln::fem {
 namespace {
 
 /// A restriction with the shape and orientation of `map`, and no indices.
-Restriction local_like(const RestrictionState& map, int node_stride, int component_stride,
+Restriction local_like(const RestrictionState& map, const LocalLayout& layout,
                        std::int64_t element_stride, std::size_t size) {
-  return Restriction(std::make_shared<RestrictionState>(RestrictionState{
-      .device = map.device,
-      .dimension = map.dimension,
-      .n = map.n,
-      .components = map.components,
-      .elements = map.elements,
-      .size = size,
-      .factors = map.factors,
-      .device_factors = map.device_factors,
-      .mixes_nodes = map.mixes_nodes,
-      .layout = LocalLayout::by_nodes(map.dimension, map.n, node_stride, component_stride),
-      .element_stride = element_stride}));
+  return Restriction(
+      std::make_shared<RestrictionState>(RestrictionState{.device = map.device,
+                                                          .dimension = map.dimension,
+                                                          .n = map.n,
+                                                          .components = map.components,
+                                                          .elements = map.elements,
+                                                          .size = size,
+                                                          .factors = map.factors,
+                                                          .device_factors = map.device_factors,
+                                                          .mixes_nodes = map.mixes_nodes,
+                                                          .layout = layout,
+                                                          .element_stride = element_stride}));
 }
 
 /// Every element reads the same short vector.
 Restriction shared_by_all(const RestrictionState& map) {
   const std::size_t size = std::size_t{1} * map.nodes_per_element() * map.components;
-  if (map.starts.empty()) return local_like(map, map.components, 1, 0, size);
+  if (map.starts.empty()) {
+    return local_like(map, LocalLayout::by_nodes(map.dimension, map.n, map.components, 1), 0, size);
+  }
   std::vector<std::int32_t> points;
   for (std::int32_t e = 0; e < map.elements; ++e) {
     for (int point = 0; point < map.nodes_of(e); ++point) points.push_back(point);
@@ -33,13 +35,23 @@ Restriction shared_by_all(const RestrictionState& map) {
   return Restriction::point_lists(map.device, map.starts, points, map.components, size);
 }
 
-Restriction owned_by_each(const RestrictionState& map) {
+Restriction owned_by_each(const RestrictionState& map, int lanes) {
   const int nodes = map.nodes_per_element();
   const std::size_t size = map.slots() * map.components;
-  if (map.starts.empty()) return local_like(map, 1, nodes, nodes * map.components, size);
+  LocalLayout layout = LocalLayout::by_nodes(map.dimension, map.n, 1, nodes);
+  layout.lanes = lanes;
+  if (map.starts.empty()) return local_like(map, layout, nodes * map.components, size);
   std::vector<std::int32_t> points(map.slots());
   std::iota(points.begin(), points.end(), 0);
   return Restriction::point_lists(map.device, map.starts, points, map.components, size);
+}
+
+/// Where a thread has an element, neighbouring threads should write neighbouring values. The order
+/// of the entries does not follow a tuning, as the pattern outlives that.
+int interleaved_elements(const Definition& all) {
+  const bool has_threads =
+      all.basis && default_schedule(all.device.info(), *all.basis, 1) == Schedule::threads;
+  return has_threads && all.device.info().is_gpu ? 32 : 1;
 }
 
 FieldList replaced(FieldList side, const Restriction& old, const Restriction& with,
@@ -59,7 +71,7 @@ ElementMatrices::ElementMatrices(OperatorState& owner, Restriction input, Restri
     : owner_(owner),
       input_(std::move(input)),
       output_(std::move(output)),
-      own_output_(owned_by_each(output_.state())) {}
+      own_output_(owned_by_each(output_.state(), interleaved_elements(owner.definition()))) {}
 
 void ElementMatrices::refresh() {
   const Definition& all = owner_.definition();

@@ -14,8 +14,7 @@ class ElementMatrices {
   [[nodiscard]] const Restriction& input() const noexcept { return input_; }
   [[nodiscard]] const Restriction& output() const noexcept { return output_; }
 
-  /// Column j belongs to node j / components and component j % components. Its entries are
-  /// [element][component][node], or [element][point][component] for point lists.
+  /// Column j belongs to node j / components and component j % components.
   [[nodiscard]] int columns() const noexcept {
     return input_.nodes_per_element() * input_.components();
   }

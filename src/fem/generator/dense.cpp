@@ -66,6 +66,7 @@ class DenseWriter : BatchFrame {
                     ? stack_of_products(*channel.basis)
                     : stack_of(*channel.basis, channel.has_value, channel.has_gradient);
         node_values_ += channel.components() * stack.matrix.columns;
+        products_ += channel.components() * stack.matrix.entries.size();
       }
     }
   }
@@ -237,7 +238,8 @@ class DenseWriter : BatchFrame {
   }
 
   void at_points() {
-    body_.line("#pragma unroll 1");
+    // Unrolled, the matrices' entries are operands of the arithmetic, and need no loads.
+    body_.line("#pragma unroll {}", !is_simd_ && products_ <= most_constants ? "" : "1");
     body_.open("for (int s = 0; s < Q; ++s)");
     repeats_ = plan_.q();
     body_.line("const int m = 0;");
@@ -297,6 +299,7 @@ class DenseWriter : BatchFrame {
   std::map<Pair, int> pairs_;
   std::array<std::vector<Stack>, 2> stacks_;  ///< Of the inputs' channels, and of the outputs'.
   int node_values_ = 0;
+  std::size_t products_ = 0;  ///< The multiplications by matrices in one element.
   std::map<std::vector<double>, std::string> names_;
   std::vector<std::vector<double>> constants_;
 };
