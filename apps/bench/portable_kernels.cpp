@@ -128,13 +128,14 @@ PortableKernel wave() {
       "",
       workloads::wave,
       wave_okl,
-      {768 * 768 * 768, table(macros, {"4 1 8 32 96 96 1 2", "4 1 8 16 96 96 1 4"}), wave_cu,
-       table("RUN BX BY BZ GROUPS", {"4 8 32 96 2", "4 8 16 96 4"})},
+      {768 * 768 * 768,
+       table(macros, {"4 1 16 16 64 64 1 2", "4 1 16 32 64 64 1 1", "4 1 16 16 32 32 1 2"}),
+       wave_cu, table("RUN BX BY BZ GROUPS", {"4 16 16 64 2", "4 8 16 64 4", "4 16 32 64 1"})},
       {384 * 384 * 384,
        table(macros,
-             {"2LANES 0 128 16 96 2 2 1", "2LANES 0 128 8 96 2 2 1", "2LANES 0 128 16 96 4 4 1",
-              "2LANES 0 128 32 96 2 2 1", "2LANES 0 128 16 96 1 1 1"}),
-       wave_cpp, table("BY BZ PLANES", {"16 96 2", "8 96 2", "16 96 4", "32 96 2", "16 96 1"})}};
+             {"2LANES 0 128 16 64 2 2 1", "2LANES 0 128 8 64 2 2 1", "2LANES 0 128 16 64 4 4 1",
+              "2LANES 0 128 32 64 2 2 1", "2LANES 0 128 16 64 1 1 1"}),
+       wave_cpp, table("BY BZ PLANES", {"16 64 2", "8 64 2", "16 64 4", "32 64 2", "16 64 1"})}};
 }
 
 }  // namespace

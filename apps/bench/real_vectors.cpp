@@ -1,7 +1,5 @@
 #include "bench/real_vectors.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 namespace kiln::bench {
@@ -34,14 +32,6 @@ void read_reals(const Memory& memory, std::vector<double>& values) {
 
 Memory poisoned_reals(const Device& device, std::size_t count, Precision precision) {
   return upload_reals(device, std::vector<double>(count, NAN), precision);
-}
-
-void require_memory(const Device& device, double bytes, const std::string& name) {
-  const auto memory = static_cast<double>(device.info().memory_bytes);
-  if (bytes <= memory) return;
-  throw Error(ErrorKind::out_of_memory,
-              fmt::format("{} needs about {:.1f} GB, and device {} has {:.1f} GB", name,
-                          bytes * 1e-9, device.name(), memory * 1e-9));
 }
 
 }  // namespace kiln::bench

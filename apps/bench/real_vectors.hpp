@@ -2,6 +2,7 @@
 #include <span>
 #include <vector>
 
+#include "cli/memory.hpp"
 #include "kiln/device.hpp"
 #include "kiln/operator_options.hpp"
 
@@ -26,7 +27,6 @@ void read_reals(const Memory& memory, std::vector<double>& values);
 /// A vector of NaN, which shows any entry that a kernel fails to write.
 [[nodiscard]] Memory poisoned_reals(const Device& device, std::size_t count, Precision precision);
 
-/// Throws at once, naming the case, if the device is too small for it.
-void require_memory(const Device& device, double bytes, const std::string& name);
+using cli::require_memory;
 
 }  // namespace kiln::bench

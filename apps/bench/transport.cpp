@@ -17,7 +17,7 @@ constexpr int azimuthal = 12;
 constexpr int per_zone = groups * polar * azimuthal;
 
 /// Each iteration leaves at most a tenth of the imbalance, so this many reach rounding error.
-constexpr int iterations_to_balance = 13;
+constexpr int iterations_to_balance = 15;
 
 /// Checks that particles balance, then times iterations.
 Baseline measure(const Device& device, const transport::Problem& problem,

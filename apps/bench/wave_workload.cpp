@@ -11,7 +11,7 @@ namespace kiln::bench::workloads {
 namespace {
 
 constexpr int radius = 8;
-constexpr int tile = 96;
+constexpr int tile = 64;
 
 enum Seed : std::uint8_t { field_seed = 1, now_seed, speed_seed, damping_seed };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "cli/values.hpp"
 #include "embedded/apps.hpp"
@@ -69,46 +70,50 @@ Step with_kernel(const Product& product, const Tiles& tiles, const ProductTile& 
   const int unroll = divisor_of(depth, tile.unroll);
   const bool is_even = along ? unroll % 2 == 0 : rows % 2 == 0 || rows == height;
   const bool varies = product.matrices.size() > std::size_t{1} * depth * length;
-
-  Defines defines{{"ALONG", along ? 1 : 0},
-                  {"HEIGHT", height},
-                  {"WIDTH", width},
-                  {"DEPTH", depth},
-                  {"INNER", in.extents[inner] / steps[inner]},
-                  {"VARIES", varies ? 1 : 0},
-                  {"ROWS", rows},
-                  {"RUN", run},
-                  {"run", run_type(run)},
-                  {"RUNS", divisor_of(width / run, tile.runs)},
-                  {"UNROLL", unroll},
-                  {"PAIRED", tiles.block > 1 && is_even ? 1 : 0},
-                  {"AHEAD", tile.ahead},
-                  {"ASKS_FOR_OUT", tiles.block == 1 ? 1 : 0},
-                  {"BLOCK", std::min(tiles.block, device.info().max_group_size)}};
-  const auto describe = [&, outer = outer, inner = inner](const std::string& name,
-                                                          const Array& flux) {
-    defines[name + "_OUTER"] = flux.strides[outer] * steps[outer];
-    defines[name + "_INNER"] = flux.strides[inner] * steps[inner];
-    defines[name + "_MATRIX"] = 0;
-    defines[name + "_ROW"] = flux.strides[along ? lines : product.summed];
-  };
-  describe("OUT", out);
-  describe(along ? "LEFT" : "RIGHT", in);
-  const std::string matrix = along ? "RIGHT" : "LEFT";
-  defines[matrix + "_OUTER"] = defines[matrix + "_INNER"] = 0;
-  defines[matrix + "_MATRIX"] = depth * pitch;
-  defines[matrix + "_ROW"] = along ? pitch : 1;
-  defines["LEFT_COLUMN"] = along ? 1 : pitch;
-
+  const int runs = divisor_of(width / run, tile.runs);
   const Buffer<int> outer_matrix = device.upload(matrix_table(product, outer, steps[outer]));
   const Buffer<int> inner_matrix = device.upload(matrix_table(product, inner, steps[inner]));
-  const Buffer<double> matrices = device.upload(with_pitch(product.matrices, length, pitch));
-  return [kernel = device.build({"product.okl", embedded::product_okl}, "product", {defines}),
-          arguments = std::vector<Argument>{outer_matrix.size() * inner_matrix.size(), outer_matrix,
-                                            inner_matrix, along ? in.values : matrices,
-                                            along ? matrices : in.values, out.values}] {
-    kernel.launch(arguments);
-  };
+  const std::size_t count = outer_matrix.size() * inner_matrix.size();
+  const int blocks = varies ? 1 : static_cast<int>(std::gcd<std::size_t>(count, tile.blocks));
+
+  // Factors are copied in pairs of doubles, and only if two groups still fit on a compute unit.
+  const double room = std::min<double>(device.info().shared_memory_bytes, 112 << 10) / 8 - 64;
+  const double matrix_size = 1.0 * depth * pitch;
+  const double flux_size = blocks * (along ? height * (depth + 2.0) : 1.0 * depth * width);
+  const bool copies_matrix = tile.copies >= 1 && matrix_size <= room;
+  const bool copies_flux =
+      tile.copies >= 2 && matrix_size + flux_size <= room && (along ? depth : width) % 2 == 0;
+
+  Defines defines{
+      {"ALONG", along ? 1 : 0},
+      {"HEIGHT", height},
+      {"WIDTH", width},
+      {"DEPTH", depth},
+      {"PITCH", pitch},
+      {"INNER", inner_matrix.size()},
+      {"VARIES", varies ? 1 : 0},
+      {"ROWS", rows},
+      {"RUN", run},
+      {"run", run_type(run)},
+      {"RUNS", runs},
+      {"UNROLL", unroll},
+      {"PAIRED", tiles.threads > 1 && is_even ? 1 : 0},
+      {"AHEAD", tile.ahead},
+      {"BLOCKS", blocks},
+      {"GROUPS", tile.groups},
+      {"COPIES_MATRIX", copies_matrix ? 1 : 0},
+      {"COPIES_FLUX", copies_flux ? 1 : 0},
+      {"THREADS", std::min(tiles.threads, blocks * (height / rows) * (width / run / runs))}};
+  for (const auto& [name, flux] : {std::pair<std::string, const Array&>{"IN", in}, {"OUT", out}}) {
+    defines[name + "_OUTER"] = flux.strides[outer] * steps[outer];
+    defines[name + "_INNER"] = flux.strides[inner] * steps[inner];
+    defines[name + "_ROW"] = flux.strides[along ? lines : product.summed];
+  }
+  return
+      [kernel = device.build({"product.okl", embedded::product_okl}, "product", {defines}),
+       arguments = std::vector<Argument>{count, outer_matrix, inner_matrix,
+                                         device.upload(with_pitch(product.matrices, length, pitch)),
+                                         in.values, out.values}] { kernel.launch(arguments); };
 }
 
 Step with_blas(const Product& product) {
@@ -127,13 +132,26 @@ Step with_blas(const Product& product) {
   const Axis batch = others[swaps ? 1 : 0];
   const Axis columns = along ? lines : product.summed;
 
+  std::vector<Range> line_ranges = ranges_along(product, lines);
+  std::vector<Range> batch_ranges = ranges_along(product, batch);
+  // Where one product's lines continue into the next's, the whole batch is one product.
+  const std::int64_t all_lines = std::int64_t{in.extents[lines]} * in.extents[batch];
+  const auto continues = [&](const Array& flux) {
+    return flux.strides[batch] == flux.strides[lines] * flux.extents[lines];
+  };
+  if (product.ranges[zone_axis].empty() && continues(in) && continues(out) &&
+      all_lines <= std::numeric_limits<int>::max()) {
+    line_ranges[0].count = static_cast<int>(all_lines);
+    batch_ranges[0].count = 1;
+  }
+
   std::vector<Step> calls;
-  for (const Range& line_range : ranges_along(product, lines)) {
+  for (const Range& line_range : line_ranges) {
     const BatchedGemm gemm(device,
                            along ? GemmShape{length, line_range.count, depth}
                                  : GemmShape{line_range.count, length, depth, false, true},
                            GemmProvider::vendor);
-    for (const Range& batch_range : ranges_along(product, batch)) {
+    for (const Range& batch_range : batch_ranges) {
       const auto piece = [&](const Array& flux) {
         return MatrixBatch{flux.from(line_range.first * flux.strides[lines] +
                                      batch_range.first * flux.strides[batch]),

@@ -10,12 +10,12 @@ namespace {
 
 /// A thread reads 16 bytes at a time, and has about 200 registers.
 constexpr Tiles gpu_tiles{.run = 2,
-                          .block = 128,
-                          .to_moments = {25, 1, 8},
-                          .scattering = {8, 3, 4},
-                          .to_directions = {20, 1, 5},
+                          .threads = 256,
+                          .to_moments = {25, 1, 8, 4, 1},
+                          .scattering = {4, 3, 4, 1, 2},
+                          .to_directions = {10, 2, 5, 2, 2},
                           .sweep_run = 1,
-                          .brick = {4, 4, 4}};
+                          .brick = {8, 4, 4}};
 
 /// The sums fill three quarters of the vector registers, of which AVX-512 has twice as many.
 Tiles cpu_tiles(int lanes) {
@@ -29,8 +29,12 @@ Tiles choose_tiles(const DeviceInfo& device, const std::string& tuning) {
   const bool asks_for_gpu = tuning.starts_with("gpu");
   Tiles tiles =
       device.is_gpu || asks_for_gpu ? gpu_tiles : cpu_tiles(std::max(2, device.vector_bytes / 8));
+  // Under OpenMP, a GPU's threads have no shared memory and do not run in step.
+  if (device.is_gpu && device.sub_group_size == 1) {
+    tiles.to_moments.copies = tiles.scattering.copies = tiles.to_directions.copies = 0;
+  }
   std::map<std::string, int*> settings{{"run", &tiles.run},
-                                       {"block", &tiles.block},
+                                       {"threads", &tiles.threads},
                                        {"sweep.run", &tiles.sweep_run},
                                        {"sweep.ahead", &tiles.sweep_ahead},
                                        {"sweep.octants", &tiles.octants},
@@ -45,10 +49,14 @@ Tiles choose_tiles(const DeviceInfo& device, const std::string& tuning) {
     settings[name + ".runs"] = &tile->runs;
     settings[name + ".unroll"] = &tile->unroll;
     settings[name + ".ahead"] = &tile->ahead;
+    settings[name + ".blocks"] = &tile->blocks;
+    settings[name + ".copies"] = &tile->copies;
+    settings[name + ".groups"] = &tile->groups;
   }
   cli::read_settings("--tuning", tuning.substr(asks_for_gpu ? 3 : 0), settings, 8192);
   for (const auto& [name, value] : settings) {
-    if (*value == 0 && !name.ends_with("ahead")) cli::refuse("--tuning: {} must not be 0", name);
+    if (*value == 0 && !name.ends_with("ahead") && !name.ends_with("copies"))
+      cli::refuse("--tuning: {} must not be 0", name);
   }
   if (tiles.brick[1] * tiles.brick[2] > 64) cli::refuse("--tuning: sweep.y x sweep.z is above 64");
   for (const ProductTile& tile : {tiles.to_moments, tiles.scattering, tiles.to_directions}) {

@@ -11,13 +11,16 @@ struct ProductTile {
   int rows = 1;
   int runs = 1;
   int unroll = 1;
-  int ahead = 0;  ///< How many blocks ahead to prefetch; 0 for none.
+  int blocks = 1;
+  int copies = 0;  ///< To shared memory: 1 for the matrix, 2 for the flux as well.
+  int groups = 1;  ///< That should fit on a compute unit.
+  int ahead = 0;   ///< How many blocks ahead to prefetch; 0 for none.
 };
 
 /// All that differs between devices.
 struct Tiles {
-  int run = 1;    ///< The most doubles in one vector of a product.
-  int block = 1;  ///< Threads in a product's group.
+  int run = 1;      ///< The most doubles in one vector of a product.
+  int threads = 1;  ///< The most in a product's group.
   ProductTile to_moments;
   ProductTile scattering;
   ProductTile to_directions;

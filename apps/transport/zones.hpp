@@ -25,7 +25,7 @@ struct Mixture {
 /// Where a subdomain's zones are stored. A mixture's zones fill consecutive slots, so that its
 /// scattering is one dense product. It starts at a multiple of `block`; spare slots stay zero.
 struct Zones {
-  static constexpr int block = 32;
+  static constexpr int block = 64;
 
   Subdomain subdomain;
   std::vector<Mixture> mixtures;

@@ -248,6 +248,20 @@ TEST(Translation, APlainNestIsOneCollapsedTargetRegion) {
   EXPECT_NE(text.find("collapse(6) is_device_ptr(out)"), std::string::npos) << text;
 }
 
+TEST(Translation, StagingThatIsSwitchedOffLeavesATargetRegionCollapsed) {
+  const Source source("k.okl", R"(@kernel void k(const int* x, int* y) {
+    for (int b = 0; b < 8; ++b; @outer) {
+      @shared int copy[STAGES ? 64 : 1];
+      if (STAGES) for (int t = 0; t < 64; ++t; @inner) copy[t] = x[t];
+      for (int t = 0; t < 64; ++t; @inner) y[64 * b + t] = STAGES ? copy[63 - t] : x[63 - t];
+    }
+  })");
+  for (const int stages : {0, 1}) {
+    const std::string text = translate(source, {{{"STAGES", stages}}}, "omp-target").text;
+    EXPECT_NE(text.find(stages == 0 ? "collapse(2)" : "collapse(1)"), std::string::npos) << text;
+  }
+}
+
 // This finds faults of C++ and of address spaces. It is not Apple's compiler.
 TEST(Translation, MetalIsWellFormedCxx) {
   const std::string clang = find_program("clang++");

@@ -112,9 +112,10 @@ TEST(BenchCommand, TimesVectorKernelsOverRanges) {
 TEST_P(Bench, RunsEachPortableKernelBesideItsNativeVersion) {
   if (GetParam() == "serial") GTEST_SKIP() << "the same sources run on cpu";
   const Json runs = runs_of({"bench", "portability", "--dofs", "100k"}, GetParam());
-  EXPECT_EQ(runs.size(), 8U);
+  EXPECT_EQ(runs.size(), 10U);
   for (const Json& run : runs) {
-    EXPECT_LT(run.at("error"), 1e-13) << run;
+    EXPECT_LT(run.at("error"), run.at("series") == "wave" ? 1e-6 : 1e-13) << run;
+    if (run.at("series") == "transport") continue;  // Its baseline needs a BLAS.
     EXPECT_EQ(run.contains("baseline_seconds"), GetParam() == "cpu" || GetParam() == "cuda");
   }
 }

@@ -12,6 +12,20 @@ bool is_pure_constant(const Stmt* statement) {
          statement->value != nullptr && is_pure(statement->value);
 }
 
+/// What is left of a `@shared` array that a macro has switched off. Iterations of a single nest
+/// cannot pass values through it, so each may have its own.
+bool is_small_unset_array(const Stmt* statement) {
+  return statement->is(StmtKind::declaration) && statement->value == nullptr &&
+         statement->variable->type->is_array() && size_of(statement->variable->type) <= 16;
+}
+
+bool never_runs(Stmt* statement) {
+  return statement->is(StmtKind::if_else) && statement->condition->integer() == 0 &&
+         statement->otherwise.empty() && find_statement(statement->body, [](const Stmt& inside) {
+                                           return inside.is(StmtKind::label);
+                                         }) == nullptr;
+}
+
 /// The parallel loop that ends `body`, if only constants precede it and its range depends on
 /// nothing in `varying`. They move into it.
 Stmt* perfectly_nested(Program& program, Block& body, std::vector<const Variable*>& varying) {
@@ -20,7 +34,11 @@ Stmt* perfectly_nested(Program& program, Block& body, std::vector<const Variable
     body.pop_back();
     body.insert(body.end(), inside.begin(), inside.end());
   }
-  if (body.empty() || !std::all_of(body.begin(), body.end() - 1, is_pure_constant)) return nullptr;
+  std::erase_if(body, never_runs);
+  const auto can_move = [](const Stmt* statement) {
+    return is_pure_constant(statement) || is_small_unset_array(statement);
+  };
+  if (body.empty() || !std::all_of(body.begin(), body.end() - 1, can_move)) return nullptr;
   Stmt* loop = body.back();
   const bool is_independent = loop->is_parallel() || loop->loop.role == LoopRole::simd;
   if (!is_independent || find_jump_out(loop->body) != nullptr) return nullptr;
