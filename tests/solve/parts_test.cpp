@@ -146,7 +146,7 @@ TEST(Cells, ThatTouchWithoutBeingJoinedAreNoted) {
       "cracked.msh",
       "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n5\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n"
       "5 1 1 0\n$EndNodes\n$Elements\n2\n1 2 0 1 2 3\n2 2 0 1 5 4\n$EndElements\n");
-  const Outcome outcome = run_kiln({"solve", path, "--order", "2"});
+  const Outcome outcome = run_kiln(Words{"solve"} + frugal({path, "--order", "2"}));
   EXPECT_EQ(outcome.status, 0);
   EXPECT_NE(outcome.err.find("without being joined"), std::string::npos) << outcome.err;
 }
