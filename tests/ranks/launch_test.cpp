@@ -49,6 +49,14 @@ TEST(Launch, CompilesEachKernelOnce) {
             "sum 314, compilations 0\n");
 }
 
+TEST(Launch, NoRankWaitsForAKernelThatWillNotCome) {
+  KILN_SKIP_WITHOUT_MPI();
+  const ScratchFolder cache;
+  const std::vector<std::string> variables{"KILN_CACHE_DIR=" + cache.path()};
+  EXPECT_EQ(run_on_ranks(3, "rank_scenarios", {"bad-kernel"}, variables).out, "failures 3\n");
+  EXPECT_EQ(run_on_ranks(2, "rank_scenarios", {"unanswered"}, variables).out, "result 7\n");
+}
+
 TEST(Launch, AFailureOnAnyRankEndsThemAll) {
   KILN_SKIP_WITHOUT_MPI();
   const Outcome one = run_on_ranks(3, "rank_scenarios", {"one-aborts"});

@@ -1,6 +1,8 @@
 // Ways for a job to go, each named by the first argument. The tests look at them from outside.
 #include <cstdio>
+#include <filesystem>
 #include <string>
+#include <thread>
 
 #include "kiln/cache.hpp"
 #include "kiln/comm.hpp"
@@ -10,12 +12,12 @@ namespace {
 
 using namespace kiln;
 
-int compute(const Device& device, const std::string& expression) {
+int compute(const Device& device, const std::string& expression, const BuildOptions& options = {}) {
   const std::string text =
       "@kernel void k(int* o) { for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) o[i] = " +
       expression + "; }";
   const auto result = device.allocate<int>(1);
-  device.build(Source("k.okl", text), "k")(result);
+  device.build(Source("k.okl", text), "k", options)(result);
   return result.download().front();
 }
 
@@ -31,9 +33,33 @@ void build_kernels(const Comm& world) {
   if (world.rank() == 0) std::printf("sum %g, compilations %g\n", total, compilations);
 }
 
+void fail_to_compile(const Comm& world) {
+  int failures = 0;
+  try {
+    compute(world.device("cpu"), "1", {.flags = {"--no-such-flag"}});
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::compilation) ++failures;
+  }
+  const double total = world.sum(failures);
+  if (world.rank() == 0) std::printf("failures %g\n", total);
+}
+
+/// Rank 0 waits, outside Kiln, until the other has its kernel.
+void build_unanswered(const Comm& world) {
+  const std::string signal = cache_folder() + "/built";
+  if (world.rank() != 0) {
+    std::printf("result %d\n", compute(world.device("cpu"), "7"));
+    std::filesystem::create_directory(signal);
+  }
+  while (!std::filesystem::exists(signal))
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
 int play(const std::string& scenario, const Comm& world) {
   const bool is_last = world.rank() == world.size() - 1;
   if (scenario == "kernels") build_kernels(world);
+  if (scenario == "bad-kernel") fail_to_compile(world);
+  if (scenario == "unanswered") build_unanswered(world);
   if (scenario == "one-aborts" && is_last) world.abort("the last rank gives up", 3);
   if (scenario == "all-abort") world.abort("every rank gives up", 4);
   if (scenario == "one-returns" && is_last) return 5;
