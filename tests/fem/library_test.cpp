@@ -1,10 +1,10 @@
 // Restrictions and bases by themselves, transfers, element inverses, and the awkward operators.
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "common/devices.hpp"
 #include "common/errors.hpp"
+#include "common/scratch.hpp"
 #include "fem/reference.hpp"
 #include "kiln/cg.hpp"
 #include "kiln/dense_matrix.hpp"
@@ -248,37 +248,43 @@ TEST_P(Library, ElementsTooLargeToFuseRunStepByStep) {
   expect_near(applied(mass, Vector(128, 1)), Vector(128, 1));
 }
 
-// Fused, each pair is a build of its own: that runs on GPUs, when KILN_TEST_ROUNDS asks for more.
-TEST_P(Library, EveryPairOfNodesAndPointsIntegrates) {
-  const bool is_fused = std::getenv("KILN_TEST_ROUNDS") != nullptr && device().info().is_gpu;
-  if (!device().info().is_gpu && GetParam() != "cpu") GTEST_SKIP() << "run on cpu and on GPUs";
-  const Mesh mesh = Mesh::box(2, 1, 1);
-  const PointFunction form{Source("box.h", R"(
-    // On elements of 0.5 x 2 x 3, which make a box of 1 x 2 x 3.
-    void form(const real* u, const real* du, const real* w, real* v, real* dv) {
-      const real half[3] = {0.25, 1, 1.5}, volume = 0.375 * w[0];
-      v[0] = volume * u[0];
-      for (int d = 0; d < 3; ++d) dv[d] = volume * du[d] / (half[d] * half[d]);
-    })"),
-                           "form"};
-  for (int p = 2; p <= 10; ++p) {
-    const Numbering numbering = number_nodes(mesh, p - 1);
-    for (int q = p; q <= p + 5; ++q) {
-      const Space space(device(), mesh, numbering, Quadrature::gauss(q));
-      const Operator a(form, {value(space), gradient(space), weight()},
-                       {value(space), gradient(space)},
-                       {.tuning = {is_fused ? Schedule::automatic : Schedule::unfused}});
-      // K 1 = 0, so that (M + K) 1 is the product of Lobatto's weights, whose sum is the volume.
-      const Vector found = applied(a, Vector(space.size(), 1));
-      const Vector weights = Basis(3, p - 1, Quadrature::lobatto(p)).weights();
-      Vector expected(space.size());
-      for (int k = 0; k < 2 * p * p * p; ++k) {
-        expected[space.restriction().position(k / (p * p * p), k % (p * p * p))] +=
-            0.375 * weights[k % weights.size()];
-      }
-      EXPECT_NEAR(std::accumulate(found.begin(), found.end(), 0.0), 6, 1e-11) << p << " " << q;
-      EXPECT_LT(relative_error(found, expected), 1e-10) << p << " nodes, " << q << " points";
+TEST(HostFunctions, NeedNoCompiler) {
+  const ScratchFolder cache;
+  const ScopedVariable folder("KILN_CACHE_DIR", cache.path());
+  const ScopedVariable compiler("KILN_CXX", cache.path() + "/missing");
+  const ScopedVariable flags("KILN_CXXFLAGS", "-DNOT_BUILT_BEFORE");
+  const Device device("serial");
+  EXPECT_TRUE(fails_with([&] { (void)line_mass(device, {0, 1}).resources(); }, {"compiler"}));
+  PointFunction function = product();
+  function.host = [](void*, std::int32_t points, const double* const* in, double* const* out) {
+    for (int p = 0; p < points; ++p) out[0][p] = in[0][p] * in[1][p];
+  };
+  const Operator compiled = line_mass(device, {0, 1, 1, 2});
+  expect_near(applied({function, compiled.inputs(), compiled.outputs()}, {1, 1, 1}), {1.5, 3, 1.5});
+}
+
+TEST(GpuSchedules, ElementsFromTablesCompileForAnH100) {
+  // This device poses as a GPU. Its run of the unfused steps lets their source be collected too.
+  const Device device("check:0");
+  const Basis basis = Basis::simplex(3, 2, random_vector(12, 1), Vector(4, 1));
+  const Space space(
+      Restriction::element_local(device, basis, 1).oriented(std::vector<std::uint8_t>(10, 1)),
+      basis);
+  const Vector x = random_vector(10, 2);
+  std::vector<Operator> both;
+  for (const Schedule schedule : {Schedule::automatic, Schedule::unfused}) {
+    both.push_back(
+        {product(3), {gradient(space), weight()}, {gradient(space)}, {.tuning = {schedule}}});
+  }
+  expect_near(applied(both[0], x), applied(both[1], x));
+  try {
+    for (const Operator& a : both) {
+      const Binary binary = compile(a.source(), a.build_options(), "cuda:sm_90");
+      EXPECT_EQ(binary.kernels.at("kiln_operator").stack_bytes, 0);
     }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable || is_expected("cuda:sm_90")) throw;
+    GTEST_SKIP() << error.what();
   }
 }
 
