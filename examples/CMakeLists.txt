@@ -17,6 +17,7 @@ kiln_example(add_vectors add_vectors/main.cpp Kiln::kiln)
 kiln_example(matrix_product matrix_product/main.cpp Kiln::kiln)
 kiln_example(streams streams/main.cpp Kiln::kiln)
 kiln_example(native_kernel native_kernel/main.cpp Kiln::kiln)
+kiln_example(patterns patterns/main.cpp Kiln::kiln)
 kiln_example(weak_form weak_form/main.cpp Kiln::kiln)
 kiln_example(elasticity elasticity/main.cpp Kiln::kiln)
 

@@ -1,13 +1,18 @@
 #include "patterns/context.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <cstdlib>
 #include <limits>
 
 #include "okl/tree/builtins.hpp"
+#include "patterns/validate.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::patterns {
 namespace {
+
+constexpr int most_depth = 200;
 
 std::string name_of(ElementType type) { return std::string(to_string(type)); }
 
@@ -44,18 +49,13 @@ std::string limit_of(std::string_view which) {
   return fmt::format("(({}){})", to_string(element_type_of<T>()), Define(found->second).text());
 }
 
-std::string extreme(const std::string& type, bool is_highest) {
-  const ElementType scalar = scalar_named(type);
-  if (scalar < ElementType::float32) return numeric_limit(scalar, is_highest ? "max" : "lowest");
-  return (is_highest ? "" : "-") + numeric_limit(scalar, "infinity");
-}
+}  // namespace
 
 std::string identifier_for(std::string text) {
   std::replace(text.begin(), text.end(), ' ', '_');
+  std::replace(text.begin(), text.end(), '-', 'm');
   return text;
 }
-
-}  // namespace
 
 ElementType scalar_named(std::string_view name) {
   for (int i = 1; i <= static_cast<int>(ElementType::float64); ++i) {
@@ -73,8 +73,10 @@ std::string numeric_limit(ElementType type, std::string_view which) {
   return type == ElementType::opaque ? "" : by_type[static_cast<std::size_t>(type) - 1](which);
 }
 
-Context::Context(const detail::Site& site)
-    : origin_{site.body.file, site.body.line}, declared_(declared_in(site.body.unit)) {
+Context::Context(const detail::Site& site, Translator translate)
+    : origin_{site.body.file, site.body.line},
+      translate_(std::move(translate)),
+      declared_(declared_in(site.body.unit)) {
   const std::vector<Token> names = tokenize(site.template_names);
   for (const Tokens name : split_list(inside(names, 0))) {
     if (name.size() != 1 || arguments_.contains(name[0].text)) {
@@ -88,10 +90,11 @@ Context::Context(const detail::Site& site)
   }
 }
 
-bool Context::need(const Token& name) {
-  bool is_found = false;
+std::vector<const Declared*> Context::find(const Token& name) {
+  std::vector<const Declared*> found;
   for (auto [at, end] = by_name_.equal_range(name.text); at != end; ++at) {
     const Declared& declared = *at->second;
+    if (current_ != nullptr && &declared > current_ && declared.is_function) continue;
     if (!name.scope.empty() && !("::" + declared.scope).ends_with("::" + name.scope)) continue;
     if (scopes_.try_emplace(name.text, declared.scope).first->second != declared.scope) {
       origin_.refuse(fmt::format("'{}' is declared in two namespaces, '{}' and '{}', and a body "
@@ -99,21 +102,106 @@ bool Context::need(const Token& name) {
                                  name.text, scopes_[name.text], declared.scope),
                      {&name, 1});
     }
-    if (needed_.insert(&declared).second) pending_.push_back(&declared);
-    is_found = true;
+    found.push_back(&declared);
   }
-  return is_found;
+  return found;
 }
 
-const Declared* Context::next_needed() {
-  if (pending_.empty()) return nullptr;
-  const Declared* next = pending_.back();
-  pending_.pop_back();
-  return next;
+std::string Context::translate(const Declared& declared, const Declared& source) {
+  if (++depth_ > most_depth) {
+    declared.origin.refuse(
+        fmt::format("declarations depend on each other more than {} deep", most_depth),
+        declared.tokens);
+  }
+  const Declared* outer = std::exchange(current_, &source);
+  std::string text = translate_(*this, declared);
+  current_ = outer;
+  --depth_;
+  return text;
+}
+
+bool Context::need(const Token& name) {
+  const std::vector<const Declared*> found = find(name);
+  for (const Declared* declared : found) {
+    if (!needed_.insert(declared).second) continue;
+    if (declared->template_parameters.empty()) {
+      const std::string text = translate(*declared, *declared);
+      definitions_ += text + "\n";
+    } else if (declared->is_function) {
+      define_for_numbers(*declared);
+    }
+  }
+  return !found.empty();
+}
+
+void Context::define_for_numbers(const Declared& function) {
+  const Tokens parameters = function.template_parameters;
+  if (parameters.size() != 2 || !parameters[0].is_any({"class", "typename"})) {
+    function.origin.refuse("a body must write out the arguments of this template", function.tokens);
+  }
+  std::string text;
+  bool suits_any = false;
+  for (const char* type : {"bool", "int8_t", "uint8_t", "short", "uint16_t", "int", "uint32_t",
+                           "long", "uint64_t", "float", "double"}) {
+    text = translate(instance_of(function, function.names[0], {type}), function) + "\n";
+    if (!is_valid(definitions_ + text)) continue;
+    definitions_ += text;
+    suits_any = true;
+  }
+  if (!suits_any) definitions_ += text;  // So that its fault is reported.
+}
+
+std::string Context::instantiate(Tokens tokens) {
+  if (!token_at(tokens, 1).is("<")) return "";
+  std::vector<const Declared*> found = find(tokens[0]);
+  std::erase_if(found, [](const Declared* each) { return each->template_parameters.empty(); });
+  if (found.empty()) return "";
+  const std::vector<Tokens> given = split_list(inside(tokens, 1), true);
+  std::vector<std::string> arguments;
+  std::string name = tokens[0].text;
+  for (const Tokens parameter : split_list(found[0]->template_parameters, true)) {
+    const std::size_t equals = find_outside(parameter, "=");
+    if (found.size() > 1 || (arguments.size() >= given.size() && equals == parameter.size())) {
+      origin_.refuse("write out all the arguments of a template, which cannot be overloaded",
+                     tokens.first(after_brackets(tokens, 1)));
+    }
+    const Tokens argument =
+        arguments.size() < given.size() ? given[arguments.size()] : parameter.subspan(equals + 1);
+    const bool is_type = parameter[0].is_any({"class", "typename"});
+    arguments.push_back(is_type ? type_of(argument) : constant(argument));
+    name += "_" + identifier_for(arguments.back());
+    // As one word, a type can stand before a bracket.
+    if (is_type && arguments.back().starts_with("unsigned ")) {
+      arguments.back() = fmt::format("uint{}_t", 8 * size_of(scalar_named(arguments.back())));
+    }
+  }
+  if (defined_.insert(name).second) {
+    const std::string text = translate(instance_of(*found[0], name, arguments), *found[0]);
+    definitions_ += text + "\n";
+  }
+  return name;
+}
+
+/// A template's argument that is a number, or names one.
+std::string Context::constant(Tokens value) {
+  const Token& word = token_at(value, 0);
+  if (value.size() == 1 && is_template_argument(word.text))
+    return std::to_string(arguments_.at(word.text).value);
+  if (value.size() == 1 && word.is_any({"true", "false"})) return word.is("true") ? "1" : "0";
+  if (const auto found = find(word); value.size() == 1 && !found.empty() && found[0] != current_) {
+    const Tokens text = found[0]->tokens;
+    const std::size_t first = std::min(find_outside(text, "=") + 1, text.size() - 1);
+    return constant(text.subspan(first, text.size() - 1 - first));
+  }
+  if (value.size() != (word.is("-") ? 2U : 1U) ||
+      std::isdigit(static_cast<unsigned char>(value.back().text[0])) == 0) {
+    origin_.refuse("a template's argument must be a type, an integer, or the name of one", value);
+  }
+  return std::to_string(std::strtoll(spell(value).c_str(), nullptr, 0));
 }
 
 void Context::define(const std::string& name, const std::string& definition) {
-  if (defined_.insert(name).second) support_ += definition + "\n";
+  if (defined_.insert(name).second) definitions_ += definition + "\n";
 }
 
 std::string Context::type_of(const detail::TypeInfo& type) {
@@ -125,9 +213,9 @@ std::string Context::type_of(const detail::TypeInfo& type) {
            fmt::format("struct {} {{ uint{}_t words[{}]; }};", name, 8 * word, type.size / word));
     return name;
   }
-  const bool was_in_declaration = std::exchange(is_in_declaration, true);
+  ++depth_;  // The name is not one of the body's.
   std::string name = type_of(tokenize(name_in_signature(type.signature())));
-  is_in_declaration = was_in_declaration;
+  --depth_;
   host_structs_.push_back({name, &type});
   return name;
 }
@@ -139,19 +227,15 @@ std::string Context::type_of(Tokens type) {
     return name_of(basic);
   }
   if (words.size() > 3 && words[0].is("Located")) return located(inside(words, 1));
+  if (std::string instance = instantiate(words); !instance.empty()) return instance;
   return named_type(words.size() == 1 ? words[0] : Token{}, type);
 }
 
 std::string Context::named_type(const Token& name, Tokens whole) {
-  if (const auto found = arguments_.find(name.text);
-      found != arguments_.end() && !is_in_declaration) {
-    return type_of(*found->second.type);
-  }
+  if (is_template_argument(name.text)) return type_of(*arguments_.at(name.text).type);
+  if (defined_.contains(name.text)) return name.text;
   if (name.scope != "std" && name.scope != "kiln" && need(name)) {
-    const auto [first, last] = by_name_.equal_range(name.text);
-    const Tokens text = std::find_if(first, last, [&](const auto& entry) {
-                          return needed_.contains(entry.second);
-                        })->second->tokens;
+    const Tokens text = find(name)[0]->tokens;
     if (holds_any(text, {"enum"})) return "int";
     if (!text[0].is_any({"using", "typedef"}) || holds_any(text, {"{", "[", "*", "struct"})) {
       return name.text;
@@ -187,63 +271,6 @@ std::string Context::template_arguments() {
                 : fmt::format("typedef {} {}; ", type, name);
   }
   return text;
-}
-
-Reducer Context::reducer_of(const detail::TypeInfo& reducer) {
-  return reducer_of(tokenize(name_in_signature(reducer.signature())));
-}
-
-Reducer Context::reducer_of(Tokens name) {
-  const Token& first = token_at(name, 0);
-  const auto part = [&](const char* suffix) {
-    return Token{first.text + suffix, first.scope, true};
-  };
-  if (name.size() == 1 && need(part("_join")) && need(part("_identity"))) {
-    return {.type = named_type(part("_value"), name),
-            .identity = first.text + "_identity()",
-            .join = first.text + "_join",
-            .is_commutative = false};
-  }
-  return own_reducer(first.text, name);
-}
-
-Reducer Context::own_reducer(const std::string& operation, Tokens name) {
-  static const std::map<std::string_view, std::array<const char*, 3>> table{
-      {"Sum", {"0", "a + b", "sum"}},
-      {"Product", {"1", "a * b", ""}},
-      {"Min", {"", "b < a ? b : a", "min"}},
-      {"Max", {"", "a < b ? b : a", "max"}},
-      {"LogicalAnd", {"1", "a && b", ""}},
-      {"LogicalOr", {"0", "a || b", ""}},
-      {"LogicalXor", {"0", "!a != !b", ""}},
-      {"BitAnd", {"-1", "a & b", ""}},
-      {"BitOr", {"0", "a | b", ""}},
-      {"BitXor", {"0", "a ^ b", ""}},
-      {"MinLoc", {"", "b.value < a.value", ""}},
-      {"MaxLoc", {"", "a.value < b.value", ""}}};
-  const auto found = table.find(operation);
-  if (found == table.end()) {
-    origin_.refuse("name one of Kiln's reducers here, or one that KILN_REDUCER defines", name);
-  }
-  const auto [identity, result, collective] = found->second;
-  const std::vector<Tokens> arguments = split_list(inside(name, 1));
-  const std::string scalar = arguments.empty() ? "bool" : type_of(arguments[0]);
-  const std::string start = *identity == '\0' ? extreme(scalar, operation.starts_with("Min"))
-                                              : fmt::format("(({}){})", scalar, identity);
-  Reducer reducer{.type = scalar, .identity = start, .collective = collective};
-  std::string join = fmt::format("a = {};", result);
-  if (operation.ends_with("Loc")) {
-    reducer.type = located(inside(name, 1));
-    reducer.identity =
-        fmt::format("{}{{{}, {}}}", reducer.type, start,
-                    extreme(arguments.size() > 1 ? type_of(arguments[1]) : "long", true));
-    reducer.starts_afresh = true;
-    join = fmt::format("if ({} || (b.value == a.value && b.index < a.index)) a = b;", result);
-  }
-  reducer.join = identifier_for(fmt::format("kiln_{}_{}", operation, reducer.type));
-  define(reducer.join, fmt::format("inline void {0}({1}& a, const {1} b) {{ {2} }}", reducer.join,
-                                   reducer.type, join));
-  return reducer;
 }
 
 }  // namespace kiln::patterns

@@ -1,6 +1,7 @@
 #include "patterns/declarations.hpp"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 namespace kiln {
@@ -71,6 +72,11 @@ void split_declarations(Tokens rest, const std::string& scope, const patterns::O
       rest = rest.subspan(patterns::after_brackets(rest, open));
       continue;
     }
+    Tokens header;
+    if (rest[0].is("template")) {
+      header = patterns::inside(rest, 1);
+      rest = rest.subspan(patterns::after_brackets(rest, 1));
+    }
     const std::size_t parameters = find_parameters(rest);
     const bool is_function = parameters < rest.size();
     std::size_t end = parameters;
@@ -84,7 +90,8 @@ void split_declarations(Tokens rest, const std::string& scope, const patterns::O
                                 : names_in(tokens),
                     scope,
                     origin,
-                    is_function});
+                    is_function,
+                    {header.begin(), header.end()}});
     rest = rest.subspan(tokens.size());
   }
 }
@@ -114,6 +121,29 @@ std::vector<Declared> patterns::declared_in(const char* unit) {
                        {entry.excerpt.file, entry.excerpt.line}, all);
   }
   return all;
+}
+
+Declared patterns::instance_of(const Declared& pattern, const std::string& name,
+                               const std::vector<std::string>& arguments) {
+  std::map<std::string, std::string> replacements;
+  for (const Tokens parameter : split_list(pattern.template_parameters, true)) {
+    const std::string& argument = arguments.at(replacements.size());
+    replacements[parameter[find_outside(parameter, "=") - 1].text] = argument;
+  }
+  Declared instance{{}, {name}, pattern.scope, pattern.origin, pattern.is_function};
+  bool is_named = false;
+  for (const Token& token : pattern.tokens) {
+    const auto found = replacements.find(token.text);
+    const bool is_member = !instance.tokens.empty() && instance.tokens.back().is_any({".", "->"});
+    if (found == replacements.end() || is_member) {
+      instance.tokens.push_back(token);
+      if (token.is(pattern.names[0]) && !std::exchange(is_named, true))
+        instance.tokens.back().text = name;
+    } else {
+      for (Token& part : tokenize(" " + found->second)) instance.tokens.push_back(std::move(part));
+    }
+  }
+  return instance;
 }
 
 std::string patterns::name_in_signature(std::string_view signature) {

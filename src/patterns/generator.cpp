@@ -3,9 +3,9 @@
 #include "patterns/generator.hpp"
 
 #include <cstddef>
-#include <map>
 
 #include "embedded/patterns.hpp"
+#include "patterns/reducers.hpp"
 #include "patterns/rewriter.hpp"
 #include "patterns/teams.hpp"
 #include "patterns/validate.hpp"
@@ -33,7 +33,10 @@ class Generator {
         usage_(usage),
         shape_(shape),
         traits_(traits),
-        context_(call.site),
+        context_(call.site,
+                 [&traits](Context& context, const Declared& declared) {
+                   return Rewriter::rewrite(context, declared, traits.is_checked);
+                 }),
         rewriter_(context_, usage.origin, traits.is_checked) {}
 
   Program generate() && {
@@ -45,8 +48,9 @@ class Generator {
     call_.space.is_league ? add_team() : add_indices();
     add_reducers();
     const std::string body = body_function();
-    const std::string declared = declarations();
-    const std::string own_code = prelude() + context_.support() + declared + body;
+    const bool takes_simd = !context_.uses_atomics && !context_.resists_simd;
+    const std::string own_code = prelude(has_wide_offsets(), takes_simd, context_.uses_atomics) +
+                                 context_.definitions() + body;
     validate(own_code, context_);
     program_.text = own_code + "\n#line 1 \"kiln/patterns\"\n" + macros() + schedule();
     return std::move(program_);
@@ -182,7 +186,8 @@ class Generator {
     std::vector<std::string> identities;
     Reducer reducer;
     for (std::size_t i = 0; i < count; ++i) {
-      reducer = context_.reducer_of(*call_.reductions[i].reducer);
+      reducer = reducer_named(
+          context_, tokenize(name_in_signature(call_.reductions[i].reducer->signature())));
       context_.type_of(*call_.reductions[i].type);
       const Parameter& parameter = next_parameter();
       if (!holds_any(parameter.type, {"&", "&&"})) {
@@ -238,25 +243,6 @@ class Generator {
     return fmt::format("{}inline void kiln_body({}) {{ {}{{{}}}}}\n", directive,
                        join(body_parameters_, ", "), context_.template_arguments(),
                        rewriter_.with_views(directive + statements_));
-  }
-
-  /// Those that the body needs, and that they need, in the order in which they were declared.
-  std::string declarations() {
-    context_.is_in_declaration = true;
-    std::map<const Declared*, std::string> texts;
-    while (const Declared* declared = context_.next_needed()) {
-      texts[declared] = Rewriter::rewrite(context_, *declared, traits_.is_checked);
-    }
-    std::string text;
-    for (const auto& [declared, own] : texts) text += own;
-    return text;
-  }
-
-  [[nodiscard]] std::string prelude() const {
-    return fmt::format("typedef {} kiln_offset;\n#define KILN_SIMD {}\n#define KILN_ATOMICS {}\n{}",
-                       has_wide_offsets() ? "long" : "int",
-                       context_.uses_atomics || context_.resists_simd ? "" : "@simd",
-                       int{context_.uses_atomics}, embedded::prelude_okl);
   }
 
   std::string macros() {

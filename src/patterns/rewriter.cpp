@@ -115,9 +115,14 @@ std::string Rewriter::name(Tokens tokens, std::size_t& at) {
       return view_use(view->second, tokens, at);
     }
     if (word.is(team_)) return team_use(tokens, at);
-    if (!context_.is_in_declaration && context_.is_template_argument(word.text)) {
+    if (context_.is_template_argument(word.text)) {
       return tokens[at++].text;
     }
+  }
+  if (word.is("constexpr") && token_at(tokens, at - 1).is("if")) return ++at, "";
+  if (std::string instance = context_.instantiate(tokens.subspan(at)); !instance.empty()) {
+    at = after_brackets(tokens, at + 1);
+    return instance;
   }
   if (word.scope != "kiln" && context_.need(word)) return tokens[at++].text;
   if (word.scope.empty() || word.scope == "kiln") {
@@ -242,7 +247,7 @@ std::string Rewriter::rewrite(Context& context, const Declared& declared, bool i
       text += rewriter.rewrite(parameter.all);
       continue;
     }
-    const std::vector<Tokens> arguments = split_list(inside(parameter.type, first + 1));
+    const std::vector<Tokens> arguments = split_list(inside(parameter.type, first + 1), true);
     const std::string rank = arguments.size() > 1 ? spell(arguments[1]) : "1";
     if (arguments.empty() || rank.size() != 1 || rank < "0" || rank > "8") {
       declared.origin.refuse("write the rank of this view as a digit", parameter.all);

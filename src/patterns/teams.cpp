@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "patterns/reducers.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::patterns {
@@ -135,7 +136,7 @@ class Translator {
         rest.push_back(own[i++]);
         continue;
       }
-      if (holds_any(rest, {"?", "&&", "||"})) {
+      if (holds_any(rest, {"?", "&&", "||"}) || find_outside(rest, ",") < rest.size()) {
         origin_.refuse("give this nested pattern a statement of its own", own);
       }
       const std::string result = fmt::format("kiln_result_{}", ++ids_);
@@ -209,7 +210,8 @@ class Translator {
       const std::string code = strided(loop, "", "");
       return among_lanes(loop.sharers, "{" + loop.bounds + code + "}");
     }
-    const Reducer reducer = rewriter_.context().reducer_of(
+    const Reducer reducer = reducer_named(
+        rewriter_.context(),
         arguments[1].first(find_outside(arguments[1], arguments[1].back().is("}") ? "{" : "(")));
     if (!holds_any(loop.lambda.parameters[1].type, {"&"})) {
       origin_.refuse("take the reducer's value by reference", loop.lambda.parameters[1].all);

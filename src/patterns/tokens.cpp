@@ -48,6 +48,9 @@ std::vector<Token> tokenize(std::string_view text) {
       is_qualified = true;
       const bool is_global = tokens.empty() || !tokens.back().is_name || read.follows_space;
       if (is_global) tokens.push_back({"", "", true, read.follows_space});
+    } else if (read.is(">>")) {  // As two tokens, which may close two templates.
+      tokens.push_back({">", "", false, read.follows_space});
+      tokens.push_back({">"});
     } else {
       tokens.push_back({std::string(read.text), "", is_name, read.follows_space});
       is_qualified = false;
@@ -76,7 +79,7 @@ std::size_t after_brackets(Tokens tokens, std::size_t at) {
     const Token& token = tokens[at++];
     if (is_angle ? token.is("<") : opens(token)) ++depth;
     if (is_angle ? token.is(">") : token.is_any({")", "]", "}"})) --depth;
-    if (is_angle && token.is(">>")) depth -= 2;
+
     if (depth <= 0) break;
   }
   return std::min(at, tokens.size());
@@ -94,13 +97,12 @@ std::size_t find_outside(Tokens tokens, std::string_view text, std::size_t from)
   return std::min(from, tokens.size());
 }
 
-std::vector<Tokens> split_list(Tokens tokens) {
+std::vector<Tokens> split_list(Tokens tokens, bool are_types) {
   std::vector<Tokens> items;
   std::size_t first = 0;
   for (std::size_t at = 0; at < tokens.size();) {
     const bool is_template =
-        tokens[at].is("<") &&
-        token_at(tokens, at - 1).is_any({"View", "Scratch", "Located", "MinLoc", "MaxLoc"});
+        tokens[at].is("<") && (are_types || token_at(tokens, at - 1).is_any({"MinLoc", "MaxLoc"}));
     if (tokens[at].is(",")) {
       items.push_back(tokens.subspan(first, at - first));
       first = at + 1;
@@ -118,7 +120,7 @@ bool holds_any(Tokens tokens, std::initializer_list<std::string_view> spellings)
 
 std::vector<Parameter> read_parameters(Tokens list) {
   std::vector<Parameter> parameters;
-  for (const Tokens all : split_list(list)) {
+  for (const Tokens all : split_list(list, true)) {
     Tokens type = token_at(all, 0).is("[") ? all.subspan(after_brackets(all, 0)) : all;
     const std::size_t words = type.size() - (token_at(type, 0).is("const") ? 1 : 0);
     std::string name = fmt::format("kiln_unnamed_{}", parameters.size());

@@ -44,8 +44,8 @@ struct Origin {
 [[nodiscard]] std::size_t after_brackets(Tokens tokens, std::size_t at);
 /// The position of the first `text` that is outside all brackets, or the number of tokens.
 [[nodiscard]] std::size_t find_outside(Tokens tokens, std::string_view text, std::size_t from = 0);
-/// The items of a list. Commas in the arguments of Kiln's own templates do not part them.
-[[nodiscard]] std::vector<Tokens> split_list(Tokens tokens);
+/// The items of a list. `<` opens a bracket after Kiln's own templates, and anywhere among types.
+[[nodiscard]] std::vector<Tokens> split_list(Tokens tokens, bool are_types = false);
 [[nodiscard]] bool holds_any(Tokens tokens, std::initializer_list<std::string_view> spellings);
 
 /// One parameter of a function or a lambda.

@@ -1,5 +1,6 @@
 #include "patterns/validate.hpp"
 
+#include "embedded/patterns.hpp"
 #include "okl/parser/parser.hpp"
 #include "okl/tree/walk.hpp"
 #include "support/fail.hpp"
@@ -31,6 +32,25 @@ void check_layout(const okl::Program& program, const HostStruct& host) {
 }
 
 }  // namespace
+
+std::string prelude(bool has_wide_offsets, bool takes_simd, bool uses_atomics) {
+  return fmt::format("typedef {} kiln_offset;\n#define KILN_SIMD {}\n#define KILN_ATOMICS {}\n{}",
+                     has_wide_offsets ? "long" : "int", takes_simd ? "@simd" : "",
+                     int{uses_atomics}, embedded::prelude_okl);
+}
+
+bool is_valid(const std::string& declarations) {
+  try {
+    okl::Program program;
+    const bool uses_atomics = declarations.find("kiln_do_atomic") != std::string::npos;
+    okl::parse(
+        okl::preprocess({"kiln/patterns", prelude(true, false, uses_atomics) + declarations}, {}),
+        program);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 void validate(const std::string& code, const Context& context) {
   okl::Program program;

@@ -24,6 +24,10 @@ KILN_DECLARE(
     return sum;
   }
   inline int calls = 0;
+  template <class T, int N = axes> struct Vector { T at[N]; };
+  template <class T, int N> T last(const Vector<T, N>& v) { return v.at[N - 1]; }
+  template <class T> T half(T x) { return x / 2; }
+  template <class T> T parity(T x) { return x % 2; }
 )
 }  // namespace physics
 
@@ -71,6 +75,16 @@ T sum_of_powers(const Device& device, T base) {
 TEST_P(Bodies, TakeTemplateParameters) {
   EXPECT_EQ((sum_of_powers<int, 3>(device(), 3)), 3);
   EXPECT_EQ((sum_of_powers<double, 4>(device(), 3)), 8.125);
+}
+
+TEST_P(Bodies, UseDeclaredTemplates) {
+  const auto vectors = view_of(std::vector<physics::Vector<float>>{{{1, 2, 3}}});
+  const auto body = KILN_LAMBDA((vectors), (int i, double& sum) {
+    const physics::Vector<physics::Vector<unsigned, 1>, 2> nested{{{{4}}, {{50}}}};
+    sum += physics::half(physics::last<float, physics::axes>(vectors(i))) + physics::half(301);
+    if constexpr (physics::axes > 2) sum += (nested.at[1].at[0] >> 1) + 1000 * physics::parity(7);
+  });
+  EXPECT_EQ(parallel_reduce(1, Sum<double>(), body), 1.5 + 150 + 25 + 1000);
 }
 
 double host_only(double x) { return x; }
