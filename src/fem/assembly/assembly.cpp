@@ -124,7 +124,7 @@ void Assembly::add_selected(int block_size, const Memory& result) {
       if (count == 0) continue;
       matrices.compute(j, column);
       steps_.run(Step::gather_indexed, count,
-                 {count, selection.places.slice(first, count), 1, 0, column,
+                 {1, selection.places.slice(first, count), 1, 0, column,
                   steps_.slice(picked, first, count)});
     }
     selection.to_result.scatter_add(picked, result);

@@ -18,9 +18,10 @@ ElementMap::ElementMap(Restriction restriction, Precision precision, Precision h
 
 void ElementMap::move_local(bool transposed, const Memory& vector, const Memory& by_element) {
   const RestrictionState& map = restriction_.state();
-  steps_.run(Step::move_local, count_,
-             {map.elements, map.nodes_per_element(), places_, map.layout.component_stride,
-              map.element_stride, map.layout.lanes, transposed, vector, by_element});
+  steps_.run(
+      Step::move_local, map.slots(),
+      {map.components, map.elements, map.nodes_per_element(), places_, map.layout.component_stride,
+       map.element_stride, map.layout.lanes, transposed, vector, by_element});
 }
 
 void ElementMap::gather(const Memory& vector, const Memory& by_element) {
@@ -29,8 +30,8 @@ void ElementMap::gather(const Memory& vector, const Memory& by_element) {
   if (map.is_local()) {
     move_local(false, vector, plain);
   } else {
-    steps_.run(Step::gather_indexed, count_,
-               {map.slots(), map.slot_nodes_on_device(), map.node_stride, map.component_stride,
+    steps_.run(Step::gather_indexed, map.slots(),
+               {map.components, map.slot_nodes_on_device(), map.node_stride, map.component_stride,
                 vector, plain});
   }
   if (map.factors.empty()) return;
@@ -43,9 +44,9 @@ void ElementMap::scatter_unoriented(const Memory& by_element, const Memory& vect
   const NodeSlots sorted = map.node_slots();
   const int together = map.has_aliases ? 1 : map.components;
   for (int first = 0; first < map.components; first += together) {
-    steps_.run(Step::scatter_indexed, sorted.nodes.size() * together,
-               {sorted.nodes.size(), sorted.nodes, sorted.starts, sorted.slots, map.slots(),
-                map.node_stride, map.component_stride, first, by_element, vector});
+    steps_.run(Step::scatter_indexed, sorted.nodes.size(),
+               {sorted.nodes, sorted.starts, sorted.slots, map.slots(), map.node_stride,
+                map.component_stride, first, first + together, by_element, vector});
   }
 }
 

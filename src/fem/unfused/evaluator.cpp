@@ -125,7 +125,7 @@ class Evaluator::State {
                 const Pass& pass) {
     const int outputs = pass.transposed ? nodes : points;
     steps_.run(
-        Step::contract, count * outputs,
+        Step::contract, count,
         {pass.transposed ? points : nodes, outputs, inner, matrix, pass.transposed ? 1 : nodes,
          pass.transposed ? nodes : 1, pass.add, pass.from, pass.to});
   }
