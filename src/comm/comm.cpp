@@ -6,7 +6,6 @@
 #include "comm/world.hpp"
 #include "kiln/device.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace kiln {
 namespace {
@@ -40,16 +39,6 @@ std::span<std::byte> place_of(const Comm& comm, const Memory& values, comm::Tran
   return transfer.staging;
 }
 
-/// The indices of the back end's GPUs.
-std::vector<int> gpus_of(std::string_view backend) {
-  const std::vector<DeviceInfo> devices = probe_backend(backend).devices;
-  std::vector<int> indices;
-  for (int index = 0; index < std::ssize(devices); ++index) {
-    if (devices[index].is_gpu) indices.push_back(index);
-  }
-  return indices;
-}
-
 }  // namespace
 
 void Comm::Request::wait() {
@@ -70,31 +59,6 @@ int Comm::local_rank() const noexcept { return transport_ ? transport_->ranks().
 int Comm::fortran_handle() const {
   require(transport_ != nullptr, "a process alone has no MPI communicator");
   return transport_->ranks().fortran_handle;
-}
-
-Device Comm::device(std::string_view name) const {
-  Device first(name);
-  const std::string asked = name.empty() ? environment_variable("KILN_DEVICE") : std::string(name);
-  if (size() == 1 || asked.find_first_of(":@") != std::string::npos) return first;
-  if (first.info().is_gpu) {
-    const std::vector<int> gpus = gpus_of(first.backend());
-    if (gpus.size() < 2) return first;
-    return Device(fmt::format("{}:{}", first.backend(), gpus[local_rank() % gpus.size()]));
-  }
-  const int parts = std::min(transport_->ranks().sharing_processors, first.info().compute_units);
-  if (parts == 1 || first.info().has_separate_memory ||
-      !environment_variable("OMP_NUM_THREADS").empty()) {
-    return first;
-  }
-  return Device::try_open(fmt::format("{}@{}/{}", first.name(), local_rank() % parts, parts))
-      .value_or(first);
-}
-
-bool Comm::reaches(const Device& device) const {
-  if (!device.info().has_separate_memory) return true;
-  const std::string choice = environment_variable("KILN_GPU_AWARE_MPI");
-  if (!choice.empty()) return choice != "0";
-  return transport_ && transport_->reaches(device.backend());
 }
 
 void Comm::barrier() const {
