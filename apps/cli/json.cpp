@@ -63,6 +63,7 @@ Json parse(const std::string& path) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): nlohmann's destructor allocates a stack.
 struct JsonReport::State {
   Json root;
   Json& at(const std::string& key) { return root[Json::json_pointer("/" + key)]; }

@@ -84,26 +84,29 @@ Step with_kernel(const Product& product, const Tiles& tiles, const ProductTile& 
   const bool copies_flux =
       tile.copies >= 2 && matrix_size + flux_size <= room && (along ? depth : width) % 2 == 0;
 
-  Defines defines{
-      {"ALONG", along ? 1 : 0},
-      {"HEIGHT", height},
-      {"WIDTH", width},
-      {"DEPTH", depth},
-      {"PITCH", pitch},
-      {"INNER", inner_matrix.size()},
-      {"VARIES", varies ? 1 : 0},
-      {"ROWS", rows},
-      {"RUN", run},
-      {"run", run_type(run)},
-      {"RUNS", runs},
-      {"UNROLL", unroll},
-      {"PAIRED", tiles.threads > 1 && is_even ? 1 : 0},
-      {"AHEAD", tile.ahead},
-      {"BLOCKS", blocks},
-      {"GROUPS", tile.groups},
-      {"COPIES_MATRIX", copies_matrix ? 1 : 0},
-      {"COPIES_FLUX", copies_flux ? 1 : 0},
-      {"THREADS", std::min(tiles.threads, blocks * (height / rows) * (width / run / runs))}};
+  // As many groups as leave each thread the registers for its sums, out of a compute unit's 65536.
+  const int threads = std::min(tiles.threads, blocks * (height / rows) * (width / run / runs));
+  const int registers = (threads + 31) / 32 * 32 * (2 * rows * runs * run + 48);
+
+  Defines defines{{"ALONG", along ? 1 : 0},
+                  {"HEIGHT", height},
+                  {"WIDTH", width},
+                  {"DEPTH", depth},
+                  {"PITCH", pitch},
+                  {"INNER", inner_matrix.size()},
+                  {"VARIES", varies ? 1 : 0},
+                  {"ROWS", rows},
+                  {"RUN", run},
+                  {"run", run_type(run)},
+                  {"RUNS", runs},
+                  {"UNROLL", unroll},
+                  {"PAIRED", tiles.threads > 1 && is_even ? 1 : 0},
+                  {"AHEAD", tile.ahead},
+                  {"BLOCKS", blocks},
+                  {"GROUPS", std::clamp(65536 / registers, 1, 4)},
+                  {"COPIES_MATRIX", copies_matrix ? 1 : 0},
+                  {"COPIES_FLUX", copies_flux ? 1 : 0},
+                  {"THREADS", threads}};
   for (const auto& [name, flux] : {std::pair<std::string, const Array&>{"IN", in}, {"OUT", out}}) {
     defines[name + "_OUTER"] = flux.strides[outer] * steps[outer];
     defines[name + "_INNER"] = flux.strides[inner] * steps[inner];

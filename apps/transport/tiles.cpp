@@ -8,14 +8,15 @@
 namespace kiln::transport {
 namespace {
 
-/// A thread reads 16 bytes at a time, and has about 200 registers.
-constexpr Tiles gpu_tiles{.run = 2,
-                          .threads = 256,
-                          .to_moments = {25, 1, 8, 4, 1},
-                          .scattering = {4, 3, 4, 1, 2},
-                          .to_directions = {10, 2, 5, 2, 2},
-                          .sweep_run = 1,
-                          .brick = {8, 4, 4}};
+/// The fastest that were tried on an H100.
+constexpr Tiles gpu_tiles{
+    .run = 2,
+    .threads = 256,
+    .to_moments = {.rows = 5, .runs = 2, .unroll = 4, .blocks = 1, .copies = 2},
+    .scattering = {.rows = 8, .runs = 3, .unroll = 4, .blocks = 1, .copies = 2},
+    .to_directions = {.rows = 10, .runs = 3, .unroll = 5, .blocks = 2, .copies = 2},
+    .sweep_run = 1,
+    .brick = {8, 4, 4}};
 
 /// The sums fill three quarters of the vector registers, of which AVX-512 has twice as many.
 Tiles cpu_tiles(int lanes) {
@@ -51,7 +52,6 @@ Tiles choose_tiles(const DeviceInfo& device, const std::string& tuning) {
     settings[name + ".ahead"] = &tile->ahead;
     settings[name + ".blocks"] = &tile->blocks;
     settings[name + ".copies"] = &tile->copies;
-    settings[name + ".groups"] = &tile->groups;
   }
   cli::read_settings("--tuning", tuning.substr(asks_for_gpu ? 3 : 0), settings, 8192);
   for (const auto& [name, value] : settings) {

@@ -11,10 +11,10 @@ struct ProductTile {
   int rows = 1;
   int runs = 1;
   int unroll = 1;
-  int blocks = 1;
+  int blocks = 1;  ///< That a group takes.
   int copies = 0;  ///< To shared memory: 1 for the matrix, 2 for the flux as well.
-  int groups = 1;  ///< That should fit on a compute unit.
-  int ahead = 0;   ///< How many blocks ahead to prefetch; 0 for none.
+
+  int ahead = 0;  ///< How many blocks ahead to prefetch; 0 for none.
 };
 
 /// All that differs between devices.

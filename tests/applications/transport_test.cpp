@@ -222,7 +222,7 @@ TEST(TransportInput, BadOptionsAreRefusedByName) {
            {"--tuning fast", "'fast' is not NAME=VALUE"},
            {"--groups 3 --materials " + cask, "has 2 groups"},
            {"--materials missing.json", "cannot read missing.json"},
-           {"--materials " + cask + " -o ./" + cask, "would overwrite"},
+           {fmt::format("--materials {0} -o ./{0}", cask), "would overwrite"},
            {duct + "--sigs 1e200,1e200,1e200", "overflowed in iteration 2"}}) {
     EXPECT_TRUE(says(transport(text), message)) << text;
   }
