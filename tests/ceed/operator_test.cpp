@@ -123,6 +123,12 @@ TEST_P(CeedOperators, TwoSpacesShareAVector) {
   CeedOperator op = c.with_fields(
       function,
       {{"u", pairs, wide}, {"p", singles, narrow}, {"v", pairs, wide}, {"q", singles, narrow}});
+  CeedOperatorAssemblyData data = nullptr;
+  CeedInt count = 0;
+  CeedBasis* bases = nullptr;
+  CeedOperatorGetOperatorAssemblyData(op, &data);
+  CeedOperatorAssemblyDataGetBases(data, &count, &bases, nullptr, nullptr, nullptr, nullptr);
+  EXPECT_EQ(std::vector(bases, bases + count), (std::vector{wide, narrow}));
   EXPECT_TRUE(near(c.apply(op, {1, 1, 2, 2, 3, 3, 9}), {1, 1, 2, 2, 3, 3, 0}));
 }
 

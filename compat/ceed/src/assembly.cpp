@@ -52,6 +52,15 @@ CeedInt active_numbers(const std::vector<CeedOperatorField>& fields) {
   return count;
 }
 
+std::vector<CeedBasis> distinct_bases(const std::vector<CeedOperatorField>& fields) {
+  std::vector<CeedBasis> bases;
+  for (CeedOperatorField field : fields) {
+    CeedBasis basis = field->basis;
+    if (field->is_active() && std::ranges::count(bases, basis) == 0) bases.push_back(basis);
+  }
+  return bases;
+}
+
 RestrictionRef matrix_layout(CeedOperator op) {
   op->check_has_fields();
   op->freeze();
@@ -215,4 +224,30 @@ int CeedOperatorSetQFunctionAssemblyDataUpdateNeeded(CeedOperator op, bool is_st
 
 int CeedOperatorAssemblyDataStrip(CeedOperator op) {
   return guard(op, [&] { for_all(op, [](CeedOperator part) { part->point_matrices = nullptr; }); });
+}
+
+int CeedOperatorGetOperatorAssemblyData(CeedOperator op, CeedOperatorAssemblyData* data) {
+  return guard(op, [&] {
+    op->check_has_fields();
+    op->freeze();
+    if (op->active_bases.inputs.empty())
+      op->active_bases = {distinct_bases(op->inputs), distinct_bases(op->outputs)};
+    put(data, &op->active_bases);
+  });
+}
+
+int CeedOperatorAssemblyDataGetBases(CeedOperatorAssemblyData data, CeedInt* input_count,
+                                     CeedBasis** inputs, const CeedScalar*** input_matrices,
+                                     CeedInt* output_count, CeedBasis** outputs,
+                                     const CeedScalar*** output_matrices) {
+  return guard([&] {
+    check(data != nullptr, CEED_ERROR_MINOR, "the assembly data is null");
+    check(
+        input_matrices == nullptr && output_matrices == nullptr, CEED_ERROR_UNSUPPORTED,
+        "Kiln keeps no joined basis matrices; ask each basis with CeedBasisGetInterp and its kin");
+    put(input_count, data->inputs.size());
+    put(inputs, data->inputs.data());
+    put(output_count, data->outputs.size());
+    put(outputs, data->outputs.data());
+  });
 }

@@ -145,6 +145,21 @@ const std::vector<double>& CeedBasis_private::matrix(CeedEvalMode mode) {
   return kept;
 }
 
+double CeedBasis_private::entry(CeedEvalMode mode, int quantity, int point, int node) {
+  const kiln::Basis& basis = get();
+  if (!basis.is_tensor()) {
+    const std::size_t row = std::size_t{1} * quantity * basis.points_per_element() + point;
+    return matrix(mode)[row * basis.nodes_per_element() + node];
+  }
+  const int rows = basis.rule().size(), columns = basis.order() + 1;
+  double product = 1;
+  for (int axis = 0; axis < basis.dimension(); ++axis, point /= rows, node /= columns) {
+    const auto& line = mode == CEED_EVAL_GRAD && axis == quantity ? line_derivatives : line_values;
+    product *= line[point % rows * columns + node % columns];
+  }
+  return product;
+}
+
 std::string CeedBasis_private::describe() {
   const kiln::Basis& basis = get();
   const char* suffix = basis.is_tensor() ? "1d" : "";

@@ -17,6 +17,8 @@ struct CeedBasis_private final : CeedObject_private {
   [[nodiscard]] CeedInt size_of(CeedEvalMode mode) const;
   /// A whole element's matrix, kept for as long as the basis lives.
   [[nodiscard]] const std::vector<double>& matrix(CeedEvalMode mode);
+  /// One entry of that matrix, which a tensor basis gives without forming it.
+  [[nodiscard]] double entry(CeedEvalMode mode, int quantity, int point, int node);
 
   std::optional<kiln::Basis> made;
   CeedInt components = 0;

@@ -11,12 +11,7 @@ using namespace kiln::ceed;
 Ceed_private::Ceed_private(Resource chosen)
     : CeedObject_private(nullptr), resource(std::move(chosen)), device(resource.device) {
   ceed = this;
-  shares_stream = is_host();
-  // libCEED's clients count on its kernels being in CUDA's default stream, CU_STREAM_LEGACY.
-  if (device.backend() == "cuda") {
-    device.set_stream(device.wrap_stream(reinterpret_cast<void*>(1)));
-    shares_stream = true;
-  }
+  shares_stream = is_host() || join_default_stream(device);
 }
 
 Ceed_private::~Ceed_private() {

@@ -25,6 +25,10 @@ struct Resource {
 /// A function that frees what the vendor's own allocator gave for `device`.
 [[nodiscard]] std::function<void(void*)> vendor_free(const Device& device);
 
+/// Puts the device's work in order with the vendor's default stream, where libCEED's clients count
+/// on finding it. Says whether it could.
+bool join_default_stream(const Device& device);
+
 /// The handler that `CEED_ERROR_HANDLER` names.
 [[nodiscard]] CeedErrorHandler default_error_handler();
 

@@ -20,6 +20,11 @@ struct CeedOperatorField_private {
   kiln::Memory bound;  ///< What Kiln's operator has for a passive field.
 };
 
+/// The distinct bases of an operator's active fields.
+struct CeedOperatorAssemblyData_private {
+  std::vector<CeedBasis> inputs, outputs;
+};
+
 /// A QFunction with its fields, a sum of such operators, or one that Kiln made itself.
 struct CeedOperator_private final : CeedObject_private {
   explicit CeedOperator_private(Ceed owner) : CeedObject_private(owner) {}
@@ -66,6 +71,7 @@ struct CeedOperator_private final : CeedObject_private {
   std::optional<kiln::ceed::Trial> trial;
   kiln::ceed::HostContext host_context;
 
+  CeedOperatorAssemblyData_private active_bases;
   /// What `CeedOperatorLinearAssembleQFunctionBuildOrUpdate` gave last.
   kiln::ceed::VectorRef point_matrices;
   kiln::ceed::RestrictionRef point_matrix_layout;

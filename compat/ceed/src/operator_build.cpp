@@ -101,7 +101,10 @@ void build(CeedOperator op, bool is_inlined) {
   op->is_inlined = is_inlined;
 }
 
-/// What the QFunction would see of one field, at the first points of an element. At points, the
+/// The i-th of `samples` points, spread over an element's `count`.
+int spread(int i, int samples, int count) { return i * (count - 1) / (samples - 1); }
+
+/// What the QFunction would see of one field, at a few points of an element. At points, the
 /// basis's own stand in. Where there is no vector, or it is zero there, small values stand in.
 std::vector<double> sample(const CeedOperatorField_private& field, CeedVector x, CeedInt element,
                            CeedInt points) {
@@ -109,7 +112,8 @@ std::vector<double> sample(const CeedOperatorField_private& field, CeedVector x,
   std::vector<double> result(std::size_t{1} * field.declared->size * points);
   if (mode == CEED_EVAL_WEIGHT) {
     const std::vector<double> weights = field.basis->get().weights();
-    for (CeedInt p = 0; p < points; ++p) result[p] = weights[p % weights.size()];
+    for (CeedInt p = 0; p < points; ++p)
+      result[p] = weights[spread(p, points, static_cast<int>(weights.size()))];
     return result;
   }
   CeedVector vector = field.is_active() ? x : static_cast<CeedVector>(field.vector);
@@ -124,16 +128,15 @@ std::vector<double> sample(const CeedOperatorField_private& field, CeedVector x,
   if (std::ranges::all_of(values, [](double value) { return value == 0; })) {
     for (int i = 0; i < std::ssize(values); ++i) values[i] = 0.01 * (2 + std::sin(i + 1.0));
   }
-  const std::vector<double> matrix = mode == CEED_EVAL_NONE
-                                         ? std::vector<double>()
-                                         : field.basis->get().matrix(evaluation_of(mode));
-  const int rows = mode == CEED_EVAL_NONE ? nodes : field.basis->get().points_per_element();
+  const bool is_stored = mode == CEED_EVAL_NONE;
+  const int count = is_stored ? nodes : field.basis->get().points_per_element();
   for (int i = 0; i < std::ssize(result); ++i) {
     const double* own = &values[std::size_t{1} * (i / points % components) * nodes];
-    const std::size_t row = std::size_t{1} * (i / points / components) * rows + i % points % rows;
-    if (matrix.empty()) result[i] = own[row];
-    for (int n = 0; n < nodes && !matrix.empty(); ++n)
-      result[i] += matrix[row * nodes + n] * own[n];
+    const int point = spread(i % points, points, count);
+    if (is_stored) result[i] = own[point];
+    for (int n = 0; n < nodes && !is_stored; ++n) {
+      result[i] += field.basis->entry(mode, i / points / components, point, n) * own[n];
+    }
   }
   return result;
 }

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <string_view>
 
 #include "library.hpp"
@@ -129,6 +131,24 @@ Resource parse_resource(const std::string& text) {
     resource.device += ":" + index;
   }
   return resource;
+}
+
+bool join_default_stream(const Device& device) {
+  void* stream = nullptr;
+  if (device.backend() == "cuda") stream = reinterpret_cast<void*>(1);  // CU_STREAM_LEGACY
+  // Older releases of HIP have no such handle, but an ordinary stream takes turns with the default
+  // one. A program that does not link HIP has no work there.
+  if (void* create = device.backend() == "hip" ? dlsym(RTLD_DEFAULT, "hipStreamCreate") : nullptr) {
+    static std::mutex mutex;
+    static std::map<std::string, void*> streams;
+    const std::scoped_lock lock(mutex);
+    void*& known = streams[device.name()];
+    device.finish();  // Makes it the current device.
+    if (known == nullptr) reinterpret_cast<int (*)(void**)>(create)(&known);
+    stream = known;
+  }
+  if (stream != nullptr) device.set_stream(device.wrap_stream(stream));
+  return stream != nullptr;
 }
 
 std::function<void(void*)> vendor_free(const Device& device) {

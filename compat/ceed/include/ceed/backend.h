@@ -131,6 +131,17 @@ CEED_EXTERN int CeedOperatorGetQFunction(CeedOperator self, CeedQFunction* resul
 CEED_EXTERN int CeedOperatorIsComposite(CeedOperator self, bool* result);
 CEED_EXTERN int CeedOperatorIsImmutable(CeedOperator self, bool* result);
 
+/* The distinct bases of the active fields. All belongs to the operator. The matrices are not
+ * offered, so pass null for them. */
+typedef struct CeedOperatorAssemblyData_private* CeedOperatorAssemblyData;
+CEED_EXTERN int CeedOperatorGetOperatorAssemblyData(CeedOperator op,
+                                                    CeedOperatorAssemblyData* data);
+CEED_EXTERN int CeedOperatorAssemblyDataGetBases(CeedOperatorAssemblyData data,
+                                                 CeedInt* input_count, CeedBasis** inputs,
+                                                 const CeedScalar*** input_matrices,
+                                                 CeedInt* output_count, CeedBasis** outputs,
+                                                 const CeedScalar*** output_matrices);
+
 /* Small dense matrices, stored by rows. QR leaves R above Householder vectors, as LAPACK does.
  * Eigenvalues rise, and eigenvectors are columns. */
 CEED_EXTERN int CeedQRFactorization(Ceed ceed, CeedScalar* matrix, CeedScalar* tau, CeedInt rows,
