@@ -13,23 +13,7 @@ bool is_on_surface(const RestrictionState& map, int node) {
   return false;
 }
 
-bool owns_interiors(const RestrictionState& map) {
-  std::vector<std::uint8_t> uses(map.node_count);
-  for (const std::int32_t node : map.indices) uses[node] = std::min(uses[node] + 1, 2);
-  std::vector<int> interior;
-  for (int node = 0; node < map.nodes_per_element(); ++node) {
-    if (!is_on_surface(map, node)) interior.push_back(node);
-  }
-  for (std::size_t first = 0; first < map.indices.size(); first += map.stored_per_element) {
-    for (const int node : interior) {
-      if (uses[map.indices[first + node]] > 1) return false;
-    }
-  }
-  return true;
-}
-
-/// Empty unless the nodes of every row are consecutive.
-std::vector<std::int32_t> row_starts(const RestrictionState& map) {
+std::vector<std::int32_t> find_row_starts(const RestrictionState& map) {
   std::vector<std::int32_t> starts;
   for (auto row = map.indices.begin(); row != map.indices.end(); row += map.n) {
     for (int x = 1; x < map.n; ++x) {
@@ -179,11 +163,10 @@ NodeSlots RestrictionState::node_slots() const {
                     [&] { return sort_slots(*this, slot_nodes(), false); });
 }
 
-Shortcuts RestrictionState::shortcuts() const {
+Buffer<std::int32_t> RestrictionState::row_starts() const {
   if (kind != RestrictionKind::indexed || dimension < 2) return {};
-  return remembered(derived, derived.shortcuts, [&] {
-    return Shortcuts{device.upload(row_starts(*this)), n > 2 && owns_interiors(*this)};
-  });
+  return remembered(derived, derived.row_starts,
+                    [&] { return device.upload(find_row_starts(*this)); });
 }
 
 bool RestrictionState::repeats_nodes() const {

@@ -40,13 +40,6 @@ struct NodeSlots {
   Buffer<std::int32_t> slots;
 };
 
-/// What a numbering that is not compact still offers a kernel.
-struct Shortcuts {
-  /// The first node of each row along X, if the nodes of every row are consecutive.
-  Buffer<std::int32_t> row_starts;
-  bool owns_interiors = false;  ///< No node inside an element is used twice.
-};
-
 /// What is worked out from a restriction when it is first needed. A copy starts afresh.
 struct Derived {
   Derived() = default;
@@ -59,7 +52,7 @@ struct Derived {
   std::optional<Buffer<std::int32_t>> all_indices;
   std::optional<NodeSlots> node_slots;
   std::optional<bool> repeats_nodes;
-  std::optional<Shortcuts> shortcuts;
+  std::optional<Buffer<std::int32_t>> row_starts;
 };
 
 /// An element that is not known to be a tensor product counts as a line of all its nodes.
@@ -135,7 +128,8 @@ struct RestrictionState {
   [[nodiscard]] NodeSlots node_slots() const;
   /// Whether some element has one node in two places.
   [[nodiscard]] bool repeats_nodes() const;
-  [[nodiscard]] Shortcuts shortcuts() const;
+  /// The first node of each row along X; empty unless the nodes of every row are consecutive.
+  [[nodiscard]] Buffer<std::int32_t> row_starts() const;
 };
 
 /// With `every_node`, nodes that have no slot are listed too.

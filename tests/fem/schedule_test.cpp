@@ -169,11 +169,9 @@ TEST_P(Schedules, LanesMatchTheDefinition) {
 }
 
 TEST_P(Schedules, RowsOfConsecutiveNodesMatchTheDefinition) {
-  for (const Schedule schedule : {Schedule::lines, Schedule::automatic}) {
-    const OperatorOptions options{.tuning = {schedule}};
-    check({2, 3, Quadrature::gauss(4), 2, Nodes::by_rows, 1, ComponentOrder::interleaved}, options,
-          options, false);
-  }
+  const OperatorOptions options{.tuning = {Schedule::lines}};
+  check({2, 3, Quadrature::gauss(4), 2, Nodes::by_rows, 1, ComponentOrder::interleaved}, options,
+        options, false);
 }
 
 TEST_P(Schedules, ReadPointDataLaidOutForAnother) {

@@ -68,7 +68,7 @@ std::string Glue::local_map(const RestrictionState& map, const LocalLayout& layo
                             std::int64_t element_stride) {
   return constant(
       "kiln_Map", "map",
-      fmt::format("{{kiln_local, {}, {}, {}, {}, {}, {}, 0, {}, {}, 0, 0}}", map.n, element_stride,
+      fmt::format("{{kiln_local, {}, {}, {}, {}, {}, {}, 0, {}, {}, 0}}", map.n, element_stride,
                   layout.lanes, layout.strides[axis_x], layout.strides[axis_m],
                   layout.strides[axis_s], layout.component_stride, elements()));
 }
@@ -88,16 +88,14 @@ Operand Glue::indexed_operand(const Restriction& restriction) {
                                 : std::to_string(map.components > 1 ? map.component_stride : 1);
   const std::string interior =
       is_compact ? fixed("const int", "interior", map.first_interior) : "0";
-  const Shortcuts shortcuts = map.shortcuts();
-  const bool has_rows = !shortcuts.row_starts.empty();
-  const char* kind = has_rows ? "kiln_rows" : "kiln_indexed";
+  // A CPU would add to whole rows at once, and stall where neighbouring elements' rows overlap.
+  const Memory rows = mapping.tuning.schedule == Schedule::lanes ? Memory() : map.row_starts();
+  const char* kind = rows.empty() ? "kiln_indexed" : "kiln_rows";
   const std::string value = fmt::format(
-      "{{{}, {}, {}, 1, 0, 0, 0, {}, {}, 0, {}, {}}}", is_compact ? "kiln_compact" : kind, map.n,
-      map.stored_per_element / (has_rows ? map.n : 1), map.node_stride, block, interior,
-      +shortcuts.owns_interiors);
+      "{{{}, {}, {}, 1, 0, 0, 0, {}, {}, 0, {}}}", is_compact ? "kiln_compact" : kind, map.n,
+      map.stored_per_element / (rows.empty() ? 1 : map.n), map.node_stride, block, interior);
   return {constant("kiln_Map", "map", value),
-          fixed("@restrict const int*", "indices",
-                has_rows ? shortcuts.row_starts : map.indices_on_device())};
+          fixed("@restrict const int*", "indices", rows.empty() ? map.indices_on_device() : rows)};
 }
 
 Operand Glue::input(int channel) {
