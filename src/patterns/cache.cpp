@@ -41,13 +41,11 @@ Variant::Variant(const detail::Call& call, const Usage& usage, const Shape& shap
   try {
     build(call, usage, shape, detail::Access::device(device));
   } catch (const Error& error) {
-    // Lanes cannot meet inside a loop whose trips differ between threads, but one lane need not.
-    if (shape.vector_length == 1 ||
-        std::string_view(error.what()).find("barrier") == std::string_view::npos)
+    // Votes cost a barrier for each trip, so they are for bodies that cannot be split without.
+    if (!is_league_ || std::string_view(error.what()).find("barrier") == std::string_view::npos)
       throw;
-    Shape without_lanes = shape;
-    without_lanes.block /= std::exchange(without_lanes.vector_length, 1);
-    build(call, usage, without_lanes, detail::Access::device(device));
+    traits_.votes = true;
+    build(call, usage, shape, detail::Access::device(device));
   }
 }
 

@@ -120,8 +120,10 @@ std::string Context::translate(const Declared& declared, const Declared& source)
   return text;
 }
 
-bool Context::need(const Token& name) {
-  const std::vector<const Declared*> found = find(name);
+bool Context::need(const Token& name, bool may_be_function) {
+  std::vector<const Declared*> found = find(name);
+  if (!may_be_function)
+    std::erase_if(found, [](const Declared* each) { return each->is_function; });
   for (const Declared* declared : found) {
     if (!needed_.insert(declared).second) continue;
     if (declared->template_parameters.empty()) {

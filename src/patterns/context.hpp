@@ -33,7 +33,7 @@ class Context {
 
   /// Defines all that is declared under this name, and returns whether there is any. A function
   /// template becomes an overload for each type of number that it suits.
-  bool need(const Token& name);
+  bool need(const Token& name, bool may_be_function = true);
   /// If `tokens` start with `name<arguments>` of a declared template, defines that and returns the
   /// name that it has in the kernel; otherwise the result is empty.
   std::string instantiate(Tokens tokens);

@@ -170,11 +170,12 @@ class Generator {
     body_parameters_.emplace_back(
         "const int kiln_league_rank, const int kiln_league_size, const int kiln_thread");
     body_arguments_.emplace_back("group, groups, t");
-    TeamCode code = translate_team(usage_.lambda.statements, rewriter_, shape_);
-    statements_ = std::move(code.statements);
-    for (std::size_t i = 0; i < code.slot_types.size(); ++i) {
-      shared_ += fmt::format("@shared {} kiln_slots_{}[BLOCK]; ", code.slot_types[i], i);
-      body_parameters_.push_back(fmt::format("{}* kiln_slots_{}", code.slot_types[i], i));
+    TeamTranslator translator(rewriter_, shape_, traits_.votes);
+    statements_ = translator.lambda_body(usage_.lambda.statements);
+    const std::vector<std::string>& slot_types = translator.slot_types();
+    for (std::size_t i = 0; i < slot_types.size(); ++i) {
+      shared_ += fmt::format("@shared {} kiln_slots_{}[BLOCK]; ", slot_types[i], i);
+      body_parameters_.push_back(fmt::format("{}* kiln_slots_{}", slot_types[i], i));
       body_arguments_.push_back(fmt::format("kiln_slots_{}", i));
     }
   }

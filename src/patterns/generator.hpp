@@ -31,6 +31,7 @@ struct IndexLimits {
 struct Traits {
   bool is_checked = false;    ///< Whether it is for the `check` device.
   bool has_overlaps = false;  ///< Whether a view that may be written shares memory with another.
+  bool votes = false;         ///< Whether a team's threads vote on going on with a loop.
 };
 
 struct Program {

@@ -124,7 +124,7 @@ std::string Rewriter::name(Tokens tokens, std::size_t& at) {
     at = after_brackets(tokens, at + 1);
     return instance;
   }
-  if (word.scope != "kiln" && context_.need(word)) return tokens[at++].text;
+  if (word.scope != "kiln" && context_.need(word, next.is("("))) return tokens[at++].text;
   if (word.scope.empty() || word.scope == "kiln") {
     if (is_atomic(word) && next.is("(")) {
       context_.uses_atomics = true;

@@ -100,6 +100,30 @@ TEST_P(TeamPatterns, ScansAndLocationsAtEveryLevel) {
   }
 }
 
+TEST_P(TeamPatterns, IterateUntilAReductionSaysStop) {
+  const View<int> trips(device(), "trips", 2);
+  parallel_for(Teams(2, 3), KILN_LAMBDA((trips), (const Team& team) {
+                 int scale = 64 << team.league_rank();
+                 int count = 0;
+                 for (int trip = 0; trip < 1000; ++trip) {
+                   if (trip == 1) continue;
+                   const int size =
+                       parallel_reduce(TeamThreadRange(team, 5), Max<int>(),
+                                       [&](int i, int& most) { most = std::max(most, i * scale); });
+                   if (size <= 8) {
+                     count += 100 * trip;
+                     break;
+                   }
+                   scale /= 2;
+                 }
+                 do {
+                   team.barrier();
+                 } while (++count % 5 != 0);
+                 single(PerTeam(team), [&] { trips(team.league_rank()) = count; });
+               }));
+  EXPECT_EQ(values_of(trips), (std::vector{605, 705}));
+}
+
 TEST_P(TeamPatterns, LanesMayWorkInALoopWhoseTripsDifferBetweenThreads) {
   const View<int> out(device(), "out", 6);
   parallel_for(Teams(1), KILN_LAMBDA((out), (auto& team) {

@@ -30,6 +30,10 @@ class Splitter {
     Block repeated;
     for (auto at = block.begin(); at != block.end(); ++at) {
       Stmt* statement = *at;
+      if (at != block.begin() && at[-1]->is(StmtKind::barrier) && lift_exit(*statement)) {
+        out.push_back(statement);
+        continue;
+      }
       if (has_barrier({statement})) {
         flush(part, out);
         layers_.insert(layers_.end(), repeated.begin(), repeated.end());
@@ -148,11 +152,28 @@ class Splitter {
       split_branches(*statement, is_leaf, out);
     } else {
       lift(*statement);
+      const std::size_t outer_loop = loop_layers_;
+      if (statement->is_loop()) loop_layers_ = layers_.size();
       for (Block* branch : {&statement->body, &statement->otherwise}) {
         split(std::exchange(*branch, {}), is_leaf, *branch);
       }
+      loop_layers_ = outer_loop;
       out.push_back(statement);
     }
+  }
+
+  /// Lifts `if (c) break;` out of the @inner loops, if every iteration gets there and they agree on
+  /// `c`.
+  bool lift_exit(Stmt& statement) {
+    const auto is_condition = [](const Stmt* layer) { return layer->is(StmtKind::if_else); };
+    if (!statement.is(StmtKind::if_else) || statement.body.size() != 1 ||
+        !statement.body[0]->is(StmtKind::break_out) || !statement.otherwise.empty() ||
+        std::any_of(layers_.begin() + loop_layers_, layers_.end(), is_condition) ||
+        uniform(statement.condition) == nullptr) {
+      return false;
+    }
+    lift(statement);
+    return true;
   }
 
   /// Makes the header of a loop or an `if` fit to stand outside the @inner loops.
@@ -200,6 +221,7 @@ class Splitter {
   std::unordered_set<const Variable*> varying_;     // Declared in the nest, and not lifted out.
   std::unordered_set<const Variable*> repeatable_;  // Those of them that `layers_` can declare.
   Block layers_;
+  std::size_t loop_layers_ = 0;  // How many of them stand outside the loop at hand.
 };
 
 void split_nests(Program& program, const Effects& effects, Block& block) {
