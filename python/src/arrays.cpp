@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
+#include "exchange.hpp"
 #include "kiln/interop.hpp"
 
 namespace kiln::python {
@@ -36,8 +38,8 @@ const Scalar& scalar_of(ElementType type) {
   return found == scalars.end() ? scalars.back() : *found;
 }
 
-ElementType element_type_in(const nb::ndarray<nb::ro>& array) {
-  const auto* found = std::ranges::find(scalars, array.dtype(), &Scalar::code);
+ElementType element_type_in(nb::dlpack::dtype code) {
+  const auto* found = std::ranges::find(scalars, code, &Scalar::code);
   if (found == scalars.end()) refuse("a kernel takes arrays of bool, integers, float32 or float64");
   return found->type;
 }
@@ -65,6 +67,11 @@ std::optional<std::uintptr_t> current_stream(nb::handle array, int index) {
 
 Stream stream_at(const Device& device, std::uintptr_t handle) {
   return device.wrap_stream(reinterpret_cast<void*>(handle));
+}
+
+std::set<std::uintptr_t>& borrowed_streams() {
+  static std::set<std::uintptr_t> handles;
+  return handles;
 }
 
 std::string class_of(nb::handle value) { return nb::type_name(value.type()).c_str(); }
@@ -119,12 +126,28 @@ Loan::~Loan() {
   }
 }
 
-void Loan::follow(std::uintptr_t stream) {
-  const auto is_it = [&](const Stream& other) {
-    return reinterpret_cast<std::uintptr_t>(other.native_handle()) == stream;
-  };
-  if (is_it(device_.stream()) || std::ranges::any_of(streams_, is_it)) return;
-  device_.stream().wait_for(streams_.emplace_back(stream_at(device_, stream)).record());
+bool Loan::follow(std::uintptr_t stream) {
+  const std::uintptr_t ours = handle_of(device_.stream());
+  if (stream == 0 || stream == default_stream(device_)) {
+    // The driver itself orders the default stream with those that Kiln creates.
+    if (!borrowed_streams().contains(ours)) return true;
+    stream = default_stream(device_);
+  }
+  if (stream == 0) return false;
+  if (stream != ours && std::ranges::find(streams_, stream, handle_of) == streams_.end()) {
+    device_.stream().wait_for(streams_.emplace_back(stream_at(device_, stream)).record());
+  }
+  return true;
+}
+
+std::uintptr_t handle_of(const Stream& stream) {
+  return reinterpret_cast<std::uintptr_t>(stream.native_handle());
+}
+
+Stream borrow_stream(const Device& device, std::uintptr_t handle) {
+  if (handle == 0) handle = default_stream(device);
+  borrowed_streams().insert(handle);
+  return stream_at(device, handle);
 }
 
 nb::ndarray<nb::ro> Loan::view(nb::handle array, bool is_written) {
@@ -137,13 +160,11 @@ nb::ndarray<nb::ro> Loan::view(nb::handle array, bool is_written) {
   const bool is_here = kind == nb::device::cpu::value ||
                        (!place.is_none() && place().equal(nb::make_tuple(kind, index)));
   if (is_here && kind != nb::device::cpu::value) {
-    std::uintptr_t stream = current_stream(array, index).value_or(UINTPTR_MAX);
-    if (stream == 0) stream = default_stream(device_);
-    const bool can_follow = stream != 0 && stream != UINTPTR_MAX;
+    const std::optional<std::uintptr_t> stream = current_stream(array, index);
+    const bool can_follow = stream && follow(*stream);
     // Otherwise the library orders Kiln's stream after its own, and Kiln waits at the end.
-    const auto ours = reinterpret_cast<std::intptr_t>(device_.stream().native_handle());
+    const auto ours = static_cast<std::intptr_t>(handle_of(device_.stream()));
     source = array.attr("__dlpack__")("stream"_a = can_follow ? -1 : ours);
-    if (can_follow) follow(stream);
     must_finish_ = must_finish_ || !can_follow;
   }
   nb::ndarray<nb::ro, nb::any_contig> seen;
@@ -167,16 +188,27 @@ nb::ndarray<nb::ro> Loan::view(nb::handle array, bool is_written) {
 Memory Loan::borrow(nb::handle array, bool is_written) {
   if (array.is_none()) return {};
   if (nb::isinstance<Memory>(array)) return nb::cast<Memory>(array);
+  if (const std::optional<Exchanged> lent = exchange(array)) {
+    const auto& [tensor, entries, stream] = *lent;
+    const bool is_here =
+        dlpack_device(device_) == std::pair(tensor.device.device_type, tensor.device.device_id);
+    if (is_here && (!device_.info().is_gpu || follow(stream))) {
+      const ElementType type = element_type_in(tensor.dtype);
+      return device_
+          .wrap_bytes(static_cast<char*>(tensor.data) + tensor.byte_offset, entries * size_of(type))
+          .with_element_type(type);
+    }
+  }
   const nb::ndarray<nb::ro> seen = view(array, is_written);
   return device_.wrap_bytes(const_cast<void*>(seen.data()), seen.nbytes())
-      .with_element_type(element_type_in(seen));
+      .with_element_type(element_type_in(seen.dtype()));
 }
 
 Memory Loan::keep(nb::handle array) {
   if (nb::isinstance<Memory>(array)) return nb::cast<Memory>(array);
   const auto seen = std::make_shared<nb::ndarray<nb::ro>>(view(array, true));
   return wrap_owned(device_, const_cast<void*>(seen->data()), seen->nbytes(), seen)
-      .with_element_type(element_type_in(*seen));
+      .with_element_type(element_type_in(seen->dtype()));
 }
 
 Memory upload(const Device& device, nb::handle values, nb::handle dtype) {

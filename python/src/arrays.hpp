@@ -33,13 +33,17 @@ class Loan {
 
  private:
   nb::ndarray<nb::ro> view(nb::handle array, bool is_written);
-  void follow(std::uintptr_t stream);
+  /// Orders the call with that stream, if that can be done without waiting.
+  bool follow(std::uintptr_t stream);
 
   Device device_;
   std::vector<nb::ndarray<nb::ro>> arrays_;
   std::vector<Stream> streams_;
   bool must_finish_ = false;
 };
+
+[[nodiscard]] std::uintptr_t handle_of(const Stream& stream);
+[[nodiscard]] Stream borrow_stream(const Device& device, std::uintptr_t handle);
 
 /// A copy on the device of anything that NumPy can read.
 [[nodiscard]] Memory upload(const Device& device, nb::handle values, nb::handle dtype);

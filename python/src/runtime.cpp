@@ -113,10 +113,8 @@ void bind_streams(nb::module_& module) {
       .def("finish", &Stream::finish, Unlocked())
       .def("record", &Stream::record)
       .def("wait_for", &Stream::wait_for, "event"_a, "Makes later work here wait for `event`.")
-      .def_prop_ro(
-          "handle",
-          [](const Stream& self) { return reinterpret_cast<std::uintptr_t>(self.native_handle()); },
-          "The vendor's stream, as `torch.cuda.ExternalStream` takes it.");
+      .def_prop_ro("handle", handle_of,
+                   "The vendor's stream, as `torch.cuda.ExternalStream` takes it.");
 }
 
 }  // namespace
@@ -181,13 +179,8 @@ void bind_runtime(nb::module_& module) {
           "Builds one kernel of OKL text, through the cache.")
       .def_prop_rw("stream", &Device::stream, &Device::set_stream, "Where launches and copies go.")
       .def("create_stream", &Device::create_stream)
-      .def(
-          "wrap_stream",
-          [](const Device& self, std::uintptr_t handle) {
-            if (handle == 0 && self.backend() == "cuda") handle = 1;  // CUDA's default stream.
-            return self.wrap_stream(reinterpret_cast<void*>(handle));
-          },
-          "handle"_a, "Borrows another library's stream, such as `stream.cuda_stream` of PyTorch.")
+      .def("wrap_stream", borrow_stream, "handle"_a,
+           "Borrows another library's stream, such as `stream.cuda_stream` of PyTorch.")
       .def("record", &Device::record, "Marks the present end of the stream.")
       .def("finish", &Device::finish, Unlocked(), "Returns when the stream's work is done.")
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
