@@ -44,12 +44,13 @@ std::vector<Samples> samples_between(const Problem& problem, const Subdomain& su
 std::vector<int> classify(const Problem& problem, const Subdomain& subdomain,
                           std::map<Shares, int>& numbers) {
   const std::vector<Box>& boxes = problem.medium.boxes;
+  const auto [nx, ny, nz] = subdomain.extents;
+  cli::require_memory(Device("serial"), 8.0 * (nx + ny + nz) * boxes.size(), "sampling the boxes");
   std::array<std::vector<std::vector<Samples>>, 3> inside;  // [axis][box][layer]
   for (int axis = 0; axis < 3; ++axis) {
     for (const Box& box : boxes)
       inside[axis].push_back(samples_between(problem, subdomain, box, axis));
   }
-  const auto [nx, ny, nz] = subdomain.extents;
   std::vector<int> mixture_of_zone;
   for (int row = 0; row < ny * nz; ++row) {
     std::vector<std::pair<std::size_t, Samples>> crossed;

@@ -75,7 +75,7 @@ TEST_P(Wave, StencilConvergesAtSixteenthOrderInSpace) {
   constexpr int side = 18;
   constexpr int centre = 8 * (1 + side + side * side);
   const Kernel step = device().build("apps/wave/wave.okl", "wave_step",
-                                     {{"REAL", "double"},
+                                     {{"float", "double"},
                                       {"RUN", 2},
                                       {"ALIGNED", 1},
                                       {"NX", 2},
