@@ -5,25 +5,28 @@ namespace kiln::solve {
 Level Model::level(int order, const Quadrature& rule, Precision precision) const {
   Numbering numbering = number_nodes(mesh, order);
   const Space space(geometry.space.device(), mesh, numbering, rule);
+  std::vector<std::int32_t> fixed = floating.pinned_nodes(numbering);
+  for (const Condition& condition : conditions) {
+    if (condition.kind != ConditionKind::dirichlet) continue;
+    const std::vector<std::int32_t> nodes = nodes_on(condition.faces, mesh.dimension(), numbering);
+    fixed.insert(fixed.end(), nodes.begin(), nodes.end());
+  }
+  return {std::move(numbering), space, operator_on(space, precision), std::move(fixed)};
+}
+
+Operator Model::operator_on(const Space& space, Precision precision) const {
   const OperatorOptions options{.precision = precision};
   std::vector<Operator> terms{helmholtz(space, geometry,
                                         {.diffusivity = coefficients.diffusivity,
                                          .reaction = coefficients.reaction,
                                          .parameters = coefficients.parameters},
                                         options)};
-  std::vector<std::int32_t> fixed = floating.pinned_nodes(numbering);
   for (const Condition& condition : conditions) {
-    if (condition.kind == ConditionKind::dirichlet) {
-      const std::vector<std::int32_t> nodes =
-          nodes_on(condition.faces, mesh.dimension(), numbering);
-      fixed.insert(fixed.end(), nodes.begin(), nodes.end());
-    } else if (condition.transfer.number != 0.0) {
-      terms.push_back(helmholtz(space.on_faces(condition.faces), geometry.on_faces(condition.faces),
-                                {0.0, coefficient_of(condition.transfer)}, options));
-    }
+    if (condition.kind == ConditionKind::dirichlet || condition.transfer.number == 0.0) continue;
+    terms.push_back(helmholtz(space.on_faces(condition.faces), geometry.on_faces(condition.faces),
+                              {0.0, coefficient_of(condition.transfer)}, options));
   }
-  return {std::move(numbering), space, terms.size() == 1 ? terms[0] : Operator::sum(terms),
-          std::move(fixed)};
+  return terms.size() == 1 ? terms[0] : Operator::sum(terms);
 }
 
 void combine_on_surfaces(const Space& space, std::vector<double>& values, Comm::Op op) {

@@ -31,6 +31,7 @@ struct Model {
   /// Checks nothing, and may be called any number of times.
   [[nodiscard]] Level level(int order, const Quadrature& rule,
                             Precision precision = Precision::fp64) const;
+  [[nodiscard]] Operator operator_on(const Space& space, Precision precision) const;
 };
 
 /// Combines over the ranks the values at the nodes on the elements' surfaces. Collective.

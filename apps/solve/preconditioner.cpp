@@ -37,6 +37,10 @@ ConjugateGradient make_solver(const Model& model, const Level& level,
   if (varies_within_elements(model)) options.rule = basis.rule();
   if (choice.coarse_solver == "hypre") options.coarse_solver = CoarseSolver::hypre;
   const auto levels = [&](int order, const Quadrature& rule, Precision precision) {
+    if (order == basis.order()) {
+      const Space space = level.space.with_rule(rule);
+      return MultigridLevel{space, model.operator_on(space, precision), level.fixed};
+    }
     Level coarser = model.level(order, rule, precision);
     return MultigridLevel{coarser.space, coarser.a, std::move(coarser.fixed)};
   };

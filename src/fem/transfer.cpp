@@ -14,19 +14,21 @@ namespace {
 
 using fem::Matrix;
 
-/// `from` times `factors`, component by component, into `to`.
+/// `from` times `factors` or over them, component by component, into `to`.
 Operator scaling(const Field& from, const Field& factors, const Field& to,
-                 const OperatorOptions& options) {
+                 const OperatorOptions& options, bool divides = false) {
   const int components = factors.size();
   PointFunction function{Source("kiln/scale.okl", embedded::scale_okl),
                          "kiln_scale",
-                         {.defines = {{"COMPONENTS", components}}}};
+                         {.defines = {{"COMPONENTS", components}, {"DIVIDES", divides ? 1 : 0}}}};
   // An unfused operator can then do without a compiler.
   if (options.tuning.schedule == Schedule::unfused && options.precision == Precision::fp64 &&
       !factors.restriction.value().device().info().has_separate_memory) {
-    function.host = [components](void*, std::int32_t points, const double* const* in,
-                                 double* const* out) {
-      std::transform(in[0], in[0] + components * points, in[1], out[0], std::multiplies());
+    function.host = [components, divides](void*, std::int32_t points, const double* const* in,
+                                          double* const* out) {
+      std::transform(
+          in[0], in[0] + components * points, in[1], out[0],
+          [divides](double u, double factor) { return divides ? u / factor : factor * u; });
     };
   }
   return {function, {from, factors}, {to}, options};
@@ -104,16 +106,21 @@ std::vector<double> mean_coefficients(const Operator& a, const Space& space) {
   return means;
 }
 
+Transfer weighted_transfer(const Space& coarse, const Restriction& fine, const Memory& factors,
+                           const OperatorOptions& options, bool divides) {
+  require(coarse.restriction().components() == fine.components(),
+          "a transfer cannot take {} components to {}", coarse.restriction().components(),
+          fine.components());
+  const Field weights = stored(PointData(fine.without_signs(), factors));
+  return {scaling(value(coarse), weights, stored(fine), options, divides),
+          scaling(stored(fine), weights, value(coarse), options, divides)};
+}
+
 }  // namespace
 
 Transfer order_transfer(const Space& coarse, const Restriction& fine, const Memory& shares,
                         const OperatorOptions& options) {
-  require(coarse.restriction().components() == fine.components(),
-          "a transfer cannot take {} components to {}", coarse.restriction().components(),
-          fine.components());
-  const Field weights = stored(PointData(fine.without_signs(), shares));
-  return {scaling(value(coarse), weights, stored(fine), options),
-          scaling(stored(fine), weights, value(coarse), options)};
+  return weighted_transfer(coarse, fine, shares, options, false);
 }
 
 Transfer order_transfer(const Space& coarse, const Space& fine, const OperatorOptions& options) {
@@ -126,10 +133,8 @@ Transfer order_transfer(const Space& coarse, const Space& fine, const OperatorOp
   const Memory counts = fem::allocate_reals(fine.device(), fine.size(), options.precision);
   fine.restriction().multiplicity(counts);
   fine.gather_scatter().sum(counts);
-  std::vector<double> shares = download_reals(counts);
-  for (double& share : shares) share = share > 0 ? 1 / share : 0;
-  return order_transfer(Space(coarse.restriction(), basis), fine.restriction(),
-                        fem::upload_reals(fine.device(), shares, options.precision), options);
+  return weighted_transfer(Space(coarse.restriction(), basis), fine.restriction(), counts, options,
+                           true);
 }
 
 Operator element_inverse(const Operator& a) {

@@ -1,7 +1,9 @@
 #include "solvers/multigrid/stack.hpp"
 
 #include <cmath>
+#include <future>
 
+#include "fem/operator_state.hpp"
 #include "kiln/transfer.hpp"
 #include "solvers/multigrid/smoother.hpp"
 #include "solvers/unknowns.hpp"
@@ -17,6 +19,29 @@ using Apply = LinearOperator::Apply;
 int smoothing_degree(int order, double distortion) {
   if (distortion > 1.7) return 5;
   return order > 4 ? 3 : 2;
+}
+
+/// Builds the kernels of the levels and the transfers, side by side if the process is alone: with
+/// an empty cache they are most of the set-up. Ranks share out their compiling instead.
+void build_kernels(std::span<const MultigridLevel> levels, std::span<const Transfer> transfers) {
+  std::vector<std::future<void>> builds;
+  const auto start = [&](const Operator& a, bool has_diagonal) {
+    const bool is_alone = a.gather_scatter().comm().size() == 1;
+    const auto policy =
+        is_alone ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    builds.push_back(std::async(policy, [a, has_diagonal] {
+      for (const Operator& part : a.parts()) {
+        part.state().program(fem::Purpose::apply);
+        if (has_diagonal) part.state().program(fem::Purpose::diagonal);
+      }
+    }));
+  };
+  for (const MultigridLevel& level : levels) start(level.a, true);
+  for (const Transfer& transfer : transfers) {
+    start(transfer.to_fine, false);
+    start(transfer.to_coarse, false);
+  }
+  for (std::future<void>& build : builds) build.get();
 }
 
 /// An FP64 solve on vectors of floats.
@@ -85,6 +110,7 @@ std::optional<Cycle> stack_levels(const CoarseSolve& coarse, const Space& lowest
     transfers.push_back(order_transfer(i == 0 ? lowest : levels[i - 1].space, levels[i].space,
                                        {.precision = precision}));
   }
+  build_kernels(levels, transfers);
 
   const SmootherKernels kernels(device, precision);
   LinearOperator cycle =

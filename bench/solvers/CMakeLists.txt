@@ -1,0 +1,8 @@
+# The baseline of docs/solvers.md. Built on request.
+if(TARGET kiln_hypre)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX QUIET)
+  add_executable(bench_boomeramg EXCLUDE_FROM_ALL boomeramg.cpp)
+  target_include_directories(bench_boomeramg SYSTEM PRIVATE ${KILN_HYPRE_INCLUDE_DIR})
+  target_link_libraries(bench_boomeramg PRIVATE kiln kiln_eigen3 ${KILN_HYPRE_LIBRARY} MPI::MPI_CXX)
+endif()
