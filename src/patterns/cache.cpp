@@ -23,6 +23,18 @@ Index capacity_of(const detail::ViewState& view) {
   return view.is_scratch ? scratch_capacity(view) : 0;
 }
 
+void check_scratch(const detail::Call& call, const Usage& usage, const detail::Hardware& hardware) {
+  std::size_t bytes = 0;
+  for (const detail::Capture& capture : call.captures) {
+    if (capture.view == nullptr) continue;
+    bytes += capacity_of(*capture.view) * capture.type->size;
+    require(bytes <= hardware.info.shared_memory_bytes,
+            "{}:{}: with '{}' a team needs {} bytes of scratch memory, but {} has {}",
+            usage.origin.file, usage.origin.line, capture.view->label, bytes, hardware.name,
+            hardware.info.shared_memory_bytes);
+  }
+}
+
 }  // namespace
 
 Variant::Variant(const detail::Call& call, const Usage& usage, const Shape& shape,
@@ -37,6 +49,7 @@ Variant::Variant(const detail::Call& call, const Usage& usage, const Shape& shap
       views_.push_back({i, view->unit_dimension, capacity_of(*view), view->label});
     }
   }
+  check_scratch(call, usage, *device->hardware);
   for (const detail::Reduction& each : call.reductions) reducers_.push_back(each.reducer);
   try {
     build(call, usage, shape, detail::Access::device(device));

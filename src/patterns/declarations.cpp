@@ -60,6 +60,18 @@ std::vector<std::string> names_in(Tokens tokens) {
   return names;
 }
 
+/// Makes `enum class E { a }` into `enum E { E_a }`.
+void unscope_enum(std::vector<Token>& tokens) {
+  if (tokens.size() < 4 || !tokens[0].is("enum") || !tokens[1].is_any({"class", "struct"})) return;
+  tokens.erase(tokens.begin() + 1);
+  const std::vector<std::string> names = names_in(tokens);
+  for (std::size_t at = 2; at < tokens.size(); ++at) {
+    if (std::find(names.begin(), names.end(), tokens[at].text) != names.end()) {
+      tokens[at].text = tokens[1].text + "_" + tokens[at].text;
+    }
+  }
+}
+
 void split_declarations(Tokens rest, const std::string& scope, const patterns::Origin& origin,
                         std::vector<Declared>& into) {
   while (!rest.empty()) {
@@ -84,15 +96,17 @@ void split_declarations(Tokens rest, const std::string& scope, const patterns::O
       end = patterns::after_brackets(rest, end);
     }
     if (!is_function) end = patterns::find_outside(rest, ";");
-    const Tokens tokens = rest.first(patterns::after_brackets(rest, end));
-    into.push_back({{tokens.begin(), tokens.end()},
+    const Tokens own = rest.first(patterns::after_brackets(rest, end));
+    std::vector<Token> tokens(own.begin(), own.end());
+    unscope_enum(tokens);
+    into.push_back({tokens,
                     is_function ? std::vector{patterns::token_at(rest, parameters - 1).text}
                                 : names_in(tokens),
                     scope,
                     origin,
                     is_function,
                     {header.begin(), header.end()}});
-    rest = rest.subspan(tokens.size());
+    rest = rest.subspan(own.size());
   }
 }
 

@@ -46,11 +46,12 @@ class Generator {
     add_numbers();
     for (std::size_t i = 0; i < call_.captures.size(); ++i) add_capture(i);
     call_.space.is_league ? add_team() : add_indices();
+    const std::string asking = prefetch_function();
     add_reducers();
     const std::string body = body_function();
     const bool takes_simd = !context_.uses_atomics && !context_.resists_simd;
     const std::string own_code = prelude(has_wide_offsets(), takes_simd, context_.uses_atomics) +
-                                 context_.definitions() + body;
+                                 context_.definitions() + body + asking;
     validate(own_code, context_);
     program_.text = own_code + "\n#line 1 \"kiln/patterns\"\n" + macros() + schedule();
     return std::move(program_);
@@ -233,9 +234,21 @@ class Generator {
     define("STORE_RESULT(kiln_total)", "{ " + stores + "}");
     define("IS_SUM", is_plain_sum ? "1" : "0");
     define("LOOKS_BACK", program_.needs_zeroed_parts ? "1" : "0");
-    define("LANES", keeps_order || bytes > 64 ? "1" : !is_number ? "4" : bytes == 8 ? "16" : "32");
+    define("LANES", keeps_order || bytes > 64 ? "1" : !is_number ? "4" : "STEPS");
     add_parameter(program_.needs_zeroed_parts ? "ulong*" : "kiln_value*", "parts", Binding::pointer,
                   call_.captures.size());
+  }
+
+  /// It takes the captures and the indices, which are all that the body has been given so far.
+  std::string prefetch_function() {
+    const bool is_wanted = shape_.ahead != 0 && !call_.space.is_league;
+    const std::string statements =
+        is_wanted ? rewriter_.prefetches(usage_.lambda, call_.space.rank) : "";
+    define("AHEAD", std::to_string(statements.empty() ? 0 : shape_.ahead));
+    if (statements.empty()) return "";
+    define("PREFETCH", fmt::format("kiln_ask({});", join(body_arguments_, ", ")));
+    return fmt::format("inline void kiln_ask({}) {{ {}{{{}}}}}\n", join(body_parameters_, ", "),
+                       context_.template_arguments(), rewriter_.with_views(statements));
   }
 
   std::string body_function() {

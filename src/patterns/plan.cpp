@@ -97,6 +97,9 @@ class Planner {
       shape_.block = static_cast<int>(power_below(
           std::clamp<Index>(fitting, 1, std::min(knob("BLOCK", 256), device_.max_group_size))));
     }
+    if (!shape_.is_gpu) shape_.steps = knob("LANES", 32);
+    if (!shape_.is_gpu && (call_.pattern != Pattern::loop || space_.is_league))
+      shape_.ahead = knob("AHEAD", 256);
     if (space_.is_league) return league();
     if (call_.pattern == Pattern::scan) return shape_.is_gpu ? gpu_scan() : cpu_scan();
     if (space_.rank > 1 || space_.has_tiles) box();
@@ -205,6 +208,7 @@ class Planner {
   }
 
   void given_tiles() {
+    shape_.ahead = 0;
     std::array<Index, max_rank> tile{};
     Index places = 1;
     for (int k = 0; k < space_.rank; ++k) {
@@ -228,16 +232,17 @@ class Planner {
     if (!shape_.is_gpu) {
       std::array<Index, max_rank> tile{};
       tile.fill(1);
-      tile[fastest] = knob("TF", 64);
-      tile[rival] = knob("TG", 64);
+      tile[fastest] = knob("TF", 32);
+      tile[rival] = knob("TG", 32);
+      shape_.ahead = knob("AHEAD", 32);
       return cpu_tiles(tile);
     }
-    const int a = knob("A", 8), b = knob("B", 4);
+    const int a = knob("A", 8), b = knob("B", 1);
     add_level(fastest, a);
     add_level(rival, 32 / a);
     add_level(fastest, b);
     add_level(rival, shape_.block / 32 / b);
-    add_steps(knob("SF", 0) ? fastest : rival, usage_.is_light ? knob("STEPS", 4) : 1);
+    add_steps(knob("SF", 0) ? fastest : rival, usage_.is_light ? knob("STEPS", 2) : 1);
     gpu_tiles(true);
   }
 
@@ -251,11 +256,12 @@ class Planner {
     }
     if (!shape_.is_gpu) {
       if (walked == order[1]) return;
+      shape_.ahead = 0;
       std::array<Index, max_rank> tile{};
       tile.fill(1);
       tile[order[0]] = even_part(order[0], 2048);
       tile[order[1]] =
-          even_part(order[1], std::max<Index>(knob("PLANE", 16384) / tile[order[0]], 4));
+          even_part(order[1], std::max<Index>(knob("PLANE", 32768) / tile[order[0]], 4));
       const Index columns =
           divide_up(extent(order[0]), tile[order[0]]) * divide_up(extent(order[1]), tile[order[1]]);
       const Index cuts = divide_up(
@@ -268,7 +274,7 @@ class Planner {
     add_level(order[0], width);
     add_steps(walked,
               has_steps
-                  ? static_cast<int>(power_below(std::min<Index>(knob("STEPS", 4), extent(walked))))
+                  ? static_cast<int>(power_below(std::min<Index>(knob("STEPS", 2), extent(walked))))
                   : 1);
     add_level(order[1], shape_.block / width);
     gpu_tiles(true);
@@ -329,9 +335,12 @@ class Planner {
   }
 
   void gpu_scan() {
+    shape_.block = std::min(shape_.block, knob("SB", 128));
     // An odd number of steps keeps the threads' runs in different banks of shared memory.
     const auto fitting = static_cast<int>(shared_budget / shape_.block / value_bytes(call_));
-    shape_.steps = knob("STEPS", std::clamp((fitting - 1) | 1, 1, usage_.is_light ? 15 : 3));
+    shape_.steps =
+        knob("STEPS", std::clamp((fitting - 1) | 1, 1,
+                                 usage_.is_light && numbers_.points >= many_points ? 31 : 7));
     shape_.is_single_pass = starts_groups_in_order(device_);
     numbers_.groups =
         std::max<Index>(divide_up(numbers_.points, Index{shape_.block} * shape_.steps), 1);
@@ -385,7 +394,7 @@ class Planner {
 bool Shape::operator==(const Shape& other) const {
   const auto fields = [](const Shape& s) {
     return std::tie(s.is_gpu, s.is_wide, s.is_tiled, s.is_single_pass, s.level_count, s.step_level,
-                    s.order, s.block, s.steps, s.vector_length);
+                    s.order, s.block, s.steps, s.vector_length, s.ahead);
   };
   return fields(*this) == fields(other) &&
          std::equal(levels.begin(), levels.begin() + level_count, other.levels.begin());

@@ -29,6 +29,7 @@ struct Shape {
   int block = 1;                               ///< The threads in a group.
   int steps = 1;                               ///< The points that each takes of a tile.
   int vector_length = 1;
+  int ahead = 0;  ///< How many points further on a CPU prefetches; 0 if it does not.
   std::array<Level, max_rank + 1> levels;  ///< Only `level_count` of them are set.
 
   bool operator==(const Shape& other) const;

@@ -1,9 +1,12 @@
 #include "patterns/rewriter.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <numbers>
+#include <set>
 
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kiln::patterns {
 namespace {
@@ -66,6 +69,45 @@ std::string Rewriter::with_views(const std::string& code) const {
     after += fmt::format("#undef {}\n", view_name);
   }
   return before + code + after;
+}
+
+std::string Rewriter::prefetches(const Lambda& lambda, std::size_t rank) {
+  const Tokens body = lambda.statements;
+  std::vector<Tokens> accesses;
+  std::set<std::string> used_elsewhere;
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    const Tokens indices = token_at(body, at + 1).is("(") ? inside(body, at + 1) : Tokens{};
+    const auto is_simple = [&](const Token& token) {
+      return token.is_any({"+", "-", "*", ","}) || (token.is_name && token.scope.empty()) ||
+             std::isdigit(static_cast<unsigned char>(token.text[0])) != 0;
+    };
+    if (!indices.empty() && views_.contains(body[at].text) &&
+        !token_at(body, at - 1).is_any({".", "->"}) &&
+        std::all_of(indices.begin(), indices.end(), is_simple)) {
+      accesses.push_back(body.subspan(at, indices.size() + 3));
+      at += indices.size() + 2;
+    } else if (body[at].is_name) {
+      used_elsewhere.insert(body[at].text);
+    }
+  }
+  std::set<std::string> indices;
+  for (std::size_t i = 0; i < lambda.parameters.size(); ++i) {
+    (i < rank ? indices : used_elsewhere).insert(lambda.parameters[i].name);
+  }
+  std::set<std::string> statements;
+  for (const Tokens access : accesses) {
+    const auto is_index = [&](const Token& token) { return indices.contains(token.text); };
+    const auto is_unknown = [&](const Token& token) {
+      return !is_index(token) && used_elsewhere.contains(token.text);
+    };
+    if (std::any_of(access.begin() + 1, access.end(), is_index) &&
+        std::none_of(access.begin() + 1, access.end(), is_unknown)) {
+      statements.insert(fmt::format("prefetch(&{}); ", rewrite(access)));
+    }
+  }
+  constexpr std::size_t most_streams = 4;  // More would crowd out the loads themselves.
+  if (is_checked_ || statements.size() > most_streams) return "";
+  return join({statements.begin(), statements.end()}, "");
 }
 
 void Rewriter::refuse(std::string_view message, Tokens tokens, std::size_t at) const {
@@ -140,6 +182,15 @@ std::string Rewriter::name(Tokens tokens, std::size_t& at) {
     }
   }
   if (!word.scope.empty()) {
+    // The last of the qualifiers may be an enum.
+    const std::size_t colons = word.scope.rfind("::");
+    const bool is_nested = colons != std::string::npos;
+    const Token type{word.scope.substr(is_nested ? colons + 2 : 0),
+                     is_nested ? word.scope.substr(0, colons) : ""};
+    for (const std::string& enumerator : {type.text + "_" + word.text, word.text}) {
+      if (context_.need(type, false) && context_.need({enumerator, type.scope}, false))
+        return ++at, enumerator;
+    }
     refuse(
         fmt::format("a kernel does not have '{}'; declare it with KILN_DECLARE", spell({&word, 1})),
         tokens, at);
@@ -200,6 +251,10 @@ std::string Rewriter::standard_name(Tokens tokens, std::size_t& at) {
   if (word.scope == "std::numbers" && numbers.contains(word.text)) {
     ++at;
     return Define(numbers.at(word.text)).text();
+  }
+  if (word.is("swap") && !is_template) {
+    context_.define("kiln_swap", "KILN_SWAPS");
+    return ++at, "kiln_swap";
   }
   if (word.scope == "std" && !is_template) return "std::" + tokens[at++].text;
   if (word.is("numeric_limits") && token_at(tokens, end + 2).is("(")) {

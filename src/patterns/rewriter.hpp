@@ -31,6 +31,9 @@ class Rewriter {
 
   /// Tokens that hold no nested pattern.
   [[nodiscard]] std::string rewrite(Tokens tokens);
+  /// Statements that ask the cache for what a lambda's `statements` will touch, where that follows
+  /// from its first `rank` parameters and from variables that it leaves alone.
+  [[nodiscard]] std::string prefetches(const Lambda& lambda, std::size_t rank);
   /// `code` between the definitions of the views' macros and their removal.
   [[nodiscard]] std::string with_views(const std::string& code) const;
 

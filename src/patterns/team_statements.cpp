@@ -153,7 +153,7 @@ std::string TeamTranslator::simple_statement(Tokens tokens, std::size_t& at) {
       rest.push_back(own[i++]);
       continue;
     }
-    if (holds_any(rest, {"?", "&&", "||"}) || find_outside(rest, ",") < rest.size()) {
+    if (holds_any(rest, {"?", "&&", "||", "and", "or"}) || find_outside(rest, ",") < rest.size()) {
       origin_.refuse("give this nested pattern a statement of its own", own);
     }
     const std::string result = fmt::format("kiln_result_{}", ++ids_);

@@ -59,8 +59,8 @@ void validate(const std::string& code, const Context& context) {
     check_calls(program);
   } catch (const Error& error) {
     fail(error.kind(),
-         "{}\n{}:{}: note: this body can use only what it captures, what KILN_DECLARE declares, "
-         "and the C++ that docs/patterns.md lists",
+         "{}\n{}:{}: note: this body can use only what it captures, the types and constants that "
+         "KILN_TEMPLATE_LAMBDA lists, what KILN_DECLARE declares, and the C++ of docs/patterns.md",
          error.what(), context.origin().file, context.origin().line);
   }
   for (const HostStruct& host : context.host_structs()) check_layout(program, host);

@@ -86,7 +86,8 @@ std::string cpu_tiled(const Shape& shape, int rank) {
 
 std::string walk_macros(const Shape& shape, int rank) {
   if (shape.is_gpu) return shape.is_tiled ? gpu_tiled(shape, rank) : gpu_flat(shape, rank);
-  return fmt::format("#define FASTEST(name) name##{}\n", shape.order[0]) +
+  return fmt::format("#define FASTEST(name) name##{}\n#define SECOND(name) name##{}\n",
+                     shape.order[0], shape.order[1]) +
          (shape.is_tiled ? cpu_tiled(shape, rank) : flat_indices(shape, rank));
 }
 

@@ -120,6 +120,18 @@ TEST_P(Bench, RunsEachPortableKernelBesideItsNativeVersion) {
   }
 }
 
+TEST_P(Bench, RunsEachPatternBesideItsNativeVersion) {
+  if (GetParam() == "serial") GTEST_SKIP() << "the same sources run on cpu";
+  const Json runs = runs_of({"bench", "patterns", "--dofs", "40k"}, GetParam());
+  EXPECT_EQ(runs.size(), 8U);
+  for (const Json& run : runs) {
+    EXPECT_LT(run.at("error"), 1e-13) << run;
+    if (GetParam() == "cpu" || GetParam() == "cuda") {
+      EXPECT_LT(run.at("baseline_error"), 1e-13);
+    }
+  }
+}
+
 TEST(BenchCommand, TheCheckDeviceFindsNoFaultInItsKernels) {
   EXPECT_EQ(runs_of({"bench", "bk5,portability", "-p", "2", "--dofs", "300", "--variant",
                      "generic,gemm", "--kernel", "stream,reduction,transpose,bk5,sweep"},

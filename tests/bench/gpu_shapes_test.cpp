@@ -87,6 +87,10 @@ TEST(GpuShapes, CompileForCudaWithoutSpills) {
       "bench/native/wave.cu",
       options_of("NX=96 NY=96 PITCH=160 PLANE=16800 ORIGIN=134400 BX=8 BY=32 BZ=96 GROUPS=2",
                  Language::native));
+  for (const std::string kernel : {"stencil", "scan", "matvec"}) {
+    expect_no_spill("bench/native/" + kernel + ".cu",
+                    options_of("WIDTH=64 ROWS=4 BLOCK=128 STEPS=8", Language::native));
+  }
   for (const auto& [kernel, shape] : portable_shapes()) {
     expect_no_spill("bench/portability/" + kernel + ".okl", options_of(shape));
     expect_no_spill("bench/native/" + kernel + ".cu", options_of(shape, Language::native));

@@ -11,6 +11,7 @@ KILN_DECLARE(
   using real = float;
   constexpr int axes = 3;
   enum Kind { light, heavy };
+  enum class Phase { p, q = 3, r };
   struct Particle { real velocity[axes]; Kind kind; };
   inline real mass(const Particle& p) { return p.kind == heavy ? 4 : 1; }
   inline real energy(const Particle& p) {
@@ -56,7 +57,10 @@ TEST_P(Bodies, ShareDeclarationsWithTheHost) {
         auto& p = particles(i);
         sum += physics::energy(p) + TWICE(physics::energy(extra)) +
                physics::trace(a) / static_cast<double>(a.size());
-        sum += std::sqrt(16.0) * std::cos(std::numbers::pi);
+        double root = 9, other = 16;
+        if (physics::Phase(4) == physics::Phase::r && extra.kind == physics::Kind::light)
+          std::swap(root, other);
+        sum += std::sqrt(root) * std::cos(std::numbers::pi);
       }));
   EXPECT_EQ(physics::energy(extra), 2);
   EXPECT_DOUBLE_EQ(total, 18 + 12.5 + 2 * (4 + 41 / 4.0 - 4));
@@ -140,6 +144,10 @@ TEST(CheckDevice, NamesTheViewAndTheIndicesOfABadAccess) {
   EXPECT_TRUE(fails_with(
       [&] { parallel_for(1, KILN_LAMBDA((a, unset), (int i) { a(i, i) = unset(2, 3); })); },
       {"uninitialised", "unset(2, 3)"}));
+  const Scratch<int> huge("huge", 1 << 20);
+  EXPECT_TRUE(fails_with(
+      [&] { parallel_for(check, Teams(1), KILN_LAMBDA((huge), (const Team&) { huge(0) = 1; })); },
+      {"'huge'", "4194304 bytes"}));
   const Scratch<int> tile("tile", 4);
   EXPECT_TRUE(fails_with(
       [&] {
