@@ -1,5 +1,6 @@
 #include "bench/command.hpp"
 #include "cli/command.hpp"
+#include "flow/command.hpp"
 #include "info/info.hpp"
 #include "kernels/commands.hpp"
 #include "solve/solve.hpp"
@@ -13,6 +14,7 @@ void add_subcommands(kiln::cli::Command& kiln) {
   kiln::cli::add_solve(kiln);
   kiln::transport::add_command(kiln);
   kiln::wave::add_command(kiln);
+  kiln::flow::add_command(kiln);
   kiln::bench::add_command(kiln);
   kiln::tune::add_command(kiln);
   kiln::cli::add_info(kiln);

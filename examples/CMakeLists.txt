@@ -20,6 +20,7 @@ kiln_example(native_kernel native_kernel/main.cpp Kiln::kiln)
 kiln_example(patterns patterns/main.cpp Kiln::kiln)
 kiln_example(weak_form weak_form/main.cpp Kiln::kiln)
 kiln_example(elasticity elasticity/main.cpp Kiln::kiln)
+kiln_example(minimal_surface minimal_surface/main.cpp Kiln::kiln)
 
 kiln_example(add_vectors_occa add_vectors/occa.cpp OCCA::libocca)
 kiln_example(add_vectors_c add_vectors/main.c OCCA::libocca)

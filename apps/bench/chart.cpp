@@ -101,7 +101,7 @@ std::string escape_markup(std::string_view text) {
 }
 
 std::string to_svg(const Chart& chart) {
-  const Axis x(chart, &Point::x, true, left, right);
+  const Axis x(chart, &Point::x, chart.is_x_logarithmic, left, right);
   const Axis y(chart, &Point::y, chart.is_y_logarithmic, bottom, top);
   std::string body = text_at((left + right) / 2, top - 16, "middle", chart.title) +
                      text_at((left + right) / 2, bottom + 40, "middle", chart.x_label) +

@@ -20,13 +20,14 @@ struct Curve {
   std::vector<Point> points;
 };
 
-/// Curves of positive values. The x axis is logarithmic.
+/// Curves of positive values.
 struct Chart {
   std::string title;
   std::string x_label;
   std::string y_label;
   bool is_y_logarithmic = false;
   std::vector<Curve> curves;
+  bool is_x_logarithmic = true;
 };
 
 [[nodiscard]] std::string to_svg(const Chart& chart);

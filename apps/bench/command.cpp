@@ -7,6 +7,7 @@
 #include "bench/bakeoff.hpp"
 #include "bench/blas1.hpp"
 #include "bench/ceilings.hpp"
+#include "bench/flow.hpp"
 #include "bench/nekbone.hpp"
 #include "bench/patterns.hpp"
 #include "bench/portability.hpp"
@@ -22,11 +23,12 @@ constexpr std::int64_t startup_dofs = 30'000;
 struct Selection {
   explicit Selection(std::string_view list) {
     std::vector<std::string> names = Problem::names();
-    names.insert(names.end(), {"nekbone", "blas1", "patterns", "portability"});
+    names.insert(names.end(), {"nekbone", "blas1", "flow", "patterns", "portability"});
     for (const std::size_t place : parse_names("benchmark", list, names)) {
       if (const auto problem = Problem::named(names[place])) problems.push_back(*problem);
       nekbone = nekbone || names[place] == "nekbone";
       blas1 = blas1 || names[place] == "blas1";
+      flow = flow || names[place] == "flow";
       patterns = patterns || names[place] == "patterns";
       portability = portability || names[place] == "portability";
     }
@@ -35,13 +37,14 @@ struct Selection {
   std::vector<Problem> problems;
   bool nekbone = false;
   bool blas1 = false;
+  bool flow = false;
   bool patterns = false;
   bool portability = false;
 };
 
 void require_parallel(const Selection& selection, const Options& options) {
-  if (selection.blas1 || selection.portability || options.startup || !options.libceed.empty() ||
-      !options.variants.empty()) {
+  if (selection.blas1 || selection.flow || selection.portability || options.startup ||
+      !options.libceed.empty() || !options.variants.empty()) {
     throw Error(
         ErrorKind::invalid_argument,
         "several ranks run bp1 to bp6, bk1 to bk6 and nekbone alone, and without --startup, "
@@ -69,6 +72,7 @@ Results run_benchmarks(const Options& options) {
   if (selection.nekbone) add(run_nekbone(device, options));
   if (selection.blas1) add(run_blas1(device, options));
   if (selection.patterns) add(run_patterns(device, options));
+  if (selection.flow) add(run_flow(device, options));
   if (selection.portability) add(run_portability(device, options));
   results.device = device.name();
   results.description = device.info().description;
@@ -108,7 +112,8 @@ void add_command(cli::Command& kiln) {
       kiln.subcommand("bench", "Check and time the CEED bake-off problems and other kernels");
   command
       .option("BENCHMARKS", options->benchmarks,
-              "One or more of bp1 to bp6, bk1 to bk6, nekbone, blas1, patterns and portability, with commas")
+              "One or more of bp1 to bp6, bk1 to bk6, nekbone, blas1, flow, patterns and "
+              "portability, with commas")
       .required();
   add_case_options(command, *options);
   command.option("--trials", options->trials, "How often each case is timed").range(1, 100'000);

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,6 +29,7 @@ struct Run {
   Statistics time;        ///< Of one call; for a BP, of one apply.
   double bytes = 0;       ///< The least traffic of one call; 0 if there is no floor.
   double flops = 0;
+  bool has_arithmetic_floor = false;    ///< Whether `flops` may set the floor too.
   double error = 0;                     ///< Relative to the plain reference.
   std::optional<Statistics> iteration;  ///< Of one iteration of a BP's solver.
   std::optional<Baseline> baseline;
@@ -52,7 +54,8 @@ struct Results {
   std::vector<Run> runs;
 
   [[nodiscard]] double floor_seconds(const Run& run) const {
-    return run.bytes / ceilings.bytes_per_second;
+    return std::max(run.bytes / ceilings.bytes_per_second,
+                    run.has_arithmetic_floor ? run.flops / ceilings.flops_per_second : 0);
   }
 };
 

@@ -69,6 +69,11 @@ class Operator {
   /// has the same point data and the same context memory.
   [[nodiscard]] Operator on_space(const Space& space) const;
 
+  /// The Jacobian of the active outputs with respect to the active inputs, as a new operator. It
+  /// reads `u` at each apply, and shares this operator's context and other vectors. Throws
+  /// `ErrorKind::compilation`, with the place, for what cannot be differentiated.
+  [[nodiscard]] Operator linearize(const Memory& u) const;
+
   /// Overwrites `y`, and any output that has a vector of its own. Pass `{}` for a side that has no
   /// active field. No output may overlap an input. The call does not wait.
   void apply(const Memory& x = {}, const Memory& y = {}) const;

@@ -16,6 +16,7 @@ enum class Schedule : std::uint8_t {
   threads,  ///< A thread for each element. For GPUs, at the lowest orders.
   lanes,    ///< A SIMD lane for each element. For CPUs.
   unfused,  ///< Each step is a kernel of its own. It takes any operator.
+  points,   ///< A thread for each point, at order 1 with two points a side; elsewhere, `lines`.
 };
 
 /// Settings that change an operator's speed and, but for rounding, not its result. -1 and

@@ -76,10 +76,13 @@ class Search {
     if (is_gpu && plan_.basis.points_per_element() <= 125) {
       consider({Schedule::lines});
       consider({Schedule::threads});
+      consider({Schedule::points});
     }
     const int slab = plan_.slab();
     if (best_.schedule == Schedule::lanes) {
       vary(&Tuning::batch, {std::max(1, best_.batch / 2), std::min(16, best_.batch * 2)});
+    } else if (best_.schedule == Schedule::points) {
+      vary(&Tuning::batch, {4, 8, 16, 32});
     } else if (best_.schedule == Schedule::threads) {
       vary(&Tuning::batch, {64, 128, 256});
     } else {

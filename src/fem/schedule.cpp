@@ -36,6 +36,33 @@ void check_lanes(int batch) {
           "the lanes schedule takes a batch of 1, 2, 4, 8 or 16 elements, not {}", batch);
 }
 
+/// Whether every field has a node at each end, and the rule a point near each, alike on both sides.
+bool suits_points(const Plan& plan) {
+  if (plan.is_dense() || plan.q() != 2) return false;
+  const Quadrature& rule = plan.basis.rule();
+  const auto suits = [&](const Channel& channel) {
+    return !channel.basis || (channel.route != Route::squared && channel.basis->rule() == rule &&
+                              channel.basis->nodes() == std::vector{-1.0, 1.0});
+  };
+  return rule.points[0] < 0 && rule.points[0] == -rule.points[1] && rule.weights.size() == 2 &&
+         rule.weights[0] == rule.weights[1] && std::ranges::all_of(plan.in.channels, suits) &&
+         std::ranges::all_of(plan.out.channels, suits);
+}
+
+void map_points(const Plan& plan, std::size_t limit, Tuning& tuning) {
+  const int width = plan.basis.points_per_element();
+  settle(tuning.batch, 128 / width);
+  settle(tuning.resident, 384);
+  settle(tuning.prefetch, 0);
+  tuning.batch = std::min(tuning.batch, plan.device.info().max_group_size / width);
+  tuning.padding = 0;
+  std::size_t staged_bytes = 0;
+  for (const Channel& input : plan.in.channels)
+    staged_bytes += 2 * sizeof(double) * input.components();
+  const int threads = std::max(tuning.resident, tuning.batch * width);
+  if (staged_bytes * threads + reduction_bytes > limit) tuning.prefetch = 0;
+}
+
 /// Stored data is laid out for one schedule, and is most of the traffic: follow it where possible.
 Schedule choose_schedule(const Plan& plan) {
   const int cubes = std::max(plan.in.cubes(), plan.out.cubes());
@@ -45,6 +72,7 @@ Schedule choose_schedule(const Plan& plan) {
   const int direct = std::ranges::any_of(plan.in.channels, is_direct) ? 4 : 0;
   const Schedule preferred = default_schedule(plan.device.info(), plan.basis, cubes + direct);
   const int stored = plan.largest_stored_input();
+  if (preferred == Schedule::lines && suits_points(plan)) return Schedule::points;
   if (preferred != Schedule::threads || stored < 0) return preferred;
   return plan.in.channels[stored].map().layout.lanes > 1 ? Schedule::threads : Schedule::lines;
 }
@@ -146,7 +174,7 @@ LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int compo
   }
   const int dimension = basis.is_tensor() ? basis.dimension() : 1;
   const int q = basis.is_tensor() ? basis.rule().size() : basis.points_per_element();
-  if (schedule == Schedule::lines && dimension > 1) {
+  if ((schedule == Schedule::lines || schedule == Schedule::points) && dimension > 1) {
     return LocalLayout::by_slabs(dimension, q, components, own_axis(basis), 1);
   }
   int lanes = thread_lanes;
@@ -186,15 +214,19 @@ Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared
   Mapping mapping{wanted};
   Tuning& tuning = mapping.tuning;
   if (tuning.schedule == Schedule::automatic) tuning.schedule = choose_schedule(plan);
+  if (tuning.schedule == Schedule::points && !suits_points(plan)) tuning = {Schedule::lines};
   // In one dimension an element is a single line.
   if (tuning.schedule == Schedule::lines && plan.dimension() == 1) {
     tuning.schedule = Schedule::threads;
   }
 
+  const std::size_t available = plan.device.info().shared_memory_bytes;
+  const std::size_t limit =
+      shared_memory_bytes > 0 ? std::min(shared_memory_bytes, available) : available;
   if (tuning.schedule == Schedule::lines) {
-    const std::size_t available = plan.device.info().shared_memory_bytes;
-    map_lines(plan, shared_memory_bytes > 0 ? std::min(shared_memory_bytes, available) : available,
-              mapping);
+    map_lines(plan, limit, mapping);
+  } else if (tuning.schedule == Schedule::points) {
+    map_points(plan, limit, tuning);
   } else {
     map_batches(plan, mapping);
   }

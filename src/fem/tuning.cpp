@@ -8,8 +8,8 @@
 namespace kiln {
 namespace {
 
-constexpr std::array<std::string_view, 5> schedule_names{"automatic", "lines", "threads", "lanes",
-                                                         "unfused"};
+constexpr std::array<std::string_view, 6> schedule_names{"automatic", "lines",   "threads",
+                                                         "lanes",     "unfused", "points"};
 
 struct Setting {
   std::string_view name;
@@ -30,9 +30,10 @@ std::string_view trimmed(std::string_view text) {
 void set(Tuning& tuning, std::string_view name, std::string_view value) {
   if (name == "schedule") {
     const auto* known = std::ranges::find(schedule_names, value);
-    require(known != schedule_names.end(),
-            "there is no schedule '{}'; there are automatic, lines, threads, lanes and unfused",
-            value);
+    require(
+        known != schedule_names.end(),
+        "there is no schedule '{}'; there are automatic, lines, threads, lanes, points and unfused",
+        value);
     tuning.schedule = static_cast<Schedule>(known - schedule_names.begin());
     return;
   }

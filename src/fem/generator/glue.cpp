@@ -213,6 +213,7 @@ Generated generate(const Plan& plan, const Mapping& mapping) {
     glue.parameter("const int", "column", [](const Call& call) { return call.column; });
   }
   if (plan.is_dense()) return write_dense_kernel(glue);
+  if (mapping.tuning.schedule == Schedule::points) return write_points_kernel(glue);
   return mapping.tuning.schedule == Schedule::lines ? write_lines_kernel(glue)
                                                     : write_batch_kernel(glue);
 }

@@ -82,6 +82,7 @@ class Glue {
 [[nodiscard]] std::string entry_type(const Channel& channel);
 
 [[nodiscard]] Generated write_lines_kernel(Glue& glue);
+[[nodiscard]] Generated write_points_kernel(Glue& glue);
 [[nodiscard]] Generated write_batch_kernel(Glue& glue);
 [[nodiscard]] Generated write_dense_kernel(Glue& glue);
 

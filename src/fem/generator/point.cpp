@@ -29,13 +29,6 @@ const char* context_qualifier(const Definition& all) {
   return all.function.writes_context ? "" : "const ";
 }
 
-/// A name that can stand between the quotes of an #include.
-std::string include_name(std::string name) {
-  std::ranges::replace_if(
-      name, [](char c) { return c == '"' || c == '\\' || c == '\n' || c == '\r'; }, '_');
-  return name.empty() ? "point function" : name;
-}
-
 /// Ports that lead to the same quantity are summed.
 void write_outputs(Glue& glue, const PointAccess& access) {
   const std::vector<Port>& ports = glue.plan.out.ports;
@@ -154,6 +147,12 @@ void write_point(Glue& glue, const PointAccess& access) {
   call_point_function(glue);
   if (glue.plan.purpose == Purpose::energy) access.add_energy(energy_at_point(glue.plan));
   write_outputs(glue, access);
+}
+
+std::string include_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](char c) { return c == '"' || c == '\\' || c == '\n' || c == '\r'; }, '_');
+  return name.empty() ? "point function" : name;
 }
 
 bool uses_weight(const Plan& plan) {

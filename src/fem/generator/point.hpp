@@ -31,6 +31,9 @@ struct PointAccess {
 /// An output may therefore take an input's place.
 void write_point(Glue& glue, const PointAccess& access);
 
+/// A name that can stand between the quotes of an #include.
+[[nodiscard]] std::string include_name(std::string name);
+
 [[nodiscard]] bool uses_weight(const Plan& plan);
 
 [[nodiscard]] Quantity quantity_of(const Port& port, int entry);

@@ -1,0 +1,229 @@
+#include "flow/command.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "cli/json.hpp"
+#include "cli/memory.hpp"
+#include "cli/output_path.hpp"
+#include "flow/layer.hpp"
+#include "flow/march.hpp"
+#include "kiln/write_file.hpp"
+
+namespace kiln::flow {
+namespace {
+
+using cli::refuse;
+
+struct Arguments {
+  Plate plate;
+  std::string mesh;
+  Marching marching;
+  std::string device;
+  std::string output;
+  std::string plot;
+  bool json = false;
+};
+
+struct Report {
+  std::string device;
+  int ranks = 1;
+  std::size_t unknowns = 0;
+  Outcome outcome;
+  std::vector<WallPoint> wall;
+  double drag = 0;
+  double seconds = 0;
+};
+
+void check_range(const char* flag, double value, double least, double most) {
+  if (value >= least && value <= most) return;
+  refuse("{} must lie between {:g} and {:g}, not {}", flag, least, most, value);
+}
+
+/// Refuses a run that cannot fit, before anything is allocated.
+void check_size(const Plate& plate, const Marching& marching, const Device& device, int ranks) {
+  double nodes = 1, elements = 1;
+  for (const std::int64_t count : plate.elements) {
+    nodes *= static_cast<double>(count * plate.order + 1);
+    elements *= static_cast<double>(count);
+  }
+  const double entries = elements * std::pow(unknowns * std::pow(plate.order + 1, 3), 2) / ranks;
+  const double bytes =
+      marching.preconditioner == "lu" ? 100 * entries : 3500 * unknowns * nodes / ranks;
+  cli::require_memory(device, bytes, "this --mesh and --preconditioner");
+  if (nodes * unknowns > INT32_MAX) refuse("--mesh gives more than {} unknowns", INT32_MAX);
+}
+
+Plate read_plate(const Arguments& arguments) {
+  Plate plate = arguments.plate;
+  const Marching& marching = arguments.marching;
+  check_range("--mach", plate.mach, 1e-4, 0.7);
+  check_range("--reynolds", plate.reynolds, 10, 1e8);
+  check_range("--step", marching.step, 1e-12, 1e12);
+  check_range("--end-time", marching.end_time, 1e-12, 1e12);
+  check_range("--rtol", marching.rtol, 1e-14, 0.5);
+  check_range("--checkpoint-every", marching.checkpoint_seconds, 0, 1e9);
+  std::vector<std::int64_t> counts{48 / plate.order, 32 / plate.order};
+  if (!arguments.mesh.empty()) {
+    counts =
+        box_counts(arguments.mesh.starts_with("box:") ? arguments.mesh : "box:" + arguments.mesh);
+  }
+  counts.resize(3, 1);
+  if (counts[0] < 4 || counts[1] < 2)
+    refuse("--mesh needs 4x2 elements or more, not {}", arguments.mesh);
+  std::ranges::copy(counts, plate.elements.begin());
+  cli::check_output("--output", arguments.output, {marching.checkpoint, marching.restart});
+  cli::check_output("--plot", arguments.plot,
+                    {marching.checkpoint, marching.restart, arguments.output});
+  return plate;
+}
+
+void print_json(const Plate& plate, const Marching& marching, const Report& report) {
+  const Outcome& outcome = report.outcome;
+  cli::JsonReport json;
+  json.text("device", report.device);
+  json.integer("ranks", report.ranks);
+  json.number("mach", plate.mach);
+  json.number("reynolds", plate.reynolds);
+  json.text("mesh", plate.mesh());
+  json.integer("order", plate.order);
+  json.integer("unknowns", static_cast<std::int64_t>(report.unknowns));
+  json.text("scheme", marching.scheme);
+  json.flag("converged", outcome.status == NewtonStatus::converged);
+  json.integer("steps", outcome.steps);
+  json.integer("linear_iterations", outcome.linear_iterations);
+  if (marching.scheme == "steady") {
+    json.number("relative_residual", outcome.relative_residual);
+  } else {
+    json.number("time", outcome.time);
+  }
+  json.number("drag_coefficient", report.drag);
+  json.number("friction_error", friction_error(report.wall));
+  json.number("seconds", report.seconds);
+  for (std::size_t i = 0; i < report.wall.size(); ++i) {
+    json.number(fmt::format("wall/{}/x", i), report.wall[i].x);
+    json.number(fmt::format("wall/{}/reynolds_x", i), report.wall[i].reynolds_x);
+    json.number(fmt::format("wall/{}/skin_friction", i), report.wall[i].skin_friction);
+  }
+  json.print();
+}
+
+void print_text(const Plate& plate, const Marching& marching, const Report& report) {
+  const Outcome& outcome = report.outcome;
+  fmt::print("device    {}, {} rank(s)\n", report.device, report.ranks);
+  fmt::print("flow      Mach {:g}, Reynolds {:g}\n", plate.mach, plate.reynolds);
+  fmt::print("mesh      {} elements of order {}, {} unknowns\n", plate.mesh(), plate.order,
+             report.unknowns);
+  fmt::print("solver    {} steps, {} GMRES iterations, {}\n", outcome.steps,
+             outcome.linear_iterations,
+             marching.scheme == "steady"
+                 ? fmt::format("relative residual {:.2e}", outcome.relative_residual)
+                 : fmt::format("time {:g}", outcome.time));
+  fmt::print("drag      {:.5g}; Blasius gives {:.5g}\n", report.drag,
+             1.328 / std::sqrt(plate.reynolds));
+  fmt::print("friction  within {:.2f}% of Blasius's over the middle half\n",
+             100 * friction_error(report.wall));
+  fmt::print("time      {:.2f} s\n\n{:>8}{:>12}{:>15}{:>12}\n", report.seconds, "x", "Re_x",
+             "skin friction", "Blasius");
+  double next = 0.1;
+  for (const WallPoint& point : report.wall) {
+    if (point.x < next) continue;
+    next = std::floor(10 * point.x + 1) / 10;
+    fmt::print("{:8.3f}{:12.4g}{:15.4e}{:12.4e}\n", point.x, point.reynolds_x, point.skin_friction,
+               point.expected());
+  }
+}
+
+cli::ExitStatus run_blasius(const Arguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  const Plate plate = read_plate(arguments);
+  const Comm comm = Comm::world();
+  const Device device = comm.device(arguments.device);
+  check_size(plate, arguments.marching, device, comm.size());
+  const Discretisation flow(device, comm, plate);
+  const auto u = device.allocate<double>(flow.residual().input_size());
+  const Lattice& lattice = flow.lattice();
+  Report report{device.name(), comm.size(), lattice.node_count() * unknowns,
+                march(comm, plate, flow, arguments.marching, u)};
+
+  const std::vector<double> solution = flow.whole(u);
+  const auto reactions = device.allocate<double>(u.size());
+  flow.residual().apply(u, reactions);
+  report.drag = drag_coefficient(lattice, flow.whole(reactions));
+  report.wall = wall_friction(plate, lattice, solution);
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  (arguments.json ? print_json : print_text)(plate, arguments.marching, report);
+  std::fflush(stdout);
+
+  const Outcome& outcome = report.outcome;
+  if (outcome.status != NewtonStatus::converged) {
+    cli::note(fmt::format(
+        "kiln: the run stopped after {} steps: {}. No output was written{}", outcome.steps,
+        outcome.status == NewtonStatus::iteration_limit
+            ? "raise --max-steps"
+            : "no step reduces the residual; try a finer --mesh, a shorter --step or a looser "
+              "--rtol",
+        outcome.checkpoint.empty() ? "" : ", but --restart " + outcome.checkpoint + " resumes it"));
+    return cli::work_failed;
+  }
+  if (!arguments.output.empty()) flow.write(arguments.output, u);
+  if (!arguments.plot.empty() && comm.rank() == 0) {
+    write_file(arguments.plot, profile_plot(plate, lattice, solution));
+  }
+  return cli::success;
+}
+
+}  // namespace
+
+void add_command(cli::Command& kiln) {
+  cli::Command command = kiln.subcommand("flow", "Solve the compressible Navier-Stokes equations")
+                             .subcommand("blasius", "The laminar boundary layer on a flat plate");
+  const auto arguments = std::make_shared<Arguments>();
+  Marching& marching = arguments->marching;
+  command.option("--mach", arguments->plate.mach, "The free stream's Mach number");
+  command.option("--reynolds", arguments->plate.reynolds,
+                 "The Reynolds number of the plate's length");
+  command
+      .option("--mesh", arguments->mesh,
+              "Elements along, above and across the plate (default 48x32x1, over the order)")
+      .value_name("NXxNY[xNZ]");
+  command.option("-p,--order", arguments->plate.order, "Polynomial order").range(1, 3);
+  command
+      .option("--scheme", marching.scheme,
+              "Pseudo-time steps to the steady state, or a scheme that follows time")
+      .choices({"steady", "euler", "bdf2"});
+  command.option("--step", marching.step,
+                 "The time step, or the first one; the stream passes the plate in 1");
+  command.option("--end-time", marching.end_time, "Where euler and bdf2 stop");
+  command.option("--rtol", marching.rtol, "The factor by which the residual must shrink");
+  command
+      .option("--max-steps", marching.max_steps,
+              "Stop after this many; 0 means 200 for steady, and else no limit")
+      .range(0, INT32_MAX);
+  command
+      .option("--preconditioner", marching.preconditioner,
+              "Sparse LU on the host, or point-block Jacobi for short steps")
+      .choices({"lu", "jacobi"});
+  command
+      .option(
+          "--checkpoint", marching.checkpoint,
+          "Save the state after each step; without it, blasius.checkpoint is saved every minute")
+      .value_name("FILE");
+  command.option("--checkpoint-every", marching.checkpoint_seconds, "Save no more often than this")
+      .value_name("SECONDS");
+  command
+      .option("--restart", marching.restart, "Resume a run with the same flags from its checkpoint")
+      .value_name("FILE");
+  command.option("--device", arguments->device,
+                 "As `kiln info` lists it; by default, the best one");
+  command.option("-o,--output", arguments->output, "Write the flow as a VTU file, for ParaView")
+      .value_name("FILE");
+  command.option("--plot", arguments->plot, "Plot the velocity profile over Blasius's")
+      .value_name("FILE.svg");
+  command.flag("--json", arguments->json, "Print the report as one JSON object");
+  command.runs_on_ranks();
+  command.on_run([arguments] { return run_blasius(*arguments); });
+}
+
+}  // namespace kiln::flow

@@ -1,0 +1,8 @@
+#pragma once
+#include "cli/command.hpp"
+
+namespace kiln::flow {
+
+void add_command(cli::Command& kiln);
+
+}  // namespace kiln::flow

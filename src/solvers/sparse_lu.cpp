@@ -1,0 +1,87 @@
+#include <Eigen/SparseLU>
+#include <memory>
+
+#include "kiln/gather_scatter.hpp"
+#include "kiln/preconditioners.hpp"
+#include "solvers/entries.hpp"
+#include "support/fail.hpp"
+
+namespace kiln {
+namespace {
+
+using Matrix = Eigen::SparseMatrix<double>;
+using Entries = std::vector<Eigen::Triplet<double>>;
+
+/// Adds what other ranks' elements contribute between unknowns that this rank holds.
+void add_neighbours_entries(const GatherScatter& joins, std::size_t size, Entries& entries) {
+  if (joins.comm().size() == 1) return;
+  std::vector<Entries> outgoing(joins.comm().size());
+  for (const GatherScatter::Neighbour& neighbour : joins.neighbours()) {
+    std::vector<int> place(size, -1);
+    for (int k = 0; k < std::ssize(neighbour.entries); ++k) place[neighbour.entries[k]] = k;
+    for (const auto& entry : entries) {
+      if (place[entry.row()] < 0 || place[entry.col()] < 0) continue;
+      outgoing[neighbour.rank].emplace_back(place[entry.row()], place[entry.col()], entry.value());
+    }
+  }
+  const std::vector<Entries> incoming = joins.comm().exchange(outgoing);
+  for (const GatherScatter::Neighbour& neighbour : joins.neighbours()) {
+    for (const auto& entry : incoming[neighbour.rank]) {
+      entries.emplace_back(neighbour.entries[entry.row()], neighbour.entries[entry.col()],
+                           entry.value());
+    }
+  }
+}
+
+/// The matrix, with a row and a column of the identity for each fixed entry.
+Matrix assemble(const Operator& a, const GatherScatter& joins,
+                const std::vector<unsigned char>& roles) {
+  std::vector<std::int32_t> rows(a.coo_size()), columns(a.coo_size());
+  a.coo_pattern(rows, columns);
+  const auto on_device = a.device().allocate<double>(a.coo_size());
+  a.coo_values(on_device);
+  const std::vector<double> values = on_device.download();
+  const auto is_fixed = [&](std::int32_t entry) { return roles[entry] == solvers::fixed_entry; };
+  Entries entries;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    if (is_fixed(rows[k]) || is_fixed(columns[k])) continue;
+    entries.emplace_back(rows[k], columns[k], values[k]);
+  }
+  add_neighbours_entries(joins, roles.size(), entries);
+  const auto size = static_cast<std::int32_t>(roles.size());
+  for (std::int32_t i = 0; i < size; ++i) {
+    if (is_fixed(i)) entries.emplace_back(i, i, 1.0);
+  }
+  Matrix matrix(size, size);
+  matrix.setFromTriplets(entries.begin(), entries.end());
+  return matrix;
+}
+
+}  // namespace
+
+LinearOperator sparse_lu(const Operator& a, std::span<const std::int32_t> fixed) {
+  const LinearOperator shape(a);
+  require(shape.precision() == Precision::fp64, "sparse LU needs an operator of double precision");
+  require(a.coo_size() <= INT32_MAX, "sparse LU takes up to {} entries, and this operator has {}",
+          INT32_MAX, a.coo_size());
+  const Matrix matrix = assemble(a, shape.gather_scatter(), solvers::roles_of(shape, fixed));
+  const auto factors = std::make_shared<Eigen::SparseLU<Matrix>>();
+  if (matrix.rows() > 0) {
+    // Leaving the diagonal costs fill, and a preconditioner can bear a small pivot.
+    factors->setPivotThreshold(1e-3);
+    factors->compute(matrix);
+    require(factors->info() == Eigen::Success, "sparse LU failed, as the matrix is singular: {}",
+            factors->lastErrorMessage());
+  }
+  return {a.device(), shape.size(),
+          [factors, joins = shape.gather_scatter()](const Memory& x, const Memory& y) {
+            Eigen::VectorXd values(Buffer<double>(x).size());
+            const auto count = static_cast<std::size_t>(values.size());
+            Buffer<double>(x).read({values.data(), count});
+            if (count > 0) values = factors->solve(values).eval();
+            Buffer<double>(y).write({values.data(), count});
+            joins.copy_from_owners(y);
+          }};
+}
+
+}  // namespace kiln

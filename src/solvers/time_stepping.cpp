@@ -1,0 +1,113 @@
+#include "kiln/time_stepping.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solvers/method.hpp"
+#include "support/fail.hpp"
+
+namespace kiln {
+namespace {
+
+/// Checks the problem, and gives a new vector like its solution.
+Memory vector_for(const ImplicitProblem& problem) {
+  const LinearOperator shape(problem.solver.residual());
+  solvers::check_vector("the offset of an implicit problem", problem.offset, shape);
+  require(static_cast<bool>(problem.prepare), "an implicit problem needs its `prepare` function");
+  return shape.allocate_vector();
+}
+
+void check_step(const ImplicitProblem& problem, const Memory& u, double step) {
+  solvers::check_vector("the solution", u, problem.solver.residual());
+  require(step > 0 && std::isfinite(step), "a time step must be positive and finite, not {}", step);
+}
+
+}  // namespace
+
+TimeStepper::TimeStepper(ImplicitProblem problem, TimeScheme scheme)
+    : problem_(std::move(problem)),
+      scheme_(scheme),
+      vectors_(problem_.solver.residual().device()),
+      history_{.previous = vector_for(problem_)},
+      next_(vector_for(problem_)) {
+  history_.previous.zero();
+}
+
+NewtonResult TimeStepper::advance(const Memory& u, double step, const NewtonOptions& options) {
+  check_step(problem_, u, step);
+  // The slope, at the new time, of the parabola through three solutions; a ratio of 0 gives a line.
+  const bool looks_back = scheme_ == TimeScheme::bdf2 && history_.last_step > 0;
+  const double ratio = looks_back ? step / history_.last_step : 0;
+  vectors_.copy(u, problem_.offset);
+  vectors_.scale(-(1 + ratio) / step, problem_.offset);
+  if (looks_back) {
+    vectors_.axpy(ratio * ratio / (1 + ratio) / step, history_.previous, problem_.offset);
+  }
+  problem_.prepare(history_.time + step, (1 + 2 * ratio) / (1 + ratio) / step);
+  next_.copy_from(u);
+  const NewtonResult result = problem_.solver.solve(next_, options);
+  if (!result.converged()) return result;
+  history_.previous.copy_from(u);
+  history_.time += step;
+  history_.last_step = step;
+  u.copy_from(next_);
+  return result;
+}
+
+PseudoTransient::PseudoTransient(ImplicitProblem problem, double first_step)
+    : problem_(std::move(problem)),
+      vectors_(problem_.solver.residual().device()),
+      history_{.step = first_step},
+      next_(vector_for(problem_)) {}
+
+double PseudoTransient::steady_residual(const Memory& u) const {
+  problem_.offset.zero();
+  problem_.prepare(0, 0);
+  return problem_.solver.residual_norm(u);
+}
+
+NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& options) {
+  constexpr double least_growth = 1.5, most_growth = 10, longest_step = 1e100;
+  constexpr int most_failures = 12;
+  check_step(problem_, u, history_.step);
+  history_.residual = steady_residual(u);
+  if (history_.steps == 0) history_.initial_residual = history_.residual;
+  const auto so_far = [&](NewtonStatus status) {
+    return NewtonResult{status, static_cast<int>(history_.steps), history_.linear_iterations,
+                        history_.initial_residual, history_.residual};
+  };
+  if (!std::isfinite(history_.residual)) return so_far(NewtonStatus::not_finite);
+
+  const double target = std::max(options.rtol * history_.initial_residual, options.atol);
+  const NewtonOptions one_iteration{.rtol = 0,
+                                    .max_iterations = 1,
+                                    .loosest_linear_rtol = options.loosest_linear_rtol,
+                                    .max_linear_iterations = options.max_linear_iterations};
+  for (int failures = 0; history_.residual > target;) {
+    if (history_.steps >= options.max_iterations) return so_far(NewtonStatus::iteration_limit);
+    vectors_.copy(u, problem_.offset);
+    vectors_.scale(-1 / history_.step, problem_.offset);
+    problem_.prepare(0, 1 / history_.step);
+    next_.copy_from(u);
+    const NewtonResult attempt = problem_.solver.solve(next_, one_iteration);
+    history_.linear_iterations += attempt.linear_iterations;
+    const double residual = steady_residual(next_);
+    if (attempt.iterations == 0 || !(residual < most_growth * history_.residual)) {
+      if (++failures == most_failures) return so_far(NewtonStatus::no_descent);
+      history_.step /= 4;
+      continue;
+    }
+    // Switched evolution relaxation, which also presses on wherever the linear model held.
+    const bool was_linear = attempt.residual < 0.5 * attempt.initial_residual;
+    const double growth = history_.residual / residual * (was_linear ? least_growth : 1);
+    history_.step = std::min(history_.step * std::min(growth, most_growth), longest_step);
+    history_.residual = residual;
+    ++history_.steps;
+    failures = 0;
+    u.copy_from(next_);
+    if (options.progress) options.progress(so_far(NewtonStatus::converged));
+  }
+  return so_far(NewtonStatus::converged);
+}
+
+}  // namespace kiln
