@@ -7,8 +7,11 @@
 namespace kiln::solve {
 namespace {
 
-/// The solution, the load, and conjugate gradients' residual, direction, product and diagonal.
+/// The solution, the load, and conjugate gradients' residual, direction, product, and diagonal or
+/// preconditioned residual.
 constexpr int vectors = 6;
+/// The vectors of floats on a level of multigrid.
+constexpr int level_vectors = 6;
 
 void check_fit(const ProblemSize& size, double needed, const Device& device,
                std::string_view name) {
@@ -31,8 +34,15 @@ void check_memory(const Device& device, const ProblemSize& size) {
   const double vector = 8 * count(size.order);
   const bool may_recompute = size.geometry_order == 1 && size.has_constant_coefficients;
   const int factors = may_recompute ? 0 : d * (d + 1) / 2 + (size.has_reaction ? 1 : 0);
-  const double on_device = mesh + indices + vectors * vector + 8 * factors * count(size.order + 2);
-  const double on_host = mesh + 2 * indices + vector;
+  double on_device = mesh + indices + vectors * vector + 8 * factors * count(size.order + 2);
+  double on_host = mesh + 2 * indices + vector;
+  if (size.has_multigrid) {
+    if (size.order > 1)
+      on_device += level_vectors * vector / 2 + 4 * factors * count(size.order + 1);
+    // Order 1 as a sparse matrix, or the elements' matrices from which that is summed.
+    on_device += 12 * count(3);
+    if (device.info().has_separate_memory) on_host += 16 * count(4);
+  }
   if (device.info().has_separate_memory) {
     check_fit(size, on_device, device, "the device " + device.name());
     if (const auto host = Device::try_open("serial")) check_fit(size, on_host, *host, "the host");

@@ -11,6 +11,7 @@ struct ProblemSize {
   int order = 1;
   bool has_reaction = false;
   bool has_constant_coefficients = false;
+  bool has_multigrid = false;
 };
 
 /// Throws `ErrorKind::out_of_memory` if the problem cannot fit in the device or in the host.

@@ -34,7 +34,8 @@ Mesh open_if_it_fits(const Device& device, const Problem& problem) {
                           std::ldexp(elements, dimension * problem.refinements) / world.size(),
                           problem.order,
                           problem.reaction.size() > 1 || problem.reaction[0].value.number != 0.0,
-                          is_constant(problem.diffusivity) && is_constant(problem.reaction)});
+                          is_constant(problem.diffusivity) && is_constant(problem.reaction),
+                          problem.preconditioning.is_multigrid()});
   };
   const std::vector<std::int64_t> counts = box_counts(problem.mesh);
   if (!counts.empty()) {

@@ -1,0 +1,54 @@
+// The solvers' kernels on machines that have no GPU: run on the check device, in a GPU's shapes and
+// in a CPU's, and compiled for CUDA.
+#include "common/devices.hpp"
+#include "kiln/cg.hpp"
+#include "kiln/forms.hpp"
+#include "kiln/gmres.hpp"
+#include "kiln/multigrid.hpp"
+
+namespace kiln::test {
+namespace {
+
+TEST(SolverKernels, HaveNoFaultThatCheckFinds) {
+  for (const char* name : {"check:0", "check:1"}) {
+    // Two components on 132 vertices are just too many for the coarse solver to invert.
+    const Device device(name);
+    const Mesh mesh = Mesh::box(11, 10);
+    const auto level = [&](int p, const Quadrature& rule, Precision precision) {
+      const Space space(device, mesh, number_nodes(mesh, p), rule, 2);
+      return MultigridLevel{
+          space, helmholtz(space, coordinates(device, mesh, rule), {}, {.precision = precision}),
+          entries_on_faces(space, mesh.boundary_faces())};
+    };
+    const Multigrid multigrid(2, level);
+    EXPECT_EQ(multigrid.levels().size(), 3U);
+    const auto [space, a, fixed] = level(2, Quadrature::gauss(3), Precision::fp64);
+    const auto b = device.upload(std::vector(space.size(), 1.0));
+    const auto x = device.upload(std::vector(space.size(), 0.0));
+    const SolveOptions options{.rtol = 0.1, .max_iterations = 2};
+    EXPECT_TRUE(Gmres(a, fixed, multigrid).solve(b, x, options).converged()) << name;
+    EXPECT_TRUE(ConjugateGradient(a, fixed, multigrid).solve(b, x, options).converged()) << name;
+  }
+}
+
+TEST(SolverKernels, CompileForCudaWithoutSpills) {
+  const Defines defines{{"real", "float"}, {"THREADS", 512}, {"WIDTH", 1}, {"JACOBI", 1},
+                        {"MASKED", 1},     {"GHOSTS", 1},    {"LANES", 8}, {"ROWS", 16}};
+  BuildOptions options{.defines = defines};
+  options.include_paths = {"src/solvers"};
+  const Source source("solvers.okl",
+                      "#include \"entries.okl\"\n#include \"cg.okl\"\n#include \"unknowns.okl\"\n"
+                      "#undef PASS\n#include \"multigrid/smoother.okl\"\n"
+                      "#include \"multigrid/sparse.okl\"\n");
+  try {
+    const Binary binary = compile(source, options, "cuda:sm_90");
+    EXPECT_GE(binary.kernels.size(), 20U);
+    for (const auto& [name, used] : binary.kernels) EXPECT_EQ(used.spill_bytes, 0U) << name;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable || is_expected("cuda:sm_90")) throw;
+    GTEST_SKIP() << error.what();
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test
