@@ -22,15 +22,16 @@ void expect_collective_tests_pass(int ranks, const std::vector<std::string>& var
 }
 
 TEST(Collective, PassWithNoLauncher) {
-  const Outcome outcome = run_program("collective_tests", {"--gtest_brief=1"});
+  const Outcome outcome =
+      run_program("collective_tests", {"--gtest_brief=1", "--gtest_filter=OnRanks.*:Parts.*"});
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
 }
 
 TEST(Collective, PassOnTwoThreeAndSevenRanks) {
   KILN_SKIP_WITHOUT_MPI();
-  expect_collective_tests_pass(2, {});
+  expect_collective_tests_pass(2, {}, "-Multigrid*");
   expect_collective_tests_pass(3, {"KILN_PARTITIONER=bisection"});
-  expect_collective_tests_pass(7, {});
+  expect_collective_tests_pass(7, {}, "-Multigrid*");  // The command's tests run that on 2 and 7.
 }
 
 /// This device has memory of its own and runs its queue late, as a GPU does, and it reports races.
