@@ -67,7 +67,7 @@ void unscope_enum(std::vector<Token>& tokens) {
   const std::vector<std::string> names = names_in(tokens);
   for (std::size_t at = 2; at < tokens.size(); ++at) {
     if (std::find(names.begin(), names.end(), tokens[at].text) != names.end()) {
-      tokens[at].text = tokens[1].text + "_" + tokens[at].text;
+      tokens[at].text.insert(0, tokens[1].text + "_");
     }
   }
 }

@@ -234,17 +234,15 @@ class Generator {
     define("STORE_RESULT(kiln_total)", "{ " + stores + "}");
     define("IS_SUM", is_plain_sum ? "1" : "0");
     define("LOOKS_BACK", program_.needs_zeroed_parts ? "1" : "0");
-    define("LANES", keeps_order || bytes > 64 ? "1" : !is_number ? "4" : "STEPS");
+    define("LANES", keeps_order || bytes > 64 ? "1" : !is_number ? "4" : std::to_string(cpu_lanes));
     add_parameter(program_.needs_zeroed_parts ? "ulong*" : "kiln_value*", "parts", Binding::pointer,
                   call_.captures.size());
   }
 
   /// It takes the captures and the indices, which are all that the body has been given so far.
   std::string prefetch_function() {
-    const bool is_wanted = shape_.ahead != 0 && !call_.space.is_league;
     const std::string statements =
-        is_wanted ? rewriter_.prefetches(usage_.lambda, call_.space.rank) : "";
-    define("AHEAD", std::to_string(statements.empty() ? 0 : shape_.ahead));
+        shape_.prefetches ? rewriter_.prefetches(usage_.lambda, call_.space.rank) : "";
     if (statements.empty()) return "";
     define("PREFETCH", fmt::format("kiln_ask({});", join(body_arguments_, ", ")));
     return fmt::format("inline void kiln_ask({}) {{ {}{{{}}}}}\n", join(body_parameters_, ", "),

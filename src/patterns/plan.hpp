@@ -8,14 +8,17 @@
 
 namespace kiln::patterns {
 
+/// The independent totals that a CPU keeps of a reduction of numbers: enough to fill its vectors.
+inline constexpr int cpu_lanes = 32;
+
 /// The part of a plan that is compiled into the kernel.
 struct Shape {
   /// A GPU's tile is a nest of levels, the first the fastest, and each a factor of the tile's
   /// extent in one dimension. A thread walks along one of them; its number gives its place in the
   /// rest.
   struct Level {
-    int dimension = 0;
-    int size = 0;
+    int dimension;
+    int size;
     bool operator==(const Level&) const = default;
   };
 
@@ -23,13 +26,13 @@ struct Shape {
   bool is_wide = false;         ///< Whether counts and offsets need 64 bits.
   bool is_tiled = false;        ///< If not, the box is walked as one flat range.
   bool is_single_pass = false;  ///< For a scan on a GPU.
+  bool prefetches = false;      ///< Whether a CPU asks for the next tile as it works on this one.
   std::uint8_t level_count = 0;
   std::uint8_t step_level = 0;
   std::array<std::uint8_t, max_rank> order{};  ///< The box's dimensions, from the fastest.
   int block = 1;                               ///< The threads in a group.
   int steps = 1;                               ///< The points that each takes of a tile.
   int vector_length = 1;
-  int ahead = 0;  ///< How many points further on a CPU prefetches; 0 if it does not.
   std::array<Level, max_rank + 1> levels;  ///< Only `level_count` of them are set.
 
   bool operator==(const Shape& other) const;

@@ -144,14 +144,12 @@ std::string TeamTranslator::reduce(const Loop& loop, const Reducer& reducer,
   if (takes_simd(loop) && scalar_named(reducer.type) != ElementType::opaque) {
     const std::string lane = fmt::format("kiln_lanes_{}[kiln_lane]", loop.id);
     const std::string whole = iteration(loop, before(lane), after(lane));
-    const std::string prefetches = shape_.ahead > 0 ? rewriter_.prefetches(loop.lambda, 1) : "";
+
     return fmt::format(
         "{0} kiln_next_{1} = kiln_from_{1}; if (kiln_to_{1} - kiln_next_{1} >= {10}) {{ {2} "
         "kiln_lanes_{1}[{10}]; "
         "for (int kiln_lane = 0; kiln_lane < {10}; ++kiln_lane) {3} = {4}; "
         "for (; kiln_to_{1} - kiln_next_{1} >= {10}; kiln_next_{1} += {10}) {{ "
-        "for (int kiln_lane = 0; kiln_lane < {10}; kiln_lane += 8) {{ const long {11} = "
-        "kiln_next_{1} + kiln_lane + {12}L; {13}}} "
         "{5}for (int kiln_lane = 0; kiln_lane < {10}; ++kiln_lane) {{ const {0} kiln_i_{1} = "
         "kiln_next_{1} + kiln_lane; {6} }} }} "
         "for (int kiln_width = {10} / 2; kiln_width > 0; kiln_width /= 2) for (int kiln_lane = 0; "
@@ -160,8 +158,7 @@ std::string TeamTranslator::reduce(const Loop& loop, const Reducer& reducer,
         "for ({0} kiln_i_{1} = kiln_next_{1}; kiln_i_{1} < kiln_to_{1}; ++kiln_i_{1}) {9}",
         loop.index_type, loop.id, reducer.type, lane, reducer.identity,
         loop.sharers.allow_simd ? "KILN_SIMD " : "", whole, reducer.join, result,
-        iteration(loop, before(result), after(result)), shape_.steps,
-        loop.lambda.parameters[0].name, shape_.ahead, prefetches);
+        iteration(loop, before(result), after(result)), cpu_lanes);
   }
   const std::string code = strided(loop, before(result), after(result));
   return code + gather(loop.sharers, reducer, result, "");
