@@ -174,6 +174,14 @@ void bind_operators(nb::module_& module) {
             return result;
           },
           Unlocked(), "The diagonal, found without assembly.")
+      .def(
+          "linearize",
+          [](const Operator& self, nb::handle u) {
+            const Memory state = Loan(self.device()).keep(u);
+            const nb::gil_scoped_release unlocked;
+            return self.linearize(state);
+          },
+          "u"_a, "The Jacobian, derived from the point function. It reads `u` at each apply.")
       .def("assemble", assemble, "The matrix, as a `scipy.sparse.csr_array`.")
       .def(
           "set_context",

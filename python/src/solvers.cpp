@@ -6,6 +6,7 @@
 #include "kiln/cg.hpp"
 #include "kiln/gmres.hpp"
 #include "kiln/multigrid.hpp"
+#include "kiln/newton.hpp"
 
 namespace kiln::python {
 namespace {
@@ -91,9 +92,43 @@ LinearOperator multigrid(int order, const nb::callable& levels) {
   });
 }
 
+Solver<Newton> make_newton(const Operator& residual, nb::handle fixed, bool is_direct) {
+  return {residual.device(),
+          Newton(residual, indices_from(fixed), is_direct ? sparse_lu : point_block_jacobi)};
+}
+
+NewtonResult solve_nonlinear(const Solver<Newton>& self, nb::handle u, double rtol, double atol,
+                             int max_iterations) {
+  Loan loan(self.device);
+  const Memory solution = loan.borrow(u, true);
+  const nb::gil_scoped_release unlocked;
+  return self.method.solve(solution, {.rtol = rtol,
+                                      .atol = atol,
+                                      .max_iterations = max_iterations,
+                                      .progress = check_signals<NewtonResult>});
+}
+
+void bind_newton(nb::module_& module) {
+  nb::enum_<NewtonStatus>(module, "NewtonStatus")
+      .value("converged", NewtonStatus::converged)
+      .value("iteration_limit", NewtonStatus::iteration_limit)
+      .value("no_descent", NewtonStatus::no_descent)
+      .value("not_finite", NewtonStatus::not_finite);
+  bind_result<NewtonResult>(module, "NewtonResult");
+  const NewtonOptions defaults;
+  nb::class_<Solver<Newton>>(module, "Newton", "Solves residual(u) = 0, with a derived Jacobian.")
+      .def(nb::new_(&make_newton), "residual"_a, "fixed"_a = nb::tuple(), "direct"_a = false,
+           "GMRES is preconditioned by point-block Jacobi, or with `direct` by a sparse LU on the "
+           "host.")
+      .def("solve", solve_nonlinear, "u"_a, "rtol"_a = defaults.rtol, "atol"_a = defaults.atol,
+           "max_iterations"_a = defaults.max_iterations,
+           "Starts from u, and leaves the best iterate there.");
+}
+
 }  // namespace
 
 void bind_solvers(nb::module_& module) {
+  bind_newton(module);
   nb::enum_<SolveStatus>(module, "SolveStatus")
       .value("converged", SolveStatus::converged)
       .value("iteration_limit", SolveStatus::iteration_limit)

@@ -59,6 +59,18 @@ def test_multigrid_takes_levels_from_python(space, laplacian):
         kiln.multigrid(2, lambda *_: None)
 
 
+def test_newton_takes_a_cube_root(space):
+    cube = "void f(const real* u, const real* w, real* v) { v[0] = w[0] * (pow(u[0], 3) - 8); }"
+    field = kiln.value(space)
+    residual = kiln.Operator(kiln.PointFunction(cube, "f"), [field, kiln.weight()], [field])
+    u = space.device.upload(np.ones(space.size))
+    jacobian = residual.linearize(u)
+    assert kiln.Newton(residual, direct=True).solve(u).converged
+    np.testing.assert_allclose(u, 2)
+    # The weights of each of the 6 elements add up to 4.
+    assert (jacobian @ np.ones(space.size)).sum() == pytest.approx(3 * 2**2 * 6 * 4)
+
+
 def test_scipy_takes_an_operator(space, laplacian):
     linalg = pytest.importorskip("scipy.sparse.linalg")
     b = laplacian @ np.random.default_rng(1).random(space.size)
