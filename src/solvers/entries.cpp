@@ -17,12 +17,15 @@ int threads_in_group(const DeviceInfo& info) {
 
 std::vector<unsigned char> roles_of(const LinearOperator& a, std::span<const std::int32_t> fixed) {
   std::vector<unsigned char> roles(a.size(), owned_entry);
+  const GatherScatter& joined = a.gather_scatter();
+  for (const std::int32_t entry : joined.copies()) roles[entry] = ghost_entry;
   for (const std::int32_t entry : fixed) {
     require(entry >= 0 && static_cast<std::size_t>(entry) < a.size(),
             "entry {} cannot be fixed in a vector of {} entries", entry, a.size());
+    roles[entry] = fixed_entry;
   }
-  for (const std::int32_t entry : a.gather_scatter().copies()) roles[entry] = ghost_entry;
-  for (const std::int32_t entry : a.gather_scatter().with_copies(fixed)) roles[entry] = fixed_entry;
+  if (joined.comm().size() == 1 && joined.copies().empty()) return roles;
+  for (const std::int32_t entry : joined.with_copies(fixed)) roles[entry] = fixed_entry;
   return roles;
 }
 
