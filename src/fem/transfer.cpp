@@ -120,6 +120,7 @@ Transfer weighted_transfer(const Space& coarse, const Restriction& fine, const M
 
 Transfer order_transfer(const Space& coarse, const Restriction& fine, const Memory& shares,
                         const OperatorOptions& options) {
+  require(!fine.state().mixes_nodes, "a transfer cannot invert a restriction that mixes nodes");
   return weighted_transfer(coarse, fine, shares, options, false);
 }
 

@@ -10,6 +10,7 @@
 #include "kiln/dense_matrix.hpp"
 #include "kiln/forms.hpp"
 #include "kiln/transfer.hpp"
+#include "kiln/vectors.hpp"
 
 namespace kiln::test {
 namespace {
@@ -131,6 +132,10 @@ TEST_P(Library, NoElementsAssembleNothing) {
   EXPECT_EQ(applied(a, Vector(6, 1)), Vector(6));
   a.diagonal(y);
   EXPECT_EQ(y.download(), Vector(6));
+  const auto blocks = poisoned(device(), 12);
+  a.point_block_diagonal(blocks);
+  EXPECT_EQ(blocks.download(), Vector(12));
+  EXPECT_EQ(VectorKernels(device()).norm(device().allocate<double>(0)), 0);
   EXPECT_EQ(a.coo_size(), 0);
   a.coo_pattern({}, {});
   a.coo_values({});

@@ -82,12 +82,13 @@ TEST_P(Operators, SinglePrecisionAgreesWithDouble) {
   const Discretisation on(device(), bent_box(2), 3);
   const Vector x = random_vector(on.space.size(), 1);
   const auto y = device().allocate<float>(x.size());
-  helmholtz(on.space, on.geometry, {}, {.precision = Precision::fp32})
-      .apply(device().upload(std::vector<float>(x.begin(), x.end())), y);
-  const std::vector<float> found = y.download();
-  EXPECT_LT(relative_error({found.begin(), found.end()},
-                           applied(helmholtz(on.space, on.geometry, {}), x)),
-            2e-6);
+  const Vector expected = applied(helmholtz(on.space, on.geometry, {}), x);
+  for (const Schedule schedule : {Schedule::automatic, Schedule::unfused}) {
+    helmholtz(on.space, on.geometry, {}, {.precision = Precision::fp32, .tuning = {schedule}})
+        .apply(device().upload(std::vector<float>(x.begin(), x.end())), y);
+    const std::vector<float> found = y.download();
+    EXPECT_LT(relative_error({found.begin(), found.end()}, expected), 2e-6);
+  }
 }
 
 TEST_P(Operators, Order15WithThreeComponentsFitsIn48kB) {

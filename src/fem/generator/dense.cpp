@@ -239,7 +239,7 @@ class DenseWriter : BatchFrame {
 
   void at_points() {
     // Unrolled, the matrices' entries are operands of the arithmetic, and need no loads.
-    body_.line("#pragma unroll {}", !is_simd_ && products_ <= most_constants ? "" : "1");
+    body_.line("#pragma unroll {}", !is_simd_ && products_ <= 2 * most_constants ? "" : "1");
     body_.open("for (int s = 0; s < Q; ++s)");
     repeats_ = plan_.q();
     body_.line("const int m = 0;");

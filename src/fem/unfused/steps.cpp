@@ -13,7 +13,7 @@ namespace native {
 using real = double;
 using held = double;
 #define STEP void
-#define FOR_EACH(i) for (long i = 0; (i) < count; ++(i))
+#define FOR_EACH(i) for (long i = 0; i < count; ++i)  // NOLINT(bugprone-macro-parentheses)
 #include "fem/kernels/steps.okl"
 #undef STEP
 #undef FOR_EACH
