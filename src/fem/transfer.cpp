@@ -111,6 +111,7 @@ Transfer weighted_transfer(const Space& coarse, const Restriction& fine, const M
   require(coarse.restriction().components() == fine.components(),
           "a transfer cannot take {} components to {}", coarse.restriction().components(),
           fine.components());
+  require(!fine.state().mixes_nodes, "a transfer cannot invert a restriction that mixes nodes");
   const Field weights = stored(PointData(fine.without_signs(), factors));
   return {scaling(value(coarse), weights, stored(fine), options, divides),
           scaling(stored(fine), weights, value(coarse), options, divides)};
@@ -120,7 +121,6 @@ Transfer weighted_transfer(const Space& coarse, const Restriction& fine, const M
 
 Transfer order_transfer(const Space& coarse, const Restriction& fine, const Memory& shares,
                         const OperatorOptions& options) {
-  require(!fine.state().mixes_nodes, "a transfer cannot invert a restriction that mixes nodes");
   return weighted_transfer(coarse, fine, shares, options, false);
 }
 

@@ -123,11 +123,9 @@ class Evaluator::State {
   /// `count` is that of all the lines, each of which has its values `inner` apart.
   void contract(const Memory& matrix, int nodes, int points, std::size_t count, std::size_t inner,
                 const Pass& pass) {
-    const int outputs = pass.transposed ? nodes : points;
-    steps_.run(
-        Step::contract, count,
-        {pass.transposed ? points : nodes, outputs, inner, matrix, pass.transposed ? 1 : nodes,
-         pass.transposed ? nodes : 1, pass.add, pass.from, pass.to});
+    steps_.contract(pass.transposed ? fem::Contraction{points, nodes, inner, 1, nodes}
+                                    : fem::Contraction{nodes, points, inner, nodes, 1},
+                    count, matrix, pass.add, pass.from, pass.to);
   }
 
   void apply_whole(const Pass& pass, std::size_t blocks) {

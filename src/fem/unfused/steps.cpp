@@ -54,24 +54,49 @@ constexpr std::array<Entry, step_count> entries{
 
 }  // namespace
 
+Kernel Steps::build(const Source& source, std::string_view name, Defines defines) {
+  if (!has_compiler_) return {};
+  defines.insert({{"real", to_string(type_of(precision_))}, {"held", to_string(type_of(held_))}});
+  try {
+    return device_.build(source, name, {.defines = std::move(defines)});
+  } catch (const Error& error) {
+    const bool is_double = precision_ == Precision::fp64 && held_ == Precision::fp64;
+    if (error.kind() != ErrorKind::unavailable || device_.info().has_separate_memory ||
+        !is_double) {
+      throw;
+    }
+  }
+  has_compiler_ = false;
+  return {};
+}
+
+void Steps::contract(const Contraction& sizes, std::size_t count, const Memory& matrix, bool add,
+                     const Memory& from, const Memory& to) {
+  constexpr std::size_t least_products = std::size_t{1} << 19;
+  constexpr std::size_t most_entries = 1024;
+  const std::size_t size = std::size_t{1} * sizes.inputs * sizes.outputs;
+  if (size <= most_entries && count * size >= least_products) {
+    Kernel& kernel = contractions_[sizes];
+    if (!kernel) {
+      kernel = build(Source("kiln/contract.okl", embedded::contract_okl), "contract",
+                     {{"INPUTS", sizes.inputs},
+                      {"OUTPUTS", sizes.outputs},
+                      {"INNER", static_cast<int>(sizes.inner)},
+                      {"OUTPUT_STRIDE", sizes.output_stride},
+                      {"INPUT_STRIDE", sizes.input_stride}});
+    }
+    if (kernel) return kernel(count, matrix, add ? 1 : 0, from, to);
+  }
+  run(Step::contract, count,
+      {sizes.inputs, sizes.outputs, sizes.inner, matrix, sizes.output_stride, sizes.input_stride,
+       add, from, to});
+}
+
 void Steps::run(Step step, std::size_t count, std::initializer_list<StepArgument> arguments) {
   if (count == 0) return;
   const Entry& entry = entries[static_cast<int>(step)];
   Kernel& kernel = kernels_[static_cast<int>(step)];
-  if (!kernel && has_compiler_) {
-    try {
-      kernel = device_.build(Source("kiln/steps.okl", embedded::steps_okl), entry.name,
-                             {.defines = {{"real", to_string(type_of(precision_))},
-                                          {"held", to_string(type_of(held_))}}});
-    } catch (const Error& error) {
-      const bool is_double = precision_ == Precision::fp64 && held_ == Precision::fp64;
-      if (error.kind() != ErrorKind::unavailable || device_.info().has_separate_memory ||
-          !is_double) {
-        throw;
-      }
-      has_compiler_ = false;
-    }
-  }
+  if (!kernel) kernel = build(Source("kiln/steps.okl", embedded::steps_okl), entry.name, {});
   if (!kernel) {
     device_.finish();
     return entry.run_natively(static_cast<long>(count), arguments.begin());
