@@ -43,8 +43,8 @@ struct Selection {
 };
 
 void require_parallel(const Selection& selection, const Options& options) {
-  if (selection.blas1 || selection.flow || selection.portability || options.startup ||
-      !options.libceed.empty() || !options.variants.empty()) {
+  if (selection.blas1 || selection.flow || selection.patterns || selection.portability ||
+      options.startup || !options.libceed.empty() || !options.variants.empty()) {
     throw Error(
         ErrorKind::invalid_argument,
         "several ranks run bp1 to bp6, bk1 to bk6 and nekbone alone, and without --startup, "
