@@ -81,7 +81,7 @@ class Generator {
     add("groups", offsetof(Numbers, groups));
     if (call_.space.is_league) return;
     add("points", offsetof(Numbers, points));
-    add("tiles", offsetof(Numbers, tiles));
+    if (shape_.is_gpu || shape_.is_tiled) add("tiles", offsetof(Numbers, tiles));
     add("chunk", offsetof(Numbers, chunk));
     if (call_.pattern == Pattern::scan) add("round_groups", offsetof(Numbers, round));
     using Dimension = Numbers::Dimension;

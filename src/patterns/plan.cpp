@@ -68,7 +68,8 @@ class Planner {
   }
 
   void measure() {
-    numbers_.points = 1;
+    Index points = 1;
+    bool is_wide = false;
     bool is_too_large = false;
     for (int i = 0; i < space_.rank; ++i) {
       const auto [first, given_last, tile] = space_.dimensions[i];
@@ -77,15 +78,18 @@ class Planner {
       if (space_.has_tiles && tile < 1)
         refuse(fmt::format("a tile cannot have the extent {}", tile));
       numbers_.dimensions[i] = {first, last, 0, last - first, 0, 0};
-      is_too_large |= __builtin_mul_overflow(numbers_.points, last - first, &numbers_.points);
-      shape_.is_wide |= first < -narrow_limit || last > narrow_limit;
+      is_too_large |= __builtin_mul_overflow(points, last - first, &points);
+      is_wide |= first < -narrow_limit || last > narrow_limit;
     }
-    if (is_too_large || numbers_.points > most_points) refuse("a box has more than 2^62 points");
+    if (is_too_large || points > most_points) refuse("a box has more than 2^62 points");
     numbers_.tiles = numbers_.chunk = numbers_.round = 0;
-    shape_.is_wide |= numbers_.points > narrow_limit;
+    is_wide |= points > narrow_limit;
     for (const detail::Capture& capture : call_.captures) {
-      shape_.is_wide |= shape_.is_gpu && capture.view != nullptr && capture.view->is_wide;
+      if (!shape_.is_gpu) break;  // A CPU's offsets always have 64 bits.
+      is_wide |= capture.view != nullptr && capture.view->is_wide;
     }
+    numbers_.points = points;
+    shape_.is_wide = is_wide;
   }
 
   void set_divisors() {
