@@ -10,7 +10,7 @@ namespace {
 bool is_vector(CeedVector vector) { return vector != nullptr && !vector->is_stand_in(); }
 
 kiln::Memory copy_of(const kiln::Memory& values) {
-  const auto copy = values.device().allocate<double>(values.size_bytes() / sizeof(double));
+  kiln::Memory copy = values.device().allocate<double>(values.size_bytes() / sizeof(double));
   copy.copy_from(values);
   return copy;
 }

@@ -1,10 +1,6 @@
 // libCEED's resource strings, and the Kiln devices that they stand for.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
-#include <map>
-#include <mutex>
 #include <string_view>
 
 #include "library.hpp"
@@ -72,7 +68,8 @@ std::string sycl_device(bool wants_gpu, const std::string& index) {
 
 /// The first resource that starts with `start`. Among vendors, one whose device is present wins.
 std::size_t find_resource(const std::string& start) {
-  const auto& [names, backends] = registry();
+  const std::vector<std::string>& names = registry().names;
+  const std::vector<std::string>& backends = registry().backends;
   const std::size_t exact = std::ranges::find(names, start) - names.begin();
   if (exact < names.size()) return exact;
   std::vector<std::size_t> matches;
@@ -131,41 +128,6 @@ Resource parse_resource(const std::string& text) {
     resource.device += ":" + index;
   }
   return resource;
-}
-
-bool join_default_stream(const Device& device) {
-  void* stream = nullptr;
-  if (device.backend() == "cuda") stream = reinterpret_cast<void*>(1);  // CU_STREAM_LEGACY
-  // Older releases of HIP have no such handle, but an ordinary stream takes turns with the default
-  // one. A program that does not link HIP has no work there.
-  if (void* create = device.backend() == "hip" ? dlsym(RTLD_DEFAULT, "hipStreamCreate") : nullptr) {
-    static std::mutex mutex;
-    static std::map<std::string, void*> streams;
-    const std::scoped_lock lock(mutex);
-    void*& known = streams[device.name()];
-    device.finish();  // Makes it the current device.
-    if (known == nullptr) reinterpret_cast<int (*)(void**)>(create)(&known);
-    stream = known;
-  }
-  if (stream != nullptr) device.set_stream(device.wrap_stream(stream));
-  return stream != nullptr;
-}
-
-std::function<void(void*)> vendor_free(const Device& device) {
-  // Whoever allocated the array has the vendor's library loaded already.
-  void* function = nullptr;
-  if (device.backend() == "hip") function = dlsym(RTLD_DEFAULT, "hipFree");
-  if (void* driver = device.backend() == "cuda" ? dlopen("libcuda.so.1", RTLD_LAZY) : nullptr) {
-    function = dlsym(driver, "cuMemFree_v2");
-  }
-  check(function != nullptr, CEED_ERROR_UNSUPPORTED,
-        "Kiln cannot free another library's memory on {}: use CEED_USE_POINTER or "
-        "CEED_COPY_VALUES, not CEED_OWN_POINTER",
-        device.name());
-  return [device, function](void* address) {
-    device.finish();
-    reinterpret_cast<int (*)(void*)>(function)(address);
-  };
 }
 
 }  // namespace kiln::ceed
