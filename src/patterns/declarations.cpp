@@ -77,10 +77,10 @@ void split_declarations(Tokens rest, const std::string& scope, const patterns::O
   while (!rest.empty()) {
     if (rest[0].is("namespace")) {
       const std::size_t open = patterns::find_outside(rest, "{");
-      const std::string inner = patterns::spell(rest.subspan(1, open - 1));
-      split_declarations(patterns::inside(rest, open),
-                         scope + (scope.empty() || inner.empty() ? "" : "::") + inner, origin,
-                         into);
+      std::string inner = scope;
+      if (!scope.empty() && open > 1) inner += "::";
+      inner += patterns::spell(rest.subspan(1, open - 1));
+      split_declarations(patterns::inside(rest, open), inner, origin, into);
       rest = rest.subspan(patterns::after_brackets(rest, open));
       continue;
     }

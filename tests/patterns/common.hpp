@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,9 @@ class PatternTest : public DeviceTest {
 
   /// The `check` device is too slow for large cases.
   [[nodiscard]] bool is_slow() const { return device().backend() == "check"; }
+
+  /// Whether a CPU is running a GPU's schedules, which it does slowly.
+  [[nodiscard]] static bool is_posing() { return std::getenv("KILN_PATTERN_SCHEDULE") != nullptr; }
 
   template <class T>
   [[nodiscard]] View<T> view_of(const std::vector<T>& values) const {

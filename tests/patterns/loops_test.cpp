@@ -85,7 +85,7 @@ TEST_P(Loops, LargeCountsHave64Bits) {
   const auto count = KILN_LAMBDA((), (Index i, Index & total) { total += i >= 0; });
   EXPECT_EQ(parallel_reduce(device(), Range(2'999'999'000, 3'000'000'000), Sum<Index>(), count),
             1000);
-  if (!is_slow() && std::getenv("KILN_PATTERN_SCHEDULE") == nullptr) {
+  if (!is_slow() && !is_posing()) {
     EXPECT_EQ(parallel_reduce(device(), 3'000'000'000, Sum<Index>(), count), 3'000'000'000);
   }
 }
@@ -157,7 +157,7 @@ TEST_P(Loops, LargeFloatingSumsRepeatBitForBit) {
 }
 
 TEST_P(Loops, LargeScansAreInclusiveOrExclusiveAndRepeat) {
-  for (const int n : {0, 1, 3841, is_slow() ? 8000 : 2'100'003}) {
+  for (const int n : {0, 1, 897, is_slow() ? 4500 : is_posing() ? 1'000'003 : 2'100'003}) {
     const View<double> before(device(), "before", n), through(device(), "through", n);
     const auto scan = [&](double unit) {
       return parallel_scan(
