@@ -12,6 +12,8 @@
 #include "bench/patterns.hpp"
 #include "bench/portability.hpp"
 #include "bench/value_list.hpp"
+#include "cli/output_path.hpp"
+#include "cli/values.hpp"
 #include "kiln/write_file.hpp"
 
 namespace kiln::bench {
@@ -52,6 +54,21 @@ void require_parallel(const Selection& selection, const Options& options) {
   }
 }
 
+/// An option that would be passed over is refused, since the figures would seem to follow it.
+void require_used(const Selection& selection, const Options& options) {
+  const auto require = [](const char* option, const std::string& value, bool is_used) {
+    if (!value.empty() && !is_used) cli::refuse("none of these benchmarks takes {}", option);
+  };
+  const bool has_elements = !selection.problems.empty() || selection.nekbone;
+  require("--order", options.orders, has_elements || selection.flow);
+  require("--mesh", options.mesh, has_elements || selection.flow);
+  require("--elements", options.elements, has_elements);
+  require("--variant", options.variants, has_elements);
+  require("--libceed", options.libceed, !selection.problems.empty());
+  require("--kernel", options.kernels,
+          selection.blas1 || selection.patterns || selection.portability);
+}
+
 Results run_benchmarks(const Options& options) {
   const Selection selection(options.benchmarks);
   if (options.startup && selection.problems.empty()) {
@@ -59,6 +76,8 @@ Results run_benchmarks(const Options& options) {
   }
   const Comm world = Comm::world();
   if (world.size() > 1) require_parallel(selection, options);
+  require_used(selection, options);
+  if (world.rank() == 0) cli::check_output("--report", options.report, {options.mesh});
   Results results;
   const auto add = [&](const std::vector<Run>& runs) {
     results.runs.insert(results.runs.end(), runs.begin(), runs.end());

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <cstdlib>
 
+#include "cli/values.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::bench {
@@ -58,8 +58,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 std::vector<std::size_t> parse_names(std::string_view option, std::string_view text,
                                      const std::vector<std::string>& known) {
   std::vector<std::size_t> places;
-  for (std::string name : split(text, ',')) {
-    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const std::string& name : split(cli::lower_case(std::string(text)), ',')) {
     const bool is_all = text.empty() || name == "all";
     bool is_known = false;
     std::string choices;

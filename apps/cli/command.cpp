@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include <charconv>
+#include <cstdio>
+
 #include "kiln/comm.hpp"
 #include "kiln/error.hpp"
 
@@ -25,7 +28,48 @@ int report(const Comm& world, const std::string& message, ExitStatus status) {
   return status;
 }
 
+/// CLI11 reads 010 as 8, and a number that is too large as the largest, so this rewrites the text.
+std::string to_plain_decimal(std::string& text) {
+  std::int64_t value = 0;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data() + text.starts_with('+'), last, value);
+  if (error == std::errc::result_out_of_range) return text + " has too many digits";
+  if (error != std::errc() || end != last) return "'" + text + "' is not a whole number";
+  text = std::to_string(value);
+  return "";
+}
+
+/// An unset shell variable gives an empty value, which would pass for 0 or for the default.
+std::string check_not_empty(const std::string& text) {
+  return text.empty() ? "the value is empty" : "";
+}
+
+template <class T>
+Option add_single(CLI::App& app, const std::string& names, T& value, const std::string& help) {
+  CLI::Option* option = app.add_option(names, value, help)->capture_default_str();
+  return Option(std::is_integral_v<T> ? option->transform(CLI::Validator(to_plain_decimal, ""))
+                                      : option->check(check_not_empty, "", "not empty"));
+}
+
+/// CLI11's message, unless a subcommand is missing or misspelt.
+std::string describe(const CLI::ParseError& error, const CLI::App& app) {
+  if (!app.get_subcommands().empty()) return describe(error, *app.get_subcommands().front());
+  if (app.get_require_subcommand_min() == 0) return error.what();
+  std::string names;
+  for (const CLI::App* child : app.get_subcommands({})) {
+    names += (names.empty() ? "" : ", ") + child->get_name();
+  }
+  const std::vector<std::string> words = app.remaining();
+  return words.empty() ? "name a subcommand: " + names
+                       : fmt::format("'{}' is not one of the subcommands {}", words[0], names);
+}
+
 }  // namespace
+
+Option& Option::may_be_empty() {
+  option_->get_validator("not empty")->active(false);
+  return *this;
+}
 
 Option& Option::required() {
   option_->required();
@@ -55,19 +99,19 @@ Command Command::subcommand(const std::string& name, const std::string& descript
 }
 
 Option Command::option(const std::string& names, std::string& value, const std::string& help) {
-  return Option(app_->add_option(names, value, help)->capture_default_str());
+  return add_single(*app_, names, value, help);
 }
 
 Option Command::option(const std::string& names, int& value, const std::string& help) {
-  return Option(app_->add_option(names, value, help)->capture_default_str());
+  return add_single(*app_, names, value, help);
 }
 
 Option Command::option(const std::string& names, std::int64_t& value, const std::string& help) {
-  return Option(app_->add_option(names, value, help)->capture_default_str());
+  return add_single(*app_, names, value, help);
 }
 
 Option Command::option(const std::string& names, double& value, const std::string& help) {
-  return Option(app_->add_option(names, value, help)->capture_default_str());
+  return add_single(*app_, names, value, help);
 }
 
 Option Command::option(const std::string& names, std::vector<std::string>& values,
@@ -110,10 +154,13 @@ int run(int argc, const char* const* argv, const std::function<void(Command&)>& 
     Command root(app, status);
     declare(root);
     app.parse(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      return report(world, "cannot write to standard output", work_failed);
+    }
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return report(world, fmt::format("{}\nRun with --help for the options.", error.what()),
+    return report(world, fmt::format("{}\nRun with --help for the options.", describe(error, app)),
                   bad_input);
   } catch (const Error& error) {
     return report(world, error.what(), status_of(error.kind()));

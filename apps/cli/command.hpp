@@ -20,6 +20,8 @@ class Option {
   explicit Option(CLI::Option* option) : option_(option) {}
 
   Option& required();
+  /// An option with one value otherwise refuses an empty one.
+  Option& may_be_empty();
   Option& range(std::int64_t least, std::int64_t most);
   Option& choices(const std::vector<std::string>& values);
   /// What the help shows in place of the value's type.

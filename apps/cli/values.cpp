@@ -9,7 +9,13 @@
 namespace kiln::cli {
 namespace {
 
-/// The numbers in `text`; none if any part is not one.
+std::string wanted(std::size_t count, std::string_view noun, char separator) {
+  return count == 1 ? fmt::format("a {}", noun)
+                    : fmt::format("{} {}s, separated by '{}',", count, noun, separator);
+}
+
+}  // namespace
+
 std::vector<double> numbers_in(std::string_view text, char separator) {
   std::vector<double> values;
   for (std::size_t start = 0; start <= text.size();) {
@@ -25,13 +31,6 @@ std::vector<double> numbers_in(std::string_view text, char separator) {
   }
   return values;
 }
-
-std::string wanted(std::size_t count, std::string_view noun, char separator) {
-  return count == 1 ? fmt::format("a {}", noun)
-                    : fmt::format("{} {}s, separated by '{}',", count, noun, separator);
-}
-
-}  // namespace
 
 std::vector<double> read_numbers(std::string_view option, std::string_view text, std::size_t count,
                                  char separator) {
@@ -60,7 +59,9 @@ std::array<int, 3> read_extents(std::string_view option, std::string_view text, 
 
 void read_settings(std::string_view option, const std::string& text,
                    const std::map<std::string, int*>& values, int most) {
-  std::istringstream words(text);
+  std::string spaced = text;
+  std::ranges::replace(spaced, ',', ' ');
+  std::istringstream words(spaced);
   for (std::string word; words >> word;) {
     const std::size_t equals = word.find('=');
     const auto found = values.find(lower_case(word.substr(0, equals)));

@@ -19,6 +19,9 @@ template <class... Args>
   throw Error(ErrorKind::invalid_argument, fmt::format(message, std::forward<Args>(args)...));
 }
 
+/// The finite numbers in `text`; none, rather than an error, if any part is not one.
+[[nodiscard]] std::vector<double> numbers_in(std::string_view text, char separator);
+
 /// `count` finite numbers with `separator` between them.
 [[nodiscard]] std::vector<double> read_numbers(std::string_view option, std::string_view text,
                                                std::size_t count, char separator = ',');
@@ -32,7 +35,8 @@ template <class... Args>
 [[nodiscard]] std::array<int, 3> read_extents(std::string_view option, std::string_view text,
                                               int most);
 
-/// Sets `values` from words such as "rows=4 block=128", each value from 0 to `most`.
+/// Sets `values` from words such as "rows=4 block=128" or "rows=4,block=128", each value from 0 to
+/// `most`.
 void read_settings(std::string_view option, const std::string& text,
                    const std::map<std::string, int*>& values, int most);
 

@@ -7,6 +7,7 @@
 #include "cli/json.hpp"
 #include "cli/memory.hpp"
 #include "cli/output_path.hpp"
+#include "cli/values.hpp"
 #include "flow/layer.hpp"
 #include "flow/march.hpp"
 #include "kiln/write_file.hpp"
@@ -82,6 +83,7 @@ Plate read_plate(const Arguments& arguments) {
 void print_json(const Plate& plate, const Marching& marching, const Report& report) {
   const Outcome& outcome = report.outcome;
   cli::JsonReport json;
+  json.integer("version", 1);
   json.text("device", report.device);
   json.integer("ranks", report.ranks);
   json.number("mach", plate.mach);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "cli/output_path.hpp"
+#include "cli/values.hpp"
 #include "kernels/commands.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/device.hpp"
@@ -39,10 +41,6 @@ struct CompileRequest : Request {
   std::vector<std::string> flags;
   bool as_json = false;
 };
-
-[[noreturn]] void refuse(const std::string& message) {
-  throw Error(ErrorKind::invalid_argument, message);
-}
 
 std::string join(const std::vector<std::string>& words) {
   std::string text;
@@ -95,7 +93,7 @@ void run_translate(const TranslateRequest& request) {
   const Mode mode = occa::detail::mode_named(request.mode);
   const std::vector<std::string> dialects = dialect_names();
   if (std::count(dialects.begin(), dialects.end(), mode.backend) == 0) {
-    refuse(fmt::format("there is no mode '{}'; the modes are {}", request.mode, join(dialects)));
+    refuse("there is no mode '{}'; the modes are {}", request.mode, join(dialects));
   }
   if (request.wants_launcher) {
     refuse("there is no launcher to show: Kiln runs a kernel's host code without compiling it");
@@ -146,7 +144,7 @@ void run_compile(const CompileRequest& request) {
   if (target.find('{') != std::string::npos) {
     device_props = merged(request.device);
     if (!device_props["mode"].isString())
-      refuse("the device's properties need a mode, as in {mode: 'Serial'}");
+      refuse("the device's properties need a mode, as in {{mode: 'Serial'}}");
     target = device_name(occa::detail::mode_named(device_props["mode"].string()), device_props);
   }
   const std::size_t colon = std::min(target.find_first_of(":@"), target.size());
@@ -164,8 +162,7 @@ void run_compile(const CompileRequest& request) {
       !binary.kernels.contains(request.kernel)) {
     std::vector<std::string> names;
     for (const auto& kernel : binary.kernels) names.push_back(kernel.first);
-    refuse(fmt::format("'{}' has no @kernel '{}'; it has {}", request.file, request.kernel,
-                       join(names)));
+    refuse("'{}' has no @kernel '{}'; it has {}", request.file, request.kernel, join(names));
   }
   if (!request.output.empty()) write_file(request.output, binary.bytes);
   report(request, target, binary);
@@ -174,10 +171,11 @@ void run_compile(const CompileRequest& request) {
 template <class R>
 void run_with(Command& command, const std::shared_ptr<R>& request, void (*action)(const R&)) {
   command.on_run([request, action] {
+    check_output("--output", request->output, {request->file});
     try {
       action(*request);
     } catch (const occa::exception& error) {
-      refuse(error.what());
+      refuse("{}", error.what());
     }
     return success;
   });

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 
 #include "kiln/comm.hpp"
 #include "solve/refuse.hpp"
@@ -11,14 +10,8 @@ namespace kiln::solve {
 namespace {
 
 Probe parse_probe(const std::string& argument) {
-  Probe probe{argument};
-  std::istringstream text(argument + ',');
-  double coordinate = 0;
-  char comma = ',';
-  while (comma == ',' && !(text >> std::ws).eof() && text >> coordinate >> comma) {
-    probe.coordinates.push_back(coordinate);
-  }
-  if (text.fail() || comma != ',' || probe.coordinates.size() < 2 || probe.coordinates.size() > 3) {
+  Probe probe{argument, cli::numbers_in(argument, ',')};
+  if (probe.coordinates.size() < 2 || probe.coordinates.size() > 3) {
     refuse("--probe '{}': write two or three numbers with commas between, such as 0.5,0,-1",
            argument);
   }

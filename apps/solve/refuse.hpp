@@ -1,15 +1,11 @@
 #pragma once
-#include <fmt/core.h>
+#include <string_view>
 
-#include "kiln/error.hpp"
+#include "cli/values.hpp"
 
 namespace kiln::solve {
 
-/// Throws the error for bad input.
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error(ErrorKind::invalid_argument, fmt::format(message, std::forward<Args>(args)...));
-}
+using cli::refuse;
 
 /// `origin` is the option that names the group.
 [[noreturn]] inline void refuse_empty_group(std::string_view origin, std::string_view group) {

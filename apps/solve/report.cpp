@@ -41,7 +41,8 @@ Report measure(const Problem& problem, const System& system, std::span<const dou
 }
 
 void print_json(const Report& report) {
-  nlohmann::ordered_json json{{"device", report.device},
+  nlohmann::ordered_json json{{"version", 1},
+                              {"device", report.device},
                               {"ranks", report.ranks},
                               {"order", report.order},
                               {"elements", report.elements},

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <filesystem>
 
+#include "cli/output_path.hpp"
 #include "cli/progress.hpp"
 #include "kiln/vtu.hpp"
 #include "solve/problem.hpp"
@@ -47,13 +47,7 @@ Problem read_problem(const Arguments& arguments) {
                   parse_probes(arguments.probes)};
   problem.preconditioning = arguments.preconditioning;
   if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact[0]);
-  if (!arguments.output.empty()) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(arguments.output, arguments.mesh, ignored)) {
-      refuse("--output {} would overwrite the mesh", arguments.output);
-    }
-    check_vtu_path(arguments.output);
-  }
+  cli::check_output("--output", arguments.output, {arguments.mesh});
   return problem;
 }
 
@@ -150,7 +144,7 @@ void kiln::cli::add_solve(Command& kiln) {
   command
       .option("MESH", arguments->mesh, "A Gmsh file, or box:NXxNY[xNZ] for the unit square or cube")
       .required();
-  command.option("--order", arguments->order, "Polynomial order of the solution").range(1, 15);
+  command.option("-p,--order", arguments->order, "Polynomial order of the solution").range(1, 15);
   command.option("--refine", arguments->refinements, "Halve the elements this many times")
       .range(0, 15);
   const auto repeated = [&](const char* name, std::vector<std::string>& values, const char* form,

@@ -50,6 +50,12 @@ cli::ExitStatus run(const Options& options) {
   report.timers = timers.collect();
   report.balance = solver->balance();
 
+  if (report.balance.source == 0) {
+    cli::note(
+        "kiln: warning: no zone has a source; a region that is thinner than a fifth of a zone can "
+        "be missed");
+  }
+
   const bool has_failed = wanted_change > 0 && !report.has_converged;
   if (!options.output.empty() && !has_failed) {
     const std::vector<double> flux = solver->scalar_flux();

@@ -89,7 +89,8 @@ void Options::declare(cli::Command& command) {
   command.option("--rhs", rhs, "Who does the matrix products: Kiln or the vendor's library")
       .choices({"kernels", "blas"});
   command.option("--tuning", tuning, "Tile sizes, such as \"sweep.x=8 ltimes.rows=5\"")
-      .value_name("SETTINGS");
+      .value_name("SETTINGS")
+      .may_be_empty();
   command.option("--device", device, "As `kiln info` lists it; by default, the best one");
   command.option("--arch", arch, "The device, by Kripke's name for it")
       .choices({"Sequential", "OpenMP", "CUDA", "HIP"});

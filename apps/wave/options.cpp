@@ -93,7 +93,9 @@ void Options::declare(cli::Command& command) {
   command
       .option("--output-every", output_every, "Write numbered files instead, every so many steps")
       .range(1, most_steps);
-  command.option("--tuning", tuning, "Tile sizes, such as \"y=8 z=64\"").value_name("SETTINGS");
+  command.option("--tuning", tuning, "Tile sizes, such as \"y=8 z=64\"")
+      .value_name("SETTINGS")
+      .may_be_empty();
   command.option("--device", device, "As `kiln info` lists it; by default, the best one");
   command.flag("--json", json, "Print the report as one JSON object");
 }

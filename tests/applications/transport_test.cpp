@@ -229,6 +229,17 @@ TEST(TransportInput, BadOptionsAreRefusedByName) {
   EXPECT_TRUE(says(transport("--zones 1000,1000,1000"), "not enough memory", 1));
 }
 
+TEST(TransportInput, ASourceThatTheZonesMissIsPointedOut) {
+  const ScratchFolder folder;
+  std::string text = content_of(cask);
+  const std::string thin =
+      R"("boxes": [{"material": "fuel", "min": [0, 0, 0], "max": [0, 1, 1]}]})";
+  text.replace(text.find(R"("boxes")"), std::string::npos, thin);
+  EXPECT_TRUE(says(transport("--zones 20,20,20 --quad 4:4 --legendre 1 --materials",
+                             {folder.write("thin.json", text)}),
+                   "no zone has a source", 0));
+}
+
 TEST(TransportInput, BadMaterialsAreRefusedWithTheirPlace) {
   const ScratchFolder folder;
   for (const auto& [good, bad, message] : std::vector<std::array<std::string, 3>>{

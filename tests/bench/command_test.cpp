@@ -178,6 +178,9 @@ TEST(BenchCommand, RefusesBadInputByName) {
       {{"bp1", "--libceed", "/missing"}, "/missing/lib/libceed.so"},
       {{"blas1", "--kernel", "gemv"}, "'gemv' is not one of copy"},
       {{"blas1", "--startup"}, "--startup"},
+      {{"blas1", "--elements", "10"}, "none of these benchmarks takes --elements"},
+      {{"bp1", "--kernel", "dot"}, "none of these benchmarks takes --kernel"},
+      {{"bp1", "--report", "missing/report.html"}, "missing/report.html"},
   };
   for (auto [arguments, message] : cases) {
     arguments.insert(arguments.begin(), "bench");

@@ -269,7 +269,7 @@ TEST(Output, IsCheckedBeforeTheWork) {
   const ScratchFolder folder;
   EXPECT_TRUE(refused({"absent.msh", "--output", folder.path() + "/no/u.vtu"}, {"/no/u.vtu"}));
   const std::string mesh = folder.write("block.msh", content_of(block));
-  EXPECT_TRUE(refused({mesh, "--output", mesh}, {"overwrite the mesh"}));
+  EXPECT_TRUE(refused({mesh, "--output", mesh}, {"would overwrite"}));
 }
 
 }  // namespace
