@@ -233,7 +233,7 @@ TEST(TransportInput, ASourceThatTheZonesMissIsPointedOut) {
   const ScratchFolder folder;
   std::string text = content_of(cask);
   const std::string thin =
-      R"("boxes": [{"material": "fuel", "min": [0, 0, 0], "max": [0, 1, 1]}]})";
+      R"("boxes": [{"material": "fuel", "min": [0, 0, 0], "max": [0.01, 1, 1]}]})";
   text.replace(text.find(R"("boxes")"), std::string::npos, thin);
   EXPECT_TRUE(says(transport("--zones 20,20,20 --quad 4:4 --legendre 1 --materials",
                              {folder.write("thin.json", text)}),
