@@ -96,7 +96,9 @@ void dump(const Compiled& compiled, std::string_view suffix, std::string_view co
   const std::string folder = environment_variable("KILN_DUMP_DIR");
   if (folder.empty()) return;
   const std::string stem = compiled.source_name.substr(compiled.source_name.rfind('/') + 1, 100);
-  write_file(fmt::format("{}/{}.{}.{}", folder, stem, compiled.key.substr(0, 8), suffix), content);
+  // Programs that are interpreted have no text, and so all have one key.
+  const std::string mark = suffix == "okl" ? hash_of(content) : compiled.key;
+  write_file(fmt::format("{}/{}.{}.{}", folder, stem, mark.substr(0, 8), suffix), content);
 }
 
 void fetch_code(Compiled& compiled, backend::Job& job, const ExpandedSource& source,
