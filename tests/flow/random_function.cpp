@@ -23,14 +23,14 @@ class Writer {
  public:
   Writer(unsigned seed, bool is_straight) : random_(seed) {
     if (is_straight) return;
-    statements_.insert(statements_.end(),
-                       {"if (E > E) { S } else { S }", "if (E > 0 && (V = E) < 0.5) { S }",
-                        "for (real t = tanh(E); t < 1; t += 0.9 + 0.1 * sin(E)) { if (t < 0) "
-                        "continue; V = 0.5 * t; }",
-                        "{ int n = 0; do { S } while (++n < 2 && (V = E) > 0); }",
-                        "switch ((int)(1.5 + sin(E))) { case 0: S case 1: S break; default: S }",
-                        "{ real* p = E > 0 ? w : &s.a; *p = E; }", "w[E > 0] = E;",
-                        "{ const real* p = E > 0 ? w : (E > 0 ? c : table); V = p[1]; }"});
+    statements_.insert(
+        statements_.end(),
+        {"if (E > E) { S } else { S }", "if (E > 0 && (V = E) < 0.5) { S }",
+         "for (real t = tanh(E); t < 1; t += cos(E) + 2) { if (t < 0) continue; V = t; }",
+         "{ int n = 0; do { S } while (++n < 2 && (V = E) > 0); }",
+         "switch ((int)(1.5 + sin(E))) { case 0: S case 1: S break; default: S }",
+         "{ real* p = E > 0 ? w : &s.a; *p = E; }", "w[E > 0] = E;",
+         "{ const real* p = E > 0 ? w : (E > 0 ? c : table); V = p[1]; }"});
     expressions_.emplace_back("(E > 0 ? blend(E, E) : E * E)");
   }
 

@@ -41,7 +41,7 @@ class Chain {
 
   const Expr* of(Builder build, const Expr* sum) {
     add(sum, false);
-    std::ranges::stable_partition(terms_, [&](const Term& term) {
+    std::stable_partition(terms_.begin(), terms_.end(), [&](const Term& term) {
       return !opened(term.value)->is(ExprKind::binary, Op::multiply);
     });
     const Expr* chain = terms_[0].value;
