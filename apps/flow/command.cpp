@@ -205,7 +205,7 @@ void add_command(cli::Command& kiln) {
       .range(0, INT32_MAX);
   command
       .option("--preconditioner", marching.preconditioner,
-              "Sparse LU on the host, or point-block Jacobi for short steps")
+              "Sparse LU on the host, or point-block Jacobi on the device")
       .choices({"lu", "jacobi"});
   command
       .option(

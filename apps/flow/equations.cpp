@@ -19,7 +19,11 @@ Gas air(double mach, double reynolds) {
 }
 
 Operator interior_residual(const Space& space, const Function& geometry, const Memory& offset,
-                           const Volume& volume, const OperatorOptions& options) {
+                           const Volume& volume, OperatorOptions options) {
+  // The factors are laid out for the schedule that the Jacobian will take.
+  if (options.tuning.schedule == Schedule::automatic && space.device().info().is_gpu) {
+    options.tuning.schedule = Schedule::points;
+  }
   const PointData factors(space, geometric_factors, options);
   Operator(point_function("geometry"), {gradient(geometry), weight()}, {stored(factors)}).apply();
   return {point_function("interior").with_context("Volume", volume),

@@ -16,7 +16,7 @@ struct Gas {
 
 struct Volume {
   Gas gas;
-  double order;
+  double spacing;
   double shift;
 };
 
@@ -26,14 +26,14 @@ struct Boundary {
   std::int64_t gives_pressure;
 };
 
-inline constexpr int geometric_factors = 10;
+inline constexpr int geometric_factors = 12;
 
 [[nodiscard]] Gas air(double mach, double reynolds);
 
 /// The residual inside the elements, where the unknowns change at the rate shift * u + offset.
 [[nodiscard]] Operator interior_residual(const Space& space, const Function& geometry,
                                          const Memory& offset, const Volume& volume,
-                                         const OperatorOptions& options = {});
+                                         OperatorOptions options = {});
 
 /// The flux out through `faces`.
 [[nodiscard]] Operator boundary_residual(const Space& space, const Function& geometry,

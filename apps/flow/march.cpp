@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "cli/command.hpp"
 #include "cli/progress.hpp"
 #include "cli/values.hpp"
 #include "flow/checkpoint.hpp"
@@ -23,15 +24,15 @@ class Keeper {
         flow_(flow),
         restart_(settings.restart),
         path_(settings.checkpoint.empty() ? settings.restart : settings.checkpoint),
-        is_wanted_(!path_.empty()),
-        interval_(settings.checkpoint_seconds > 0 || is_wanted_ ? settings.checkpoint_seconds
-                                                                : long_run_seconds),
+        is_named_(!path_.empty()),
+        interval_(settings.checkpoint_seconds > 0 || is_named_ ? settings.checkpoint_seconds
+                                                               : long_run_seconds),
         flags_(fmt::format("--mach {} --reynolds {} --mesh {} --order {} --scheme {}", plate.mach,
                            plate.reynolds, plate.mesh(), plate.order, settings.scheme)) {
-    if (!is_wanted_) path_ = "blasius.checkpoint";
+    if (!is_named_) path_ = "blasius.checkpoint";
     if (comm_.rank() > 0 || path_ == restart_) return;
     check_checkpoint_path(path_);
-    if (is_wanted_) check_vtu_path(path_);
+    if (is_named_) check_vtu_path(path_);
   }
 
   /// Fills `vectors` and gives `count` numbers, if the run is a restart. Else it gives none.
@@ -63,18 +64,27 @@ class Keeper {
       const std::vector<double> whole = flow_.whole(vector);
       numbers.insert(numbers.end(), whole.begin(), whole.end());
     }
-    if (comm_.rank() == 0) write_checkpoint(path_, {flags_, std::move(numbers)});
+    try {
+      if (comm_.rank() == 0) write_checkpoint(path_, {flags_, std::move(numbers)});
+      is_written_ = true;
+    } catch (const Error& error) {
+      // A checkpoint that nobody asked for is no reason to lose the run.
+      if (is_named_) throw;
+      cli::note(fmt::format("kiln: going on without a checkpoint: {}", error.what()));
+    }
     is_wanted_ = true;
     last_ = std::chrono::steady_clock::now();
   }
 
-  [[nodiscard]] std::string written() const { return is_wanted_ ? path_ : ""; }
+  [[nodiscard]] std::string written() const { return is_written_ ? path_ : ""; }
 
  private:
   Comm comm_;
   const Discretisation& flow_;
   std::string restart_, path_;
-  bool is_wanted_;
+  bool is_named_;
+  bool is_wanted_ = is_named_;
+  bool is_written_ = false;
   double interval_;
   std::string flags_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();

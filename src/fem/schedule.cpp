@@ -49,18 +49,13 @@ bool suits_points(const Plan& plan) {
          std::ranges::all_of(plan.out.channels, suits);
 }
 
-void map_points(const Plan& plan, std::size_t limit, Tuning& tuning) {
+void map_points(const Plan& plan, Tuning& tuning) {
   const int width = plan.basis.points_per_element();
   settle(tuning.batch, 128 / width);
   settle(tuning.resident, 384);
-  settle(tuning.prefetch, 0);
+  settle(tuning.prefetch, 1);
   tuning.batch = std::min(tuning.batch, plan.device.info().max_group_size / width);
   tuning.padding = 0;
-  std::size_t staged_bytes = 0;
-  for (const Channel& input : plan.in.channels)
-    staged_bytes += 2 * sizeof(double) * input.components();
-  const int threads = std::max(tuning.resident, tuning.batch * width);
-  if (staged_bytes * threads + reduction_bytes > limit) tuning.prefetch = 0;
 }
 
 /// Stored data is laid out for one schedule, and is most of the traffic: follow it where possible.
@@ -174,6 +169,9 @@ LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int compo
   }
   const int dimension = basis.is_tensor() ? basis.dimension() : 1;
   const int q = basis.is_tensor() ? basis.rule().size() : basis.points_per_element();
+  if (schedule == Schedule::points && q == 2) {
+    return LocalLayout::by_slabs(dimension, q, components, axis_s, thread_lanes >> dimension);
+  }
   if ((schedule == Schedule::lines || schedule == Schedule::points) && dimension > 1) {
     return LocalLayout::by_slabs(dimension, q, components, own_axis(basis), 1);
   }
@@ -226,7 +224,7 @@ Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared
   if (tuning.schedule == Schedule::lines) {
     map_lines(plan, limit, mapping);
   } else if (tuning.schedule == Schedule::points) {
-    map_points(plan, limit, tuning);
+    map_points(plan, tuning);
   } else {
     map_batches(plan, mapping);
   }

@@ -54,7 +54,7 @@ TEST(PointsSchedule, HasNoRaceInAnySetting) {
   expect_same_as_unfused(check, Mesh::box(1, 3, 1), Quadrature::lobatto(2),
                          "schedule=points,batch=2");
   expect_same_as_unfused(check, Mesh::box(3, 3, 3), Quadrature::gauss(2),
-                         "schedule=points,batch=2,resident=32,prefetch=1");
+                         "schedule=points,batch=4,prefetch=0");
 }
 
 class PointsScheduleOn : public DeviceTest {};

@@ -22,31 +22,22 @@ class PointsWriter {
   Generated write() {
     glue_.parameter("const int", "first", [](const Call& call) { return call.first; });
     glue_.parameter("const int", "count", [](const Call& call) { return call.count; });
-    const int resident = std::clamp(tuning_.resident / ((threads_ + 31) / 32 * 32), 1, 16);
-    std::string groups = fmt::format("(count + {0} - 1) / {0}", tuning_.batch);
     declare(plan_.in, "u");
     declare(plan_.out, "v");
     if (plan_.purpose == Purpose::energy) body_.line("@exclusive double energy;");
-    if (is_staged()) {
-      stride_ = resident * plan_.device.info().compute_units;
-      start_staging();
-      body_.open("for (int batch = group, stage = 0; batch < {}; batch += {}, stage ^= 1)", groups,
-                 stride_);
-      body_.line("wait_copies();");
-      groups = fmt::format("min({}, {})", groups, stride_);
-    } else {
-      body_.line("const int batch = group;");
-    }
     gather();
     for (int i = 0; i < std::ssize(plan_.in.channels); ++i) evaluate(i);
     at_point();
-    for (int i = 0; i < std::ssize(plan_.out.channels); ++i) integrate(i);
-    scatter();
+    for (int i = 0; i < std::ssize(plan_.out.channels); ++i) {
+      integrate(i);
+      scatter(i);
+    }
     if (plan_.purpose == Purpose::energy) glue_.add_group_energy(threads_);
-    if (is_staged()) body_.close();
     return glue_.finish(
-        fmt::format("@min_groups({}) for (int group = 0; group < {}; ++group; @outer)", resident,
-                    groups),
+        fmt::format("@min_groups({0}) for (int group = 0; group < (count + {1} - 1) / {1}; "
+                    "++group; @outer)",
+                    std::clamp(tuning_.resident / ((threads_ + 31) / 32 * 32), 1, 16),
+                    tuning_.batch),
         {});
   }
 
@@ -57,6 +48,8 @@ class PointsWriter {
       const Channel& channel = side.channels[i];
       body_.line("@exclusive real {}{}[{}];", prefix, i,
                  channel.components() * (channel.has_gradient ? 1 + plan_.dimension() : 1));
+      if (&side == &plan_.out && channel.adds_to_shared_nodes())
+        body_.line("@exclusive int target{};", i);
     }
   }
 
@@ -66,11 +59,12 @@ class PointsWriter {
                        (1 + quantity.direction) * components + quantity.component);
   }
 
+  static std::string number(double value) { return "(real)" + Define(value).text(); }
+
   /// Starts a loop over the group's threads. Threads past the last element repeat it.
-  void begin_phase(const std::string& batch = "batch") {
+  void begin_phase() {
     body_.open("for (int t = 0; t < {}; ++t; @inner)", threads_);
-    body_.line("const int index = ({}) * {} + (t >> DIM), live = index < count;", batch,
-               tuning_.batch);
+    body_.line("const int index = group * {} + (t >> DIM), live = index < count;", tuning_.batch);
     body_.line("const int e = first + (live ? index : count - 1);");
     body_.line(
         "const int x = DIM > 1 ? t & 1 : 0, m = DIM > 2 ? t >> 1 & 1 : 0, s = t >> (DIM - 1) & 1;");
@@ -81,14 +75,16 @@ class PointsWriter {
     body_.open("for (int c = 0; c < {}; ++c)", channel.components());
   }
 
-  static std::string number(double value) { return "(real)" + Define(value).text(); }
-
-  /// For each axis `a` and component `c`, runs `update`, in which `other` is the partner's `sent`.
-  void exchange(const Channel& channel, const std::string& sent, const std::string& update) {
+  /// For each component `c` and axis `a` in [from, to), runs `update`, in which `other` is the
+  /// partner's `sent` and `side` is -1 or 1.
+  void exchange(const Channel& channel, int from, int to, const std::string& sent,
+                const std::string& update, const std::string& before = "") {
+    if (from == to) return;
     body_.line("#pragma unroll");
-    body_.open("for (int a = 0; a < DIM; ++a)");
+    body_.open("for (int a = {}; a < {}; ++a)", from, to);
     for_each_component(channel);
     body_.open("for (int t = 0; t < {}; ++t; @inner)", threads_);
+    body_.line("const real side = t >> a & 1 ? 1 : -1;{}", before);
     body_.line("const real other = sub_group_shuffle({0}, (t ^ 1 << a) & {1} - 1, {1});", sent,
                width_);
     body_.line("{};", update);
@@ -97,152 +93,153 @@ class PointsWriter {
     body_.close();
   }
 
-  /// Each axis takes one multiply-add, and the matrix's diagonal is applied once for them all.
-  void contract(const Channel& channel, const Matrix& matrix, const std::string& value) {
-    if (channel.basis.value().is_collocated()) return;
-    exchange(channel, value,
-             fmt::format("{} += {} * other", value, number(matrix(0, 1) / matrix(0, 0))));
-    for_each_component(channel);
-    body_.line("for (int t = 0; t < {}; ++t; @inner) {} *= {};", threads_, value,
-               number(std::pow(matrix(0, 0), plan_.dimension())));
-    body_.close();
+  /// Exchanges cost more than arithmetic, so the last axis interpolates and differentiates with
+  /// one. The others take one multiply-add each, and leave their scale to it.
+  struct Factors {
+    int leading_axes;             ///< Those before the last that interpolate.
+    std::string ratio;            ///< On them, the partner's share over the thread's own.
+    std::string own, far, slope;  ///< On the last axis.
+    std::string closeness;        ///< One over the distance between two points.
+  };
+
+  [[nodiscard]] Factors factors_of(const Basis& basis) const {
+    const Matrix values = interpolation_of(basis);
+    const double own = values(0, 0), far = values(0, 1), scale = std::pow(own, last_axis_);
+    const double closeness = 0.5 / basis.rule().points[1];
+    return {basis.is_collocated() ? 0 : last_axis_,
+            number(far / own),
+            number(scale * own),
+            number(scale * far),
+            number(scale * (own - far) * closeness),
+            number(closeness)};
   }
 
-  /// One over the distance from the partner's point to the thread's own.
-  [[nodiscard]] std::string closeness() const {
-    const std::vector<double>& points = plan_.basis.rule().points;
-    return fmt::format("(t >> a & 1 ? {0} : -{0})", number(1 / (points[1] - points[0])));
-  }
-
-  /// With `prefetch`, a group stays and takes batch after batch. It copies the next one's inputs to
-  /// shared memory while it works, and looks up the nodes of the one after that.
-  [[nodiscard]] bool is_staged() const { return tuning_.prefetch == 1; }
-
-  [[nodiscard]] std::string staged(int channel, const std::string& stage,
-                                   const std::string& c) const {
-    return fmt::format("staged{}[(({}) * {} + {}) * {} + t]", channel, stage,
-                       plan_.in.channels[channel].components(), c, threads_);
-  }
-
-  void look_up_nodes(const std::string& batch) {
-    begin_phase(batch);
-    for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
-      if (plan_.in.channels[i].map().is_local()) continue;
-      const Operand operand = glue_.input(i);
-      body_.line("next{} = kiln_node({}, {}, e, x, m, s, 0);", i, operand.map, operand.indices);
-    }
-    body_.close();
-  }
-
-  void copy_inputs(const std::string& batch, const std::string& stage) {
-    begin_phase(batch);
+  /// Asks for the point data and the indices of an element that will soon have this one's place.
+  /// A request past the end of an array would not fault, but it is very slow.
+  void prefetch() {
+    body_.line("const long later = first + min(index + {}, count - 1);",
+               plan_.device.info().compute_units * tuning_.resident / width_ / 2);
     for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
       const Channel& channel = plan_.in.channels[i];
       const Operand operand = glue_.input(i);
-      for_each_component(channel);
-      body_.line("copy_async(&{}, {} + {}, 1);", staged(i, stage, "c"), operand.values,
-                 channel.map().is_local()
-                     ? fmt::format("kiln_local_position({}, e, x, m, s, c)", operand.map)
-                     : fmt::format("kiln_node_position({}, next{}, c)", operand.map, i));
-      body_.close();
+      if (channel.route == Route::stored) {
+        body_.line("prefetch({} + later * {}.size + (t & {}) * {});", operand.values, operand.map,
+                   width_ - 1, channel.components());
+      } else if (channel.is_active() && !channel.map().is_local()) {
+        body_.line("prefetch({} + later * {}.size);", operand.indices, operand.map);
+      }
     }
-    body_.close();
-    look_up_nodes(fmt::format("{} + {}", batch, stride_));
-  }
-
-  void start_staging() {
-    for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
-      const Channel& channel = plan_.in.channels[i];
-      body_.line("@shared {} staged{}[{}];", entry_type(channel), i,
-                 2 * channel.components() * threads_);
-      body_.line("@exclusive int next{};", i);
-    }
-    look_up_nodes("group");
-    copy_inputs("group", "0");
   }
 
   void gather() {
-    if (is_staged()) {
-      body_.open("if (batch + {0} < (count + {1} - 1) / {1})", stride_, tuning_.batch);
-      copy_inputs(fmt::format("batch + {}", stride_), "stage ^ 1");
-      body_.close();
-    }
     begin_phase();
+    if (tuning_.prefetch == 1) prefetch();
     for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
       const Channel& channel = plan_.in.channels[i];
-      if (is_staged() && channel.route == Route::stored) continue;
       const Operand operand = glue_.input(i);
       for_each_component(channel);
-      body_.line("u{}[c] = {};", i,
-                 is_staged() ? staged(i, "stage", "c")
-                             : fmt::format("{}({} + kiln_position({}, {}, e, x, m, s, c, 0))",
-                                           channel.route == Route::stored ? "load_streaming" : "*",
-                                           operand.values, operand.map, operand.indices));
+      body_.line("u{}[c] = {}({} + kiln_position({}, {}, e, x, m, s, c, 0));", i,
+                 channel.route == Route::stored ? "load_streaming" : "*", operand.values,
+                 operand.map, operand.indices);
       body_.close();
     }
-    body_.close();
-  }
-
-  [[nodiscard]] std::string read(const Quantity& quantity) const {
-    if (is_staged() && plan_.in.channels[quantity.channel].route == Route::stored) {
-      return staged(quantity.channel, "stage", std::to_string(quantity.component));
+    for (int i = 0; i < std::ssize(plan_.out.channels); ++i) {
+      if (!plan_.out.channels[i].adds_to_shared_nodes()) continue;
+      const Operand operand = glue_.output(i);
+      body_.line("const int node{} = kiln_node({}, {}, e, x, m, s, 0);", i, operand.map,
+                 operand.indices);
+      body_.line("target{0} = live ? node{0} : -1;", i);
     }
-    return entry(plan_.in, "u", quantity);
+    body_.close();
   }
 
   void evaluate(int i) {
     const Channel& channel = plan_.in.channels[i];
     if (channel.route == Route::stored) return;
+    const Factors f = factors_of(channel.basis.value());
     const std::string value = fmt::format("u{}[c]", i);
-    contract(channel, interpolation_of(channel.basis.value()), value);
+    const std::string slope = fmt::format("u{}[(1 + a) * {} + c]", i, channel.components());
+    exchange(channel, 0, f.leading_axes, value, fmt::format("{} += {} * other", value, f.ratio));
+    std::string update = fmt::format("{0} = {1} * {0} + {2} * other", value, f.own, f.far);
+    if (channel.has_gradient) {
+      update = fmt::format("{} = side * {} * ({} - other); {}", slope, f.slope, value, update);
+    }
+    exchange(channel, last_axis_, last_axis_ + 1, value, update);
     if (!channel.has_gradient) return;
-    exchange(channel, value,
-             fmt::format("u{}[(1 + a) * {} + c] = {} * ({} - other)", i, channel.components(),
-                         closeness(), value));
+    exchange(channel, 0, last_axis_, value,
+             fmt::format("{} = side * {} * ({} - other)", slope, f.closeness, value));
   }
 
   void at_point() {
     begin_phase();
-    const std::string weight = number(std::pow(plan_.basis.rule().weights[0], plan_.dimension()));
-    write_point(
-        glue_,
-        {[&](const Quantity& quantity) { return read(quantity); },
-         [&](const Quantity& quantity, const std::string& value) {
-           body_.line("{} = {};", entry(plan_.out, "v", quantity), value);
-         },
-         weight, [&](const std::string& value) { body_.line("energy = live ? {} : 0;", value); }});
+    write_point(glue_,
+                {[&](const Quantity& quantity) { return entry(plan_.in, "u", quantity); },
+                 [&](const Quantity& quantity, const std::string& value) {
+                   body_.line("{} = {};", entry(plan_.out, "v", quantity), value);
+                 },
+                 number(std::pow(plan_.basis.rule().weights[0], plan_.dimension())),
+                 [&](const std::string& value) { body_.line("energy = live ? {} : 0;", value); }});
+    for (int i = 0; i < std::ssize(plan_.out.channels); ++i) {
+      const Channel& channel = plan_.out.channels[i];
+      if (!channel.has_gradient || channel.has_value) continue;
+      for (int c = 0; c < channel.components(); ++c) body_.line("v{}[{}] = 0;", i, c);
+    }
     body_.close();
   }
 
   void integrate(int i) {
     const Channel& channel = plan_.out.channels[i];
     if (channel.route == Route::stored) return;
+    const Factors f = factors_of(channel.basis.value());
     const std::string value = fmt::format("v{}[c]", i);
+    const std::string slope = fmt::format("v{}[(1 + a) * {} + c]", i, channel.components());
     if (channel.has_gradient) {
-      const std::string slope = fmt::format("v{}[(1 + a) * {} + c]", i, channel.components());
-      const std::string so_far = channel.has_value ? value : fmt::format("(a > 0 ? {} : 0)", value);
-      exchange(channel, slope,
-               fmt::format("{} = {} + {} * ({} + other)", value, so_far, closeness(), slope));
+      exchange(channel, 0, last_axis_, slope,
+               fmt::format("{} += side * {} * ({} + other)", value, f.closeness, slope));
+      exchange(channel, last_axis_, last_axis_ + 1, fmt::format("{} * {} - part", f.far, value),
+               fmt::format("{0} = {1} * {0} + part + other", value, f.own),
+               fmt::format(" const real part = side * {} * {};", f.slope, slope));
+    } else {
+      exchange(channel, last_axis_, last_axis_ + 1, value,
+               fmt::format("{0} = {1} * {0} + {2} * other", value, f.own, f.far));
     }
-    contract(channel, interpolation_of(channel.basis.value()).transposed(), value);
+    exchange(channel, 0, f.leading_axes, value, fmt::format("{} += {} * other", value, f.ratio));
   }
 
-  void scatter() {
+  /// Where the next element begins with the node at which this one ends, the two add to it once.
+  void merge_neighbours(int i) {
+    const std::string neighbour = fmt::format("(t & 1 ? t + {0} : t - {0}) & 31", width_ - 1);
+    body_.line("@exclusive int twin{};", i);
+    body_.line(
+        "for (int t = 0; t < {0}; ++t; @inner) twin{1} = sub_group_shuffle(target{1}, {2}, 32);",
+        threads_, i, neighbour);
+    for_each_component(plan_.out.channels[i]);
+    body_.open("for (int t = 0; t < {}; ++t; @inner)", threads_);
+    body_.line("const real other = sub_group_shuffle(v{}[c], {}, 32);", i, neighbour);
+    body_.line("if (twin{0} == target{0}) v{0}[c] += other;", i);
+    body_.close();
+    body_.close();
+    body_.line(
+        "for (int t = 0; t < {0}; ++t; @inner) if (twin{1} == target{1} && t & 1) target{1} = -1;",
+        threads_, i);
+  }
+
+  void scatter(int i) {
+    const Channel& channel = plan_.out.channels[i];
+    const Operand operand = glue_.output(i);
+    const bool shares = channel.adds_to_shared_nodes();
+    if (shares && threads_ % 32 == 0) merge_neighbours(i);
     begin_phase();
-    body_.open("if (live)");
-    for (int i = 0; i < std::ssize(plan_.out.channels); ++i) {
-      const Channel& channel = plan_.out.channels[i];
-      const Operand operand = glue_.output(i);
-      for_each_component(channel);
-      if (channel.route == Route::stored) {
-        body_.line("const long at = kiln_local_position({}, e, x, m, s, c);", operand.map);
-        body_.line("{0}[at] = ({1} ? {0}[at] : 0) + v{2}[c];", operand.values, operand.add, i);
-      } else {
-        body_.line("kiln_deliver({}, e, x, m, s, c, {}, v{}[c]);", operand.arguments(), operand.add,
-                   i);
-      }
-      body_.close();
+    body_.open("if ({})", shares ? fmt::format("target{} >= 0", i) : "live");
+    for_each_component(channel);
+    if (shares) {
+      body_.line("@atomic {0}[kiln_node_position({1}, target{2}, c)] += v{2}[c];", operand.values,
+                 operand.map, i);
+    } else {
+      body_.line("const long at = kiln_local_position({}, e, x, m, s, c);", operand.map);
+      body_.line("{0}[at] = ({1} ? {0}[at] : 0) + v{2}[c];", operand.values, operand.add, i);
     }
+    body_.close();
     body_.close();
     body_.close();
   }
@@ -253,7 +250,7 @@ class PointsWriter {
   Code& body_;
   int width_;  ///< The threads of an element.
   int threads_;
-  int stride_ = 0;  ///< The groups that stay on the device.
+  int last_axis_ = plan_.dimension() - 1;
 };
 
 }  // namespace
