@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "bench/check.hpp"
 #include "bench/pattern_cases.hpp"
 #include "bench/progress.hpp"
@@ -15,18 +17,12 @@ namespace {
 /// The native kernels index with 32 bits.
 constexpr std::int64_t largest_array = 1'000'000'000;
 
-/// Times the two in turn, three times over, and keeps the best median of each, so that a slow spell
-/// of the machine does not fall on one side alone.
-void time_in_turn(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
-                  int trials) {
-  for (int turn = 0; turn < 3; ++turn) {
-    const auto improve = [&](Statistics& best, const Action& call) {
-      const Statistics time = time_calls(stopwatch, call, trials);
-      if (turn == 0 || time.median < best.median) best = time;
-    };
-    improve(run.time, ours);
-    if (run.baseline) improve(run.baseline->time, theirs);
-  }
+void time_both(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
+               int trials) {
+  const std::vector<Statistics> times =
+      time_in_turn(stopwatch, run.baseline ? std::vector{ours, theirs} : std::vector{ours}, trials);
+  run.time = times.front();
+  if (run.baseline) run.baseline->time = times.back();
 }
 
 Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, int trials) {
@@ -51,12 +47,12 @@ Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, 
     Implementation code(device, source, Language::native, setting);
     const Action call = work.bind(code);
     const double error = require_rounding_error(work.error(call), 8, source.name);
-    const Statistics time = time_calls(stopwatch, call, trials);
+    const Statistics time = time_calls(stopwatch, call, std::min(trials, 5));
     if (run.baseline && run.baseline->time.median <= time.median) continue;
     run.baseline = {is_gpu ? "CUDA" : "C++ with OpenMP", setting, time, error};
     fastest = call;
   }
-  time_in_turn(run, stopwatch, pattern, fastest, trials);
+  time_both(run, stopwatch, pattern, fastest, trials);
   if (run.baseline) run.setting = run.baseline->setting;
   return run;
 }
@@ -80,7 +76,7 @@ Run measure_launch(const Device& device, int trials) {
           .series = "launch",
           .size = n,
           .baseline = Baseline{"a plain launch"}};
-  time_in_turn(
+  time_both(
       run, stopwatch,
       [&] { parallel_for(n, KILN_LAMBDA((a, b, c, s), (int i) { a(i) = b(i) + s * c(i); })); },
       [&] { kernel(n, s, b.memory(), c.memory(), a.memory()); }, trials);

@@ -50,20 +50,34 @@ Stopwatch device_stopwatch(const Device& device) {
   };
 }
 
-Statistics time_calls(const Stopwatch& stopwatch, const Action& call, int trials) {
-  int calls = 1;
-  const Action batch = [&] {
-    for (int i = 0; i < calls; ++i) call();
+std::vector<Statistics> time_in_turn(const Stopwatch& stopwatch, const std::vector<Action>& calls,
+                                     int trials) {
+  std::vector<int> counts(calls.size(), 1);
+  std::vector<std::vector<double>> times(calls.size());
+  const auto trial = [&](std::size_t k) {
+    return stopwatch([&] {
+      for (int i = 0; i < counts[k]; ++i) calls[k]();
+    });
   };
-  stopwatch(batch);  // The first call may compile, load or touch memory for the first time.
-  double seconds = stopwatch(batch);
-  while (seconds < trial_seconds && calls < most_calls) {
-    calls *= 2;
-    seconds = stopwatch(batch);
+  for (std::size_t k = 0; k < calls.size(); ++k) {
+    trial(k);  // The first call may compile, load or touch memory for the first time.
+    double seconds = trial(k);
+    while (seconds < trial_seconds && counts[k] < most_calls) {
+      counts[k] *= 2;
+      seconds = trial(k);
+    }
+    times[k].push_back(seconds / counts[k]);
   }
-  std::vector<double> times{seconds / calls};
-  while (std::ssize(times) < trials) times.push_back(stopwatch(batch) / calls);
-  return summarise(std::move(times));
+  for (int done = 1; done < trials; ++done) {
+    for (std::size_t k = 0; k < calls.size(); ++k) times[k].push_back(trial(k) / counts[k]);
+  }
+  std::vector<Statistics> results(calls.size());
+  std::transform(times.begin(), times.end(), results.begin(), summarise);
+  return results;
+}
+
+Statistics time_calls(const Stopwatch& stopwatch, const Action& call, int trials) {
+  return time_in_turn(stopwatch, {call}, trials)[0];
 }
 
 }  // namespace kiln::bench

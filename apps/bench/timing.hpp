@@ -1,5 +1,6 @@
 #pragma once
 #include <functional>
+#include <vector>
 
 namespace kiln {
 class Device;
@@ -34,5 +35,9 @@ using Stopwatch = std::function<double(const Action&)>;
 /// Warms `call` up, then times it. A trial is as many calls as last two milliseconds, so that the
 /// cost of the stopwatch does not count.
 [[nodiscard]] Statistics time_calls(const Stopwatch& stopwatch, const Action& call, int trials);
+
+/// The same for several calls, whose trials alternate, so that a slow spell falls on all alike.
+[[nodiscard]] std::vector<Statistics> time_in_turn(const Stopwatch& stopwatch,
+                                                   const std::vector<Action>& calls, int trials);
 
 }  // namespace kiln::bench

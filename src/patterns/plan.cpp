@@ -17,6 +17,8 @@ constexpr Index most_points = Index{1} << 62;
 /// What a group's values may take of any GPU's shared memory.
 constexpr std::size_t shared_budget = 32 << 10;
 constexpr Index most_gpu_parts = 8192;
+/// What a CPU's thread scans at a time, so that it stays in its own cache.
+constexpr Index cached_points = 65536;
 bool takes_gpu_schedules(const DeviceInfo& device) {
   static const bool is_forced = environment_variable("KILN_PATTERN_SCHEDULE") == "gpu";
   return device.is_gpu || is_forced;
@@ -144,10 +146,10 @@ class Planner {
   void cpu_scan() {
     const bool is_alone = device_.compute_units == 1 || is_too_small_to_share();
     numbers_.chunk = is_alone ? std::max<Index>(numbers_.points, 1)
-                              : std::clamp<Index>(divide_up(numbers_.points, 64), 1, 16384);
+                              : std::clamp<Index>(divide_up(numbers_.points, 64), 1, cached_points);
     numbers_.groups = std::max<Index>(divide_up(numbers_.points, numbers_.chunk), 1);
     numbers_.round =
-        std::max<Index>(Index{4} * device_.compute_units, numbers_.chunk < 1024 ? 64 : 1);
+        std::min(divide_up(cached_points, numbers_.chunk) * device_.compute_units, numbers_.groups);
   }
 
   void league() {
