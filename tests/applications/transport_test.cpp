@@ -229,15 +229,14 @@ TEST(TransportInput, BadOptionsAreRefusedByName) {
   EXPECT_TRUE(says(transport("--zones 1000,1000,1000"), "not enough memory", 1));
 }
 
-TEST(TransportInput, ASourceThatTheZonesMissIsPointedOut) {
+TEST(TransportInput, AGridWithNoSourceIsPointedOut) {
   const ScratchFolder folder;
   std::string text = content_of(cask);
-  const std::string thin =
-      R"("boxes": [{"material": "fuel", "min": [0, 0, 0], "max": [0.01, 1, 1]}]})";
-  text.replace(text.find(R"("boxes")"), std::string::npos, thin);
-  EXPECT_TRUE(says(transport("--zones 20,20,20 --quad 4:4 --legendre 1 --materials",
-                             {folder.write("thin.json", text)}),
-                   "no zone has a source", 0));
+  const std::string source = R"("source": [1)";
+  text.at(text.find(source) + source.size() - 1) = '0';
+  const Outcome outcome = transport("--zones 20,20,20 --quad 4:4 --legendre 1 --materials",
+                                    {folder.write("dark.json", text)});
+  EXPECT_TRUE(says(outcome, "no zone has a source", 0));
 }
 
 TEST(TransportInput, BadMaterialsAreRefusedWithTheirPlace) {
