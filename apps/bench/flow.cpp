@@ -33,7 +33,7 @@ class FlowBenchmark {
         space_(device, mesh_, number_nodes(mesh_, plate.order), Quadrature::gauss(plate.order + 1),
                unknowns),
         geometry_(coordinates(device, mesh_, space_.basis().rule())),
-        volume_{flow::air(plate.mach, plate.reynolds), 1.0 / plate.order, 1},
+        volume_{flow::air(plate.mach, plate.reynolds), static_cast<double>(plate.order), 1},
         state_(random_vector(1, 0.3)),
         offset_(random_vector(2, 1)),
         x_(random_vector(3, 1)),

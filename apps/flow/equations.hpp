@@ -16,7 +16,7 @@ struct Gas {
 
 struct Volume {
   Gas gas;
-  double spacing;
+  double order;
   double shift;
 };
 
@@ -26,7 +26,7 @@ struct Boundary {
   std::int64_t gives_pressure;
 };
 
-inline constexpr int geometric_factors = 12;
+inline constexpr int geometric_factors = 10;
 
 [[nodiscard]] Gas air(double mach, double reynolds);
 

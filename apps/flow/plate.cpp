@@ -68,7 +68,7 @@ Mesh plate_mesh(const Plate& plate, const Comm& comm) {
 
 Discretisation::Discretisation(const Device& device, const Comm& comm, const Plate& plate)
     : comm_(comm),
-      volume_{air(plate.mach, plate.reynolds), 1.0 / plate.order, 0},
+      volume_{air(plate.mach, plate.reynolds), static_cast<double>(plate.order), 0},
       lattice_(plate),
       mesh_(plate_mesh(plate, comm)),
       numbering_(number_nodes(mesh_, plate.order)),
@@ -101,7 +101,7 @@ Operator Discretisation::make_residual() const {
 }
 
 void Discretisation::set_shift(double shift) const {
-  residual_.parts()[0].set_context(Volume{volume_.gas, volume_.spacing, shift});
+  residual_.parts()[0].set_context(Volume{volume_.gas, volume_.order, shift});
 }
 
 std::vector<std::int32_t> Discretisation::fixed() const {

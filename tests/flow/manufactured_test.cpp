@@ -13,7 +13,7 @@ using State = std::array<double, 5>;
 /// `Volume` of apps/flow/navier_stokes.okl, at a Mach number of 0.5.
 struct Volume {
   double compressibility = 0.35, eckert = 0.1, viscosity = 0, conductivity = 0;
-  double spacing = 1, shift = 0;
+  double order = 1, shift = 0;
 };
 
 State exact(const Position& p) {
@@ -63,7 +63,7 @@ struct Manufactured {
       : mesh(Mesh::box(elements, elements, elements).moved([](const Position& p) {
           return Position{p[0] + 0.2 * p[1] * p[2], p[1] + 0.1 * p[0], p[2] * (1 - 0.2 * p[0])};
         })),
-        numbering(number_nodes(mesh, 1)),
+        numbering(number_nodes(mesh, static_cast<int>(gas.order))),
         space(device, mesh, numbering, Quadrature::gauss(numbering.order + 1), 5,
               ComponentOrder::interleaved),
         residual(make_residual(gas)) {
@@ -83,7 +83,7 @@ struct Manufactured {
   [[nodiscard]] Operator make_residual(const Volume& gas) const {
     const Source text = Source::from_file("apps/flow/navier_stokes.okl");
     const Function x = coordinates(device, mesh, space.basis().rule());
-    const PointData factors(space, 12), right_side(space, 5);
+    const PointData factors(space, 10), right_side(space, 5);
     Operator({text, "geometry"}, {gradient(x), weight()}, {stored(factors)}).apply();
     std::vector<double> values(right_side.restriction.size());
     const std::vector<double>& line = space.basis().rule().points;
@@ -155,7 +155,7 @@ TEST(NavierStokes, TheJacobianCompilesForCudaWithoutSpills) {
   const Function offset{space, device.allocate<double>(space.size())};
   const Operator jacobian = Operator(interior.with_context("Volume", Volume{}),
                                      {value(space), gradient(space), value(offset),
-                                      stored(PointData(space, 12, options))},
+                                      stored(PointData(space, 10, options))},
                                      {value(space), gradient(space)}, options)
                                 .linearize(device.allocate<double>(space.size()));
   try {

@@ -114,34 +114,32 @@ class PointsWriter {
             number(closeness)};
   }
 
-  /// Asks for the point data and the indices of an element that will soon have this one's place.
-  /// A request past the end of an array would not fault, but it is very slow.
-  void prefetch() {
-    body_.line("const long later = first + min(index + {}, count - 1);",
-               plan_.device.info().compute_units * tuning_.resident / width_ / 2);
-    for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
-      const Channel& channel = plan_.in.channels[i];
-      const Operand operand = glue_.input(i);
-      if (channel.route == Route::stored) {
-        body_.line("prefetch({} + later * {}.size + (t & {}) * {});", operand.values, operand.map,
-                   width_ - 1, channel.components());
-      } else if (channel.is_active() && !channel.map().is_local()) {
-        body_.line("prefetch({} + later * {}.size);", operand.indices, operand.map);
-      }
-    }
+  /// Compilers put off the loads of point data to save registers, so it is asked for at once.
+  /// Asking for a later element's was measured to gain nothing more.
+  void prefetch(int i) {
+    body_.line("prefetch({} + ((long)e * {} + (t & {})) * {});", glue_.input(i).values, width_,
+               width_ - 1, plan_.in.channels[i].components());
   }
 
   void gather() {
     begin_phase();
-    if (tuning_.prefetch == 1) prefetch();
-    for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
+    for (int i = 0; i < std::ssize(plan_.in.channels) && tuning_.prefetch == 1; ++i) {
       const Channel& channel = plan_.in.channels[i];
-      const Operand operand = glue_.input(i);
-      for_each_component(channel);
-      body_.line("u{}[c] = {}({} + kiln_position({}, {}, e, x, m, s, c, 0));", i,
-                 channel.route == Route::stored ? "load_streaming" : "*", operand.values,
-                 operand.map, operand.indices);
-      body_.close();
+      const bool is_packed =
+          channel.map().size == std::size_t{1} * plan_.elements * width_ * channel.components();
+      if (channel.route == Route::stored && is_packed) prefetch(i);
+    }
+    for (const bool is_stored : {true, false}) {
+      for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
+        const Channel& channel = plan_.in.channels[i];
+        if ((channel.route == Route::stored) != is_stored) continue;
+        const Operand operand = glue_.input(i);
+        for_each_component(channel);
+        body_.line("u{}[c] = {}({} + kiln_position({}, {}, e, x, m, s, c, 0));", i,
+                   is_stored ? "load_streaming" : "*", operand.values, operand.map,
+                   operand.indices);
+        body_.close();
+      }
     }
     for (int i = 0; i < std::ssize(plan_.out.channels); ++i) {
       if (!plan_.out.channels[i].adds_to_shared_nodes()) continue;
