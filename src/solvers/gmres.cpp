@@ -195,7 +195,7 @@ Gmres::Gmres(const LinearOperator& a, std::span<const std::int32_t> fixed,
     : method_(std::make_shared<FlexibleGmres>(a, fixed, false, preconditioner, restart)) {}
 
 SolveResult Gmres::solve(const Memory& b, const Memory& x, const SolveOptions& options) const {
-  return method_->solve(b, x, options);
+  return solvers::solve_at_any_scale(*method_, b, x, options);
 }
 
 }  // namespace kiln

@@ -5,9 +5,38 @@
 
 #include "fem/plan.hpp"
 #include "fem/restriction_state.hpp"
+#include "kiln/vectors.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::solvers {
+
+SolveResult solve_at_any_scale(Method& method, const Memory& b, const Memory& x,
+                               const SolveOptions& options) {
+  const SolveResult plain = method.solve(b, x, options);
+  if (!x.has_device()) return plain;
+  const bool is_float = x.element_type() == ElementType::float32;
+  if (!(plain.initial_residual < (is_float ? 0x1p-40 : 0x1p-450))) return plain;
+
+  const double factor = is_float ? 0x1p70 : 0x1p600;
+  const VectorKernels vectors(x.device());
+  const auto magnified = [&](const Memory& vector) {
+    Memory copy =
+        x.device().allocate_bytes(vector.size_bytes()).with_element_type(x.element_type());
+    copy.copy_from(vector);
+    vectors.scale(factor, copy);
+    return copy;
+  };
+  const Memory large_x = magnified(x);
+  SolveResult result = method.solve(magnified(b), large_x, {options.rtol, options.max_iterations});
+  // The start was the solution.
+  if (result.iterations == 0 || result.status == SolveStatus::not_finite) return plain;
+  vectors.scale(1 / factor, large_x);
+  x.copy_from(large_x);
+  result.initial_residual /= factor;
+  result.residual /= factor;
+  result.iterations += plain.iterations;
+  return result;
+}
 
 void check_vector(const char* what, const Memory& vector, const LinearOperator& a) {
   fem::check_vector(what, vector, a.size(), fem::type_of(a.precision()), a.device());

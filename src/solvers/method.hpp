@@ -11,6 +11,10 @@ class Method {
   virtual SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) = 0;
 };
 
+/// `method.solve`, but magnifies a problem whose residual is so small that its squares underflow.
+[[nodiscard]] SolveResult solve_at_any_scale(Method& method, const Memory& b, const Memory& x,
+                                             const SolveOptions& options);
+
 /// Throws unless `vector` is one that `a` acts on. `what` names it.
 void check_vector(const char* what, const Memory& vector, const LinearOperator& a);
 

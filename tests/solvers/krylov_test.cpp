@@ -143,5 +143,17 @@ TEST_P(Krylov, SaysWhyItStopped) {
   EXPECT_TRUE(fails_with([&] { (void)ConjugateGradient(shift); }, {"no diagonal"}));
 }
 
+TEST_P(Krylov, SolveForDataWhoseSquaresUnderflow) {
+  const System system(device(), tridiagonal(0));
+  Vector load = tridiagonal(0)(Vector(size, 1e-200));
+  const auto expect_solved = [&](const auto& solver) {
+    const Buffer<double> x = device().upload(Vector(size));
+    EXPECT_TRUE(solver.solve(device().upload(load), x).converged());
+    for (const double entry : x.download()) EXPECT_NEAR(entry * 1e200, 1, 1e-8);
+  };
+  expect_solved(ConjugateGradient(system.a));
+  expect_solved(Gmres(system.a));
+}
+
 }  // namespace
 }  // namespace kiln::test
