@@ -22,13 +22,15 @@ static long points_through_pointer = 0;
 #define FLAG_FACTOR 1
 #endif
 
-CEED_QFUNCTION(by_global)
-TIMES(COUNTED(global_factor))
-CEED_QFUNCTION(by_flag) TIMES(FLAG_FACTOR) CEED_QFUNCTION(by_context) TIMES(*(const double*)context)
-    CEED_QFUNCTION(by_count) TIMES(*(double*)context += 1)
+// clang-format off
+CEED_QFUNCTION(by_global) TIMES(COUNTED(global_factor))
+CEED_QFUNCTION(by_flag) TIMES(FLAG_FACTOR)
+CEED_QFUNCTION(by_context) TIMES(*(const double*)context)
+CEED_QFUNCTION(by_count) TIMES(*(double*)context += 1)
+    // clang-format on
 
-        CEED_QFUNCTION(refuse_negative)(void* context, const CeedInt Q, const CeedScalar* const* in,
-                                        CeedScalar* const* out) {
+    CEED_QFUNCTION(refuse_negative)(void* context, const CeedInt Q, const CeedScalar* const* in,
+                                    CeedScalar* const* out) {
   (void)context;
   for (CeedInt i = 0; i < Q; ++i) {
     if (in[0][i] < 0) return 7;
