@@ -12,8 +12,8 @@ extern "C" void dot_parts(const int& count, const double* x, const double* y, do
       }
     }
     double total = 0;
-    for (const Simd sum : sums) {
-      for (int lane = 0; lane < LANES; ++lane) total += sum[lane];
+    for (int v = 0; v < BLOCK / LANES; ++v) {
+      for (int lane = 0; lane < LANES; ++lane) total += sums[v][lane];
     }
     parts[part] = total;
   }
