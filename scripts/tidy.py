@@ -39,7 +39,7 @@ def flags_of(command: str, source: str) -> tuple[str, ...]:
     words = shlex.split(command)[1:]
     output = words.index("-o")
     del words[output : output + 2]
-    ignored = ("-W", "-O", "-f", "-g")
+    ignored = ("-W", "-O", "-f", "-g", "-m")
     return tuple(w for w in words if w not in ("-c", source) and not w.startswith(ignored))
 
 
@@ -49,7 +49,8 @@ def plan(build: Path, prefixes: list[Path]) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
         wanted = any(source.is_relative_to(prefix) for prefix in prefixes)
-        if not wanted or source.is_relative_to(build) or source in seen:
+        is_foreign = source.is_relative_to(build) or source.is_relative_to(ROOT / "build")
+        if not wanted or is_foreign or source in seen:
             continue
         if source.suffix not in (".c", ".cpp"):
             continue
@@ -84,7 +85,8 @@ def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
         command = [program, "--quiet", config, "--header-filter=.*", unit.name, "--", *flags]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if "[clang-diagnostic-error]" in result.stdout and len(files) > 1:
-        print(f"halving the unit that starts with {files[0].name}", flush=True)
+        cause = next(x for x in result.stdout.splitlines() if "[clang-diagnostic-error]" in x)
+        print(f"halving a unit of {len(files)} files, as together they give: {cause}", flush=True)
         half = len(files) // 2
         return lint(program, flags, files[:half]) + lint(program, flags, files[half:])
     return [] if result.returncode == 0 else [result.stdout or result.stderr]
