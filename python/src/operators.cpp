@@ -88,7 +88,7 @@ void bind_forms(nb::module_& module) {
   module.def(
       "load",
       [](const MeshSpace& space, const Function& geometry, const Coefficient& f) -> Memory {
-        const Buffer<double> result = space.space.device().allocate<double>(space.space.size());
+        Buffer<double> result = space.space.device().allocate<double>(space.space.size());
         result.zero();
         add_load(space.space, geometry, f, result);
         return result;

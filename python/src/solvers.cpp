@@ -136,7 +136,8 @@ void bind_solvers(nb::module_& module) {
       .value("not_finite", SolveStatus::not_finite)
       .value("stagnated", SolveStatus::stagnated);
   bind_result<SolveResult>(module, "SolveResult");
-  nb::class_<LinearOperator>(module, "Preconditioner", "An approximate inverse, for a solver.");
+  const nb::class_<LinearOperator> preconditioner(module, "Preconditioner",
+                                                  "An approximate inverse, for a solver.");
   module.def("multigrid", multigrid, "order"_a, "levels"_a,
              "A V-cycle over the order. `levels(order, rule, dtype)` discretises the problem, and "
              "returns (space, operator, fixed).");
