@@ -35,7 +35,8 @@ class Locator {
 };
 
 /// A boundary face that has another element right behind it, if there is one. There the mesh
-/// touches or overlaps itself without being joined, as when volumes were meshed apart.
+/// touches or overlaps itself without being joined, as when volumes were meshed apart. On a part of
+/// a mesh, it looks at this rank's elements alone.
 [[nodiscard]] std::optional<Face> find_crack(const Mesh& mesh);
 
 /// The value at `location` of the scalar function with `values` at the nodes of `numbering`.

@@ -7,6 +7,7 @@
 #include "mesh/element_map.hpp"
 #include "mesh/jacobian.hpp"
 #include "mesh/tensor.hpp"
+#include "mesh/validate.hpp"
 #include "mesh/vector3.hpp"
 #include "support/fail.hpp"
 
@@ -173,16 +174,14 @@ std::optional<Face> find_crack(const Mesh& mesh) {
 
 double value_at(const Mesh& mesh, const Numbering& numbering, std::span<const double> points,
                 std::span<const double> values, const Location& location) {
-  const int side = numbering.order + 1;
-  const std::size_t stride = meshing::power(side, mesh.dimension());
-  require(std::ssize(points) == side, "order {} needs {} points, but {} were given",
-          numbering.order, side, points.size());
-  require(numbering.element_nodes.size() == mesh.element_count() * stride,
-          "the numbering was made for another mesh");
+  meshing::check_numbering(mesh, numbering, points);
+  meshing::check_element(mesh, location.element);
   require(std::ssize(values) == numbering.node_count, "there are {} values for {} nodes",
           values.size(), numbering.node_count);
-  require(location.element >= 0 && location.element < mesh.element_count(),
-          "a mesh of {} elements has none at index {}", mesh.element_count(), location.element);
+  const int side = numbering.order + 1;
+  const std::size_t stride = meshing::power(side, mesh.dimension());
+  const auto nodes = std::span(numbering.element_nodes).subspan(location.element * stride, stride);
+  meshing::check_nodes(numbering, nodes);
   std::array<std::vector<double>, 3> weights{{{}, {}, {1.0}}};
   for (int axis = 0; axis < mesh.dimension(); ++axis) {
     weights[axis] = meshing::lagrange_values(points, location.reference[axis]);
@@ -190,8 +189,7 @@ double value_at(const Mesh& mesh, const Numbering& numbering, std::span<const do
   double sum = 0;
   for (std::size_t local = 0; local < stride; ++local) {
     const auto [i, j, k] = meshing::grid_place(static_cast<int>(local), side);
-    sum += weights[0][i] * weights[1][j] * weights[2][k] *
-           values[numbering.element_nodes[location.element * stride + local]];
+    sum += weights[0][i] * weights[1][j] * weights[2][k] * values[nodes[local]];
   }
   return sum;
 }

@@ -47,11 +47,6 @@ const Group& find_group(std::span<const Group> groups, std::string_view name_or_
        name_or_number, kind, list_groups(groups));
 }
 
-void check_element(const Mesh& mesh, std::int32_t element) {
-  require(element >= 0 && element < mesh.element_count(),
-          "a mesh of {} elements has none at index {}", mesh.element_count(), element);
-}
-
 template <class Item>
 void put_in_order(std::vector<Item>& items) {
   if (!std::is_sorted(items.begin(), items.end())) std::sort(items.begin(), items.end());
@@ -98,17 +93,17 @@ std::span<const std::int32_t> Mesh::element_nodes() const noexcept {
 }
 
 std::int64_t Mesh::element_tag(std::int32_t element) const {
-  check_element(*this, element);
+  meshing::check_element(*this, element);
   return meshing::element_tag(state_->data, element);
 }
 
 Position Mesh::position(std::int32_t element, const Position& reference) const {
-  check_element(*this, element);
+  meshing::check_element(*this, element);
   return meshing::map_point(*this, element, reference).position;
 }
 
 std::array<Position, 3> Mesh::tangents(std::int32_t element, const Position& reference) const {
-  check_element(*this, element);
+  meshing::check_element(*this, element);
   return meshing::map_point(*this, element, reference).tangents;
 }
 

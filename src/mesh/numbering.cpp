@@ -4,6 +4,7 @@
 
 #include "mesh/entities.hpp"
 #include "mesh/tensor.hpp"
+#include "mesh/validate.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -162,12 +163,6 @@ void order_by_slabs(Numbering& numbering) {
   }
 }
 
-void check_order(int order) {
-  constexpr int greatest = 255;
-  require(order >= 1 && order <= greatest, "the order must be from 1 to {}, not {}", greatest,
-          order);
-}
-
 }  // namespace
 
 Numbering meshing::number_nodes(const Topology& topology, int order) {
@@ -184,7 +179,7 @@ Numbering number_nodes(const Mesh& mesh, int order) {
 }
 
 std::vector<int> face_nodes(int dimension, int order, int local_face) {
-  check_order(order);
+  meshing::check_order(order);
   require(dimension >= 1 && dimension <= 3 && local_face >= 0 && local_face < 2 * dimension,
           "an element in {} dimensions has no face {}", dimension, local_face);
   std::vector<int> nodes;
@@ -198,12 +193,10 @@ std::vector<int> face_nodes(int dimension, int order, int local_face) {
 
 std::vector<double> node_coordinates(const Mesh& mesh, const Numbering& numbering,
                                      std::span<const double> points) {
+  meshing::check_numbering(mesh, numbering, points);
+  meshing::check_nodes(numbering, numbering.element_nodes);
   const std::size_t dimension = mesh.dimension();
   const std::size_t stride = power(numbering.order + 1, mesh.dimension());
-  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
-          numbering.order, numbering.order + 1, points.size());
-  require(numbering.element_nodes.size() == mesh.element_count() * stride,
-          "the numbering was made for another mesh");
   meshing::Resampler resample(mesh.dimension(), meshing::equispaced_points(mesh.geometry_order()),
                               points);
   std::vector<double> coordinates(numbering.node_count * dimension);

@@ -8,6 +8,7 @@
 
 #include "mesh/pieces.hpp"
 #include "mesh/state.hpp"
+#include "mesh/validate.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -134,6 +135,7 @@ Mesh Mesh::partitioned(const Comm& comm) const {
 }
 
 Mesh Mesh::partitioned(const Comm& comm, int refinements) const {
+  require(refinements >= 0, "a mesh cannot be refined {} times", refinements);
   constexpr std::int64_t enough_on_a_rank = 256;
   const bool is_root = comm.rank() == 0;
   Mesh mesh = *this;
@@ -173,8 +175,7 @@ std::int64_t Mesh::whole_element_count() const noexcept {
 }
 
 std::int64_t Mesh::whole_element(std::int32_t element) const {
-  require(element >= 0 && element < element_count(), "there is no element {} among {}", element,
-          element_count());
+  meshing::check_element(*this, element);
   return state_->part ? state_->part->whole_elements[element] : element;
 }
 

@@ -7,6 +7,7 @@
 #include "mesh/entities.hpp"
 #include "mesh/part.hpp"
 #include "mesh/tensor.hpp"
+#include "mesh/validate.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -85,9 +86,8 @@ struct Candidates {
 }  // namespace
 
 SharedNodes find_shared_nodes(const Mesh& mesh, const Numbering& numbering) {
-  const std::size_t stride = meshing::power(numbering.order + 1, mesh.dimension());
-  require(numbering.element_nodes.size() == mesh.element_count() * stride,
-          "the numbering was made for another mesh");
+  meshing::check_numbering(mesh, numbering);
+  meshing::check_nodes(numbering, numbering.element_nodes);
   if (mesh.part() == nullptr) return {};
   const Candidates candidates(mesh, mesh.part()->labels, numbering);
   std::vector<std::int64_t> labels(candidates.nodes.size(), -1);

@@ -1,8 +1,9 @@
 #pragma once
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "kiln/mesh.hpp"
+#include "kiln/numbering.hpp"
 
 namespace kiln::meshing {
 
@@ -17,5 +18,16 @@ void check_geometry(const MeshData& data);
 /// The faces of one element alone. Throws if more than two elements share a face, or if two lie on
 /// the same side of the face that they share.
 [[nodiscard]] std::vector<Face> find_boundary(const MeshData& data);
+
+void check_element(const Mesh& mesh, std::int32_t element);
+void check_order(int order);
+
+/// Throws unless `numbering` has the nodes of each element of `mesh`, and `points` a place for each
+/// node along an axis. It takes constant time, and leaves the indices to `check_nodes`.
+void check_numbering(const Mesh& mesh, const Numbering& numbering);
+void check_numbering(const Mesh& mesh, const Numbering& numbering, std::span<const double> points);
+
+/// Throws unless `numbering` has each of `nodes`.
+void check_nodes(const Numbering& numbering, std::span<const std::int32_t> nodes);
 
 }  // namespace kiln::meshing

@@ -9,7 +9,9 @@
 #include <set>
 
 #include "common/errors.hpp"
+#include "kiln/locate.hpp"
 #include "kiln/numbering.hpp"
+#include "kiln/partition.hpp"
 #include "measure.hpp"
 
 namespace kiln::test {
@@ -123,6 +125,21 @@ TEST(Numbering, PutsSurfacesFirstInOrderOfUse) {
   EXPECT_EQ(numbering.element_nodes,
             (std::vector{0, 1,  2,  3,  4, 20, 21, 6,  5, 22, 23, 7,  8,  9,  10, 11,
                          3, 12, 13, 14, 6, 24, 25, 15, 7, 26, 27, 16, 11, 17, 18, 19}));
+}
+
+TEST(Numbering, IsCheckedWhereverItIsUsed) {
+  const Mesh mesh = Mesh::box(1, 1);
+  const std::vector<double> ends{-1, 1}, values(4);
+  const auto expect_refused = [&](const Numbering& numbering, std::string_view cause) {
+    EXPECT_TRUE(fails_with([&] { (void)node_coordinates(mesh, numbering, ends); }, {cause}));
+    EXPECT_TRUE(fails_with([&] { (void)value_at(mesh, numbering, ends, values, {}); }, {cause}));
+    EXPECT_TRUE(fails_with([&] { (void)find_shared_nodes(mesh, numbering); }, {cause}));
+  };
+  expect_refused({1, 4, 4, {0, 1, 2, 4}}, "node 4, but has 4");
+  expect_refused({1, 4, 4, {0, -1, 2, 3}}, "node -1");
+  expect_refused({0, 4, 4, {0}}, "order must be");
+  expect_refused(number_nodes(Mesh::box(2, 1), 1), "another mesh");
+  EXPECT_TRUE(fails_with([&] { (void)mesh.partitioned(Comm(), -1); }, {"refined -1 times"}));
 }
 
 TEST(Numbering, FindsTheNodesOfAFace) {
