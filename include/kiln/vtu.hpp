@@ -17,6 +17,10 @@ struct NodalField {
 /// Writes a binary VTK file with one Lagrange cell of the numbering's order for each element.
 /// `points` are the order + 1 places of the nodes in [-1, 1]; the fields are interpolated from them
 /// to the equispaced nodes that VTK assumes. An earlier file stays whole until the new one is.
+/// Each field has a name of its own.
+///
+/// If the mesh has groups of elements, the cell array "material" holds the number of each element's
+/// group, or 0 if it has none. Of groups that overlap the smallest counts, then the lowest number.
 ///
 /// On a part of a mesh, or for a path that ends in ".pvtu", "u.vtu" becomes a file "u_RANK.vtu" for
 /// each rank that has elements, and their index "u.pvtu". Returns the file to open. Collective.

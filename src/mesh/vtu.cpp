@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "kiln/comm.hpp"
 #include "mesh/entities.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/text.hpp"
+#include "mesh/validate.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
@@ -128,12 +131,49 @@ void write_cells(FileWriter& file, const Mesh& mesh, const Numbering& numbering)
   types.finish();
 }
 
+/// For each element, the number of the smallest group that holds it in the whole mesh, or 0.
+/// Collective.
+std::vector<std::int32_t> find_materials(const Mesh& mesh) {
+  const std::span<const ElementGroup> groups = mesh.element_groups();
+  std::vector<std::int64_t> sizes(groups.size());
+  std::ranges::transform(groups, sizes.begin(),
+                         [](const ElementGroup& group) { return std::ssize(group.elements); });
+  mesh.comm().reduce(sizes);
+  std::vector<std::size_t> largest_first(groups.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  std::ranges::sort(largest_first, std::greater(),
+                    [&](std::size_t i) { return std::pair(sizes[i], groups[i].number); });
+  std::vector<std::int32_t> materials(mesh.element_count());
+  for (const std::size_t i : largest_first) {
+    for (const std::int32_t element : groups[i].elements) materials[element] = groups[i].number;
+  }
+  return materials;
+}
+
+void write_materials(FileWriter& file, std::span<const std::int32_t> materials) {
+  file.write("<CellData>\n");
+  DataArray<std::int32_t> array(file, "Name=\"material\"", materials.size());
+  for (const std::int32_t material : materials) array.add(material);
+  array.finish();
+  file.write("</CellData>\n");
+}
+
+/// A viewer tells fields apart by their names alone.
+void check_fields(const Numbering& numbering, std::span<const NodalField> fields) {
+  for (const NodalField& field : fields) {
+    require(!field.name.empty(), "field {} has no name", &field - fields.data());
+    require(std::ranges::count(fields, field.name, &NodalField::name) == 1,
+            "two fields have the name '{}'", field.name);
+    require(field.components >= 1 &&
+                std::ssize(field.values) == std::int64_t{field.components} * numbering.node_count,
+            "field '{}' has {} values, but there are {} nodes with {} components", field.name,
+            field.values.size(), numbering.node_count, field.components);
+  }
+}
+
 void write_field(FileWriter& file, int dimension, const Numbering& numbering,
                  std::span<const double> points, const NodalField& field) {
   const std::size_t width = field.components;
-  require(field.components >= 1 && field.values.size() == width * numbering.node_count,
-          "field '{}' has {} values, but there are {} nodes with {} components", field.name,
-          field.values.size(), numbering.node_count, field.components);
   meshing::Resampler resample(dimension, points, meshing::equispaced_points(numbering.order));
   const std::size_t stride = meshing::power(numbering.order + 1, dimension);
   std::vector<double> values(field.values.size());
@@ -165,7 +205,8 @@ std::string active_scalars(std::span<const NodalField> fields) {
 }
 
 void write_piece(const std::string& path, const Mesh& mesh, const Numbering& numbering,
-                 std::span<const double> points, std::span<const NodalField> fields) {
+                 std::span<const double> points, std::span<const NodalField> fields,
+                 std::span<const std::int32_t> materials) {
   FileWriter file(path);
   file.write(fmt::format(
       "{}<UnstructuredGrid>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
@@ -177,7 +218,9 @@ void write_piece(const std::string& path, const Mesh& mesh, const Numbering& num
   for (const NodalField& field : fields) {
     write_field(file, mesh.dimension(), numbering, points, field);
   }
-  file.write("</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
+  file.write("</PointData>\n");
+  if (!mesh.element_groups().empty()) write_materials(file, materials);
+  file.write("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
   file.commit();
 }
 
@@ -187,7 +230,7 @@ std::string piece_path(std::string_view stem, int rank) {
 
 /// The pieces are named relative to the index, so that the files can be moved together.
 void write_index(const std::string& stem, std::span<const int> ranks,
-                 std::span<const NodalField> fields) {
+                 std::span<const NodalField> fields, bool has_materials) {
   std::string text = fmt::format(
       "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPoints>\n"
       "<PDataArray type=\"Float64\" NumberOfComponents=\"3\"/>\n</PPoints>\n<PPointData{}>\n",
@@ -197,6 +240,9 @@ void write_index(const std::string& stem, std::span<const int> ranks,
                         xml_attribute(field.name), field.components);
   }
   text += "</PPointData>\n";
+  if (has_materials) {
+    text += "<PCellData>\n<PDataArray type=\"Int32\" Name=\"material\"/>\n</PCellData>\n";
+  }
   const std::string name = xml_attribute(stem.substr(stem.rfind('/') + 1));
   for (const int rank : ranks)
     text += fmt::format("<Piece Source=\"{}\"/>\n", piece_path(name, rank));
@@ -215,11 +261,12 @@ std::size_t suffix_size(std::string_view path) {
 
 std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
                       std::span<const double> points, std::span<const NodalField> fields) {
-  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
-          numbering.order, numbering.order + 1, points.size());
+  meshing::check_numbering(mesh, numbering, points);
+  check_fields(numbering, fields);
+  const std::vector<std::int32_t> materials = find_materials(mesh);
   const Comm& comm = mesh.comm();
   if (comm.size() == 1 && suffix_size(path) != std::strlen(".pvtu")) {
-    write_piece(path, mesh, numbering, points, fields);
+    write_piece(path, mesh, numbering, points, fields, materials);
     return path;
   }
   struct stat status {};
@@ -228,11 +275,11 @@ std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering
   const std::string stem = path.substr(0, path.size() - suffix_size(path));
   std::vector<int> written;
   if (mesh.element_count() > 0) {
-    write_piece(piece_path(stem, comm.rank()), mesh, numbering, points, fields);
+    write_piece(piece_path(stem, comm.rank()), mesh, numbering, points, fields, materials);
     written.push_back(comm.rank());
   }
   written = comm.gather(written);
-  if (comm.rank() == 0) write_index(stem, written, fields);
+  if (comm.rank() == 0) write_index(stem, written, fields, !mesh.element_groups().empty());
   comm.barrier();
   return stem + ".pvtu";
 }

@@ -288,6 +288,40 @@ TEST(Vtu, ListsNodesInTheOrderOfVtk) {
             "011 211 101 121 110 112 111 ");
 }
 
+TEST(Vtu, GivesEachElementItsSmallestGroup) {
+  const ScratchFolder folder;
+  const auto written = [&](const Mesh& mesh, const std::string& name) {
+    return content_of(
+        write_vtu(folder.path() + name, mesh, number_nodes(mesh, 1), std::array{-1.0, 1.0}, {}));
+  };
+  const Mesh row = Mesh::box(5, 1);
+  const Mesh grouped(MeshData{
+      .dimension = 2,
+      .coordinates = {row.coordinates().begin(), row.coordinates().end()},
+      .element_nodes = {row.element_nodes().begin(), row.element_nodes().end()},
+      .element_groups = {{9, "foam", {2, 3}}, {3, "all", {0, 1, 2, 3}}, {7, "steel", {1, 2}}}});
+  EXPECT_EQ(data_array<std::int32_t>(written(grouped, "/u.vtu"), "Name=\"material\""),
+            (std::vector{3, 7, 7, 9, 0}));
+  EXPECT_NE(
+      written(grouped, "/u.pvtu").find("<PCellData>\n<PDataArray type=\"Int32\" Name=\"material\""),
+      std::string::npos);
+  for (const char* name : {"/u.vtu", "/u.pvtu"}) {
+    EXPECT_EQ(written(row, name).find("CellData"), std::string::npos);
+  }
+}
+
+TEST(Vtu, RefusesFieldsThatAViewerCannotTellApart) {
+  const ScratchFolder folder;
+  const Mesh mesh = Mesh::box(1, 1);
+  const std::vector<double> values(4);
+  const auto write = [&](const char* second) {
+    write_vtu(folder.path() + "/u.vtu", mesh, number_nodes(mesh, 1), std::array{-1.0, 1.0},
+              std::array{NodalField{"u", values}, NodalField{second, values}});
+  };
+  EXPECT_TRUE(fails_with([&] { write("u"); }, {"two fields", "'u'"}));
+  EXPECT_TRUE(fails_with([&] { write(""); }, {"field 1", "no name"}));
+}
+
 TEST(Vtu, KeepsAnEarlierFileWhenItFails) {
   const ScratchFolder folder;
   const std::string path = folder.write("u.vtu", "earlier");
