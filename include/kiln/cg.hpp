@@ -18,6 +18,7 @@ class ConjugateGradient {
  public:
   /// The entries listed in `fixed` keep the values that they have in `x`, and their equations are
   /// dropped: that is how Dirichlet conditions are set. An entry may be listed more than once.
+  /// Jacobi's diagonal is taken here, once.
   explicit ConjugateGradient(const LinearOperator& a, std::span<const std::int32_t> fixed = {},
                              Preconditioner preconditioner = Preconditioner::jacobi);
 

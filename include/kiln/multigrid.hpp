@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "kiln/boundary.hpp"
 #include "kiln/linear_operator.hpp"
 
 namespace kiln {
@@ -74,10 +75,5 @@ class Multigrid {
   std::vector<Summary> levels_;
   LinearOperator cycle_;
 };
-
-/// The entries of all components of the nodes on `faces`, in order: those that a Dirichlet
-/// condition fixes.
-[[nodiscard]] std::vector<std::int32_t> entries_on_faces(const Space& space,
-                                                         std::span<const Face> faces);
 
 }  // namespace kiln

@@ -6,6 +6,21 @@
 
 namespace kiln {
 
+std::vector<std::int32_t> entries_on_faces(const Space& space, std::span<const Face> faces) {
+  require(space.size() <= INT32_MAX, "entries have 32-bit indices, but this space has {}",
+          space.size());
+  const Restriction restriction = space.on_faces(faces).restriction();
+  std::vector<std::int32_t> entries;
+  for (std::int32_t face = 0; face < restriction.element_count(); ++face) {
+    for (int node = 0; node < restriction.nodes_per_element(); ++node) {
+      for (int c = 0; c < restriction.components(); ++c) {
+        entries.push_back(static_cast<std::int32_t>(restriction.position(face, node, c)));
+      }
+    }
+  }
+  return space.gather_scatter().with_copies(entries);
+}
+
 PointData outward_normals(const Function& geometry, std::span<const Face> faces) {
   const int dimension = geometry.space.basis().dimension();
   require(geometry.space.restriction().components() == dimension,

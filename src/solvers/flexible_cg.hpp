@@ -11,6 +11,7 @@ class FlexibleCg final : public Method {
   FlexibleCg(const LinearOperator& a, std::span<const std::int32_t> fixed,
              const LinearOperator& preconditioner);
 
+  [[nodiscard]] const LinearOperator& matrix() const override { return a_; }
   SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override;
 
   /// Overwrites x by so many iterations from zero. It never waits, so it can be captured.

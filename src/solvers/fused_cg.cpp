@@ -58,6 +58,8 @@ class FusedCg final : public Method {
     }
   }
 
+  [[nodiscard]] const LinearOperator& matrix() const override { return a_; }
+
   SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override {
     check_call(a_, b, x, options);
     prepare(x);

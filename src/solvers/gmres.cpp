@@ -74,6 +74,8 @@ class FlexibleGmres final : public solvers::Method {
     if (is_jacobi) diagonal_ = a.allocate_vector();
   }
 
+  [[nodiscard]] const LinearOperator& matrix() const override { return a_; }
+
   SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override {
     solvers::check_call(a_, b, x, options);
     if (is_jacobi_) a_.diagonal(diagonal_);

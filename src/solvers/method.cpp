@@ -13,15 +13,15 @@ namespace kiln::solvers {
 SolveResult solve_at_any_scale(Method& method, const Memory& b, const Memory& x,
                                const SolveOptions& options) {
   const SolveResult plain = method.solve(b, x, options);
-  if (!x.has_device()) return plain;
-  const bool is_float = x.element_type() == ElementType::float32;
+  // All ranks must decide alike, even one whose vectors are empty and have no device or type.
+  const LinearOperator& a = method.matrix();
+  const bool is_float = a.precision() == Precision::fp32;
   if (!(plain.initial_residual < (is_float ? 0x1p-40 : 0x1p-450))) return plain;
 
   const double factor = is_float ? 0x1p70 : 0x1p600;
-  const VectorKernels vectors(x.device());
+  const VectorKernels vectors(a.device());
   const auto magnified = [&](const Memory& vector) {
-    Memory copy =
-        x.device().allocate_bytes(vector.size_bytes()).with_element_type(x.element_type());
+    Memory copy = a.allocate_vector();
     copy.copy_from(vector);
     vectors.scale(factor, copy);
     return copy;

@@ -8,6 +8,7 @@ namespace kiln::solvers {
 class Method {
  public:
   virtual ~Method() = default;
+  [[nodiscard]] virtual const LinearOperator& matrix() const = 0;
   virtual SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) = 0;
 };
 

@@ -123,19 +123,4 @@ LinearOperator make_cycle(int order, const Multigrid::Levels& levels,
 Multigrid::Multigrid(int order, const Levels& levels, const MultigridOptions& options)
     : cycle_(solvers::make_cycle(order, levels, options, levels_)) {}
 
-std::vector<std::int32_t> entries_on_faces(const Space& space, std::span<const Face> faces) {
-  const Restriction restriction = space.on_faces(faces).restriction();
-  std::vector<std::int32_t> entries;
-  for (std::int32_t face = 0; face < restriction.element_count(); ++face) {
-    for (int node = 0; node < restriction.nodes_per_element(); ++node) {
-      for (int c = 0; c < restriction.components(); ++c) {
-        entries.push_back(static_cast<std::int32_t>(restriction.position(face, node, c)));
-      }
-    }
-  }
-  std::ranges::sort(entries);
-  entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
-  return entries;
-}
-
 }  // namespace kiln

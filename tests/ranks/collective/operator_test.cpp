@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kiln/boundary.hpp"
 #include "kiln/cg.hpp"
 #include "kiln/forms.hpp"
 #include "kiln/transfer.hpp"
@@ -132,6 +133,33 @@ TEST_F(Operators, OverlapMessagesUnderTheScheduleOfAGpu) {
   expect_same_operators(
       Problem(device, mesh, {}),
       Problem(device, mesh.partitioned(world), {.tuning = {.schedule = Schedule::lines}}));
+}
+
+// A rank with no such face must still set the boundary value on its copy of a corner.
+TEST_F(OnRanks, EntriesOnFacesIncludeTheCopiesOnOtherRanks) {
+  const Mesh part = Mesh::box(size, 1).partitioned(world);
+  const Numbering numbering = number_nodes(part, 1);
+  const Space space(device, part, numbering, Quadrature::gauss(2));
+  std::vector<Face> first_floor;
+  if (part.whole_element(0) == 0) first_floor.push_back({0, 2});
+  const std::vector<double> xy = node_coordinates(part, numbering, space.basis().nodes());
+  std::vector<std::int32_t> expected;
+  for (std::int32_t node = 0; node < numbering.node_count; ++node) {
+    if (xy[2 * node] * size < 1.5 && xy[2 * node + 1] == 0) expected.push_back(node);
+  }
+  EXPECT_EQ(entries_on_faces(space, first_floor), expected);
+}
+
+TEST_F(OnRanks, ARankWithNoVectorsJoinsInASolveOfTinyData) {
+  const std::size_t entries = rank == 0 ? 1 : 0;
+  const LinearOperator identity =
+      LinearOperator(device, entries, [](const Memory& x, const Memory& y) {
+        y.copy_from(x);
+      }).with_gather_scatter({device, world, std::vector<std::int64_t>(entries, -1)});
+  const auto b = rank == 0 ? device.upload(std::vector{1e-200}) : Buffer<double>();
+  const auto x = rank == 0 ? device.upload(std::vector{0.0}) : Buffer<double>();
+  EXPECT_EQ(ConjugateGradient(identity, {}, Preconditioner::none).solve(b, x).iterations, 1);
+  EXPECT_EQ(x.download(), b.download());
 }
 
 }  // namespace
