@@ -63,6 +63,10 @@ struct Slots {
   Memory on_device, for_mpi;
 };
 
+void check_entry_count(std::size_t size) {
+  require(size <= INT32_MAX, "a gather-scatter is for fewer than 2^31 entries, not {}", size);
+}
+
 std::vector<std::int32_t> find_copies(const comm::Joins& joins) {
   std::vector<std::int32_t> copies;
   for (std::size_t i = 1; i < joins.pairs.size(); i += 2) copies.push_back(joins.pairs[i]);
@@ -110,6 +114,7 @@ class GatherScatter::State {
     require(!started_, "a gather-scatter was started again before it had finished");
     check(values);
     started_ = op;
+    started_on_ = values.address();
     if (neighbours.empty()) return;
     const ElementType type = values.element_type();
     kernels(type, op).pack(slot_count_, group_of_slot_, shared_.starts, shared_.items, values,
@@ -127,9 +132,11 @@ class GatherScatter::State {
   void finish(const Memory& values) {
     if (!started_)
       fail(ErrorKind::invalid_argument, "a gather-scatter was finished but not started");
+    check(values);
+    require(values.address() == started_on_,
+            "a gather-scatter must finish on the vector that it started on");
     const Comm::Op op = *started_;
     started_.reset();
-    check(values);
     const ElementType type = values.element_type();
     if (const std::size_t groups = pairs_.size() / 2 + larger_.count; groups > 0) {
       const std::size_t block = block_of(device_.info());
@@ -178,6 +185,9 @@ class GatherScatter::State {
     require(values.size_bytes() == size * size_of(type),
             "the gather-scatter is for {} entries, but the vector has {}", size,
             values.size_bytes() / size_of(type));
+    if (values.device() == device_) return;
+    fail(ErrorKind::invalid_argument, "the gather-scatter is on device {}, but the vector is on {}",
+         device_.name(), values.device().name());
   }
 
   const Kernels& kernels(ElementType type, Comm::Op op) {
@@ -206,20 +216,21 @@ class GatherScatter::State {
   Slots outgoing_, incoming_;
   std::array<std::array<std::optional<Kernels>, 3>, 2> kernels_;
   std::optional<Comm::Op> started_;
+  const void* started_on_ = nullptr;
   Event packed_;
   comm::Transfer transfer_{comm.transport()};
 };
 
 GatherScatter::GatherScatter(const Device& device, const Comm& comm,
                              std::span<const std::int64_t> labels) {
-  require(labels.size() <= INT32_MAX, "a gather-scatter is for fewer than 2^31 entries, not {}",
-          labels.size());
+  check_entry_count(labels.size());
   state_ = std::make_shared<State>(device, comm, labels.size(), comm::find_joins(comm, {}, labels));
 }
 
 GatherScatter::GatherScatter(const Device& device, const Comm& comm, std::size_t size,
                              std::span<const std::int32_t> entries,
                              std::span<const std::int64_t> labels) {
+  check_entry_count(size);
   require(entries.size() == labels.size(), "{} entries need as many labels, not {}", entries.size(),
           labels.size());
   std::vector<bool> is_labelled(size);

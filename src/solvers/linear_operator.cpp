@@ -31,6 +31,9 @@ LinearOperator LinearOperator::with_diagonal(Diagonal diagonal) const {
 }
 
 LinearOperator LinearOperator::with_gather_scatter(GatherScatter joined) const {
+  require(!joined || joined.size() == size_,
+          "a gather-scatter of {} entries cannot join the vectors of an operator of {}",
+          joined.size(), size_);
   LinearOperator result = *this;
   result.joined_ = std::move(joined);
   return result;

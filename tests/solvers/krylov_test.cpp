@@ -155,5 +155,12 @@ TEST_P(Krylov, SolveForDataWhoseSquaresUnderflow) {
   expect_solved(Gmres(system.a));
 }
 
+TEST_P(Krylov, RefuseAGatherScatterOfAnotherSize) {
+  const GatherScatter longer(device(), Comm(), std::vector<std::int64_t>(size + 1));
+  EXPECT_TRUE(
+      fails_with([&] { (void)on_device(device(), tridiagonal(0)).with_gather_scatter(longer); },
+                 {"41 entries", "operator of 40"}));
+}
+
 }  // namespace
 }  // namespace kiln::test

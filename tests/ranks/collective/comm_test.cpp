@@ -118,6 +118,12 @@ TEST_F(OnRanks, CopiesGetTheSameBits) {
   EXPECT_EQ(gs.with_copies(std::vector<std::int32_t>(rank == size - 1 ? 1 : 0, 1)),
             (std::vector<std::int32_t>{0, 1}));
   EXPECT_TRUE(fails_with([&] { gs.sum(device.allocate<double>(3)); }, {"2 entries", "has 3"}));
+  const Device other(device.backend() == "serial" ? "check" : "serial");
+  EXPECT_TRUE(fails_with([&] { gs.sum(other.allocate<double>(2)); }, {"but the vector is on"}));
+  gs.start(values);
+  EXPECT_TRUE(fails_with([&] { gs.finish(device.allocate<double>(2)); }, {"started on"}));
+  gs.finish(values);
+  EXPECT_DOUBLE_EQ(values.download().back(), 2 * size * result);
 }
 
 }  // namespace
