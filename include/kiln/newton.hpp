@@ -36,7 +36,8 @@ struct NewtonOptions {
   std::int64_t max_linear_iterations = 1000;
   /// Within a solve, the preconditioner is kept while GMRES needs no more iterations than this.
   std::int64_t keep_preconditioner_up_to = 0;
-  /// Called before the first iteration and after each.
+  /// Called before the first iteration and after each. Until the tolerance is met, the status is
+  /// `iteration_limit`.
   std::function<void(const NewtonResult&)> progress;
 };
 
@@ -48,7 +49,8 @@ class Newton {
       std::function<LinearOperator(const Operator& jacobian, std::span<const std::int32_t> fixed)>;
 
   /// The entries listed in `fixed` keep their values, and their equations are dropped. GMRES
-  /// restarts after `restart` iterations.
+  /// restarts after `restart` iterations. The Jacobian keeps the vectors and the context that
+  /// `residual` is bound to now: change their values, and do not bind others.
   explicit Newton(const Operator& residual, std::span<const std::int32_t> fixed = {},
                   MakePreconditioner preconditioner = point_block_jacobi, int restart = 100);
 

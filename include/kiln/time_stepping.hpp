@@ -29,10 +29,14 @@ class TimeStepper {
   struct History {
     double time = 0;
     double last_step = 0;  ///< 0 before the first.
-    Memory previous;       ///< The solution before the last step.
+    /// The solution before the last step. Each step overwrites it, so save and restore its values.
+    Memory previous;
   };
 
   TimeStepper(ImplicitProblem problem, TimeScheme scheme);
+  /// A copy would share `History::previous` but not the times, so there are none.
+  TimeStepper(TimeStepper&&) = default;
+  TimeStepper& operator=(TimeStepper&&) = default;
 
   /// Takes `u` a time `step` further. If Newton's method fails, `u` and the history stay as they
   /// were, and a shorter step may be tried.

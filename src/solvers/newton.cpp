@@ -6,10 +6,35 @@
 
 #include "kiln/gmres.hpp"
 #include "solvers/method.hpp"
+#include "solvers/nonlinear.hpp"
 #include "solvers/unknowns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
+
+void solvers::check_options(const NewtonOptions& options) {
+  require(options.rtol >= 0 && options.atol >= 0,
+          "Newton's tolerances must not be negative, but are {} and {}", options.rtol,
+          options.atol);
+  require(options.max_iterations >= 0 && options.max_linear_iterations >= 0,
+          "Newton's iteration limits must not be negative, but are {} and {}",
+          options.max_iterations, options.max_linear_iterations);
+  require(options.loosest_linear_rtol > 0 && options.loosest_linear_rtol < 1,
+          "the loosest linear tolerance must lie between 0 and 1, not {}",
+          options.loosest_linear_rtol);
+}
+
+double solvers::target_residual(const NewtonOptions& options, double initial_residual) {
+  return std::max(options.rtol * initial_residual, options.atol);
+}
+
+void solvers::report_progress(const NewtonOptions& options, NewtonResult state) {
+  if (!options.progress) return;
+  if (state.converged() && state.residual > target_residual(options, state.initial_residual)) {
+    state.status = NewtonStatus::iteration_limit;
+  }
+  options.progress(state);
+}
 
 class Newton::State {
  public:
@@ -45,16 +70,12 @@ class Newton::State {
 
   NewtonResult solve(const Memory& u, const NewtonOptions& options) {
     solvers::check_vector("the solution", u, shape_);
-    require(options.rtol >= 0 && options.atol >= 0 && options.max_iterations >= 0,
-            "Newton's tolerances and iteration limit must not be negative");
-    require(options.loosest_linear_rtol > 0 && options.loosest_linear_rtol < 1,
-            "the loosest linear tolerance must lie between 0 and 1, not {}",
-            options.loosest_linear_rtol);
+    solvers::check_options(options);
     NewtonResult result;
     result.residual = result.initial_residual = residual_norm(u);
     if (!std::isfinite(result.residual)) result.status = NewtonStatus::not_finite;
-    if (options.progress) options.progress(result);
-    const double target = std::max(options.rtol * result.initial_residual, options.atol);
+    solvers::report_progress(options, result);
+    const double target = solvers::target_residual(options, result.initial_residual);
     double forcing = options.loosest_linear_rtol;
     bool is_stale = true;
     u_.copy_from(u);
@@ -83,7 +104,7 @@ class Newton::State {
       u.copy_from(u_);
       result.residual = *after;
       ++result.iterations;
-      if (options.progress) options.progress(result);
+      solvers::report_progress(options, result);
       // Eisenstat and Walker's second choice, but no tighter than the target needs.
       const double rate = result.residual / before;
       forcing = std::min(options.loosest_linear_rtol,

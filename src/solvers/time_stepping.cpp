@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "solvers/method.hpp"
+#include "solvers/nonlinear.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -70,6 +71,7 @@ NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& option
   constexpr double least_growth = 1.5, most_growth = 10, longest_step = 1e100;
   constexpr int most_failures = 12;
   check_step(problem_, u, history_.step);
+  solvers::check_options(options);
   history_.residual = steady_residual(u);
   if (history_.steps == 0) history_.initial_residual = history_.residual;
   const auto so_far = [&](NewtonStatus status) {
@@ -78,7 +80,7 @@ NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& option
   };
   if (!std::isfinite(history_.residual)) return so_far(NewtonStatus::not_finite);
 
-  const double target = std::max(options.rtol * history_.initial_residual, options.atol);
+  const double target = solvers::target_residual(options, history_.initial_residual);
   const NewtonOptions one_iteration{.rtol = 0,
                                     .max_iterations = 1,
                                     .loosest_linear_rtol = options.loosest_linear_rtol,
@@ -105,7 +107,7 @@ NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& option
     ++history_.steps;
     failures = 0;
     u.copy_from(next_);
-    if (options.progress) options.progress(so_far(NewtonStatus::converged));
+    solvers::report_progress(options, so_far(NewtonStatus::converged));
   }
   return so_far(NewtonStatus::converged);
 }

@@ -81,6 +81,7 @@ TEST_P(Reaction, NewtonConvergesQuadratically) {
       Newton(with({.supply = 4, .pull = 1, .diffusion = 0.5}), fixed, sparse_lu)
           .solve(u, {.rtol = 1e-13, .progress = [&](const NewtonResult& state) {
                        history.push_back(state.residual);
+                       EXPECT_EQ(state.converged(), state.residual <= 1e-13 * history.front());
                      }});
   ASSERT_TRUE(result.converged());
   EXPECT_EQ(result.linear_iterations, result.iterations);
@@ -144,6 +145,15 @@ TEST_P(Reaction, PseudoTimeFindsTheStableSteadyState) {
                   .converged());
   expect_state(u, 2, 2);
 }
+
+TEST_P(Reaction, PseudoTimeTakesNoToleranceThatAnyResidualWouldMeet) {
+  PseudoTransient method(problem({.supply = 4}), 0.05);
+  EXPECT_TRUE(
+      fails_with([&] { method.solve(filled(1, 0), {.rtol = NAN}); }, {"tolerances", "nan"}));
+}
+
+static_assert(!std::is_copy_constructible_v<TimeStepper> &&
+              std::is_move_constructible_v<TimeStepper>);
 
 TEST(Boundary, NormalsObeyTheDivergenceTheorem) {
   const Device device("check");
