@@ -82,6 +82,8 @@ Basis Basis::projection(const Basis& from, const Basis& to) {
       "a projection needs two bases of one kind on the same points, not {} points in {}D and "
       "{} in {}D",
       from.points_per_element(), from.dimension(), to.points_per_element(), to.dimension());
+  require(from.nodes().empty() || to.nodes().empty() || from.rule().points == to.rule().points,
+          "a projection needs two bases on the same points, but these have different rules");
   if (from.is_tensor() && to.is_tensor() && from.dimension() == to.dimension()) {
     const int points = to.rule().size();
     const int nodes = to.order() + 1;

@@ -3,6 +3,7 @@
 #include <Eigen/SVD>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kiln/dense_matrix.hpp"
 #include "support/fail.hpp"
@@ -42,6 +43,8 @@ Singular decompose(const DenseMatrix& a) {
   return result;
 }
 
+bool is_symmetric(const DenseMatrix& a) { return a.transposed().is_near(a, 1e-6); }
+
 DenseMatrix rows_scaled(DenseMatrix a, const std::vector<double>& by, double exponent) {
   for (std::size_t i = 0; i < a.entries.size(); ++i) {
     a.entries[i] *= std::pow(by[i / a.columns], exponent);
@@ -66,10 +69,18 @@ DenseMatrix least_squares(const DenseMatrix& a, const DenseMatrix& b, const char
 }
 
 Modes modes_of(const DenseMatrix& stiffness, const DenseMatrix& mass) {
+  require(is_symmetric(stiffness) && is_symmetric(mass),
+          "modes need two matrices that are finite, square and symmetric");
   const Singular of_mass = decompose(mass);
   require(of_mass.has_full_rank(),
           "the mass matrix is singular, as it is with fewer points than nodes");
+  // A left and a right singular vector are opposite where the eigenvalue is negative.
+  const std::vector<double>& left = of_mass.left.entries;
+  require(std::inner_product(left.begin(), left.end(), of_mass.right.entries.begin(), 0.0) >
+              mass.rows - 1,
+          "the mass matrix is not positive definite");
   const DenseMatrix whitening = rows_scaled(of_mass.right, of_mass.values, -0.5);
+
   // Shifted until it is positive, a symmetric matrix has its eigenvalues as singular values.
   DenseMatrix shifted = whitening * stiffness * whitening.transposed();
   double shift = 0;

@@ -30,6 +30,12 @@ std::string expression_of(const Coefficient& coefficient, const char* number) {
   return is_number(coefficient) ? number : "(" + std::get<std::string>(coefficient) + ")";
 }
 
+void check_dimensions(const Space& space, const Function& geometry) {
+  require(space.basis().dimension() == geometry.space.basis().dimension(),
+          "the space has {} dimensions, but its geometry {}; on faces, both come from `on_faces`",
+          space.basis().dimension(), geometry.space.basis().dimension());
+}
+
 /// The point functions of one form on one geometry.
 class Form {
  public:
@@ -144,6 +150,7 @@ bool recomputing_pays(const Form& form, const Space& space, bool is_affine) {
 
 Operator helmholtz(const Space& space, const Function& geometry, const Helmholtz& form,
                    const OperatorOptions& options) {
+  check_dimensions(space, geometry);
   const Form terms(geometry, space.restriction().components(), form);
   const bool can_recompute = geometry.space.basis().order() == 1 && is_number(form.diffusivity) &&
                              is_number(form.reaction);
@@ -175,6 +182,7 @@ void add_load(const Space& space, const Function& geometry,
               const Buffer<double>& load, const OperatorOptions& options) {
   require(space.restriction().components() == 1, "a load needs a space of one component, not {}",
           space.restriction().components());
+  check_dimensions(space, geometry);
   const Form form(geometry, 1, {.diffusivity = 0.0, .reaction = f, .parameters = parameters});
   Operator(form.evaluating("density"), form.fields(geometry, space.basis().rule()), {value(space)},
            {.deterministic = options.deterministic})
@@ -190,6 +198,7 @@ double integrate(const Function& geometry, const Coefficient& f) {
 double integrate(const Function& geometry, const Function& u, const Coefficient& f) {
   require(u.space.restriction().components() == 1, "u must have one component, not {}",
           u.space.restriction().components());
+  check_dimensions(u.space, geometry);
   const Form form(geometry, 1, {0.0, f});
   std::vector<Field> inputs = form.fields(geometry, u.space.basis().rule());
   inputs.push_back(value(u));

@@ -23,6 +23,26 @@ std::shared_ptr<fem::OperatorState> make_state(PointFunction function, std::vect
       options);
 }
 
+/// Each part checks its own vectors. This checks what any of them reads against what any writes.
+void check_parts_apart(const std::vector<Operator>& parts, const Memory& x, const Memory& y) {
+  const auto check_unread = [&](const Memory& written) {
+    require(!written.overlaps(x), "an output of a sum of operators overlaps its input vector");
+    for (const Operator& reader : parts) {
+      for (const Field& input : reader.inputs()) {
+        require(!input.values || !input.values->overlaps(written),
+                "an output of a sum of operators overlaps an input of its part '{}'",
+                reader.function().name);
+      }
+    }
+  };
+  check_unread(y);
+  for (const Operator& writer : parts) {
+    for (const Field& output : writer.outputs()) {
+      if (output.values) check_unread(*output.values);
+    }
+  }
+}
+
 /// The first part overwrites what it can, and the others add.
 void run_sum(const Operator& sum, const Memory& x, const Memory& y, Update update) {
   const std::vector<Operator>& parts = sum.state().parts();
@@ -36,6 +56,7 @@ void run_sum(const Operator& sum, const Memory& x, const Memory& y, Update updat
     part.state().definition().check_vectors(used(part.input_size(), x),
                                             used(part.output_size(), y));
   }
+  check_parts_apart(parts, x, y);
   if (update == Update::overwrite) {
     if (parts.front().output_size() == 0) y.zero();
     for (auto part = parts.begin() + 1; part != parts.end(); ++part) {

@@ -34,6 +34,7 @@ LinearOperator point_block_jacobi(const Operator& a, std::span<const std::int32_
   const LinearOperator shape(a);
   const Device& device = a.device();
   const int width = a.block_size();
+  require(width > 0, "point-block Jacobi needs an operator with an active input and output");
   require(width <= max_block_size, "point-block Jacobi takes up to {} components, not {}",
           max_block_size, width);
   const auto nodes = static_cast<std::int64_t>(shape.size()) / width;

@@ -1,5 +1,7 @@
 #include <Eigen/SparseLU>
 #include <memory>
+#include <numeric>
+#include <unordered_map>
 
 #include "kiln/gather_scatter.hpp"
 #include "kiln/preconditioners.hpp"
@@ -33,7 +35,19 @@ void add_neighbours_entries(const GatherScatter& joins, std::size_t size, Entrie
   }
 }
 
-/// The matrix, with a row and a column of the identity for each fixed entry.
+/// For each entry, the first on this rank that is joined to it, or else itself. Collective.
+std::vector<std::int32_t> first_entries(const GatherScatter& joins, std::size_t size) {
+  std::vector<std::int32_t> firsts(size);
+  std::iota(firsts.begin(), firsts.end(), 0);
+  if (!joins) return firsts;
+  const std::vector<std::int64_t> numbers = joins.number_unknowns(size);
+  std::unordered_map<std::int64_t, std::int32_t> seen;
+  for (std::int32_t& entry : firsts) entry = seen.try_emplace(numbers[entry], entry).first->second;
+  return firsts;
+}
+
+/// The matrix, in which the first of this rank's entries for an unknown stands for all of them. The
+/// others, and the fixed ones, have a row and a column of the identity.
 Matrix assemble(const Operator& a, const GatherScatter& joins,
                 const std::vector<unsigned char>& roles) {
   std::vector<std::int32_t> rows(a.coo_size()), columns(a.coo_size());
@@ -42,15 +56,16 @@ Matrix assemble(const Operator& a, const GatherScatter& joins,
   a.coo_values(on_device);
   const std::vector<double> values = on_device.download();
   const auto is_fixed = [&](std::int32_t entry) { return roles[entry] == solvers::fixed_entry; };
+  const std::vector<std::int32_t> firsts = first_entries(joins, roles.size());
   Entries entries;
   for (std::size_t k = 0; k < values.size(); ++k) {
     if (is_fixed(rows[k]) || is_fixed(columns[k])) continue;
-    entries.emplace_back(rows[k], columns[k], values[k]);
+    entries.emplace_back(firsts[rows[k]], firsts[columns[k]], values[k]);
   }
   add_neighbours_entries(joins, roles.size(), entries);
   const auto size = static_cast<std::int32_t>(roles.size());
   for (std::int32_t i = 0; i < size; ++i) {
-    if (is_fixed(i)) entries.emplace_back(i, i, 1.0);
+    if (is_fixed(i) || firsts[i] != i) entries.emplace_back(i, i, 1.0);
   }
   Matrix matrix(size, size);
   matrix.setFromTriplets(entries.begin(), entries.end());

@@ -9,6 +9,7 @@
 #include "kiln/cg.hpp"
 #include "kiln/dense_matrix.hpp"
 #include "kiln/forms.hpp"
+#include "kiln/preconditioners.hpp"
 #include "kiln/transfer.hpp"
 #include "kiln/vectors.hpp"
 
@@ -156,6 +157,18 @@ TEST_P(Library, PointBlocksOnPartOfAMesh) {
 TEST_P(Library, SumsHaveNoCap) {
   const Operator many = Operator::sum(std::vector(50, line_mass(device(), {0, 1})));
   expect_near(applied(Operator::sum({many, many}), {1, 1, 1}), {150, 150, 0});
+}
+
+TEST_P(Library, SparseLuInvertsAPeriodicOperator) {
+  // Three elements of length 2 in a ring, whose mass matrix has 4/3 on the diagonal and else 1/3.
+  const Basis basis(1, 1, Quadrature::gauss(2));
+  const GatherScatter ends(device(), Comm(), std::vector<std::int64_t>{0, -1, -1, 0});
+  const Space ring(
+      Restriction::indexed(device(), basis, Indices{0, 1, 1, 2, 2, 3}, 4).joined_by(ends), basis);
+  const Operator mass(product(), {value(ring), weight()}, {value(ring)});
+  const auto x = poisoned(device(), 4);
+  sparse_lu(mass).apply(device().upload(Vector{3, 4, 5, 3}), x);
+  expect_near(x.download(), {1, 2, 3, 1});
 }
 
 TEST_P(Library, NoBasisNoActiveOutputAndAWrittenContext) {
@@ -321,6 +334,49 @@ TEST(Simplices, ReproducePolynomialsAndProject) {
 
 TEST(DenseMatrices, ModesOfAnIndefiniteMatrix) {
   expect_near(modes_of({{0, 2, 2, 0}, 2, 2}, {{1, 0, 0, 4}, 2, 2}).values, {-1, 1});
+}
+
+TEST(DenseMatrices, RefuseWhatTheyWouldGetWrong) {
+  const DenseMatrix one = DenseMatrix::identity(2), cut{{1, 2, 3}, 2, 2};
+  EXPECT_TRUE(fails_with([&] { (void)(one * cut); }, {"2 rows", "3 entries"}));
+  EXPECT_TRUE(fails_with([&] { (void)cut.transposed(); }, {"2 rows", "3 entries"}));
+  EXPECT_TRUE(fails_with([&] { (void)least_squares(one, cut, "a fit"); }, {"3 entries"}));
+  EXPECT_TRUE(fails_with([&] { (void)modes_of({{1, 2, 0, 1}, 2, 2}, one); }, {"symmetric"}));
+  EXPECT_TRUE(fails_with(
+      [&] {
+        (void)modes_of(one, {{0, 1, 1, 0}, 2, 2});
+      },
+      {"positive definite"}));
+}
+
+TEST(LibraryErrors, APartOfASumMayNotWriteWhatAnotherReads) {
+  const Device device("serial");
+  const Space space(device, Mesh::box(1, 1), 1);
+  const Function f{space, device.allocate<double>(4)};
+  const Operator reads(product(), {value(space), value(f)}, {value(space)});
+  const Operator writes(product(), {value(space), weight()}, {value(f)});
+  const auto x = device.allocate<double>(4), y = device.allocate<double>(4);
+  EXPECT_TRUE(fails_with(
+      [&] {
+        Operator::sum({reads, writes}).apply(x, y);
+      },
+      {"overlaps an input", "'product'"}));
+  const Operator load(product(), {value(Function{space, y}), weight()}, {value(space)});
+  EXPECT_TRUE(fails_with([&] { Operator::sum({load, writes}).apply(x, x); }, {"its input vector"}));
+}
+
+TEST(LibraryErrors, ThingsThatOnlyAgreeInTheirCountsAreRefused) {
+  const Device device("serial");
+  const Mesh slab = Mesh::box(2, 2, 1);
+  const Space floor = Space(device, slab, 1).on_faces(slab.group("zmin").faces);
+  const Function solid = coordinates(device, slab, floor.basis().rule());
+  EXPECT_TRUE(
+      fails_with([&] { (void)helmholtz(floor, solid, {}); }, {"2 dimensions", "geometry 3"}));
+  const Basis gauss(1, 1, Quadrature::gauss(3)), lobatto(1, 2, Quadrature::lobatto(3));
+  EXPECT_TRUE(fails_with([&] { (void)Basis::projection(gauss, lobatto); }, {"different rules"}));
+  const Operator passive(product(), {weight(floor.basis()), weight()},
+                         {stored(PointData(floor, 1))});
+  EXPECT_TRUE(fails_with([&] { (void)point_block_jacobi(passive); }, {"active input"}));
 }
 
 TEST(LibraryErrors, NameTheirCause) {
