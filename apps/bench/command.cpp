@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "bench/bakeoff.hpp"
-#include "bench/blas1.hpp"
-#include "bench/ceilings.hpp"
-#include "bench/flow.hpp"
-#include "bench/nekbone.hpp"
-#include "bench/patterns.hpp"
-#include "bench/portability.hpp"
+#include "bench/bakeoff/bakeoff.hpp"
+#include "bench/bakeoff/nekbone.hpp"
+#include "bench/blas1/blas1.hpp"
+#include "bench/flow/flow.hpp"
+#include "bench/measure/ceilings.hpp"
+#include "bench/patterns/patterns.hpp"
+#include "bench/portability/portability.hpp"
 #include "bench/value_list.hpp"
 #include "cli/output_path.hpp"
 #include "cli/values.hpp"

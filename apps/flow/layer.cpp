@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/chart.hpp"
+#include "cli/chart.hpp"
 
 namespace kiln::flow {
 namespace {
@@ -14,22 +14,22 @@ constexpr double last_eta = 8;
 
 /// f' against eta, where 2 f''' + f f'' = 0. If g solves that equation, so does a g(a eta); so one
 /// integration from g''(0) = 1 is enough, scaled afterwards to make f' tend to 1.
-std::vector<bench::Point> blasius_profile() {
+std::vector<cli::Point> blasius_profile() {
   using State = std::array<double, 3>;
   constexpr double step = 0.02;
   const auto ahead = [](const State& from, const State& at, double distance) {
     return State{from[0] + distance * at[1], from[1] + distance * at[2],
                  from[2] - distance * at[0] * at[2] / 2};
   };
-  std::vector<bench::Point> points;
+  std::vector<cli::Point> points;
   State g{0, 0, 1};
   for (int i = 0; i * step <= last_eta; ++i) {
     points.push_back({i * step, g[1]});
     g = ahead(g, ahead(g, g, step / 2), step);
   }
   const double limit = g[1];
-  for (bench::Point& point : points) point = {point.x * std::sqrt(limit), point.y / limit};
-  std::erase_if(points, [](const bench::Point& point) { return point.x > last_eta; });
+  for (cli::Point& point : points) point = {point.x * std::sqrt(limit), point.y / limit};
+  std::erase_if(points, [](const cli::Point& point) { return point.x > last_eta; });
   return points;
 }
 
@@ -80,17 +80,17 @@ double drag_coefficient(const Lattice& lattice, std::span<const double> residual
 
 std::string profile_plot(const Plate& plate, const Lattice& lattice,
                          std::span<const double> solution) {
-  bench::Chart chart{.title = fmt::format("Velocity over a flat plate, Re = {:g}, Mach {:g}",
-                                          plate.reynolds, plate.mach),
-                     .x_label = "y sqrt(Re_x) / x",
-                     .y_label = "u / U",
-                     .curves = {{"Blasius", 7, bench::Stroke::solid, blasius_profile()}},
-                     .is_x_logarithmic = false};
+  cli::Chart chart{.title = fmt::format("Velocity over a flat plate, Re = {:g}, Mach {:g}",
+                                        plate.reynolds, plate.mach),
+                   .x_label = "y sqrt(Re_x) / x",
+                   .y_label = "u / U",
+                   .curves = {{"Blasius", 7, cli::Stroke::solid, blasius_profile()}},
+                   .is_x_logarithmic = false};
   const std::vector<double>& xs = lattice.planes[0];
   for (const double station : {0.25, 0.5, 0.75}) {
     const std::size_t i = std::ranges::lower_bound(xs, station) - xs.begin();
-    bench::Curve curve{fmt::format("x = {:.2f}", xs[i]), static_cast<int>(chart.curves.size()) - 1,
-                       bench::Stroke::none};
+    cli::Curve curve{fmt::format("x = {:.2f}", xs[i]), static_cast<int>(chart.curves.size()) - 1,
+                     cli::Stroke::none};
     for (std::size_t j = 0; j < lattice.planes[1].size(); ++j) {
       const double eta = lattice.planes[1][j] * std::sqrt(plate.reynolds / xs[i]);
       const double u = along(lattice, solution, i, j, 0);
@@ -98,9 +98,7 @@ std::string profile_plot(const Plate& plate, const Lattice& lattice,
     }
     chart.curves.push_back(std::move(curve));
   }
-  // Outside a page, the element must name its namespace.
-  return bench::to_svg(chart).insert(std::size("<svg") - 1,
-                                     R"( xmlns="http://www.w3.org/2000/svg")");
+  return cli::to_svg_file(chart);
 }
 
 }  // namespace kiln::flow

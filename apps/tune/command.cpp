@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "bench/bakeoff.hpp"
+#include "bench/bakeoff/bakeoff.hpp"
+#include "bench/bakeoff/prepared_case.hpp"
 #include "bench/command.hpp"
-#include "bench/prepared_case.hpp"
-#include "bench/table.hpp"
+#include "bench/report/table.hpp"
 #include "bench/value_list.hpp"
 #include "kiln/tuner.hpp"
 

@@ -82,7 +82,7 @@ TEST(GpuShapes, CompileForCudaWithoutSpills) {
     GTEST_SKIP() << error.what();
   }
   expect_no_spill("src/backends/blas/gemm.okl", options_of(gemm_shape));
-  expect_no_spill("apps/bench/bk5_variants.okl", options_of("real=double THREADS=256"));
+  expect_no_spill("apps/bench/bakeoff/bk5_variants.okl", options_of("real=double THREADS=256"));
   expect_no_spill(
       "bench/native/wave.cu",
       options_of("NX=96 NY=96 PITCH=160 PLANE=16800 ORIGIN=134400 BX=8 BY=32 BZ=96 GROUPS=2",

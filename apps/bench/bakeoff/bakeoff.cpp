@@ -1,0 +1,107 @@
+#include "bench/bakeoff/bakeoff.hpp"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "bench/bakeoff/prepared_case.hpp"
+#include "bench/measure/check.hpp"
+#include "bench/measure/progress.hpp"
+#include "bench/measure/real_vectors.hpp"
+
+namespace kiln::bench {
+namespace {
+
+/// A case being prepared, with its baseline.
+struct Preparation {
+  std::future<std::unique_ptr<PreparedCase>> ours;
+  std::future<std::unique_ptr<CeedBaseline>> theirs;
+};
+
+/// Ranks must make their collective calls in one order.
+bool prepares_on_threads(const Device& device) {
+  return device.info().is_gpu && Comm::world().size() == 1;
+}
+
+/// How many of `cases` to prepare at once. While a GPU case is set up most cores would be idle, so
+/// it gets company as far as memory allows. All of them are ready before any is timed.
+std::size_t group_size(const Device& device, std::span<const Case> cases, bool with_baseline) {
+  const auto memory = static_cast<double>(device.info().memory_bytes);
+  const auto bytes_of = [&](const Case& c) {
+    const double copies = device.info().is_gpu ? 2.2 : 3.2;
+    return c.estimated_bytes() * (with_baseline && c.is_first_of_kind ? copies : 1);
+  };
+  double bytes = bytes_of(cases.front());
+  require_memory(device, bytes / Comm::world().size(), cases.front().name());
+  if (!prepares_on_threads(device)) return 1;
+  const std::size_t most = std::min<std::size_t>(cases.size(), std::thread::hardware_concurrency());
+  std::size_t count = 1;
+  while (count < most && (bytes += bytes_of(cases[count])) < 0.75 * memory) ++count;
+  return count;
+}
+
+Preparation prepare(const Device& device, const Case& c, const Options& options,
+                    const std::optional<LibCeed>& libceed) {
+  const auto policy = prepares_on_threads(device) ? std::launch::async : std::launch::deferred;
+  Preparation preparation{std::async(policy, [&device, c, &options] {
+    return std::make_unique<PreparedCase>(Device(device.name()), c, options);
+  })};
+  if (libceed && c.is_first_of_kind && has_ceed_baseline(c.problem)) {
+    preparation.theirs = std::async(policy, [&libceed, c] {
+      const CaseData data(c);
+      return std::make_unique<CeedBaseline>(*libceed, data.discretisation(), c.grid->plan().box,
+                                            data.input());
+    });
+  }
+  return preparation;
+}
+
+}  // namespace
+
+std::int64_t large_dofs(const Device& device) {
+  return device.info().is_gpu ? std::int64_t{9'000'000} * Comm::world().size() : 2'000'000;
+}
+
+std::optional<LibCeed> open_libceed(const Options& options, const Device& device) {
+  if (options.libceed.empty()) return std::nullopt;
+  const char* usual = device.info().is_gpu ? LibCeed::gpu_resource : LibCeed::cpu_resource;
+  return LibCeed(options.libceed,
+                 options.libceed_resource.empty() ? usual : options.libceed_resource);
+}
+
+std::vector<Run> run_bakeoff(const Device& device, std::vector<Case> cases,
+                             const Options& options) {
+  const std::optional<LibCeed> libceed = open_libceed(options, device);
+  std::vector<Run> runs;
+  Progress progress(cases.size());
+  for (std::span<Case> left = cases; !left.empty();) {
+    const std::span<Case> group = left.first(group_size(device, left, libceed.has_value()));
+    left = left.subspan(group.size());
+    std::vector<Preparation> preparations;
+    for (const Case& c : group) preparations.push_back(prepare(device, c, options, libceed));
+    for (const Preparation& preparation : preparations) {
+      preparation.ours.wait();
+      if (preparation.theirs.valid()) preparation.theirs.wait();
+    }
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      const std::unique_ptr<PreparedCase> prepared = preparations[i].ours.get();
+      if (options.tune) prepared->tune();
+      Run run = prepared->measure();
+      if (preparations[i].theirs.valid()) {
+        run.baseline = preparations[i].theirs.get()->measure(prepared->output(), options.trials);
+        require_rounding_error(run.baseline->error, scalar_bytes(options.precision()),
+                               run.name + " beside libCEED");
+      } else if (!group[i].is_first_of_kind) {
+        run.baseline = runs.back().baseline;
+      }
+      progress.done(run);
+      runs.push_back(std::move(run));
+      group[i].grid.reset();
+    }
+  }
+  std::stable_sort(runs.begin(), runs.end(),
+                   [](const Run& a, const Run& b) { return a.benchmark < b.benchmark; });
+  return runs;
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,13 @@
+#pragma once
+#include <vector>
+
+#include "bench/measure/results.hpp"
+#include "bench/options.hpp"
+#include "kiln/device.hpp"
+
+namespace kiln::bench {
+
+/// Checks and times the vector kernels, beside the vendor's BLAS if that is installed.
+[[nodiscard]] std::vector<Run> run_blas1(const Device& device, const Options& options);
+
+}  // namespace kiln::bench

@@ -1,0 +1,111 @@
+#include "bench/patterns/patterns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/measure/check.hpp"
+#include "bench/measure/progress.hpp"
+#include "bench/measure/real_vectors.hpp"
+#include "bench/patterns/pattern_cases.hpp"
+#include "bench/value_list.hpp"
+#include "kiln/patterns.hpp"
+
+namespace kiln::bench {
+namespace {
+
+/// The native kernels index with 32 bits.
+constexpr std::int64_t largest_array = 1'000'000'000;
+
+void time_both(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
+               int trials) {
+  const std::vector<Statistics> times =
+      time_in_turn(stopwatch, run.baseline ? std::vector{ours, theirs} : std::vector{ours}, trials);
+  run.time = times.front();
+  if (run.baseline) run.baseline->time = times.back();
+}
+
+Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, int trials) {
+  const bool is_gpu = device.info().is_gpu;
+  const NativeVersion& native = is_gpu ? chosen.gpu : chosen.cpu;
+  if (size == 0) size = native.default_size;
+  require_memory(device, 24.0 * static_cast<double>(size), "patterns/" + chosen.name);
+  const auto [work, pattern] = chosen.make(device, size);
+  Run run{.name = fmt::format("patterns/{}/n{}", chosen.name, work.size),
+          .benchmark = "patterns",
+          .series = chosen.name,
+          .size = work.size,
+          .bytes = work.bytes,
+          .flops = work.flops,
+          .error = require_rounding_error(work.error(pattern), 8, chosen.name)};
+  const Stopwatch stopwatch = device_stopwatch(device);
+  const bool has_native =
+      device.backend() == "cuda" || device.backend() == "cpu" || device.backend() == "serial";
+  const Source source(chosen.name + (is_gpu ? ".cu" : ".cpp"), native.text);
+  Action fastest;
+  for (const std::string& setting : has_native ? native.settings : std::vector<std::string>{}) {
+    Implementation code(device, source, Language::native, setting);
+    const Action call = work.bind(code);
+    const double error = require_rounding_error(work.error(call), 8, source.name);
+    const Statistics time = time_calls(stopwatch, call, std::min(trials, 5));
+    if (run.baseline && run.baseline->time.median <= time.median) continue;
+    run.baseline = {is_gpu ? "CUDA" : "C++ with OpenMP", setting, time, error};
+    fastest = call;
+  }
+  time_both(run, stopwatch, pattern, fastest, trials);
+  if (run.baseline) run.setting = run.baseline->setting;
+  return run;
+}
+
+/// What the host spends on a triad so short that only its launch counts.
+Run measure_launch(const Device& device, int trials) {
+  const int n = 8;
+  const double s = 3;
+  const View<double> a(device, "a", n), b(device, "b", n), c(device, "c", n);
+  const Kernel kernel = device.build(
+      Source(
+          "launch.okl",
+          "@kernel void triad(int n, double s, const double* b, const double* c, double* a) {\n"
+          "  for (int i = 0; i < n; ++i; @tile(256, @outer, @inner)) a[i] = b[i] + s * c[i];\n}\n"),
+      "triad");
+  const Stopwatch stopwatch = [&](const Action& action) {
+    return host_seconds([&] { action(), device.finish(); });
+  };
+  Run run{.name = "patterns/launch",
+          .benchmark = "patterns",
+          .series = "launch",
+          .size = n,
+          .baseline = Baseline{"a plain launch"}};
+  time_both(
+      run, stopwatch,
+      [&] { parallel_for(n, KILN_LAMBDA((a, b, c, s), (int i) { a(i) = b(i) + s * c(i); })); },
+      [&] { kernel(n, s, b.memory(), c.memory(), a.memory()); }, trials);
+  return run;
+}
+
+}  // namespace
+
+std::vector<Run> run_patterns(const Device& device, const Options& options) {
+  if (options.precision() != Precision::fp64) {
+    throw Error(ErrorKind::invalid_argument, "patterns runs in fp64 alone");
+  }
+  std::vector<PatternCase> known = pattern_cases();
+  known.push_back({"launch"});
+  const std::vector<PatternCase> cases = choose("--kernel", options.kernels, known);
+  std::vector<std::int64_t> sizes{0};
+  if (!options.dofs.empty())
+    sizes = parse_values("--dofs", options.dofs, Spacing::doubling, largest_array);
+  std::vector<Run> runs;
+  Progress progress(cases.size() * sizes.size());
+  for (const PatternCase& each : cases) {
+    for (const std::int64_t size : sizes) {
+      Run run = each.make ? measure(device, each, size, options.trials)
+                          : measure_launch(device, options.trials);
+      progress.done(run);
+      if (runs.empty() || runs.back().name != run.name) runs.push_back(std::move(run));
+    }
+  }
+  return runs;
+}
+
+}  // namespace kiln::bench
