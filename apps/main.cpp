@@ -1,9 +1,10 @@
 #include "bench/command.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 #include "flow/command.hpp"
-#include "info/info.hpp"
+#include "info/commands.hpp"
 #include "kernels/commands.hpp"
-#include "solve/solve.hpp"
+#include "solve/command.hpp"
 #include "transport/command.hpp"
 #include "tune/command.hpp"
 #include "wave/command.hpp"
@@ -11,15 +12,18 @@
 namespace {
 
 void add_subcommands(kiln::cli::Command& kiln) {
-  kiln::cli::add_solve(kiln);
+  kiln::solve::add_command(kiln);
   kiln::transport::add_command(kiln);
   kiln::wave::add_command(kiln);
   kiln::flow::add_command(kiln);
   kiln::bench::add_command(kiln);
   kiln::tune::add_command(kiln);
-  kiln::cli::add_info(kiln);
-  kiln::cli::add_build_commands(kiln);
-  kiln::cli::add_setting_commands(kiln);
+  kiln::kernels::add_translate(kiln);
+  kiln::kernels::add_compile(kiln);
+  kiln::kernels::add_cache(kiln);
+  kiln::info::add_info(kiln);
+  kiln::info::add_modes(kiln);
+  kiln::info::add_env(kiln);
   kiln::cli::add_completion(kiln);
 }
 

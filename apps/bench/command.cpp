@@ -11,6 +11,7 @@
 #include "bench/measure/ceilings.hpp"
 #include "bench/patterns/patterns.hpp"
 #include "bench/portability/portability.hpp"
+#include "bench/report/report.hpp"
 #include "bench/value_list.hpp"
 #include "cli/output_path.hpp"
 #include "cli/values.hpp"
@@ -104,7 +105,7 @@ Results run_benchmarks(const Options& options) {
 }  // namespace
 
 void add_case_options(cli::Command& command, Options& options) {
-  command.option("--device", options.device, "Where to run, such as cpu or cuda:1");
+  command.device_option(options.device);
   command.option("-p,--order", options.orders, "Polynomial orders, 1 to 15 (default 4)")
       .value_name("LIST");
   command.option("--dofs", options.dofs, "Sizes in DoFs (default 9M on a GPU, 2M on a CPU)")
@@ -119,7 +120,7 @@ void add_case_options(cli::Command& command, Options& options) {
       .choices({"stored", "recomputed"});
   command.flag("--mass-term", options.mass_term, "Add a mass term to the Poisson problems");
   command.flag("--deterministic", options.deterministic, "Sum in a fixed order");
-  command.flag("--json", options.json, "Print one JSON object instead of a table");
+  command.json_flag(options.json);
   command.footer(
       "A LIST has values and ranges: 4 or 1..8 or 30k,9M or 1000..8000:1000. A range of sizes\n"
       "without a step doubles.");
@@ -161,7 +162,7 @@ void add_command(cli::Command& kiln) {
   command.on_run([options] {
     const Results results = run_benchmarks(*options);
     // The figures are printed first, so that they outlive a report that cannot be written.
-    fmt::print("{}", options->json ? to_json(results) : to_text(results));
+    options->json ? cli::print_json(to_json(results)) : fmt::print("{}", to_text(results));
     if (!options->report.empty() && Comm::world().rank() == 0)
       write_file(options->report, to_html(results));
     return cli::success;

@@ -35,7 +35,4 @@ template <class Named>
   return chosen;
 }
 
-/// The parts of `text` between separators, without the spaces around them.
-[[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
-
 }  // namespace kiln::bench

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "cli/text.hpp"
 #include "kiln/comm.hpp"
 #include "kiln/error.hpp"
 
@@ -55,13 +56,12 @@ Option add_single(CLI::App& app, const std::string& names, T& value, const std::
 std::string describe(const CLI::ParseError& error, const CLI::App& app) {
   if (!app.get_subcommands().empty()) return describe(error, *app.get_subcommands().front());
   if (app.get_require_subcommand_min() == 0) return error.what();
-  std::string names;
-  for (const CLI::App* child : app.get_subcommands({})) {
-    names += (names.empty() ? "" : ", ") + child->get_name();
-  }
+  std::vector<std::string> names;
+  for (const CLI::App* child : app.get_subcommands({})) names.push_back(child->get_name());
   const std::vector<std::string> words = app.remaining();
-  return words.empty() ? "name a subcommand: " + names
-                       : fmt::format("'{}' is not one of the subcommands {}", words[0], names);
+  return words.empty()
+             ? "name a subcommand: " + join(names)
+             : fmt::format("'{}' is not one of the subcommands {}", words[0], join(names));
 }
 
 }  // namespace
@@ -123,6 +123,25 @@ Option Command::flag(const std::string& names, bool& value, const std::string& h
   return Option(app_->add_flag(names, value, help));
 }
 
+void Command::device_option(std::string& name) {
+  option("--device", name, "As `kiln info` lists it; by default KILN_DEVICE, or else the best one")
+      .value_name("NAME");
+}
+
+void Command::json_flag(bool& value) {
+  flag("--json", value, "Print the report as one JSON object");
+}
+
+std::vector<std::string> Command::given() const {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app_->get_options()) {
+    if (option->count() > 0) names.push_back(option->get_name());
+  }
+  return names;
+}
+
+bool Command::has(const std::string& name) const { return app_->count(name) > 0; }
+
 void Command::footer(const std::string& text) { app_->footer(text); }
 
 void Command::on_run(std::function<ExitStatus()> action) {
@@ -137,7 +156,17 @@ void Command::on_run(std::function<ExitStatus()> action) {
   });
 }
 
+void Command::on_report(std::function<void(bool)> print) {
+  const auto as_json = std::make_shared<bool>(false);
+  json_flag(*as_json);
+  on_run([as_json, print = std::move(print)] {
+    print(*as_json);
+    return success;
+  });
+}
+
 void note(const std::string& line) {
+  std::fflush(stdout);
   if (Comm::world().rank() == 0) fmt::print(stderr, "{}\n", line);
 }
 

@@ -49,6 +49,14 @@ class Command {
                 const std::string& help);
   Option flag(const std::string& names, bool& value, const std::string& help);
 
+  /// `--device` and `--json`, which are the same in every subcommand.
+  void device_option(std::string& name);
+  void json_flag(bool& value);
+
+  /// The long names of the options and arguments that the command line has, once it is read.
+  [[nodiscard]] std::vector<std::string> given() const;
+  [[nodiscard]] bool has(const std::string& name) const;
+
   /// Text that follows the options in the help.
   void footer(const std::string& text);
 
@@ -58,6 +66,8 @@ class Command {
 
   /// What the command does once its arguments are read.
   void on_run(std::function<ExitStatus()> action);
+  /// The same for a command that only prints. This adds `--json`, and passes on its value.
+  void on_report(std::function<void(bool as_json)> print);
 
  private:
   CLI::App* app_;
@@ -65,7 +75,7 @@ class Command {
   std::shared_ptr<bool> runs_on_ranks_ = std::make_shared<bool>(false);
 };
 
-/// Writes a line to standard error, on rank 0 alone.
+/// Writes a line to standard error, on rank 0 alone, after all that has been printed.
 void note(const std::string& line);
 
 /// Reads the arguments with the commands that `declare` adds, runs the chosen one, reports any

@@ -1,10 +1,11 @@
 #include "cli/values.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <sstream>
+
+#include "cli/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -16,13 +17,15 @@ std::string wanted(std::size_t count, std::string_view noun, char separator) {
 
 }  // namespace
 
+double require_range(std::string_view option, double value, double least, double most) {
+  if (value >= least && value <= most) return value;
+  refuse("{} must be from {:g} to {:g}, not {}", option, least, most, value);
+}
+
 std::vector<double> numbers_in(std::string_view text, char separator) {
   std::vector<double> values;
-  for (std::size_t start = 0; start <= text.size();) {
-    std::string_view part = text.substr(start, text.find(separator, start) - start);
-    start += part.size() + 1;
-    while (part.starts_with(' ') || part.starts_with('+')) part.remove_prefix(1);
-    while (part.ends_with(' ')) part.remove_suffix(1);
+  for (std::string_view part : split(text, separator)) {
+    if (part.starts_with('+')) part.remove_prefix(1);
     double value = 0;
     const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), value);
     if (error != std::errc() || end != part.data() + part.size() || !std::isfinite(value))
@@ -66,18 +69,14 @@ void read_settings(std::string_view option, const std::string& text,
     const std::size_t equals = word.find('=');
     const auto found = values.find(lower_case(word.substr(0, equals)));
     if (equals == std::string::npos || found == values.end()) {
-      std::string names;
-      for (const auto& entry : values) names += " " + entry.first;
-      refuse("{}: '{}' is not NAME=VALUE with one of the names{}", option, word, names);
+      std::vector<std::string> names;
+      names.reserve(values.size());
+      for (const auto& entry : values) names.push_back(entry.first);
+      refuse("{}: '{}' is not NAME=VALUE with one of the names {}", option, word, join(names));
     }
     *found->second = read_integers(fmt::format("{} {}", option, found->first),
                                    word.substr(equals + 1), 1, 0, most)[0];
   }
-}
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
 }
 
 }  // namespace kiln::cli

@@ -10,7 +10,7 @@
 
 #include "kiln/error.hpp"
 
-// Values of options that have several parts. Each reader throws, naming `option`, at bad text.
+// The values of options. Each reader throws, naming `option`, at bad text.
 namespace kiln::cli {
 
 /// Throws the error for bad input.
@@ -18,6 +18,9 @@ template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
   throw Error(ErrorKind::invalid_argument, fmt::format(message, std::forward<Args>(args)...));
 }
+
+/// Returns `value`, which must be from `least` to `most`.
+double require_range(std::string_view option, double value, double least, double most);
 
 /// The finite numbers in `text`; none, rather than an error, if any part is not one.
 [[nodiscard]] std::vector<double> numbers_in(std::string_view text, char separator);
@@ -39,7 +42,5 @@ template <class... Args>
 /// `most`.
 void read_settings(std::string_view option, const std::string& text,
                    const std::map<std::string, int*>& values, int most);
-
-[[nodiscard]] std::string lower_case(std::string text);
 
 }  // namespace kiln::cli

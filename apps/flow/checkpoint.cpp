@@ -4,8 +4,8 @@
 
 #include <bit>
 #include <filesystem>
-#include <fstream>
 
+#include "cli/input_file.hpp"
 #include "cli/values.hpp"
 #include "kiln/write_file.hpp"
 
@@ -24,21 +24,6 @@ std::string checksum(std::string_view bytes) {
   return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-/// Up to `limit` bytes from the start of a plain file.
-std::string read_bytes(const std::string& path, std::uintmax_t limit) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) refuse("cannot read the checkpoint {}: {}", path, error.message());
-  std::string bytes(std::min(size, limit), '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(bytes.data(), std::ssize(bytes))) refuse("cannot read the checkpoint {}", path);
-  return bytes;
-}
-
-bool is_checkpoint(const std::string& path) {
-  return read_bytes(path, signature.size()) == signature;
-}
-
 }  // namespace
 
 void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
@@ -49,8 +34,10 @@ void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
 }
 
 Checkpoint read_checkpoint(const std::string& path) {
-  if (!is_checkpoint(path)) refuse("{} is not a checkpoint of kiln flow", path);
-  const std::string bytes = read_bytes(path, UINTMAX_MAX);
+  cli::InputFile file(path);
+  std::string bytes = file.read(signature.size());
+  if (bytes != signature) refuse("{} is not a checkpoint of kiln flow", path);
+  bytes += file.read(SIZE_MAX);
   std::string_view rest(bytes.data(), bytes.size() - checksum("").size());
   const std::string_view written = std::string_view(bytes).substr(
       signature.size(), std::min<std::size_t>(bytes.find_first_of("\r\n") - signature.size(), 9));
@@ -73,7 +60,9 @@ Checkpoint read_checkpoint(const std::string& path) {
 
 void check_checkpoint_path(const std::string& path) {
   std::error_code ignored;
-  if (std::filesystem::exists(path, ignored) && !is_checkpoint(path)) {
+  if (!std::filesystem::exists(path, ignored)) return;
+  if (!std::filesystem::is_regular_file(path, ignored) ||
+      cli::InputFile(path).read(signature.size()) != signature) {
     refuse("{} exists and is not a checkpoint; name another file with --checkpoint", path);
   }
 }

@@ -4,12 +4,12 @@
 #include <chrono>
 #include <cmath>
 
-#include "cli/json.hpp"
 #include "cli/memory.hpp"
 #include "cli/output_path.hpp"
 #include "cli/values.hpp"
 #include "flow/layer.hpp"
 #include "flow/march.hpp"
+#include "flow/report.hpp"
 #include "kiln/write_file.hpp"
 
 namespace kiln::flow {
@@ -26,21 +26,6 @@ struct Arguments {
   std::string plot;
   bool json = false;
 };
-
-struct Report {
-  std::string device;
-  int ranks = 1;
-  std::size_t unknowns = 0;
-  Outcome outcome;
-  std::vector<WallPoint> wall;
-  double drag = 0;
-  double seconds = 0;
-};
-
-void check_range(const char* flag, double value, double least, double most) {
-  if (value >= least && value <= most) return;
-  refuse("{} must lie between {:g} and {:g}, not {}", flag, least, most, value);
-}
 
 /// Refuses a run that cannot fit, before anything is allocated.
 void check_size(const Plate& plate, const Marching& marching, const Device& device, int ranks) {
@@ -59,12 +44,12 @@ void check_size(const Plate& plate, const Marching& marching, const Device& devi
 Plate read_plate(const Arguments& arguments) {
   Plate plate = arguments.plate;
   const Marching& marching = arguments.marching;
-  check_range("--mach", plate.mach, 1e-4, 0.7);
-  check_range("--reynolds", plate.reynolds, 10, 1e8);
-  check_range("--step", marching.step, 1e-12, 1e12);
-  check_range("--end-time", marching.end_time, 1e-12, 1e12);
-  check_range("--rtol", marching.rtol, 1e-14, 0.5);
-  check_range("--checkpoint-every", marching.checkpoint_seconds, 0, 1e9);
+  cli::require_range("--mach", plate.mach, 1e-4, 0.7);
+  cli::require_range("--reynolds", plate.reynolds, 10, 1e8);
+  cli::require_range("--step", marching.step, 1e-12, 1e12);
+  cli::require_range("--end-time", marching.end_time, 1e-12, 1e12);
+  cli::require_range("--rtol", marching.rtol, 1e-14, 0.5);
+  cli::require_range("--checkpoint-every", marching.checkpoint_seconds, 0, 1e9);
   std::vector<std::int64_t> counts{48 / plate.order, 32 / plate.order};
   if (!arguments.mesh.empty()) {
     counts =
@@ -78,63 +63,6 @@ Plate read_plate(const Arguments& arguments) {
   cli::check_output("--plot", arguments.plot,
                     {marching.checkpoint, marching.restart, arguments.output});
   return plate;
-}
-
-void print_json(const Plate& plate, const Marching& marching, const Report& report) {
-  const Outcome& outcome = report.outcome;
-  cli::JsonReport json;
-  json.integer("version", 1);
-  json.text("device", report.device);
-  json.integer("ranks", report.ranks);
-  json.number("mach", plate.mach);
-  json.number("reynolds", plate.reynolds);
-  json.text("mesh", plate.mesh());
-  json.integer("order", plate.order);
-  json.integer("unknowns", static_cast<std::int64_t>(report.unknowns));
-  json.text("scheme", marching.scheme);
-  json.flag("converged", outcome.status == NewtonStatus::converged);
-  json.integer("steps", outcome.steps);
-  json.integer("linear_iterations", outcome.linear_iterations);
-  if (marching.scheme == "steady") {
-    json.number("relative_residual", outcome.relative_residual);
-  } else {
-    json.number("time", outcome.time);
-  }
-  json.number("drag_coefficient", report.drag);
-  json.number("friction_error", friction_error(report.wall));
-  json.number("seconds", report.seconds);
-  for (std::size_t i = 0; i < report.wall.size(); ++i) {
-    json.number(fmt::format("wall/{}/x", i), report.wall[i].x);
-    json.number(fmt::format("wall/{}/reynolds_x", i), report.wall[i].reynolds_x);
-    json.number(fmt::format("wall/{}/skin_friction", i), report.wall[i].skin_friction);
-  }
-  json.print();
-}
-
-void print_text(const Plate& plate, const Marching& marching, const Report& report) {
-  const Outcome& outcome = report.outcome;
-  fmt::print("device    {}, {} rank(s)\n", report.device, report.ranks);
-  fmt::print("flow      Mach {:g}, Reynolds {:g}\n", plate.mach, plate.reynolds);
-  fmt::print("mesh      {} elements of order {}, {} unknowns\n", plate.mesh(), plate.order,
-             report.unknowns);
-  fmt::print("solver    {} steps, {} GMRES iterations, {}\n", outcome.steps,
-             outcome.linear_iterations,
-             marching.scheme == "steady"
-                 ? fmt::format("relative residual {:.2e}", outcome.relative_residual)
-                 : fmt::format("time {:g}", outcome.time));
-  fmt::print("drag      {:.5g}; Blasius gives {:.5g}\n", report.drag,
-             1.328 / std::sqrt(plate.reynolds));
-  fmt::print("friction  within {:.2f}% of Blasius's over the middle half\n",
-             100 * friction_error(report.wall));
-  fmt::print("time      {:.2f} s\n\n{:>8}{:>12}{:>15}{:>12}\n", report.seconds, "x", "Re_x",
-             "skin friction", "Blasius");
-  double next = 0.1;
-  for (const WallPoint& point : report.wall) {
-    if (point.x < next) continue;
-    next = std::floor(10 * point.x + 1) / 10;
-    fmt::print("{:8.3f}{:12.4g}{:15.4e}{:12.4e}\n", point.x, point.reynolds_x, point.skin_friction,
-               point.expected());
-  }
 }
 
 cli::ExitStatus run_blasius(const Arguments& arguments) {
@@ -156,7 +84,6 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
   report.wall = wall_friction(plate, lattice, solution);
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   (arguments.json ? print_json : print_text)(plate, arguments.marching, report);
-  std::fflush(stdout);
 
   const Outcome& outcome = report.outcome;
   if (outcome.status != NewtonStatus::converged) {
@@ -217,13 +144,12 @@ void add_command(cli::Command& kiln) {
   command
       .option("--restart", marching.restart, "Resume a run with the same flags from its checkpoint")
       .value_name("FILE");
-  command.option("--device", arguments->device,
-                 "As `kiln info` lists it; by default, the best one");
+  command.device_option(arguments->device);
   command.option("-o,--output", arguments->output, "Write the flow as a VTU file, for ParaView")
       .value_name("FILE");
   command.option("--plot", arguments->plot, "Plot the velocity profile over Blasius's")
       .value_name("FILE.svg");
-  command.flag("--json", arguments->json, "Print the report as one JSON object");
+  command.json_flag(arguments->json);
   command.runs_on_ranks();
   command.on_run([arguments] { return run_blasius(*arguments); });
 }

@@ -1,15 +1,12 @@
-#include "info/info.hpp"
-
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
+#include "cli/json_report.hpp"
+#include "info/commands.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/device.hpp"
 
-namespace kiln::cli {
+namespace kiln::info {
 namespace {
-
-using Json = nlohmann::json;
 
 std::string device_name(const std::string& backend, const DeviceInfo& info, std::size_t index) {
   return info.has_separate_memory ? fmt::format("{}:{}", backend, index) : backend;
@@ -47,11 +44,11 @@ void print_text() {
 }
 
 void print_json() {
-  Json devices = Json::array();
-  Json absent = Json::object();
+  std::vector<cli::JsonObject> devices;
+  cli::JsonObject absent;
   for (const std::string& backend : backend_names()) {
     const BackendStatus status = probe_backend(backend);
-    if (!status.absence.empty()) absent[backend] = status.absence;
+    if (!status.absence.empty()) absent.add(backend, status.absence);
     for (std::size_t index = 0; index < status.devices.size(); ++index) {
       const DeviceInfo& info = status.devices[index];
       devices.push_back({{"name", device_name(backend, info, index)},
@@ -68,24 +65,18 @@ void print_json() {
                          {"memory_bytes", info.memory_bytes}});
     }
   }
-  const Json report{{"version", KILN_VERSION},
-                    {"devices", devices},
-                    {"absent", absent},
-                    {"default_device", Device().name()},
-                    {"cache", cache_folder()}};
-  fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
+  cli::print_json({{"kiln_version", KILN_VERSION},
+                   {"devices", devices},
+                   {"absent", absent},
+                   {"default_device", Device().name()},
+                   {"cache_folder", cache_folder()}});
 }
 
 }  // namespace
 
-void add_info(Command& kiln) {
-  Command info = kiln.subcommand("info", "List the devices, and say why a back end has none");
-  const auto as_json = std::make_shared<bool>(false);
-  info.flag("--json", *as_json, "Print one JSON object");
-  info.on_run([as_json] {
-    *as_json ? print_json() : print_text();
-    return success;
-  });
+void add_info(cli::Command& kiln) {
+  kiln.subcommand("info", "List the devices, and say why a back end has none")
+      .on_report([](bool as_json) { as_json ? print_json() : print_text(); });
 }
 
-}  // namespace kiln::cli
+}  // namespace kiln::info

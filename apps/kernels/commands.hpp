@@ -1,15 +1,11 @@
 #pragma once
 #include "cli/command.hpp"
 
-namespace kiln::cli {
+// The subcommands that work on a user's kernels.
+namespace kiln::kernels {
 
-/// Declares `kiln translate` and `kiln compile`.
-void add_build_commands(Command& kiln);
+void add_translate(cli::Command& kiln);
+void add_compile(cli::Command& kiln);
+void add_cache(cli::Command& kiln);
 
-/// Declares `kiln modes`, `kiln env` and `kiln cache`.
-void add_setting_commands(Command& kiln);
-
-/// Declares `kiln completion`.
-void add_completion(Command& kiln);
-
-}  // namespace kiln::cli
+}  // namespace kiln::kernels

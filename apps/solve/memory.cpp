@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "cli/memory.hpp"
+
 namespace kiln::solve {
 namespace {
 
@@ -12,17 +14,6 @@ namespace {
 constexpr int vectors = 6;
 /// The vectors of floats on a level of multigrid.
 constexpr int level_vectors = 6;
-
-void check_fit(const ProblemSize& size, double needed, const Device& device,
-               std::string_view name) {
-  const auto present = static_cast<double>(device.info().memory_bytes);
-  if (needed <= present) return;
-  throw Error(
-      ErrorKind::out_of_memory,
-      fmt::format("not enough memory: {:.0f} elements of order {} need at least {:.3g} GB, but "
-                  "{} has {:.3g} GB; use a lower --order or fewer elements",
-                  size.elements, size.order, needed / 1e9, name, present / 1e9));
-}
 
 }  // namespace
 
@@ -43,12 +34,9 @@ void check_memory(const Device& device, const ProblemSize& size) {
     on_device += 12 * count(3);
     if (device.info().has_separate_memory) on_host += 16 * count(4);
   }
-  if (device.info().has_separate_memory) {
-    check_fit(size, on_device, device, "the device " + device.name());
-    if (const auto host = Device::try_open("serial")) check_fit(size, on_host, *host, "the host");
-  } else {
-    check_fit(size, on_device + on_host, device, "this machine");
-  }
+  const std::string what = fmt::format("{:.0f} elements of --order {}", size.elements, size.order);
+  cli::require_memory(device, on_device + (device.info().has_separate_memory ? 0 : on_host), what);
+  cli::require_host_memory(on_host, what);
 }
 
 }  // namespace kiln::solve

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <utility>
+
+#include "cli/json_report.hpp"
 
 namespace kiln::solve {
 
@@ -41,30 +42,32 @@ Report measure(const Problem& problem, const System& system, std::span<const dou
 }
 
 void print_json(const Report& report) {
-  nlohmann::ordered_json json{{"version", 1},
-                              {"device", report.device},
-                              {"ranks", report.ranks},
-                              {"order", report.order},
-                              {"elements", report.elements},
-                              {"dofs", report.dofs},
-                              {"volume", report.volume},
-                              {"iterations", report.result.iterations},
-                              {"converged", report.result.converged()},
-                              {"relative_residual", relative_residual(report.result)},
-                              {"u_min", report.least},
-                              {"u_max", report.greatest},
-                              {"seconds", report.seconds},
-                              {"setup_seconds", report.setup_seconds},
-                              {"solve_seconds", report.solve_seconds},
-                              {"peak_device_bytes", report.peak_device_bytes}};
-  if (report.l2_error) json["l2_error"] = *report.l2_error;
-  if (report.imbalance) json["imbalance"] = *report.imbalance;
-  for (const auto& [group, value] : report.fluxes) json["flux"][group] = value;
-  for (const auto& [position, u] : report.probes) {
-    json["probes"].push_back({{"position", position}, {"u", u}});
-  }
-  // A group's name need not be UTF-8.
-  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+  cli::JsonObject json{{"device", report.device},
+                       {"ranks", report.ranks},
+                       {"order", report.order},
+                       {"elements", report.elements},
+                       {"dofs", report.dofs},
+                       {"volume", report.volume},
+                       {"iterations", report.result.iterations},
+                       {"converged", report.result.converged()},
+                       {"relative_residual", relative_residual(report.result)},
+                       {"u_min", report.least},
+                       {"u_max", report.greatest},
+                       {"seconds", report.seconds},
+                       {"setup_seconds", report.setup_seconds},
+                       {"solve_seconds", report.solve_seconds},
+                       {"peak_device_bytes", report.peak_device_bytes}};
+  if (report.l2_error) json.add("l2_error", *report.l2_error);
+  if (report.imbalance) json.add("imbalance", *report.imbalance);
+  cli::JsonObject fluxes;
+  for (const auto& [group, value] : report.fluxes) fluxes.add(group, value);
+  json.add("flux", fluxes);
+  std::vector<cli::JsonObject> probes;
+  probes.reserve(report.probes.size());
+  for (const auto& [position, u] : report.probes)
+    probes.push_back({{"position", position}, {"u", u}});
+  json.add("probes", probes);
+  cli::print_json(json);
 }
 
 void print_text(const Report& report) {

@@ -1,7 +1,6 @@
 #include "transport/command.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <memory>
 #include <optional>
 
@@ -29,7 +28,7 @@ cli::ExitStatus run(const Options& options) {
   device.finish();
   comm.barrier();
 
-  Report report{device.name(), letters_of(method.layout)};
+  Report report{device.name(), comm.size(), letters_of(method.layout)};
   if (!options.json) print_heading(options, problem, report);
   timers.time("Solve", [&] {
     cli::Progress progress("iterating");
@@ -62,7 +61,6 @@ cli::ExitStatus run(const Options& options) {
     if (is_root) write_flux(options.output, problem, flux);
   }
   options.json ? print_json(options, problem, report) : print_ending(problem, report);
-  std::fflush(stdout);
   if (has_failed) {
     cli::note(fmt::format(
         "kiln: the particle count did not converge in {} iterations: it last changed by "

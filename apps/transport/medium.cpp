@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "cli/json.hpp"
-#include "cli/values.hpp"
+#include "cli/json_file.hpp"
+#include "cli/text.hpp"
 #include "transport/problem.hpp"
 
 namespace kiln::transport {
@@ -36,10 +36,7 @@ void lay_out_duct(Medium& medium) {
 }
 
 /// Names match in any letter case, and whatever spaces surround them.
-std::string key_of(std::string name) {
-  name.erase(name.find_last_not_of(' ') + 1);
-  return cli::lower_case(name.erase(0, name.find_first_not_of(' ')));
-}
+std::string key_of(std::string_view name) { return cli::lower_case(cli::trimmed(name)); }
 
 /// One number for each group, or one for all.
 std::vector<double> read_spectrum(const JsonValue& value, int groups) {

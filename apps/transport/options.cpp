@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/text.hpp"
 #include "cli/values.hpp"
 #include "kiln/quadrature.hpp"
 
@@ -91,13 +92,13 @@ void Options::declare(cli::Command& command) {
   command.option("--tuning", tuning, "Tile sizes, such as \"sweep.x=8 ltimes.rows=5\"")
       .value_name("SETTINGS")
       .may_be_empty();
-  command.option("--device", device, "As `kiln info` lists it; by default, the best one");
+  command.device_option(device);
   command.option("--arch", arch, "The device, by Kripke's name for it")
       .choices({"Sequential", "OpenMP", "CUDA", "HIP"});
   command.option("--name", name, "A label for the report");
   command.option("-o,--output", output, "Write the scalar flux as a .vti file, for ParaView")
       .value_name("FILE");
-  command.flag("--json", json, "Print the report as one JSON object");
+  command.json_flag(json);
 }
 
 std::string Options::device_name() const {

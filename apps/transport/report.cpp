@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "cli/image_file.hpp"
-#include "cli/json.hpp"
+#include "cli/json_report.hpp"
 
 namespace kiln::transport {
 namespace {
@@ -22,7 +22,7 @@ double grind_seconds(const Problem& problem, const Report& report) {
 }
 
 double sweep_efficiency(const Report& report) {
-  return 100 * report.timers.at("SweepSubdomain").seconds / report.timers.at("SweepSolver").seconds;
+  return report.timers.at("SweepSubdomain").seconds / report.timers.at("SweepSolver").seconds;
 }
 
 }  // namespace
@@ -62,32 +62,35 @@ void print_ending(const Problem& problem, const Report& report) {
   const double grind = grind_seconds(problem, report);
   fmt::print("  Throughput:         {:e} [unknowns/(second/iteration)]\n", 1 / grind);
   fmt::print("  Grind time :        {:e} [(seconds/iteration)/unknowns]\n", grind);
-  fmt::print("  Sweep efficiency :  {:.5f} [%]\n", sweep_efficiency(report));
+  fmt::print("  Sweep efficiency :  {:.5f} [%]\n", 100 * sweep_efficiency(report));
   fmt::print("  Number of unknowns: {}\n", unknowns(problem));
 }
 
 void print_json(const Options& options, const Problem& problem, const Report& report) {
-  cli::JsonReport json;
-  json.integer("version", 1);
-  json.text("name", options.name);
-  json.text("device", report.device);
-  json.text("layout", report.layout);
-  json.text("rhs", options.rhs);
-  json.integer("unknowns", unknowns(problem));
-  json.integer("iterations", std::ssize(report.particle_counts));
-  if (!options.tolerance.empty()) json.flag("converged", report.has_converged);
-  json.numbers("particle_counts", report.particle_counts);
-  json.number("source", report.balance.source);
-  json.number("absorption", report.balance.absorption);
-  json.number("leakage", report.balance.leakage);
-  json.number("grind_seconds", grind_seconds(problem, report));
-  json.number("sweep_efficiency", sweep_efficiency(report));
-  for (const auto& [name, total] : report.timers) json.number("timers/" + name, total.seconds);
+  cli::JsonObject timers, bytes, flops;
+  for (const auto& [name, total] : report.timers) timers.add(name, total.seconds);
   for (const auto& [name, cost] : step_costs(problem)) {
-    json.number("bytes/" + name, cost.bytes);
-    json.number("flops/" + name, cost.flops);
+    bytes.add(name, cost.bytes);
+    flops.add(name, cost.flops);
   }
-  json.print();
+  cli::JsonObject json{{"name", options.name},
+                       {"device", report.device},
+                       {"ranks", report.ranks},
+                       {"layout", report.layout},
+                       {"rhs", options.rhs},
+                       {"unknowns", unknowns(problem)},
+                       {"iterations", report.particle_counts.size()},
+                       {"particle_counts", report.particle_counts},
+                       {"source", report.balance.source},
+                       {"absorption", report.balance.absorption},
+                       {"leakage", report.balance.leakage},
+                       {"grind_seconds", grind_seconds(problem, report)},
+                       {"sweep_efficiency", sweep_efficiency(report)},
+                       {"timers", timers},
+                       {"bytes", bytes},
+                       {"flops", flops}};
+  if (!options.tolerance.empty()) json.add("converged", report.has_converged);
+  cli::print_json(json);
 }
 
 void write_flux(const std::string& path, const Problem& problem, const std::vector<double>& flux) {

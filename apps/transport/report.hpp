@@ -9,6 +9,7 @@ namespace kiln::transport {
 
 struct Report {
   std::string device;
+  int ranks = 1;
   std::string layout;
   std::vector<double> particle_counts;
   bool has_converged = false;

@@ -45,7 +45,7 @@ std::vector<int> classify(const Problem& problem, const Subdomain& subdomain,
                           std::map<Shares, int>& numbers) {
   const std::vector<Box>& boxes = problem.medium.boxes;
   const auto [nx, ny, nz] = subdomain.extents;
-  cli::require_memory(Device("serial"), 8.0 * (nx + ny + nz) * boxes.size(), "sampling the boxes");
+  cli::require_host_memory(8.0 * (nx + ny + nz) * boxes.size(), "sampling the boxes");
   std::array<std::vector<std::vector<Samples>>, 3> inside;  // [axis][box][layer]
   for (int axis = 0; axis < 3; ++axis) {
     for (const Box& box : boxes)
@@ -105,8 +105,8 @@ Zones sample_zones(const Problem& problem, const Subdomain& subdomain) {
   std::map<Shares, int> numbers;
   const std::vector<int> mixture_of_zone = classify(problem, subdomain, numbers);
   const double groups = problem.medium.groups;
-  cli::require_memory(Device("serial"), 24 * groups * groups * (problem.order + 1) * numbers.size(),
-                      "the scattering matrices of the mixed zones");
+  cli::require_host_memory(24 * groups * groups * (problem.order + 1) * numbers.size(),
+                           "the scattering matrices of the mixed zones");
 
   Zones zones{subdomain, std::vector<Mixture>(numbers.size())};
   for (const auto& [shares, number] : numbers)

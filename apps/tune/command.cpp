@@ -1,19 +1,17 @@
 #include "tune/command.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "bench/bakeoff/bakeoff.hpp"
 #include "bench/bakeoff/prepared_case.hpp"
 #include "bench/command.hpp"
 #include "bench/report/table.hpp"
 #include "bench/value_list.hpp"
+#include "cli/json_report.hpp"
 #include "kiln/tuner.hpp"
 
 namespace kiln::tune {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct Options {
   bench::Options cases{.benchmarks = "bp3", .trials = 5, .apply_only = true};
@@ -22,13 +20,13 @@ struct Options {
 };
 
 /// Tunes each operator, and times it before and after.
-Json tune_operators(const Device& device, const bench::Options& options) {
+std::vector<cli::JsonObject> tune_operators(const Device& device, const bench::Options& options) {
   const std::vector<std::string> names = bench::Problem::names();
   std::vector<bench::Problem> problems;
   for (const std::size_t place : bench::parse_names("problem", options.benchmarks, names)) {
     if (const auto problem = bench::Problem::named(names[place])) problems.push_back(*problem);
   }
-  Json runs = Json::array();
+  std::vector<cli::JsonObject> runs;
   for (bench::Case& c : bench::list_cases(problems, options, bench::large_dofs(device))) {
     bench::PreparedCase prepared(device, std::move(c), options);
     const bench::Run before = prepared.measure();
@@ -46,24 +44,29 @@ Json tune_operators(const Device& device, const bench::Options& options) {
   return runs;
 }
 
+/// What is remembered for the device, or with `--forget`, what was.
+cli::JsonObject list_winners(const Device& device, const Options& options) {
+  const Tuner tuner(device);
+  cli::JsonObject winners;
+  for (const auto& [key, setting] : tuner.winners()) {
+    if (options.forget) tuner.forget(key);
+    winners.add(key, setting);
+    if (!options.cases.json)
+      fmt::print("{}{}: {}\n", options.forget ? "forgot " : "", key, setting);
+  }
+  if (winners.members().empty()) cli::note(fmt::format("Nothing is tuned for {}.", device.name()));
+  return winners;
+}
+
 cli::ExitStatus run(const Options& options) {
   const Device device(options.cases.device);
-  Json json{{"version", 1}, {"device", device.name()}};
+  cli::JsonObject json{{"device", device.name()}};
   if (options.list || options.forget) {
-    const Tuner tuner(device);
-    Json& listed = json[options.forget ? "forgotten" : "winners"] = Json::object();
-    for (const auto& [key, setting] : tuner.winners()) {
-      if (options.forget) tuner.forget(key);
-      listed[key] = setting;
-      if (!options.cases.json)
-        fmt::print("{}{}: {}\n", options.forget ? "forgot " : "", key, setting);
-    }
-    if (listed.empty()) fmt::print(stderr, "Nothing is tuned for {}.\n", device.name());
+    json.add(options.forget ? "forgotten" : "winners", list_winners(device, options));
   } else {
-    json["runs"] = tune_operators(device, options.cases);
+    json.add("runs", tune_operators(device, options.cases));
   }
-  if (options.cases.json)
-    fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  if (options.cases.json) cli::print_json(json);
   return cli::success;
 }
 

@@ -1,11 +1,13 @@
 #include "wave/command.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <memory>
 
 #include "cli/image_file.hpp"
-#include "cli/json.hpp"
+#include "cli/json_report.hpp"
 #include "cli/memory.hpp"
 #include "cli/output_path.hpp"
 #include "cli/progress.hpp"
@@ -56,17 +58,14 @@ void print(const Options& options, const Model& model, const Shot& shot, const R
   const double step_seconds = report.stepping_seconds / report.steps;
   const double rate = static_cast<double>(model.point_count()) / step_seconds;
   if (options.json) {
-    cli::JsonReport json;
-    json.integer("version", 1);
-    json.text("device", report.device);
-    json.integer("points", model.point_count());
-    json.integer("steps", report.steps);
-    json.number("dt", shot.time_step);
-    json.number("largest_stable_dt", model.largest_stable_step());
-    json.number("step_seconds", step_seconds);
-    json.number("points_per_second", rate);
-    json.number("gb_per_second", 16e-9 * rate);
-    json.print();
+    cli::print_json({{"device", report.device},
+                     {"points", model.point_count()},
+                     {"steps", report.steps},
+                     {"dt", shot.time_step},
+                     {"largest_stable_dt", model.largest_stable_step()},
+                     {"step_seconds", step_seconds},
+                     {"points_per_second", rate},
+                     {"gb_per_second", 16e-9 * rate}});
     return;
   }
   fmt::print("device    {}\n", report.device);
@@ -89,8 +88,7 @@ cli::ExitStatus run(const Options& options) {
   Report report{device.name(), options.step_count(shot)};
   const int every = options.output_every > 0 ? options.output_every : report.steps;
   const std::size_t receivers = shot.receivers.size();
-  cli::require_memory(Device("serial"), 50.0 * report.steps * static_cast<double>(receivers),
-                      "--traces");
+  cli::require_host_memory(50.0 * report.steps * static_cast<double>(receivers), "--traces");
   cli::check_output("--traces", options.traces, {options.model_file});
   cli::check_output("--output", snapshot_path(options, report.steps, report.steps),
                     {options.model_file, options.traces});

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <cmath>
-#include <cstring>
-#include <fstream>
 
+#include "cli/input_file.hpp"
 #include "cli/values.hpp"
 
 namespace kiln::wave {
@@ -53,16 +51,11 @@ Model layered_model(const Point& extents, double spacing, const std::vector<Laye
 
 Model read_model(const std::string& path, const Point& extents, double spacing) {
   Model model{extents, spacing};
-  std::ifstream file(path, std::ios::binary);
-  if (file) file.peek();
-  if (file.fail()) {
-    throw Error(ErrorKind::io, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  }
+  cli::InputFile file(path);
   model.velocities.resize(model.point_count());
-  const std::int64_t bytes = model.point_count() * 4;
-  file.read(reinterpret_cast<char*>(model.velocities.data()), bytes);
-  const std::int64_t found = file.gcount();
-  if (found != bytes || file.peek() != std::ifstream::traits_type::eof()) {
+  const std::size_t bytes = model.velocities.size() * sizeof(float);
+  const std::size_t found = file.read_into(std::as_writable_bytes(std::span(model.velocities)));
+  if (found != bytes || !file.read(1).empty()) {
     cli::refuse("--grid {},{},{} needs {} bytes of 32-bit floats, but {} has {}", extents[0],
                 extents[1], extents[2], bytes, path,
                 found == bytes ? "more" : std::to_string(found));

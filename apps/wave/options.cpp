@@ -15,9 +15,7 @@ constexpr int most_receivers = 1'000'000;
 constexpr int most_steps = 1'000'000'000;
 
 double positive(const char* option, double value) {
-  if (!(value >= 1e-12 && value <= 1e12))
-    refuse("{} must be from 1e-12 to 1e12, not {}", option, value);
-  return value;
+  return cli::require_range(option, value, 1e-12, 1e12);
 }
 
 double read_positive(const char* option, const std::string& text) {
@@ -96,8 +94,8 @@ void Options::declare(cli::Command& command) {
   command.option("--tuning", tuning, "Tile sizes, such as \"y=8 z=64\"")
       .value_name("SETTINGS")
       .may_be_empty();
-  command.option("--device", device, "As `kiln info` lists it; by default, the best one");
-  command.flag("--json", json, "Print the report as one JSON object");
+  command.device_option(device);
+  command.json_flag(json);
 }
 
 Point Options::extents() const { return cli::read_extents("--grid", grid, most_points_along); }

@@ -76,8 +76,9 @@ TEST_F(Command, FillsTheCacheThatAnOccaProgramReads) {
 
 TEST_F(Command, ListsModesAndVariables) {
   EXPECT_TRUE(mentions(run_kiln({"modes"}).out, {"serial", "OpenMP", "CUDA"}));
-  EXPECT_EQ(occa::json::parse(run_kiln({"env", "--json"}).out)["KILN_CACHE_DIR"].string(),
-            folder.path() + "/cache");
+  EXPECT_EQ(
+      occa::json::parse(run_kiln({"env", "--json"}).out)["variables"]["KILN_CACHE_DIR"].string(),
+      folder.path() + "/cache");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/progress.hpp"
 #include "bench/measure/real_vectors.hpp"
+#include "cli/memory.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -53,8 +54,8 @@ class Assembled {
     run.bytes = gather_scatter_bytes();
     std::int64_t sent = 0;
     for (const auto& neighbour : joined_.neighbours()) sent += std::ssize(neighbour.entries);
-    run.facts.emplace_back("most_neighbours", most(std::ssize(joined_.neighbours())));
-    run.facts.emplace_back("most_values_sent", most(sent));
+    run.facts.add("most_neighbours", most(std::ssize(joined_.neighbours())));
+    run.facts.add("most_values_sent", most(sent));
     return run;
   }
 
@@ -69,7 +70,7 @@ class Assembled {
     run.bytes = kernel.bytes + gather_scatter_bytes();
     run.flops = kernel.flops;
     run.setting = kernel.setting;
-    run.facts.emplace_back("apply_seconds", run.time.median);
+    run.facts.add("apply_seconds", run.time.median);
     TimedSolver(a, b, boundary_entries(), Preconditioner::jacobi).measure(options_, run);
     return run;
   }
@@ -84,7 +85,7 @@ class Assembled {
   [[nodiscard]] Run like(const Run& kernel) const {
     Run run{
         .name = kernel.name, .series = kernel.series, .size = kernel.size, .facts = kernel.facts};
-    run.facts.emplace_back("unique_dofs", joined_.count_unknowns(input_.size()));
+    run.facts.add("unique_dofs", joined_.count_unknowns(input_.size()));
     return run;
   }
 
@@ -178,7 +179,7 @@ std::vector<Run> run_nekbone(const Device& device, const Options& options) {
       run.name.replace(0, run.name.find('/'), run.benchmark);
       progress.done(runs.emplace_back(std::move(run)));
     };
-    require_memory(device, 2 * c.estimated_bytes() / Comm::world().size(), "nekbone");
+    cli::require_memory(device, 2 * c.estimated_bytes() / Comm::world().size(), "nekbone");
     const Run kernel = [&] {
       PreparedCase prepared(device, c, settings);
       if (settings.tune) prepared.tune();

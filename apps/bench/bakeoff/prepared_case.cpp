@@ -119,13 +119,13 @@ Run PreparedCase::measure() const {
           .error = error_,
           .resources = resources_,
           .setting = setting_,
-          .facts = {{"order", std::int64_t{problem.order}},
-                    {"dimension", std::int64_t{problem.dimension}},
+          .facts = {{"order", problem.order},
+                    {"dimension", problem.dimension},
                     {"elements", elements},
                     {"dofs", dofs},
                     {"precision", options_->precision() == Precision::fp32 ? "fp32" : "fp64"},
                     {"geometry", options_->geometry}}};
-  if (!problem.element_local) run.facts.emplace_back("apply_seconds", run.time.median);
+  if (!problem.element_local) run.facts.add("apply_seconds", run.time.median);
   if (solver_) solver_->measure(*options_, run);
   return run;
 }

@@ -39,7 +39,7 @@ void TimedSolver::measure(const Options& options, Run& run) const {
   const Statistics time = time_calls(device_stopwatch(a_.device()), solve, options.trials);
   if (iterations == 0) return;  // Every node is fixed.
   run.iteration = time.divided_by(static_cast<double>(iterations) / static_cast<double>(solves));
-  run.facts.emplace_back("iterations", result.iterations);
+  run.facts.add("iterations", result.iterations);
 
   const double residual = true_relative_residual();
   require_rounding_error(

@@ -9,6 +9,7 @@
 #include "bench/measure/progress.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/value_list.hpp"
+#include "cli/memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::bench {
@@ -170,7 +171,8 @@ std::vector<Run> run_blas1(const Device& device, const Options& options) {
   std::vector<Run> runs;
   Progress progress(sizes.size() * routines.size());
   for (const std::int64_t size : sizes) {
-    require_memory(device, 5.0 * bytes * static_cast<double>(size), fmt::format("blas1/n{}", size));
+    cli::require_memory(device, 5.0 * bytes * static_cast<double>(size),
+                        fmt::format("blas1/n{}", size));
     Operands operands(device, size, precision);
     for (const Routine& routine : routines) {
       Run run{.name = fmt::format("blas1/{}/n{}{}", routine.name, size, suffix),

@@ -2,7 +2,6 @@
 #include <span>
 #include <vector>
 
-#include "cli/memory.hpp"
 #include "kiln/device.hpp"
 #include "kiln/operator_options.hpp"
 
@@ -26,7 +25,5 @@ void read_reals(const Memory& memory, std::vector<double>& values);
 
 /// A vector of NaN, which shows any entry that a kernel fails to write.
 [[nodiscard]] Memory poisoned_reals(const Device& device, std::size_t count, Precision precision);
-
-using cli::require_memory;
 
 }  // namespace kiln::bench

@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
-#include <variant>
 #include <vector>
 
 #include "bench/measure/timing.hpp"
+#include "cli/json_report.hpp"
 #include "kiln/build.hpp"
 
 namespace kiln::bench {
@@ -34,9 +33,8 @@ struct Run {
   std::optional<Statistics> iteration;  ///< Of one iteration of a BP's solver.
   std::optional<Baseline> baseline;
   KernelResources resources;
-  std::string setting;  ///< The kernel's settings.
-  /// More members for the JSON object.
-  std::vector<std::pair<std::string, std::variant<std::int64_t, double, bool, std::string>>> facts;
+  std::string setting;    ///< The kernel's settings.
+  cli::JsonObject facts;  ///< More members for the JSON object.
 };
 
 /// What the device can do at best.
@@ -58,10 +56,5 @@ struct Results {
                     run.has_arithmetic_floor ? run.flops / ceilings.flops_per_second : 0);
   }
 };
-
-[[nodiscard]] std::string to_json(const Results& results);
-[[nodiscard]] std::string to_text(const Results& results);
-/// One page that needs no other file.
-[[nodiscard]] std::string to_html(const Results& results);
 
 }  // namespace kiln::bench

@@ -6,6 +6,7 @@
 
 #include "bench/measure/check.hpp"
 #include "bench/value_list.hpp"
+#include "cli/text.hpp"
 #include "embedded/apps.hpp"
 #include "embedded/bench.hpp"
 
@@ -29,8 +30,8 @@ Implementation::Implementation(Device device, Source source, Language language,
   options_.headers["group.hpp"] = embedded::group_hpp;
   const int lanes = std::max(2, device_.info().vector_bytes / 8);
   options_.defines["LANES"] = lanes;
-  for (const std::string& assignment : split(setting, ' ')) {
-    const std::vector<std::string> sides = split(assignment, '=');
+  for (const std::string& assignment : cli::split(setting, ' ')) {
+    const std::vector<std::string> sides = cli::split(assignment, '=');
     if (assignment.empty()) continue;
     if (sides.size() != 2) {
       throw Error(ErrorKind::invalid_argument, "'" + assignment + "' is not MACRO=VALUE");

@@ -6,9 +6,9 @@
 
 #include "bench/measure/check.hpp"
 #include "bench/measure/progress.hpp"
-#include "bench/measure/real_vectors.hpp"
 #include "bench/patterns/pattern_cases.hpp"
 #include "bench/value_list.hpp"
+#include "cli/memory.hpp"
 #include "kiln/patterns.hpp"
 
 namespace kiln::bench {
@@ -29,7 +29,7 @@ Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, 
   const bool is_gpu = device.info().is_gpu;
   const NativeVersion& native = is_gpu ? chosen.gpu : chosen.cpu;
   if (size == 0) size = native.default_size;
-  require_memory(device, 24.0 * static_cast<double>(size), "patterns/" + chosen.name);
+  cli::require_memory(device, 24.0 * static_cast<double>(size), "patterns/" + chosen.name);
   const auto [work, pattern] = chosen.make(device, size);
   Run run{.name = fmt::format("patterns/{}/n{}", chosen.name, work.size),
           .benchmark = "patterns",

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/portability/workloads.hpp"
-#include "bench/value_list.hpp"
+#include "cli/text.hpp"
 #include "embedded/apps.hpp"
 #include "embedded/bench.hpp"
 
@@ -12,10 +12,10 @@ namespace {
 
 /// Settings from the macros' names, and their values in each.
 Settings table(std::string_view macros, std::initializer_list<std::string_view> rows) {
-  const std::vector<std::string> names = split(macros, ' ');
+  const std::vector<std::string> names = cli::split(macros, ' ');
   Settings settings;
   for (const std::string_view row : rows) {
-    const std::vector<std::string> values = split(row, ' ');
+    const std::vector<std::string> values = cli::split(row, ' ');
     std::string& setting = settings.emplace_back();
     for (std::size_t i = 0; i < names.size(); ++i) {
       setting += fmt::format("{}{}={}", i == 0 ? "" : " ", names[i], values.at(i));

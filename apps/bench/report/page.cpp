@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bench/measure/results.hpp"
+#include "bench/report/report.hpp"
 #include "bench/report/table.hpp"
 #include "cli/chart.hpp"
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/report/report.hpp"
+
 namespace kiln::bench {
 namespace {
 

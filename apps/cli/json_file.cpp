@@ -1,14 +1,13 @@
-#include "cli/json.hpp"
+#include "cli/json_file.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "cli/input_file.hpp"
+#include "cli/text.hpp"
 #include "cli/values.hpp"
 
 namespace kiln::cli {
@@ -21,17 +20,8 @@ constexpr int deepest_nesting = 32;
 constexpr std::size_t most_members = 1000;
 
 std::string content_of(const std::string& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
-  std::string content;
-  std::string piece(1 << 16, '\0');
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    content.append(piece, 0, std::fread(piece.data(), 1, piece.size(), file.get()));
-    if (content.size() > largest_file) refuse("{} is larger than 1 GiB", path);
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    throw Error(ErrorKind::io, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  }
+  std::string content = InputFile(path).read(largest_file + 1);
+  if (content.size() > largest_file) refuse("{} is larger than 1 GiB", path);
   return content;
 }
 
@@ -62,27 +52,6 @@ Json parse(const std::string& path) {
 }
 
 }  // namespace
-
-// NOLINTNEXTLINE(bugprone-exception-escape): nlohmann's destructor allocates a stack.
-struct JsonReport::State {
-  Json root;
-  Json& at(const std::string& key) { return root[Json::json_pointer("/" + key)]; }
-};
-
-JsonReport::JsonReport() : state_(std::make_shared<State>()) {}
-
-void JsonReport::text(const std::string& key, const std::string& value) { state_->at(key) = value; }
-void JsonReport::flag(const std::string& key, bool value) { state_->at(key) = value; }
-void JsonReport::integer(const std::string& key, std::int64_t value) { state_->at(key) = value; }
-void JsonReport::number(const std::string& key, double value) { state_->at(key) = value; }
-
-void JsonReport::numbers(const std::string& key, const std::vector<double>& values) {
-  state_->at(key) = values;
-}
-
-void JsonReport::print() const {
-  fmt::print("{}\n", state_->root.dump(2, ' ', false, Json::error_handler_t::replace));
-}
 
 struct JsonValue::State {
   std::shared_ptr<const Json> value;  ///< It shares ownership of the whole document.
@@ -152,13 +121,12 @@ JsonValue JsonValue::member(const std::string& name) const {
   refuse(fmt::format("lacks \"{}\"", name));
 }
 
-void JsonValue::allow_only(std::initializer_list<std::string_view> names) const {
+void JsonValue::allow_only(const std::vector<std::string>& names) const {
   if (!state_->value->is_object()) refuse("should be an object");
   for (auto entry = state_->value->begin(); entry != state_->value->end(); ++entry) {
     if (std::ranges::find(names, lower_case(entry.key())) == names.end()) {
-      std::string known;
-      for (const std::string_view name : names) known += fmt::format(" \"{}\"", name);
-      refuse(fmt::format("has the unknown member \"{}\"; it may have{}", entry.key(), known));
+      refuse(
+          fmt::format("has the unknown member \"{}\"; it may have {}", entry.key(), join(names)));
     }
   }
 }

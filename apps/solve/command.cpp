@@ -1,4 +1,4 @@
-#include "solve/solve.hpp"
+#include "solve/command.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -126,7 +126,6 @@ cli::ExitStatus run(const Arguments& arguments) {
   arguments.json ? print_json(report) : print_text(report);
   if (!written.empty() && !arguments.json) fmt::print("output    {}\n", written);
   if (report.result.converged()) return cli::success;
-  std::fflush(stdout);
   cli::note(fmt::format(
       "kiln: the solver did not converge in {} iterations: the relative residual is {:.2e}, "
       "above --rtol {:g}; raise --max-iterations{}",
@@ -136,11 +135,10 @@ cli::ExitStatus run(const Arguments& arguments) {
 }
 
 }  // namespace
-}  // namespace kiln::solve
 
-void kiln::cli::add_solve(Command& kiln) {
-  Command command = kiln.subcommand("solve", "Solve -div(k grad u) + c u = f on a mesh");
-  const auto arguments = std::make_shared<solve::Arguments>();
+void add_command(cli::Command& kiln) {
+  cli::Command command = kiln.subcommand("solve", "Solve -div(k grad u) + c u = f on a mesh");
+  const auto arguments = std::make_shared<Arguments>();
   command
       .option("MESH", arguments->mesh, "A Gmsh file, or box:NXxNY[xNZ] for the unit square or cube")
       .required();
@@ -165,11 +163,10 @@ void kiln::cli::add_solve(Command& kiln) {
   command.option("--rtol", arguments->solver.rtol,
                  "Stop when the residual has shrunk by this factor");
   command.option("--max-iterations", arguments->solver.max_iterations, "Give up after this many");
-  command.option("--device", arguments->device,
-                 "As `kiln info` lists it; by default, the best one");
+  command.device_option(arguments->device);
   command.option("-o,--output", arguments->output, "Write u as a VTU file, for ParaView")
       .value_name("FILE");
-  command.flag("--json", arguments->json, "Print the report as one JSON object");
+  command.json_flag(arguments->json);
   command.footer(
       "EXPR is a C expression in x, y and z, with pi and the maths functions; 1/2 is 0.5 and\n"
       "x^2 is a power. VOLUME and GROUP are a physical group's name or number, and `all` is the\n"
@@ -178,5 +175,7 @@ void kiln::cli::add_solve(Command& kiln) {
       "condition at all, u = 0 on the boundary.\n\n"
       "Example: kiln solve bend.msh --source 1 --dirichlet wall=0 --neumann 'inlet=x*y' -o u.vtu");
   command.runs_on_ranks();
-  command.on_run([arguments] { return solve::run(*arguments); });
+  command.on_run([arguments] { return run(*arguments); });
 }
+
+}  // namespace kiln::solve

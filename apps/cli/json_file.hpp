@@ -1,32 +1,10 @@
 #pragma once
-#include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-// JSON for subcommands, which spares each of them nlohmann's slow header.
 namespace kiln::cli {
-
-/// The object that `--json` prints. Members keep their order; the key "a/b" is member b of a.
-class JsonReport {
- public:
-  JsonReport();
-
-  void text(const std::string& key, const std::string& value);
-  void flag(const std::string& key, bool value);
-  void integer(const std::string& key, std::int64_t value);
-  void number(const std::string& key, double value);
-  void numbers(const std::string& key, const std::vector<double>& values);
-
-  void print() const;
-
- private:
-  struct State;
-  std::shared_ptr<State> state_;
-};
 
 /// A value in a JSON file. Asking it for what it is not throws, naming the file and the place.
 class JsonValue {
@@ -44,7 +22,7 @@ class JsonValue {
   [[nodiscard]] JsonValue member(const std::string& name) const;
   [[nodiscard]] std::optional<JsonValue> find(const std::string& name) const;
   /// Throws at a member with any other name, so that a misspelt one is not passed over.
-  void allow_only(std::initializer_list<std::string_view> names) const;
+  void allow_only(const std::vector<std::string>& names) const;
 
   [[noreturn]] void refuse(const std::string& complaint) const;
 

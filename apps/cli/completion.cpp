@@ -1,8 +1,8 @@
+#include "cli/completion.hpp"
+
 #include <fmt/core.h>
 
 #include <memory>
-
-#include "kernels/commands.hpp"
 
 namespace kiln::cli {
 namespace {
