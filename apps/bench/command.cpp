@@ -2,98 +2,33 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "bench/bakeoff/bakeoff.hpp"
-#include "bench/bakeoff/nekbone.hpp"
-#include "bench/blas1/blas1.hpp"
-#include "bench/flow/flow.hpp"
 #include "bench/measure/ceilings.hpp"
-#include "bench/patterns/patterns.hpp"
-#include "bench/portability/portability.hpp"
 #include "bench/report/report.hpp"
-#include "bench/value_list.hpp"
+#include "bench/selection.hpp"
 #include "cli/output_path.hpp"
-#include "cli/values.hpp"
 #include "kiln/write_file.hpp"
 
 namespace kiln::bench {
 namespace {
 
-constexpr std::int64_t startup_dofs = 30'000;
-
-/// What the command's first argument names.
-struct Selection {
-  explicit Selection(std::string_view list) {
-    std::vector<std::string> names = Problem::names();
-    names.insert(names.end(), {"nekbone", "blas1", "flow", "patterns", "portability"});
-    for (const std::size_t place : parse_names("benchmark", list, names)) {
-      if (const auto problem = Problem::named(names[place])) problems.push_back(*problem);
-      nekbone = nekbone || names[place] == "nekbone";
-      blas1 = blas1 || names[place] == "blas1";
-      flow = flow || names[place] == "flow";
-      patterns = patterns || names[place] == "patterns";
-      portability = portability || names[place] == "portability";
-    }
-  }
-
-  std::vector<Problem> problems;
-  bool nekbone = false;
-  bool blas1 = false;
-  bool flow = false;
-  bool patterns = false;
-  bool portability = false;
-};
-
-void require_parallel(const Selection& selection, const Options& options) {
-  if (selection.blas1 || selection.flow || selection.patterns || selection.portability ||
-      options.startup || !options.libceed.empty() || !options.variants.empty()) {
-    throw Error(
-        ErrorKind::invalid_argument,
-        "several ranks run bp1 to bp6, bk1 to bk6 and nekbone alone, and without --startup, "
-        "--libceed or --variant");
-  }
-}
-
-/// An option that would be passed over is refused, since the figures would seem to follow it.
-void require_used(const Selection& selection, const Options& options) {
-  const auto require = [](const char* option, const std::string& value, bool is_used) {
-    if (!value.empty() && !is_used) cli::refuse("none of these benchmarks takes {}", option);
-  };
-  const bool has_elements = !selection.problems.empty() || selection.nekbone;
-  require("--order", options.orders, has_elements || selection.flow);
-  require("--mesh", options.mesh, has_elements || selection.flow);
-  require("--elements", options.elements, has_elements);
-  require("--variant", options.variants, has_elements);
-  require("--libceed", options.libceed, !selection.problems.empty());
-  require("--kernel", options.kernels,
-          selection.blas1 || selection.patterns || selection.portability);
-}
-
 Results run_benchmarks(const Options& options) {
-  const Selection selection(options.benchmarks);
-  if (options.startup && selection.problems.empty()) {
-    throw Error(ErrorKind::invalid_argument, "--startup is for bp1 to bp6 and bk1 to bk6");
-  }
   const Comm world = Comm::world();
-  if (world.size() > 1) require_parallel(selection, options);
-  require_used(selection, options);
+  const Selection selection = select_benchmarks(options, world.size());
   if (world.rank() == 0) cli::check_output("--report", options.report, {options.mesh});
   Results results;
-  const auto add = [&](const std::vector<Run>& runs) {
-    results.runs.insert(results.runs.end(), runs.begin(), runs.end());
-  };
-  if (options.startup)
-    add(run_startup(list_cases(selection.problems, options, startup_dofs), options));
+  if (options.startup) results.runs = run_startup(selection.problems, options);
   const Device device = world.device(options.device);
-  if (!options.startup && !selection.problems.empty()) {
-    add(run_bakeoff(device, list_cases(selection.problems, options, large_dofs(device)), options));
+  // All are planned before any runs, so that a mistake in the last costs no time.
+  std::vector<Job> jobs;
+  if (!options.startup && !selection.problems.empty())
+    jobs.push_back(plan_bakeoff(device, selection.problems, options));
+  for (const Benchmark& benchmark : selection.others)
+    jobs.push_back(benchmark.plan(device, options));
+  for (const Job& job : jobs) {
+    const std::vector<Run> runs = job();
+    results.runs.insert(results.runs.end(), runs.begin(), runs.end());
   }
-  if (selection.nekbone) add(run_nekbone(device, options));
-  if (selection.blas1) add(run_blas1(device, options));
-  if (selection.patterns) add(run_patterns(device, options));
-  if (selection.flow) add(run_flow(device, options));
-  if (selection.portability) add(run_portability(device, options));
   results.device = device.name();
   results.description = device.info().description;
   results.ranks = world.size();
@@ -136,7 +71,7 @@ void add_command(cli::Command& kiln) {
               "portability, with commas")
       .required();
   add_case_options(command, *options);
-  command.option("--trials", options->trials, "How often each case is timed").range(1, 100'000);
+  command.option("--trials", options->trials, "Timed batches for each case").range(1, 100'000);
   command.option("--tuning", options->tunings, "Kernel settings, such as batch=2; may repeat")
       .value_name("SETTINGS");
   command.flag("--tune", options->tune, "Search for each case's best settings before timing it");
@@ -159,7 +94,8 @@ void add_command(cli::Command& kiln) {
       fmt::format("Its back end (default {} or {})", LibCeed::gpu_resource, LibCeed::cpu_resource));
   command.option("--report", options->report, "Write a page with plots").value_name("FILE.html");
   command.runs_on_ranks();
-  command.on_run([options] {
+  command.on_run([options, command] {
+    options->given = command.given();
     const Results results = run_benchmarks(*options);
     // The figures are printed first, so that they outlive a report that cannot be written.
     options->json ? cli::print_json(to_json(results)) : fmt::print("{}", to_text(results));

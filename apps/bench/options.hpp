@@ -1,6 +1,8 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kiln/operator_options.hpp"
@@ -38,6 +40,12 @@ struct Options {
   bool json = false;
   std::string report;
 
+  /// The long names of the options that the command line has.
+  std::vector<std::string> given;
+
+  [[nodiscard]] bool has(std::string_view option) const {
+    return std::ranges::count(given, option) > 0;
+  }
   [[nodiscard]] Precision precision() const {
     const bool single =
         precision_name == "fp32" || precision_name == "float" || precision_name == "single";

@@ -34,9 +34,12 @@ Progress::~Progress() {
 }
 
 void Progress::show(double fraction, std::string_view detail) {
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_ || Comm::world().rank() != 0) return;
-  next_ = now + (on_terminal_ ? bar_interval : line_interval);
+  if (std::chrono::steady_clock::now() >= next_) announce(fraction, detail);
+}
+
+void Progress::announce(double fraction, std::string_view detail) {
+  if (Comm::world().rank() != 0) return;
+  next_ = std::chrono::steady_clock::now() + (on_terminal_ ? bar_interval : line_interval);
   const double done = fraction > 0 ? std::min(fraction, 1.0) : 0;
   if (!on_terminal_) {
     fmt::print(stderr, "{}: {:.0f}%, {}\n", title_, 100 * done, detail);

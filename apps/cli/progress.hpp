@@ -16,6 +16,8 @@ class Progress {
 
   /// `fraction` runs from 0 to 1. Calls that come faster than anyone could read are ignored.
   void show(double fraction, std::string_view detail);
+  /// The same, but never ignored.
+  void announce(double fraction, std::string_view detail);
 
  private:
   std::string title_;

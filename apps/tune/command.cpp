@@ -8,6 +8,7 @@
 #include "bench/report/table.hpp"
 #include "bench/value_list.hpp"
 #include "cli/json_report.hpp"
+#include "cli/values.hpp"
 #include "kiln/tuner.hpp"
 
 namespace kiln::tune {
@@ -58,7 +59,17 @@ cli::JsonObject list_winners(const Device& device, const Options& options) {
   return winners;
 }
 
+/// `--list` and `--forget` are for all the winners on a device, whatever else is named.
+void require_alone(const std::string& action, const std::vector<std::string>& given) {
+  for (const std::string& name : given) {
+    if (name == action || name == "--device" || name == "--json") continue;
+    cli::refuse("{} is for all that is tuned on the device, and does not take {}", action, name);
+  }
+}
+
 cli::ExitStatus run(const Options& options) {
+  if (options.list || options.forget)
+    require_alone(options.forget ? "--forget" : "--list", options.cases.given);
   const Device device(options.cases.device);
   cli::JsonObject json{{"device", device.name()}};
   if (options.list || options.forget) {
@@ -81,7 +92,10 @@ void add_command(cli::Command& kiln) {
   bench::add_case_options(command, options->cases);
   command.flag("--list", options->list, "Show what is remembered for the device");
   command.flag("--forget", options->forget, "Go back to the defaults on the device");
-  command.on_run([options] { return run(*options); });
+  command.on_run([options, command] {
+    options->cases.given = command.given();
+    return run(*options);
+  });
 }
 
 }  // namespace kiln::tune

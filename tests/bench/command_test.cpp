@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "common/devices.hpp"
@@ -18,7 +19,8 @@ using Arguments = std::vector<std::string>;
 /// The runs of a successful command, by name.
 Json runs_of(Arguments arguments, const std::string& device = "cpu") {
   arguments.insert(arguments.end(), {"--json", "--device", device});
-  if (arguments[0] == "bench") arguments.insert(arguments.end(), {"--trials", "2"});
+  if (arguments[0] == "bench" && std::ranges::count(arguments, "--startup") == 0)
+    arguments.insert(arguments.end(), {"--trials", "2"});
   const Outcome outcome = run_kiln(arguments);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   Json runs = Json::object();
@@ -133,6 +135,12 @@ TEST_P(Bench, RunsEachPatternBesideItsNativeVersion) {
   }
 }
 
+TEST(BenchCommand, SizesThatRoundAlikeGiveOneRun) {
+  Json runs = runs_of({"bench", "patterns", "--kernel", "triad", "--dofs", "1,40k,2"});
+  EXPECT_EQ(runs.size(), 2U);
+  EXPECT_TRUE(runs.contains("patterns/triad/n16384"));
+}
+
 TEST(BenchCommand, TheCheckDeviceFindsNoFaultInItsKernels) {
   EXPECT_EQ(runs_of({"bench", "bk5,portability", "-p", "2", "--dofs", "300", "--variant",
                      "generic,gemm", "--kernel", "stream,reduction,transpose,bk5,sweep"},
@@ -178,9 +186,22 @@ TEST(BenchCommand, RefusesBadInputByName) {
       {{"bp1", "--tuning", "speed=9"}, "speed"},
       {{"bp1", "--libceed", "/missing"}, "/missing/lib/libceed.so"},
       {{"blas1", "--kernel", "gemv"}, "'gemv' is not one of copy"},
-      {{"blas1", "--startup"}, "--startup"},
-      {{"blas1", "--elements", "10"}, "none of these benchmarks takes --elements"},
-      {{"bp1", "--kernel", "dot"}, "none of these benchmarks takes --kernel"},
+      {{"blas1", "--startup"}, "'blas1' does not take --startup"},
+      {{"blas1", "--elements", "10"}, "does not take --elements"},
+      {{"blas1", "--jacobi"}, "does not take --jacobi"},
+      {{"patterns,flow", "--geometry", "stored"}, "does not take --geometry"},
+      {{"bp1", "--kernel", "dot"}, "does not take --kernel"},
+      {{"bk1", "--iterations", "3"}, "does not take --iterations"},
+      {{"bk1", "--libceed", "/missing"}, "does not take --libceed"},
+      {{"bp1", "--apply-only", "--jacobi"}, "'bp1 --apply-only' does not take --jacobi"},
+      {{"bk5", "--startup", "--variant", "gemm"}, "does not take --variant"},
+      {{"bk5", "--variant", "gemm", "--tune"}, "are for --variant specialised"},
+      {{"nekbone", "--apply-only"}, "does not take --apply-only"},
+      {{"bp1", "--libceed-resource", "/cpu/self"}, "needs --libceed"},
+      {{"bp1", "--dim", "3", "--mesh", "box:2x2"}, "box:2x2 has 2 dimensions"},
+      {{"portability", "--tuning", "BLOCK=1", "--tuning", "BLOCK=2"}, "one --tuning"},
+      {{"bp1,patterns", "--precision", "fp32"}, "patterns does not take --precision fp32"},
+      {{"blas1,patterns", "--kernel", "copy"}, "'copy' is not one of triad"},
       {{"bp1", "--report", "missing/report.html"}, "missing/report.html"},
   };
   for (auto [arguments, message] : cases) {
@@ -188,6 +209,7 @@ TEST(BenchCommand, RefusesBadInputByName) {
     const Outcome outcome = run_kiln(arguments);
     EXPECT_EQ(outcome.status, 2) << message;
     EXPECT_TRUE(holds(outcome.err, message)) << outcome.err;
+    EXPECT_FALSE(holds(outcome.err, "bench: ")) << "it ran before it refused: " << outcome.err;
   }
 }
 
@@ -199,6 +221,8 @@ TEST(TuneCommand, ItsWinnerIsUsedUntilItIsForgotten) {
   const auto winners = [] {
     return Json::parse(run_kiln({"tune", "--list", "--json", "--device", "cpu"}).out).at("winners");
   };
+  EXPECT_EQ(run_kiln({"tune", "bp5", "--forget", "--device", "cpu"}).status, 2);
+  EXPECT_EQ(run_kiln({"tune", "--list", "--forget", "--device", "cpu"}).status, 2);
   EXPECT_EQ(winners().size(), 1U);
   command[0] = "bench";
   command.emplace_back("--apply-only");

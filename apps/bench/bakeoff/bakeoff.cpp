@@ -6,8 +6,8 @@
 
 #include "bench/bakeoff/prepared_case.hpp"
 #include "bench/measure/check.hpp"
-#include "bench/measure/progress.hpp"
 #include "bench/measure/real_vectors.hpp"
+#include "bench/measure/run_log.hpp"
 #include "cli/memory.hpp"
 
 namespace kiln::bench {
@@ -47,7 +47,7 @@ Preparation prepare(const Device& device, const Case& c, const Options& options,
   Preparation preparation{std::async(policy, [&device, c, &options] {
     return std::make_unique<PreparedCase>(Device(device.name()), c, options);
   })};
-  if (libceed && c.is_first_of_kind && has_ceed_baseline(c.problem)) {
+  if (libceed && c.is_first_of_kind && has_ceed_baseline(c.problem, /*for_startup=*/false)) {
     preparation.theirs = std::async(policy, [&libceed, c] {
       const CaseData data(c);
       return std::make_unique<CeedBaseline>(*libceed, data.discretisation(), c.grid->plan().box,
@@ -57,24 +57,9 @@ Preparation prepare(const Device& device, const Case& c, const Options& options,
   return preparation;
 }
 
-}  // namespace
-
-std::int64_t large_dofs(const Device& device) {
-  return device.info().is_gpu ? std::int64_t{9'000'000} * Comm::world().size() : 2'000'000;
-}
-
-std::optional<LibCeed> open_libceed(const Options& options, const Device& device) {
-  if (options.libceed.empty()) return std::nullopt;
-  const char* usual = device.info().is_gpu ? LibCeed::gpu_resource : LibCeed::cpu_resource;
-  return LibCeed(options.libceed,
-                 options.libceed_resource.empty() ? usual : options.libceed_resource);
-}
-
-std::vector<Run> run_bakeoff(const Device& device, std::vector<Case> cases,
-                             const Options& options) {
-  const std::optional<LibCeed> libceed = open_libceed(options, device);
-  std::vector<Run> runs;
-  Progress progress(cases.size());
+std::vector<Run> measure_cases(const Device& device, std::vector<Case> cases,
+                               const Options& options, const std::optional<LibCeed>& libceed) {
+  RunLog log(cases.size());
   for (std::span<Case> left = cases; !left.empty();) {
     const std::span<Case> group = left.first(group_size(device, left, libceed.has_value()));
     left = left.subspan(group.size());
@@ -93,16 +78,37 @@ std::vector<Run> run_bakeoff(const Device& device, std::vector<Case> cases,
         require_rounding_error(run.baseline->error, scalar_bytes(options.precision()),
                                run.name + " beside libCEED");
       } else if (!group[i].is_first_of_kind) {
-        run.baseline = runs.back().baseline;
+        run.baseline = log.runs().back().baseline;
       }
-      progress.done(run);
-      runs.push_back(std::move(run));
+      log.add(std::move(run));
       group[i].grid.reset();
     }
   }
+  std::vector<Run> runs = log.runs();
   std::stable_sort(runs.begin(), runs.end(),
                    [](const Run& a, const Run& b) { return a.benchmark < b.benchmark; });
   return runs;
+}
+
+}  // namespace
+
+std::int64_t large_dofs(const Device& device) {
+  return device.info().is_gpu ? std::int64_t{9'000'000} * Comm::world().size() : 2'000'000;
+}
+
+std::optional<LibCeed> open_libceed(const Options& options, const Device& device) {
+  if (options.libceed.empty()) return std::nullopt;
+  const char* usual = device.info().is_gpu ? LibCeed::gpu_resource : LibCeed::cpu_resource;
+  return LibCeed(options.libceed,
+                 options.libceed_resource.empty() ? usual : options.libceed_resource);
+}
+
+Job plan_bakeoff(const Device& device, const std::vector<Problem>& problems,
+                 const Options& options) {
+  return [device, options, cases = list_cases(problems, options, large_dofs(device)),
+          libceed = open_libceed(options, device)]() mutable {
+    return measure_cases(device, std::move(cases), options, libceed);
+  };
 }
 
 }  // namespace kiln::bench

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <set>
@@ -77,6 +78,9 @@ std::vector<Case> list_settings(const Options& options, int dimension) {
       if (!tuning.empty()) settings.back().suffix += "/" + tuning;
     }
   }
+  const bool is_tunable = std::ranges::count(settings, Variant::specialised, &Case::variant) > 0;
+  require(is_tunable || (options.tunings.empty() && !options.tune),
+          "--tuning and --tune are for --variant specialised");
   return settings;
 }
 
@@ -115,6 +119,9 @@ std::vector<Case> list_cases(const std::vector<Problem>& problems, const Options
                 options.mesh + ": the benchmarks take meshes of order 1 or 2 (gmsh -order 2)");
   }
   const int dimension = given ? given->dimension() : options.dimension;
+  require(dimension == options.dimension || !options.has("--dim"),
+          fmt::format("--dim is {}, but {} has {} dimensions", options.dimension, options.mesh,
+                      dimension));
   const std::vector<Case> settings = list_settings(options, dimension);
   const std::vector<SizeRequest> sizes = list_sizes(options, default_dofs);
 

@@ -7,8 +7,8 @@
 
 #include "bench/bakeoff/prepared_case.hpp"
 #include "bench/measure/check.hpp"
-#include "bench/measure/progress.hpp"
 #include "bench/measure/real_vectors.hpp"
+#include "bench/measure/run_log.hpp"
 #include "cli/memory.hpp"
 
 namespace kiln::bench {
@@ -158,26 +158,15 @@ class Assembled {
   std::vector<double> input_;
 };
 
-}  // namespace
-
-std::vector<Run> run_nekbone(const Device& device, const Options& options) {
-  Options settings = options;
-  settings.mass_term = true;
-  settings.variants.clear();
-  if (settings.orders.empty()) settings.orders = "7";
-  if (settings.dofs.empty() && settings.elements.empty() && settings.mesh.empty()) {
-    settings.elements = std::to_string(8000 * (device.info().is_gpu ? Comm::world().size() : 1));
-  }
-  std::vector<Case> cases = list_cases({Problem{.number = 5, .element_local = true}}, settings, 0);
-
-  std::vector<Run> runs;
-  Progress progress(3 * cases.size());
+std::vector<Run> measure_parts(const Device& device, std::vector<Case> cases,
+                               const Options& settings) {
+  RunLog log(3 * cases.size());
   for (Case& c : cases) {
     c.suffix.erase(c.suffix.find("/mass-term"), std::string_view("/mass-term").size());
     const auto add = [&](Run run, std::string_view part) {
       run.benchmark = fmt::format("nekbone/{}", part);
       run.name.replace(0, run.name.find('/'), run.benchmark);
-      progress.done(runs.emplace_back(std::move(run)));
+      log.add(std::move(run));
     };
     cli::require_memory(device, 2 * c.estimated_bytes() / Comm::world().size(), "nekbone");
     const Run kernel = [&] {
@@ -191,7 +180,23 @@ std::vector<Run> run_nekbone(const Device& device, const Options& options) {
     add(assembled.measure_solver(kernel), "cg");
     c.grid.reset();
   }
-  return runs;
+  return log.runs();
+}
+
+}  // namespace
+
+Job plan_nekbone(const Device& device, const Options& options) {
+  Options settings = options;
+  settings.mass_term = true;
+  settings.variants.clear();
+  if (settings.orders.empty()) settings.orders = "7";
+  if (settings.dofs.empty() && settings.elements.empty() && settings.mesh.empty()) {
+    settings.elements = std::to_string(8000 * (device.info().is_gpu ? Comm::world().size() : 1));
+  }
+  std::vector<Case> cases = list_cases({Problem{.number = 5, .element_local = true}}, settings, 0);
+  return [device, settings, cases = std::move(cases)]() mutable {
+    return measure_parts(device, std::move(cases), settings);
+  };
 }
 
 }  // namespace kiln::bench

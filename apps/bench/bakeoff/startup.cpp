@@ -6,8 +6,8 @@
 #include "bench/bakeoff/bakeoff.hpp"
 #include "bench/bakeoff/child_process.hpp"
 #include "bench/bakeoff/prepared_case.hpp"
-#include "bench/measure/progress.hpp"
 #include "bench/measure/real_vectors.hpp"
+#include "bench/measure/run_log.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -67,9 +67,10 @@ double ceed_startup(const CaseData& data, const Options& options) {
 
 }  // namespace
 
-std::vector<Run> run_startup(const std::vector<Case>& cases, const Options& options) {
-  std::vector<Run> runs;
-  Progress progress(2 * cases.size());
+std::vector<Run> run_startup(const std::vector<Problem>& problems, const Options& options) {
+  constexpr std::int64_t default_dofs = 30'000;
+  const std::vector<Case> cases = list_cases(problems, options, default_dofs);
+  RunLog log(2 * cases.size());
   for (const Case& c : cases) {
     const CaseData data(c);
     const EmptyCaches ours;
@@ -80,16 +81,14 @@ std::vector<Run> run_startup(const std::vector<Case>& cases, const Options& opti
               .series = state,
               .size = std::ssize(data.input()),
               .time = ours.seconds([&] { return kiln_startup(c, data, options); })};
-      // With three components libCEED would be set up twice, once for each layout.
-      if (!options.libceed.empty() && has_ceed_baseline(c.problem) && c.problem.components() == 1) {
+      if (!options.libceed.empty() && has_ceed_baseline(c.problem, /*for_startup=*/true)) {
         run.baseline = {.name = "libCEED",
                         .time = theirs.seconds([&] { return ceed_startup(data, options); })};
       }
-      progress.done(run);
-      runs.push_back(std::move(run));
+      log.add(std::move(run));
     }
   }
-  return runs;
+  return log.runs();
 }
 
 }  // namespace kiln::bench

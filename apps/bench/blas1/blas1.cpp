@@ -6,9 +6,10 @@
 
 #include "bench/blas1/vendor_blas.hpp"
 #include "bench/measure/check.hpp"
-#include "bench/measure/progress.hpp"
 #include "bench/measure/real_vectors.hpp"
+#include "bench/measure/run_log.hpp"
 #include "bench/value_list.hpp"
+#include "cli/command.hpp"
 #include "cli/memory.hpp"
 #include "kiln/vectors.hpp"
 
@@ -149,18 +150,13 @@ std::unique_ptr<VendorBlas> try_open_blas(const Device& device, Precision precis
         device, precision == Precision::fp32 ? ElementType::float32 : ElementType::float64);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unavailable) throw;
-    fmt::print(stderr, "blas1 runs without a baseline: {}\n", error.what());
+    cli::note(fmt::format("kiln: note: blas1 runs without a baseline: {}", error.what()));
     return nullptr;
   }
 }
 
-}  // namespace
-
-std::vector<Run> run_blas1(const Device& device, const Options& options) {
-  const std::vector<Routine> routines = choose("--kernel", options.kernels, all_routines());
-  const char* const large = device.info().is_gpu ? "64M" : "32M";
-  const std::vector<std::int64_t> sizes = parse_values(
-      "--dofs", options.dofs.empty() ? large : options.dofs, Spacing::doubling, largest_size);
+std::vector<Run> measure_routines(const Device& device, const std::vector<Routine>& routines,
+                                  const std::vector<std::int64_t>& sizes, const Options& options) {
   const Precision precision = options.precision();
   const int bytes = scalar_bytes(precision);
   const std::string suffix = precision == Precision::fp32 ? "/fp32" : "";
@@ -168,8 +164,7 @@ std::vector<Run> run_blas1(const Device& device, const Options& options) {
   const std::unique_ptr<VendorBlas> blas = try_open_blas(device, precision);
   const Stopwatch stopwatch = device_stopwatch(device);
 
-  std::vector<Run> runs;
-  Progress progress(sizes.size() * routines.size());
+  RunLog log(sizes.size() * routines.size());
   for (const std::int64_t size : sizes) {
     cli::require_memory(device, 5.0 * bytes * static_cast<double>(size),
                         fmt::format("blas1/n{}", size));
@@ -191,11 +186,20 @@ std::vector<Run> run_blas1(const Device& device, const Options& options) {
         run.baseline = {blas->name(), routine.vendor_calls,
                         time_calls(stopwatch, theirs, options.trials), error};
       }
-      progress.done(run);
-      runs.push_back(std::move(run));
+      log.add(std::move(run));
     }
   }
-  return runs;
+  return log.runs();
+}
+
+}  // namespace
+
+Job plan_blas1(const Device& device, const Options& options) {
+  const std::vector<Routine> routines = choose("--kernel", options.kernels, all_routines());
+  const char* const large = device.info().is_gpu ? "64M" : "32M";
+  const std::vector<std::int64_t> sizes = parse_values(
+      "--dofs", options.dofs.empty() ? large : options.dofs, Spacing::doubling, largest_size);
+  return [=] { return measure_routines(device, routines, sizes, options); };
 }
 
 }  // namespace kiln::bench

@@ -1,6 +1,4 @@
 #pragma once
-#include <vector>
-
 #include "bench/measure/results.hpp"
 #include "bench/options.hpp"
 #include "kiln/device.hpp"
@@ -8,6 +6,6 @@
 namespace kiln::bench {
 
 /// Checks and times the vector kernels, beside the vendor's BLAS if that is installed.
-[[nodiscard]] std::vector<Run> run_blas1(const Device& device, const Options& options);
+[[nodiscard]] Job plan_blas1(const Device& device, const Options& options);
 
 }  // namespace kiln::bench

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bench/measure/check.hpp"
+#include "bench/measure/run_log.hpp"
 #include "bench/value_list.hpp"
 #include "cli/memory.hpp"
 #include "cli/values.hpp"
@@ -110,7 +111,8 @@ class FlowBenchmark {
     const double error = difference_error(plain_, jacobian);
     // Three sweeps interpolate and three differentiate: the state, the change and the result. The
     // offset is only interpolated.
-    Run run = timed(tuning.empty() ? "jacobian" : "jacobian/" + tuning, jacobian, x_, y_,
+    const std::string name = options_.deterministic ? "jacobian/deterministic" : "jacobian";
+    Run run = timed(tuning.empty() ? name : name + "/" + tuning, jacobian, x_, y_,
                     point_bytes(flow::geometric_factors) + index_bytes() + 4 * vector_bytes_,
                     point_flops() + (3 * 6 + 3) * sweep_flops());
     run.error = error;
@@ -184,27 +186,33 @@ class FlowBenchmark {
 
 }  // namespace
 
-std::vector<Run> run_flow(const Device& device, const Options& options) {
+Job plan_flow(const Device& device, const Options& options) {
   const std::vector<std::int64_t> counts =
       box_counts(options.mesh.empty() ? "box:10x190x141" : options.mesh);
-  if (counts.size() != 3 || counts[0] < 2 || !options.dofs.empty() || !options.elements.empty() ||
-      options.precision() != Precision::fp64) {
-    cli::refuse("flow runs in FP64, and takes its size from --mesh box:NXxNYxNZ, with NX above 1");
+  if (counts.size() != 3 || counts[0] < 2) {
+    cli::refuse("flow takes --mesh box:NXxNYxNZ with NX above 1, not {}", options.mesh);
   }
-  std::vector<Run> runs;
+  std::vector<flow::Plate> plates;
   for (const std::int64_t order : parse_values(
            "--order", options.orders.empty() ? "1" : options.orders, Spacing::every_value, 3)) {
-    const flow::Plate plate{.elements = {counts[0], counts[1], counts[2]},
-                            .order = static_cast<int>(order)};
+    plates.push_back(
+        {.elements = {counts[0], counts[1], counts[2]}, .order = static_cast<int>(order)});
     double points = 1;
     for (const std::int64_t count : counts) points *= static_cast<double>(count * (order + 1));
     cli::require_memory(device, 110 * sizeof(double) * points, "flow");
-    for (Run& run : FlowBenchmark(device, plate, options).run()) {
-      if (order > 1) run.name += fmt::format("/p{}", order);
-      runs.push_back(std::move(run));
-    }
   }
-  return runs;
+  return [device, options, plates] {
+    constexpr std::size_t steps = 3;
+    RunLog log(plates.size() * (steps + std::max<std::size_t>(options.tunings.size(), 1)));
+    for (const flow::Plate& plate : plates) {
+      for (Run& run : FlowBenchmark(device, plate, options).run()) {
+        if (plate.order > 1) run.series += fmt::format("/p{}", plate.order);
+        run.name = "flow/" + run.series;
+        log.add(std::move(run));
+      }
+    }
+    return log.runs();
+  };
 }
 
 }  // namespace kiln::bench

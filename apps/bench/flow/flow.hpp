@@ -6,6 +6,6 @@
 namespace kiln::bench {
 
 /// The Jacobian of implicit Navier-Stokes: three of its steps apart, and then fused.
-[[nodiscard]] std::vector<Run> run_flow(const Device& device, const Options& options);
+[[nodiscard]] Job plan_flow(const Device& device, const Options& options);
 
 }  // namespace kiln::bench

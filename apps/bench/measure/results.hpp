@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,9 @@ struct Run {
   std::string setting;    ///< The kernel's settings.
   cli::JsonObject facts;  ///< More members for the JSON object.
 };
+
+/// A benchmark whose options have been checked. Calling it, once, measures.
+using Job = std::function<std::vector<Run>()>;
 
 /// What the device can do at best.
 struct Ceilings {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "bench/measure/check.hpp"
 #include "bench/value_list.hpp"
@@ -97,6 +98,16 @@ Buffer<double> filled(const Device& device, std::int64_t count, unsigned seed) {
   Buffer<double> buffer = device.allocate<double>(count);
   fill(buffer, seed);
   return buffer;
+}
+
+std::vector<std::int64_t> workload_sizes(const std::string& dofs) {
+  constexpr std::int64_t largest_array = 1'000'000'000;  // The kernels index with 32 bits.
+  if (dofs.empty()) return {0};
+  return parse_values("--dofs", dofs, Spacing::doubling, largest_array);
+}
+
+int nearest_multiple(double value, int step) {
+  return step * std::max(1, static_cast<int>(std::lround(value / step)));
 }
 
 std::vector<std::int64_t> spread_over(std::int64_t count, int most) {

@@ -72,6 +72,12 @@ struct Workload {
 /// The same for a buffer of `double` or `float`.
 void fill(const Memory& buffer, unsigned seed);
 
+/// The sizes of `--dofs`, in entries of the largest array; without it, a 0 for each kernel's own.
+[[nodiscard]] std::vector<std::int64_t> workload_sizes(const std::string& dofs);
+
+/// The multiple of `step` that is nearest to `value`, but not 0.
+[[nodiscard]] int nearest_multiple(double value, int step);
+
 /// Up to `most` places in [0, count), the first and the last among them.
 [[nodiscard]] std::vector<std::int64_t> spread_over(std::int64_t count, int most);
 

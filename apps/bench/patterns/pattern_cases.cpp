@@ -11,14 +11,9 @@ namespace {
 
 constexpr int samples = 2000;
 /// A whole number of any native version's blocks.
-constexpr std::int64_t vector_unit = 16384;
+constexpr int vector_unit = 16384;
 
 using Vector = View<double>;
-
-int rounded(double size, std::int64_t unit) {
-  return static_cast<int>(
-      std::max<std::int64_t>(std::llround(size / static_cast<double>(unit)), 1) * unit);
-}
 
 /// A row-major view of `filled`'s values.
 template <class... Extents>
@@ -37,7 +32,7 @@ Workload writing(const View<double, Rank>& output, std::int64_t size, double byt
 }
 
 PatternWork triad(const Device& device, std::int64_t size, bool is_box) {
-  const int n = rounded(static_cast<double>(size), vector_unit);
+  const int n = nearest_multiple(static_cast<double>(size), vector_unit);
   const Vector a = values(device, "a", 0, n), b = values(device, "b", 1, n),
                c = values(device, "c", 2, n);
   const double s = 3;
@@ -67,7 +62,7 @@ PatternWork triad(const Device& device, std::int64_t size, bool is_box) {
 }
 
 PatternWork stencil(const Device& device, std::int64_t size) {
-  const int n = rounded(std::cbrt(static_cast<double>(size)), 8);
+  const int n = nearest_multiple(std::cbrt(static_cast<double>(size)), 8);
   const auto u = values(device, "u", 1, n, n, n), v = values(device, "v", 0, n, n, n);
   Workload work = writing(v, v.size(), 16, 7);
   const Index m = n - 2;
@@ -97,7 +92,7 @@ PatternWork stencil(const Device& device, std::int64_t size) {
 }
 
 PatternWork transpose(const Device& device, std::int64_t size) {
-  const int n = rounded(std::sqrt(static_cast<double>(size)), 64);
+  const int n = nearest_multiple(std::sqrt(static_cast<double>(size)), 64);
   const auto a = values(device, "a", 1, n, n), b = values(device, "b", 0, n, n);
   Workload work = writing(b, b.size(), 16, 0);
   for (const Index at : spread_over(b.size(), samples))
@@ -113,7 +108,7 @@ PatternWork transpose(const Device& device, std::int64_t size) {
 }
 
 PatternWork dot(const Device& device, std::int64_t size) {
-  const int n = rounded(static_cast<double>(size), vector_unit);
+  const int n = nearest_multiple(static_cast<double>(size), vector_unit);
   const Vector x = values(device, "x", 1, n), y = values(device, "y", 2, n);
   const View<double, 0> result(device, "result");
   Workload work = writing(result, n, 16, 2);
@@ -137,7 +132,7 @@ PatternWork dot(const Device& device, std::int64_t size) {
 }
 
 PatternWork scan(const Device& device, std::int64_t size) {
-  const int n = rounded(static_cast<double>(size), vector_unit);
+  const int n = nearest_multiple(static_cast<double>(size), vector_unit);
   const Vector x = values(device, "x", 1, n), y = values(device, "y", 0, n);
   const View<double, 0> total(device, "total");
   Workload work = writing(y, n, 16, 1);
@@ -168,7 +163,7 @@ PatternWork scan(const Device& device, std::int64_t size) {
 }
 
 PatternWork matvec(const Device& device, std::int64_t size) {
-  const int n = rounded(std::sqrt(static_cast<double>(size)), 64);
+  const int n = nearest_multiple(std::sqrt(static_cast<double>(size)), 64);
   const auto a = values(device, "a", 1, n, n);
   const Vector x = values(device, "x", 2, n), y = values(device, "y", 0, n);
   Workload work = writing(y, a.size(), 8, 2);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "bench/measure/check.hpp"
-#include "bench/measure/progress.hpp"
+#include "bench/measure/run_log.hpp"
 #include "bench/patterns/pattern_cases.hpp"
 #include "bench/value_list.hpp"
 #include "cli/memory.hpp"
@@ -13,9 +13,6 @@
 
 namespace kiln::bench {
 namespace {
-
-/// The native kernels index with 32 bits.
-constexpr std::int64_t largest_array = 1'000'000'000;
 
 void time_both(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
                int trials) {
@@ -53,7 +50,6 @@ Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, 
     fastest = call;
   }
   time_both(run, stopwatch, pattern, fastest, trials);
-  if (run.baseline) run.setting = run.baseline->setting;
   return run;
 }
 
@@ -85,27 +81,19 @@ Run measure_launch(const Device& device, int trials) {
 
 }  // namespace
 
-std::vector<Run> run_patterns(const Device& device, const Options& options) {
-  if (options.precision() != Precision::fp64) {
-    throw Error(ErrorKind::invalid_argument, "patterns runs in fp64 alone");
-  }
+Job plan_patterns(const Device& device, const Options& options) {
   std::vector<PatternCase> known = pattern_cases();
   known.push_back({"launch"});
-  const std::vector<PatternCase> cases = choose("--kernel", options.kernels, known);
-  std::vector<std::int64_t> sizes{0};
-  if (!options.dofs.empty())
-    sizes = parse_values("--dofs", options.dofs, Spacing::doubling, largest_array);
-  std::vector<Run> runs;
-  Progress progress(cases.size() * sizes.size());
-  for (const PatternCase& each : cases) {
-    for (const std::int64_t size : sizes) {
-      Run run = each.make ? measure(device, each, size, options.trials)
-                          : measure_launch(device, options.trials);
-      progress.done(run);
-      if (runs.empty() || runs.back().name != run.name) runs.push_back(std::move(run));
+  return [device, trials = options.trials, cases = choose("--kernel", options.kernels, known),
+          sizes = workload_sizes(options.dofs)] {
+    RunLog log(cases.size() * sizes.size());
+    for (const PatternCase& each : cases) {
+      for (const std::int64_t size : sizes) {
+        log.add(each.make ? measure(device, each, size, trials) : measure_launch(device, trials));
+      }
     }
-  }
-  return runs;
+    return log.runs();
+  };
 }
 
 }  // namespace kiln::bench

@@ -5,19 +5,17 @@
 #include <algorithm>
 
 #include "bench/measure/check.hpp"
-#include "bench/measure/progress.hpp"
+#include "bench/measure/run_log.hpp"
 #include "bench/portability/portable_kernels.hpp"
 #include "bench/portability/transport.hpp"
 #include "bench/report/table.hpp"
 #include "bench/value_list.hpp"
 #include "cli/memory.hpp"
+#include "cli/values.hpp"
 #include "kiln/tuner.hpp"
 
 namespace kiln::bench {
 namespace {
-
-/// The kernels index with 32 bits.
-constexpr std::int64_t largest_array = 1'000'000'000;
 
 /// One source of a kernel, with the settings that it may have.
 struct Version {
@@ -117,27 +115,18 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
 
 }  // namespace
 
-std::vector<Run> run_portability(const Device& device, const Options& options) {
-  if (options.precision() != Precision::fp64) {
-    throw Error(ErrorKind::invalid_argument, "portability has one precision for each kernel");
+Job plan_portability(const Device& device, const Options& options) {
+  if (options.tunings.size() > 1 && !options.tune) {
+    cli::refuse("portability takes one --tuning, or several for --tune to choose from");
   }
-  const std::vector<PortableKernel> kernels =
-      choose("--kernel", options.kernels, portable_kernels());
-  const std::vector<std::int64_t> sizes =
-      options.dofs.empty() ? std::vector<std::int64_t>{0}
-                           : parse_values("--dofs", options.dofs, Spacing::doubling, largest_array);
-  std::vector<Run> runs;
-  Progress progress(kernels.size() * sizes.size());
-  for (const PortableKernel& kernel : kernels) {
-    for (const std::int64_t size : sizes) {
-      Run run = measure(device, kernel, size, options);
-      progress.done(run);
-      // Two sizes may round to the same workload.
-      if (std::ranges::find(runs, run.name, &Run::name) == runs.end())
-        runs.push_back(std::move(run));
+  return [device, options, kernels = choose("--kernel", options.kernels, portable_kernels()),
+          sizes = workload_sizes(options.dofs)] {
+    RunLog log(kernels.size() * sizes.size());
+    for (const PortableKernel& kernel : kernels) {
+      for (const std::int64_t size : sizes) log.add(measure(device, kernel, size, options));
     }
-  }
-  return runs;
+    return log.runs();
+  };
 }
 
 }  // namespace kiln::bench

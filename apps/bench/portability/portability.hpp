@@ -1,6 +1,4 @@
 #pragma once
-#include <vector>
-
 #include "bench/measure/results.hpp"
 #include "bench/options.hpp"
 #include "kiln/device.hpp"
@@ -8,6 +6,6 @@
 namespace kiln::bench {
 
 /// Checks and times kernels that have one OKL source, beside versions written for the device.
-[[nodiscard]] std::vector<Run> run_portability(const Device& device, const Options& options);
+[[nodiscard]] Job plan_portability(const Device& device, const Options& options);
 
 }  // namespace kiln::bench

@@ -44,7 +44,7 @@ double plain_step(const wave::Grid& grid, const wave::Point& point) {
 }  // namespace
 
 Workload wave(const Device& device, std::int64_t size) {
-  const int n = tile * std::max(1, static_cast<int>(std::lround(std::cbrt(size) / tile)));
+  const int n = nearest_multiple(std::cbrt(size), tile);
   const wave::Grid grid({n, n, n}, {.run = 4, .group = {8, 1, 1}});
   const auto array = [&](std::int64_t count, unsigned seed) {
     Buffer<float> values = device.allocate<float>(count);

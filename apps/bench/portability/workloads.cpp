@@ -11,11 +11,6 @@ constexpr int samples = 20'000;
 constexpr int moment_count = 25;
 constexpr int directions = 96;
 
-/// The multiple of `step` that is nearest to `value`, but not 0.
-int nearest_multiple(double value, int step) {
-  return step * std::max(1, static_cast<int>(std::lround(value / step)));
-}
-
 constexpr int edge = 8;
 constexpr int nodes = edge * edge * edge;
 

@@ -65,9 +65,11 @@ std::vector<Column> tabulate(const Results& results) {
   for (const Run& run : results.runs) {
     std::vector<Cell> cells = numbers_of(results, run);
     cells.insert(cells.begin(), {"case", run.name});
+    const std::size_t first_setting = cells.size();
     cells.emplace_back("setting", run.setting);
+    cells.emplace_back("baseline's setting", run.baseline ? run.baseline->setting : "");
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (i == columns.size()) columns.push_back({{cells[i].first}, i % (cells.size() - 1) == 0});
+      if (i == columns.size()) columns.push_back({{cells[i].first}, i == 0 || i >= first_setting});
       columns[i].cells.push_back(cells[i].second);
     }
   }
