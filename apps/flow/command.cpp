@@ -7,6 +7,7 @@
 #include "cli/memory.hpp"
 #include "cli/output_path.hpp"
 #include "cli/values.hpp"
+#include "flow/keeper.hpp"
 #include "flow/layer.hpp"
 #include "flow/march.hpp"
 #include "flow/report.hpp"
@@ -69,13 +70,14 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   const Plate plate = read_plate(arguments);
   const Comm comm = Comm::world();
+  Keeper keeper(comm, plate, arguments.marching);
   const Device device = comm.device(arguments.device);
   check_size(plate, arguments.marching, device, comm.size());
   const Discretisation flow(device, comm, plate);
   const auto u = device.allocate<double>(flow.residual().input_size());
   const Lattice& lattice = flow.lattice();
   Report report{device.name(), comm.size(), lattice.node_count() * unknowns,
-                march(comm, plate, flow, arguments.marching, u)};
+                march(flow, arguments.marching, keeper, u)};
 
   const std::vector<double> solution = flow.whole(u);
   const auto reactions = device.allocate<double>(u.size());
@@ -93,7 +95,7 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
             ? "raise --max-steps"
             : "no step reduces the residual; try a finer --mesh, a shorter --step or a looser "
               "--rtol",
-        outcome.checkpoint.empty() ? "" : ", but --restart " + outcome.checkpoint + " resumes it"));
+        keeper.written().empty() ? "" : ", but --restart " + keeper.written() + " resumes it"));
     return cli::work_failed;
   }
   if (!arguments.output.empty()) flow.write(arguments.output, u);

@@ -7,6 +7,8 @@
 
 namespace kiln::flow {
 
+class Keeper;
+
 /// How the flow is advanced.
 struct Marching {
   std::string scheme = "steady";  ///< Or "euler" or "bdf2".
@@ -27,11 +29,10 @@ struct Outcome {
   std::int64_t linear_iterations = 0;
   double time = 0;               ///< Reached by a scheme that follows time.
   double relative_residual = 0;  ///< Reached by the steady one.
-  std::string checkpoint;        ///< The file that holds the last state, if any does.
 };
 
 /// Takes the flow from its first guess, or from a checkpoint, as far as it will go.
-[[nodiscard]] Outcome march(const Comm& comm, const Plate& plate, const Discretisation& flow,
-                            const Marching& settings, const Buffer<double>& solution);
+[[nodiscard]] Outcome march(const Discretisation& flow, const Marching& settings, Keeper& keeper,
+                            const Buffer<double>& solution);
 
 }  // namespace kiln::flow

@@ -117,12 +117,15 @@ TEST(Blasius, RefusesBadInput) {
       {{"--order", "4"}, "--order"},
       {{"--restart", folder.path() + "/none"}, "cannot read"},
       {{"--restart", notes}, "not a checkpoint"},
+      {{"--checkpoint", folder.path() + "/no/file"}, "/no/file"},
       {{"--checkpoint", notes}, "not a checkpoint"},
       {{"--restart", folder.write("cut", bytes.substr(0, bytes.size() / 2))}, "damaged"},
       {{"--restart", folder.write("later", later)}, "version 2"},
       {{"--restart", good, "--mach", "0.2"}, "--mach 0.1"},
       {{"--restart", good, "--plot", good}, "overwrite"}};
   for (const auto& [flags, word] : cases) {
+    // With no such device, only what is checked before the set-up can be the complaint.
+    const ScopedVariable device("KILN_DEVICE", "absent");
     const Outcome outcome = run_kiln(blasius(flags));
     EXPECT_EQ(outcome.status, 2) << word;
     EXPECT_NE(outcome.err.find(word), std::string::npos) << outcome.err;
