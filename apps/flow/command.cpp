@@ -6,6 +6,7 @@
 
 #include "cli/memory.hpp"
 #include "cli/output_path.hpp"
+#include "cli/text.hpp"
 #include "cli/values.hpp"
 #include "flow/keeper.hpp"
 #include "flow/layer.hpp"
@@ -47,14 +48,15 @@ Plate read_plate(const Arguments& arguments) {
   const Marching& marching = arguments.marching;
   cli::require_range("--mach", plate.mach, 1e-4, 0.7);
   cli::require_range("--reynolds", plate.reynolds, 10, 1e8);
-  cli::require_range("--step", marching.step, 1e-12, 1e12);
+  cli::require_range("--dt", marching.step, 1e-12, 1e12);
   cli::require_range("--end-time", marching.end_time, 1e-12, 1e12);
   cli::require_range("--rtol", marching.rtol, 1e-14, 0.5);
-  cli::require_range("--checkpoint-every", marching.checkpoint_seconds, 0, 1e9);
+  cli::require_range("--checkpoint-seconds", marching.checkpoint_seconds, 0, 1e9);
   std::vector<std::int64_t> counts{48 / plate.order, 32 / plate.order};
   if (!arguments.mesh.empty()) {
     counts =
-        box_counts(arguments.mesh.starts_with("box:") ? arguments.mesh : "box:" + arguments.mesh);
+        box_counts(cli::lower_case(arguments.mesh).starts_with("box:") ? arguments.mesh
+                                                                       : "box:" + arguments.mesh);
   }
   counts.resize(3, 1);
   if (counts[0] < 4 || counts[1] < 2)
@@ -93,7 +95,7 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
         "kiln: the run stopped after {} steps: {}. No output was written{}", outcome.steps,
         outcome.status == NewtonStatus::iteration_limit
             ? "raise --max-steps"
-            : "no step reduces the residual; try a finer --mesh, a shorter --step or a looser "
+            : "no step reduces the residual; try a finer --mesh, a shorter --dt or a looser "
               "--rtol",
         keeper.written().empty() ? "" : ", but --restart " + keeper.written() + " resumes it"));
     return cli::work_failed;
@@ -124,7 +126,7 @@ void add_command(cli::Command& kiln) {
       .option("--scheme", marching.scheme,
               "Pseudo-time steps to the steady state, or a scheme that follows time")
       .choices({"steady", "euler", "bdf2"});
-  command.option("--step", marching.step,
+  command.option("--dt", marching.step,
                  "The time step, or the first one; the stream passes the plate in 1");
   command.option("--end-time", marching.end_time, "Where euler and bdf2 stop");
   command.option("--rtol", marching.rtol, "The factor by which the residual must shrink");
@@ -141,7 +143,8 @@ void add_command(cli::Command& kiln) {
           "--checkpoint", marching.checkpoint,
           "Save the state after each step; without it, blasius.checkpoint is saved every minute")
       .value_name("FILE");
-  command.option("--checkpoint-every", marching.checkpoint_seconds, "Save no more often than this")
+  command
+      .option("--checkpoint-seconds", marching.checkpoint_seconds, "Save no more often than this")
       .value_name("SECONDS");
   command
       .option("--restart", marching.restart, "Resume a run with the same flags from its checkpoint")
@@ -153,7 +156,11 @@ void add_command(cli::Command& kiln) {
       .value_name("FILE.svg");
   command.json_flag(arguments->json);
   command.runs_on_ranks();
-  command.on_run([arguments] { return run_blasius(*arguments); });
+  command.on_run([arguments, command] {
+    if (command.has("--end-time") && arguments->marching.scheme == "steady")
+      refuse("--end-time needs --scheme euler or bdf2");
+    return run_blasius(*arguments);
+  });
 }
 
 }  // namespace kiln::flow

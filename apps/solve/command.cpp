@@ -23,7 +23,7 @@ struct Arguments {
   std::vector<std::string> source;
   ConditionArguments conditions;
   std::vector<std::string> probes;
-  std::vector<std::string> exact;
+  std::string exact;
   SolveOptions solver;
   Preconditioning preconditioning;
   std::string device;
@@ -36,7 +36,6 @@ Problem read_problem(const Arguments& arguments) {
     refuse("--rtol must be at least 0 and below 1, not {}", arguments.solver.rtol);
   }
   if (arguments.solver.max_iterations < 0) refuse("--max-iterations must not be negative");
-  if (arguments.exact.size() > 1) refuse("--exact may be given once");
   Problem problem{arguments.mesh,
                   arguments.order,
                   arguments.refinements,
@@ -46,7 +45,7 @@ Problem read_problem(const Arguments& arguments) {
                   parse_conditions(arguments.conditions),
                   parse_probes(arguments.probes)};
   problem.preconditioning = arguments.preconditioning;
-  if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact[0]);
+  if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact);
   cli::check_output("--output", arguments.output, {arguments.mesh});
   return problem;
 }
@@ -175,7 +174,11 @@ void add_command(cli::Command& kiln) {
       "condition at all, u = 0 on the boundary.\n\n"
       "Example: kiln solve bend.msh --source 1 --dirichlet wall=0 --neumann 'inlet=x*y' -o u.vtu");
   command.runs_on_ranks();
-  command.on_run([arguments] { return run(*arguments); });
+  command.on_run([arguments, command] {
+    if (command.has("--coarse-solver") && !arguments->preconditioning.is_multigrid())
+      refuse("--coarse-solver needs --preconditioner multigrid");
+    return run(*arguments);
+  });
 }
 
 }  // namespace kiln::solve

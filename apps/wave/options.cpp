@@ -82,8 +82,8 @@ void Options::declare(cli::Command& command) {
       .value_name("X,Y,Z,X,Y,Z,N");
   command.option("--dt", dt, "The time step, in s; half the largest stable one")
       .value_name("FLOAT");
-  command.option("--duration", duration, "In s; 0.4").value_name("FLOAT");
-  command.option("--steps", steps, "Time steps, in place of --duration").value_name("INT");
+  command.option("--end-time", end_time, "In s; 0.4").value_name("FLOAT");
+  command.option("--steps", steps, "Time steps, in place of --end-time").value_name("INT");
   command.option("--traces", traces, "Write the pressure at the receivers as CSV")
       .value_name("FILE");
   command.option("-o,--output", output, "Write the last pressure as a .vti file, for ParaView")
@@ -152,12 +152,12 @@ Shot Options::shot(const Model& model) const {
 
 int Options::step_count(const Shot& shot) const {
   if (!steps.empty()) {
-    if (!duration.empty()) refuse("give --steps or --duration, not both");
+    if (!end_time.empty()) refuse("give --steps or --end-time, not both");
     return cli::read_integers("--steps", steps, 1, 1, most_steps)[0];
   }
-  const double seconds = duration.empty() ? 0.4 : read_positive("--duration", duration);
+  const double seconds = end_time.empty() ? 0.4 : read_positive("--end-time", end_time);
   const double count = std::ceil(seconds / shot.time_step * (1 - 1e-12));
-  if (count > most_steps) refuse("--duration {:g} would take over {} steps", seconds, most_steps);
+  if (count > most_steps) refuse("--end-time {:g} would take over {} steps", seconds, most_steps);
   return static_cast<int>(count);
 }
 

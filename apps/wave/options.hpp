@@ -20,7 +20,7 @@ struct Options {
   std::vector<std::string> receivers;
   std::vector<std::string> lines;
   std::string dt;
-  std::string duration;
+  std::string end_time;
   std::string steps;
   std::string traces;
   std::string output;

@@ -51,6 +51,29 @@ TEST(CommandLine, NoOutputReplacesAnotherFileOfTheRun) {
   EXPECT_EQ(content_of(input), "precious");
 }
 
+TEST(CommandLine, AnOptionThatWouldChangeNothingIsRefused) {
+  EXPECT_TRUE(says(run_kiln(line("solve box:2x2 --preconditioner jacobi --coarse-solver hypre")),
+                   "--coarse-solver needs"));
+}
+
+TEST(CommandLine, EveryReportStartsWithItsVersion) {
+  for (const char* text : {"info", "modes", "env", "cache info", "tune --list --device serial"}) {
+    EXPECT_TRUE(run_kiln(line(text, {"--json"})).out.starts_with("{\n  \"version\": 1,")) << text;
+  }
+}
+
+TEST(CommandLine, EnvShowsEachVariableOfTheReference) {
+  const std::string page = content_of("docs/reference.md");
+  const std::string shown = run_kiln({"env"}).out;
+  const std::size_t section = page.find("## Environment");
+  ASSERT_NE(section, std::string::npos);
+  for (std::size_t at = section; (at = page.find("`KILN_", at)) != std::string::npos;) {
+    ++at;
+    const std::string name = page.substr(at, page.find_first_of("`=", at) - at);
+    EXPECT_NE(shown.find(name + " "), std::string::npos) << name;
+  }
+}
+
 TEST(CommandLine, AReportThatCannotBeWrittenIsAFailure) {
   const std::string kiln = std::filesystem::read_symlink("/proc/self/exe").replace_filename("kiln");
   EXPECT_TRUE(says(run_program("/bin/sh", {"-c", "\"$0\" modes >/dev/full", kiln}),

@@ -62,7 +62,7 @@ KILN_ON_EVERY_BACKEND(Wave);
 TEST_P(Wave, PointSourceConvergesAtSecondOrderInTime) {
   std::vector<double> errors;
   for (const char* step : {"0.002", "0.001", "0.0005"}) {
-    const Trace trace = trace_of(here() + "--receiver 400,260,440 --duration 0.23 --dt " + step);
+    const Trace trace = trace_of(here() + "--receiver 400,260,440 --end-time 0.23 --dt " + step);
     errors.push_back(distance(trace.values, trace.exact(140)));
   }
   EXPECT_NEAR(std::log2(errors[0] / errors[1]), 2, 0.1);
@@ -115,13 +115,13 @@ TEST(WaveCommand, GpuTilesRunOnTheCpu) {
 
 TEST(WaveCommand, EdgesAbsorb) {
   // Without absorption, echoes would be a third as strong as the direct wave.
-  const Trace trace = trace_of("--receiver 400,260,440 --duration 0.7 --dt 0.001");
+  const Trace trace = trace_of("--receiver 400,260,440 --end-time 0.7 --dt 0.001");
   EXPECT_LT(distance(trace.values, trace.exact(140)), 0.03);
 }
 
 TEST(WaveCommand, LayerReflectsAsAMirrorImageOfTheSource) {
   // The interface lies midway between the points at 440 and 450 m.
-  const std::string shot = "--source 340,300,200 --receiver 340,300,250 --duration 0.42 --dt 0.001";
+  const std::string shot = "--source 340,300,200 --receiver 340,300,250 --end-time 0.42 --dt 0.001";
   Trace layered = trace_of(shot + " --layer 450:1800");
   const Trace uniform = trace_of(shot + " --layer 640:1800");
   std::vector<double> echo = layered.values;
@@ -168,7 +168,7 @@ TEST(WaveInput, BadOptionsAreRefusedByName) {
            {"--layer 500:2000 --layer 400:3000", "--layer 400:3000 must start below"},
            {"--source 10,640,640", "x runs from 200 to 1070 m"},
            {"--receiver 640,640,640", "need --traces"},
-           {"--steps 5 --duration 1", "not both"},
+           {"--steps 5 --end-time 1", "not both"},
            {"--output-every 5", "needs --output"},
            {"--model missing.raw", "cannot read missing.raw"},
            {"--model README.md", "needs 8388608 bytes"},

@@ -58,7 +58,7 @@ TEST(Blasius, SkinFrictionAndDragFollowTheory) {
 TEST(Blasius, AKilledRunRestartsToTheSameAnswer) {
   const ScratchFolder folder;
   const std::string checkpoint = folder.path() + "/run.checkpoint";
-  const Words flags{"--scheme", "bdf2", "--step", "0.01", "--end-time", "0.2"};
+  const Words flags{"--scheme", "bdf2", "--dt", "0.01", "--end-time", "0.2"};
   const Json whole = report_of(run_kiln(blasius(flags)));
 
   Words words = blasius(flags);
@@ -114,6 +114,7 @@ TEST(Blasius, RefusesBadInput) {
   later[later.find('1')] = '2';
   const std::vector<std::pair<Words, std::string>> cases{
       {{"--mach", "nan"}, "--mach"},
+      {{"--end-time", "1"}, "needs --scheme"},
       {{"--order", "4"}, "--order"},
       {{"--restart", folder.path() + "/none"}, "cannot read"},
       {{"--restart", notes}, "not a checkpoint"},
