@@ -34,16 +34,15 @@ class Launch {
     }
     const std::shared_ptr<DeviceState>& device = choose_device();
     const detail::Hardware& hardware = *device->hardware;
-    const Traits traits{hardware.info.architecture == std::string_view("interpreter"),
-                        locate_views(hardware)};
-    const Plan plan(call_, site_.usage, hardware.info);
+    const Traits traits{hardware.backend->checks_accesses, locate_views(hardware)};
+    const Plan plan(call_, site_.usage, hardware);
     if (call_.pattern == detail::Pattern::loop && plan.numbers.points == 0) return;
     const Variant& variant = site_.variant_for(call_, plan.shape, traits, device);
     check_indices(variant.program, plan.numbers);
     const Memory* results = call_.reductions.empty()
                                 ? nullptr
                                 : prepare_reductions(device, variant.program, plan.numbers);
-    if (traits.is_checked || !are_views_local_ || !launch_quickly(variant, plan.numbers)) {
+    if (!launch_quickly(variant, plan.numbers)) {
       launch_with_checks(variant, plan.numbers);
     }
     if (results != nullptr) read_results(*results, device);
@@ -81,7 +80,7 @@ class Launch {
     return detail::Access::state(usual);
   }
 
-  void locate(Pointer& pointer, const ViewState& view, const detail::Hardware& hardware) {
+  void locate(Pointer& pointer, const ViewState& view, const detail::Hardware& hardware) const {
     pointer = {view.memory.address(), &view.memory, 0};
     if (pointer.address == nullptr) {
       if (view.rank == 0 && !view.is_scratch) refuse("a view of rank 0 was never given memory");
@@ -90,13 +89,11 @@ class Launch {
     const detail::Allocation& allocation = *detail::Access::allocation(view.memory);
     const detail::Hardware& owner = *allocation.device->hardware;
     if (&owner == &hardware && allocation.kind == MemoryKind::device) return;
-    are_views_local_ = false;
-    if (owner.memory_space != hardware.memory_space &&
-        !(hardware.backend->is_host && view.memory.is_host_accessible())) {
-      refuse(fmt::format(
-          "this pattern runs on {}, which cannot reach the view '{}' on {}; use deep_copy",
-          hardware.name, view.label, owner.name));
-    }
+    if (hardware.reaches(view.memory)) return;
+    refuse(fmt::format(
+        "this pattern runs on {}, which cannot reach the {}view '{}' on {}; use deep_copy",
+        hardware.name, allocation.kind == MemoryKind::pinned ? "pinned " : "", view.label,
+        owner.name));
   }
 
   /// Returns whether a view that may be written overlaps another.
@@ -207,7 +204,6 @@ class Launch {
   const Call& call_;
   ThreadCache& cache_;
   SiteCache& site_;
-  bool are_views_local_ = true;
   std::array<Pointer, most_captures + 1 + most_reducers> pointers_;
 };
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "patterns/tiles.hpp"
+#include "runtime/state.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -19,24 +20,20 @@ constexpr std::size_t shared_budget = 32 << 10;
 constexpr Index most_gpu_parts = 8192;
 /// What a CPU's thread scans at a time, so that it stays in its own cache.
 constexpr Index cached_points = 65536;
+
 bool takes_gpu_schedules(const DeviceInfo& device) {
   static const bool is_forced = environment_variable("KILN_PATTERN_SCHEDULE") == "gpu";
   return device.is_gpu || is_forced;
 }
 
-/// Whether a group may wait for one before it. NVIDIA's GPUs start groups in order, as does
-/// `check`.
-bool starts_groups_in_order(const DeviceInfo& device) {
-  return device.architecture.starts_with("sm_") || device.architecture == "interpreter";
-}
-
 class Planner {
  public:
-  Planner(const Call& call, const Usage& usage, const DeviceInfo& device, Plan& plan)
+  Planner(const Call& call, const Usage& usage, const detail::Hardware& hardware, Plan& plan)
       : call_(call),
         space_(call.space),
         usage_(usage),
-        device_(device),
+        device_(hardware.info),
+        backend_(*hardware.backend),
         shape_(plan.shape),
         numbers_(plan.numbers) {}
 
@@ -137,7 +134,7 @@ class Planner {
     const auto fitting = static_cast<int>(shared_budget / shape_.block / value_bytes(call_));
     shape_.steps = std::clamp((fitting - 1) | 1, 1,
                               usage_.is_light && numbers_.points >= many_points ? 31 : 7);
-    shape_.is_single_pass = starts_groups_in_order(device_);
+    shape_.is_single_pass = backend_.starts_groups_in_order;
     numbers_.groups =
         std::max<Index>(divide_up(numbers_.points, Index{shape_.block} * shape_.steps), 1);
   }
@@ -180,6 +177,7 @@ class Planner {
   const detail::Space& space_;
   const Usage& usage_;
   const DeviceInfo& device_;
+  const backend::Backend& backend_;
   Shape& shape_;
   Numbers& numbers_;
 };
@@ -195,8 +193,8 @@ bool Shape::operator==(const Shape& other) const {
          std::equal(levels.begin(), levels.begin() + level_count, other.levels.begin());
 }
 
-Plan::Plan(const Call& call, const Usage& usage, const DeviceInfo& device) {
-  Planner(call, usage, device, *this).plan();
+Plan::Plan(const Call& call, const Usage& usage, const detail::Hardware& hardware) {
+  Planner(call, usage, hardware, *this).plan();
 }
 
 std::size_t value_bytes(const Call& call) {

@@ -6,6 +6,10 @@
 #include "kiln/patterns.hpp"
 #include "patterns/usage.hpp"
 
+namespace kiln::detail {
+struct Hardware;
+}
+
 namespace kiln::patterns {
 
 /// The independent totals that a CPU keeps of a reduction of numbers: enough to fill its vectors.
@@ -59,7 +63,7 @@ struct Numbers {
 
 struct Plan {
   /// Throws if the policy is invalid.
-  Plan(const detail::Call& call, const Usage& usage, const DeviceInfo& device);
+  Plan(const detail::Call& call, const Usage& usage, const detail::Hardware& hardware);
 
   Shape shape;
   Numbers numbers;

@@ -100,13 +100,8 @@ bool can_point_to(ElementType wanted, ElementType held) {
 /// The device that owns `argument`, if kernels on `hardware` cannot reach it.
 const Hardware* foreign_owner(const Argument& argument, const Hardware& hardware) {
   const Memory* memory = Access::memory_of(argument);
-  if (memory == nullptr || memory->empty() || !memory->has_device()) return nullptr;
-  const Hardware& owner = *Access::allocation(*memory)->device->hardware;
-  if (owner.memory_space == hardware.memory_space) {
-    const bool is_pinned = memory->kind() == MemoryKind::pinned;
-    return is_pinned && !hardware.driver->kernels_reach_pinned_memory() ? &owner : nullptr;
-  }
-  return hardware.backend->is_host && memory->is_host_accessible() ? nullptr : &owner;
+  if (memory == nullptr || hardware.reaches(*memory)) return nullptr;
+  return Access::allocation(*memory)->device->hardware.get();
 }
 
 void* pointer_of(const Argument& argument) {

@@ -158,6 +158,10 @@ struct Backend {
   std::string_view name;
   /// Whether it has one device, the host itself, whose queues have finished when they return.
   bool is_host = false;
+  /// Whether it checks each access against the buffers of `Call::given`, which it therefore needs.
+  bool checks_accesses = false;
+  /// Whether a launch's groups start in order, so that one may wait for those before it.
+  bool starts_groups_in_order = false;
   /// Whether a program that names no device should look here for a GPU. It must be quick.
   bool (*may_have_gpu)() = nullptr;
   /// At least 1; otherwise it throws `ErrorKind::unavailable` with the reason and a remedy.

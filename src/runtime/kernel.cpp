@@ -198,7 +198,10 @@ Kernel detail::make_kernel(const std::shared_ptr<DeviceState>& device,
 
 bool detail::launch_unchecked(const Kernel& kernel, std::span<void* const> addresses) {
   const KernelState& state = *Access::state(kernel);
-  if (is_profiling() || recording(state.hardware()) != nullptr) return false;
+  const Hardware& hardware = state.hardware();
+  if (hardware.backend->checks_accesses || is_profiling() || recording(hardware) != nullptr) {
+    return false;
+  }
   run_packed(state, state.device->current_stream()->queue(), addresses, {});
   return true;
 }

@@ -49,6 +49,14 @@ void count_allocation(detail::DeviceState& device, std::size_t bytes) {
 
 }  // namespace
 
+bool detail::Hardware::reaches(const Memory& memory) const {
+  if (memory.empty()) return true;
+  if (Access::allocation(memory)->device->hardware->memory_space != memory_space) {
+    return backend->is_host && memory.is_host_accessible();
+  }
+  return memory.kind() != MemoryKind::pinned || driver->kernels_reach_pinned_memory();
+}
+
 std::size_t detail::bytes_of_entries(std::size_t count, std::size_t entry_bytes) {
   if (count > std::numeric_limits<std::size_t>::max() / 4 / entry_bytes) {
     fail(ErrorKind::out_of_memory,
@@ -93,10 +101,10 @@ Memory Device::wrap_bytes(void* address, std::size_t count, MemoryKind kind) con
 Memory wrap_owned(const Device& device, void* address, std::size_t bytes,
                   std::shared_ptr<const void> owner) {
   require(address != nullptr || bytes == 0, "cannot wrap {} bytes at a null address", bytes);
-  auto release = [device, owner = std::move(owner)](Allocation* allocation) mutable {
-    delete allocation;
+  auto release = [owner = std::move(owner)](Allocation* allocation) mutable {
+    const std::unique_ptr<Allocation> released(allocation);
     try {
-      device.finish_all();
+      released->device->finish_streams();
     } catch (const Error&) {
       return;  // The device's next call reports its fault.
     }

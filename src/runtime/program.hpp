@@ -53,7 +53,7 @@ class ProgramMemo {
 
 /// Launches an OKL kernel whose arguments are known to suit it: `addresses[i]` is that of parameter
 /// i's value or pointer. Returns false, having done nothing, while a graph is being captured or a
-/// profile taken. It is not for the `check` device, which needs the buffers themselves.
+/// profile taken, and on a back end that needs the buffers themselves.
 [[nodiscard]] bool launch_unchecked(const Kernel& kernel, std::span<void* const> addresses);
 
 }  // namespace kiln::detail

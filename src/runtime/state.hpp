@@ -22,6 +22,9 @@ struct Hardware {
   std::unique_ptr<backend::Queue> first_queue;
   /// Equal for devices whose kernels can use each other's memory.
   const void* memory_space = nullptr;
+
+  /// Whether its kernels can use `memory`. Empty memory is within everyone's reach.
+  [[nodiscard]] bool reaches(const Memory& memory) const;
 };
 
 struct StreamState {
@@ -52,6 +55,9 @@ struct DeviceState {
     const std::lock_guard lock(stream_mutex);
     return stream;
   }
+
+  /// Waits for the first stream, the current one and those made here, even during a capture.
+  void finish_streams();
 };
 
 /// A range of memory. Whoever made it gives it a deleter that returns the bytes.

@@ -90,15 +90,20 @@ void Device::set_stream(const Stream& stream) const {
 
 void Device::finish() const { stream().finish(); }
 
-void Device::finish_all() const {
-  finish();
-  state_->hardware->first_queue->finish();
-  std::unique_lock lock(state_->stream_mutex);
-  const auto streams = state_->created_streams;
+void detail::DeviceState::finish_streams() {
+  current_stream()->queue().finish();
+  hardware->first_queue->finish();
+  std::unique_lock lock(stream_mutex);
+  const auto streams = created_streams;
   lock.unlock();
   for (const auto& created : streams) {
-    if (const auto stream = created.lock()) stream->queue().finish();
+    if (const auto live = created.lock()) live->queue().finish();
   }
+}
+
+void Device::finish_all() const {
+  detail::refuse_in_capture(*state_->hardware, "wait for a stream");
+  state_->finish_streams();
 }
 
 Event Device::record() const { return stream().record(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/blas/providers.hpp"
+#include "runtime/state.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -57,10 +58,9 @@ struct BatchedGemm::State {
     const std::size_t size = batch.values.size_bytes() / size_of(shape.type);
     require(needed <= static_cast<double>(size), "gemm: {} needs {:.0f} entries, but has {}", name,
             needed, size);
-    const Device holder = batch.values.device();
-    require(holder == device || (!device.info().has_separate_memory &&
-                                 holder.info().architecture == device.info().architecture),
-            "gemm: {} is on device {}, not {}", name, holder.name(), device.name());
+    require(detail::Access::state(device)->hardware->reaches(batch.values),
+            "gemm: {} is on device {}, where {} cannot reach it", name,
+            batch.values.device().name(), device.name());
     return batch;
   }
 

@@ -151,6 +151,8 @@ class CheckDriver final : public Driver {
 
 Backend check_backend() {
   return {.name = "check",
+          .checks_accesses = true,
+          .starts_groups_in_order = true,
           .count_devices = [] { return 2; },
           .open = [](int index) -> std::unique_ptr<Driver> {
             return std::make_unique<CheckDriver>(index == 0);

@@ -187,6 +187,7 @@ const gpu::Api& cuda() {
 
 Backend cuda_backend() {
   return {.name = "cuda",
+          .starts_groups_in_order = true,
           .may_have_gpu = [] { return true; },
           .count_devices = [] { return gpu::count_devices(cuda()); },
           .open = [](int index) { return gpu::open_device(cuda(), index); },
