@@ -33,7 +33,7 @@ struct Reduction {
 struct Call {
   Pattern pattern;
   const Device* device;  ///< Null leaves the choice to the views.
-  const Space& space;
+  const IndexSpace& space;
   Site& site;
   std::span<const Capture> captures;
   std::span<const Reduction> reductions;
@@ -59,9 +59,9 @@ inline constexpr bool suits<Lambda, Teams, Rest...> =
     std::is_invocable_v<Lambda, const Team&, Rest...>;
 
 template <class P>
-concept Policy = Integer<P> || std::is_base_of_v<Space, P>;
+concept Policy = Integer<P> || std::is_base_of_v<IndexSpace, P>;
 
-inline const Space& space_of(const Space& space) { return space; }
+inline const IndexSpace& space_of(const IndexSpace& space) { return space; }
 Range space_of(Integer auto count) { return Range(count); }
 
 template <Pattern Kind, class P, class Lambda, class... Captures>

@@ -8,14 +8,14 @@
 namespace kiln {
 namespace detail {
 
-struct Space {
+struct IndexSpace {
   struct Dimension {
     Index first;
     Index last;
     Index tile;
   };
 
-  Space() {}  // NOLINT: dimensions past the rank stay unset, which keeps a launch cheap.
+  IndexSpace() {}  // NOLINT: dimensions past the rank stay unset, which keeps a launch cheap.
 
   int rank = 1;
   bool is_league = false;
@@ -29,7 +29,7 @@ struct Space {
 }  // namespace detail
 
 /// The indices from `first` up to, and without, `last`. Reversed bounds give none.
-struct Range : detail::Space {
+struct Range : detail::IndexSpace {
   explicit Range(detail::Integer auto count) : Range(0, count) {}
   Range(detail::Integer auto first, detail::Integer auto last) {
     dimensions[0] = {static_cast<Index>(first), static_cast<Index>(last), 0};
@@ -39,7 +39,7 @@ struct Range : detail::Space {
 /// A product of ranges: `Box(n, m)` from zero, or `Box({1, 1}, {n - 1, m - 1})` between corners.
 /// Unless told, Kiln chooses tiles and order from how the body indexes its views.
 template <int Rank>
-struct Box : detail::Space {
+struct Box : detail::IndexSpace {
   static_assert(Rank >= 1 && Rank <= max_rank, "a box has 1 to 8 dimensions");
 
   template <detail::Integer... Sizes>
@@ -78,7 +78,7 @@ Box(const Index (&)[Rank], const Index (&)[Rank]) -> Box<Rank>;
 inline constexpr int automatic = 0;
 
 /// A league of teams, each of `threads` threads that have `lanes` vector lanes on a GPU.
-struct Teams : detail::Space {
+struct Teams : detail::IndexSpace {
   explicit Teams(detail::Integer auto league_size, int threads = automatic, int lanes = automatic) {
     is_league = true;
     team_size = threads;

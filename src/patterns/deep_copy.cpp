@@ -76,7 +76,7 @@ void assign(const ViewState& to, const ViewState* from, const void* value) {
     return;
   }
   Assignment& assignment = assignment_for(to, from == nullptr);
-  detail::Space space;
+  detail::IndexSpace space;
   space.rank = std::max(to.rank, 1);
   for (int i = 0; i < space.rank; ++i)
     space.dimensions[i] = {0, i < to.rank ? to.extents[i] : 1, 0};

@@ -174,7 +174,7 @@ class Planner {
   }
 
   const Call& call_;
-  const detail::Space& space_;
+  const detail::IndexSpace& space_;
   const Usage& usage_;
   const DeviceInfo& device_;
   const backend::Backend& backend_;

@@ -209,7 +209,7 @@ class Tiler {
   }
 
   const Call& call_;
-  const detail::Space& space_;
+  const detail::IndexSpace& space_;
   const Usage& usage_;
   Index cpu_parts_;
   Shape& shape_;

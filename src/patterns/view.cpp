@@ -5,6 +5,7 @@
 
 #include "kiln/team.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kiln {
 namespace {
@@ -16,14 +17,6 @@ using detail::ViewState;
 
 /// Far past any memory, and low enough that sums of offsets cannot overflow.
 constexpr Index most_entries = Index{1} << 56;
-
-std::string listed(Indices numbers, std::string_view separator) {
-  std::string text;
-  for (const Index number : numbers) {
-    text += fmt::format("{}{}", text.empty() ? "" : separator, number);
-  }
-  return text;
-}
 
 Index checked_product(const ViewState& view, Index a, Index b) {
   if (b != 0 && a > most_entries / b) {
@@ -38,7 +31,8 @@ ViewState with_extents(std::string_view label, const TypeInfo& type, Indices ext
   view.label = label;
   std::copy(extents.begin(), extents.end(), view.extents.begin());
   for (const Index extent : extents) {
-    require(extent >= 0, "the view '{}' cannot have the extents {}", label, listed(extents, " x "));
+    require(extent >= 0, "the view '{}' cannot have the extents {}", label,
+            join_numbers(extents, " x "));
     view.size = checked_product(view, view.size, extent);
   }
   return view;
@@ -126,7 +120,7 @@ SharedView patterns::allocate_like(const Device& device, const ViewState& model,
 }
 
 std::string patterns::describe_extents(const ViewState& view) {
-  return view.rank == 0 ? "one entry" : listed(Indices(view.extents).first(view.rank), " x ");
+  return view.rank == 0 ? "one entry" : join_numbers(Indices(view.extents).first(view.rank), " x ");
 }
 
 SharedView detail::empty_view(const TypeInfo& type, int rank) {
@@ -147,7 +141,7 @@ SharedView detail::wrap_view(const Memory& memory, std::string_view label, const
   if (strides.empty()) pack(view, patterns::order_of(layout, view.rank));
   std::copy(strides.begin(), strides.end(), view.strides.begin());
   require(std::all_of(strides.begin(), strides.end(), [](Index stride) { return stride >= 0; }),
-          "the view '{}' cannot have the negative strides {}", label, listed(strides, ", "));
+          "the view '{}' cannot have the negative strides {}", label, join_numbers(strides, ", "));
   require(span_bytes(view) <= memory.size_bytes(),
           "the view '{}', of {}, reaches over {} bytes, but its memory has {}", label,
           patterns::describe_extents(view), span_bytes(view), memory.size_bytes());
@@ -215,7 +209,7 @@ bool detail::is_contiguous(const ViewState& view) {
 }
 
 void detail::refuse_access(const ViewState& view, Indices indices) {
-  const std::string entry = fmt::format("{}({})", view.label, listed(indices, ", "));
+  const std::string entry = fmt::format("{}({})", view.label, join_numbers(indices, ", "));
   require(!view.is_scratch, "the host cannot touch {}: only a team's body has scratch memory",
           entry);
   require(view.memory.has_device(), "{} is in a view that was never given memory", entry);

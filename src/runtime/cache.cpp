@@ -50,12 +50,7 @@ void store_entry(const std::string& path, const std::string& key, const std::str
   RecordWriter writer;
   writer.text(entry_magic).number(entry_version).text(key).text(compiler);
   detail::write_code(writer, code);
-  detail::make_private_folders(parent_folder(path));
-  try {
-    write_file(path, writer.sealed());
-  } catch (const Error&) {
-    return;  // A full or read-only cache costs time, not correctness.
-  }
+  detail::write_cache_file(path, writer.sealed());
 }
 
 CacheContents visit_entries(bool remove) {
@@ -102,10 +97,15 @@ CacheContents clear_cache() { return visit_entries(true); }
 
 std::size_t compilation_count() noexcept { return compilations; }
 
-void detail::make_private_folders(const std::string& path) {
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
+void detail::write_cache_file(const std::string& path, std::string_view content) {
+  for (std::size_t end = path.find('/', 1); end != std::string::npos;
+       end = path.find('/', end + 1)) {
     mkdir(path.substr(0, end).c_str(), 0700);
+  }
+  try {
+    write_file(path, content);
+  } catch (const Error&) {
+    return;
   }
 }
 

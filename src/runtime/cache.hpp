@@ -7,8 +7,9 @@
 
 namespace kiln::detail {
 
-/// Makes the missing folders of a path, for this user alone: the cache holds code that gets run.
-void make_private_folders(const std::string& path);
+/// Writes a file of the cache, and makes its missing folders for this user alone: the cache holds
+/// code that gets run. A full or read-only cache costs time, not correctness, so it is no error.
+void write_cache_file(const std::string& path, std::string_view content);
 
 void write_code(RecordWriter& writer, const backend::Code& code);
 [[nodiscard]] backend::Code read_code(RecordReader& reader);

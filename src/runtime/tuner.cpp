@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <filesystem>
 
 #include "kiln/cache.hpp"
@@ -54,12 +53,7 @@ std::optional<Winner> read_winner(const std::string& path) {
 
 void write_winner(const std::string& path, std::string_view key, std::string_view setting) {
   if (path.empty()) return;
-  detail::make_private_folders(parent_folder(path));
-  try {
-    write_file(path, fmt::format("{}\nkey={}\nsetting={}\n", first_line, key, setting));
-  } catch (const Error&) {
-    return;  // As with the kernel cache, a folder that cannot be written costs time alone.
-  }
+  detail::write_cache_file(path, fmt::format("{}\nkey={}\nsetting={}\n", first_line, key, setting));
 }
 
 void require_one_line(std::string_view text) {

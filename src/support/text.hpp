@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,8 @@ namespace kiln {
 [[nodiscard]] std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
+[[nodiscard]] std::string join_numbers(std::span<const std::int64_t> numbers,
+                                       std::string_view separator);
 
 /// The value of `text` if it is a decimal number and nothing else.
 [[nodiscard]] std::optional<std::uint64_t> parse_count(std::string_view text);

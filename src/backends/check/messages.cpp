@@ -4,6 +4,7 @@
 
 #include "backends/check/objects.hpp"
 #include "kiln/error.hpp"
+#include "support/text.hpp"
 
 namespace kiln::check {
 namespace {
@@ -41,14 +42,6 @@ std::string path_in(const okl::Type* type, std::int64_t offset, std::size_t byte
   return offset == 0 ? "" : fmt::format(" + {} bytes", offset);
 }
 
-std::string listed(const std::vector<std::int64_t>& numbers, std::string_view separator) {
-  std::string text;
-  for (const std::int64_t number : numbers) {
-    text += fmt::format("{}{}", text.empty() ? "" : separator, number);
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string ViewShape::entry_holding(std::int64_t offset) const {
@@ -63,12 +56,12 @@ std::string ViewShape::entry_holding(std::int64_t offset) const {
     indices[dimension] = offset / strides[dimension];
     offset %= strides[dimension];
   }
-  return fmt::format("{}({})", label, listed(indices, ", "));
+  return fmt::format("{}({})", label, join_numbers(indices, ", "));
 }
 
 std::string ViewShape::out_of_bounds(const std::vector<std::int64_t>& indices) const {
   return fmt::format("out of bounds: {0}({1}) is outside the view '{0}', whose extents are {2}",
-                     label, listed(indices, ", "), listed(extents, " x "));
+                     label, join_numbers(indices, ", "), join_numbers(extents, " x "));
 }
 
 std::string Objects::name_of(Address address, std::size_t bytes) const {
