@@ -242,7 +242,8 @@ template <class T, int Rank, class... Cuts>
 }
 
 /// Copies between views of equal extents, whatever their layouts and devices. It waits if the host
-/// can touch either view; otherwise it is ordered on the device's current stream.
+/// can touch either view; otherwise it is ordered on the device's current stream. Within one
+/// device, a capture records it.
 template <class T, class U, int Rank>
 void deep_copy(const View<T, Rank>& to, const View<U, Rank>& from) {
   static_assert(std::is_same_v<T, std::remove_const_t<U>>,

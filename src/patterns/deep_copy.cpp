@@ -7,6 +7,7 @@
 
 #include "kiln/patterns.hpp"
 #include "patterns/view.hpp"
+#include "runtime/capture.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -64,11 +65,16 @@ void assign_on_host(const ViewState& to, std::byte* target, const std::byte* sou
   }
 }
 
+bool is_recording(const Device& device) {
+  return detail::recording(*detail::Access::state(device)->hardware) != nullptr;
+}
+
 /// Sets each entry of `to` from a view on the same device, or else from `value`.
 void assign(const ViewState& to, const ViewState* from, const void* value) {
   const Device device = to.memory.device();
   const DeviceInfo& info = device.info();
-  if (!info.has_separate_memory && (to.size <= most_entries_in_a_loop || info.compute_units == 1)) {
+  if (!info.has_separate_memory && !is_recording(device) &&
+      (to.size <= most_entries_in_a_loop || info.compute_units == 1)) {
     assign_on_host(to, static_cast<std::byte*>(to.memory.address()),
                    static_cast<const std::byte*>(from != nullptr ? from->memory.address() : value),
                    from != nullptr ? from->strides : std::array<Index, max_rank>{},
@@ -123,9 +129,11 @@ void require_memory(const ViewState& view) {
   require(view.rank > 0 || view.size == 1, "deep_copy was given a view that has no memory");
 }
 
-/// Makes it safe for the host to touch the view, if it may.
+/// Makes it safe for the host to touch the view, if it may and the work has been queued.
 void settle(const ViewState& view) {
-  if (view.host != nullptr) view.memory.device().finish();
+  if (view.host == nullptr) return;
+  const Device device = view.memory.device();
+  if (!is_recording(device)) device.finish();
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/capture.hpp"
+
 namespace kiln::patterns {
 namespace {
 
@@ -11,24 +13,29 @@ constexpr std::size_t least_bytes = 4096;
 
 }  // namespace
 
+Workspaces::Workspace& Workspaces::of_stream(const std::shared_ptr<detail::StreamState>& stream) {
+  for (Workspace& each : recent_) {
+    if (!each.stream.owner_before(stream) && !stream.owner_before(each.stream)) return each;
+  }
+  std::erase_if(recent_, [](const Workspace& each) { return each.stream.expired(); });
+  if (recent_.size() == most_workspaces) recent_.erase(recent_.begin());
+  return recent_.emplace_back(Workspace{stream});
+}
+
 Workspaces::Workspace& Workspaces::get(const std::shared_ptr<detail::DeviceState>& device,
                                        std::size_t part_bytes, std::size_t result_bytes) {
-  std::shared_ptr<detail::StreamState> stream = device->current_stream();
-  auto found = std::find_if(recent_.begin(), recent_.end(),
-                            [&](const Workspace& each) { return each.stream == stream; });
-  if (found == recent_.end()) {
-    if (recent_.size() == most_workspaces) recent_.erase(recent_.begin());
-    found = recent_.insert(recent_.end(), {std::move(stream)});
-  }
+  const bool is_recorded = detail::recording(*device->hardware) != nullptr;
+  if (is_recorded) recorded_ = {};
+  Workspace& workspace = is_recorded ? recorded_ : of_stream(device->current_stream());
   const auto grow = [&](Memory& memory, std::size_t bytes, MemoryKind kind) {
     if (memory.size_bytes() >= bytes) return;
     memory = detail::Access::device(device).allocate_bytes(
         std::bit_ceil(std::max(bytes, least_bytes)), kind);
   };
-  grow(found->parts, part_bytes, MemoryKind::device);
+  grow(workspace.parts, part_bytes, MemoryKind::device);
   const bool can_pin = device->hardware->driver->kernels_reach_pinned_memory();
-  grow(found->results, result_bytes, can_pin ? MemoryKind::pinned : MemoryKind::device);
-  return *found;
+  grow(workspace.results, result_bytes, can_pin ? MemoryKind::pinned : MemoryKind::device);
+  return workspace;
 }
 
 }  // namespace kiln::patterns

@@ -7,12 +7,13 @@
 namespace kiln::patterns {
 
 /// The memory that one host thread's reductions and scans reuse. Work on one stream runs in order,
-/// so each stream has its own.
+/// so each stream has its own. So has each call in a graph, which any thread may replay on any
+/// stream.
 class Workspaces {
  public:
   struct Workspace {
-    std::shared_ptr<detail::StreamState> stream;
-    Memory parts;    ///< A value for each group.
+    std::weak_ptr<detail::StreamState> stream;  ///< A borrowed queue may go once its handles have.
+    Memory parts;                               ///< A value for each group.
     Memory results;  ///< For those that the host waits for; in its own memory where possible.
   };
 
@@ -21,7 +22,10 @@ class Workspaces {
                  std::size_t result_bytes);
 
  private:
+  Workspace& of_stream(const std::shared_ptr<detail::StreamState>& stream);
+
   std::vector<Workspace> recent_;
+  Workspace recorded_;  // That of the last call in a capture.
 };
 
 }  // namespace kiln::patterns

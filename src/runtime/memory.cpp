@@ -214,6 +214,10 @@ void Memory::copy_from(const Memory& source) const {
   const detail::Hardware& there = *source.allocation_->device->hardware;
   const bool is_local = here.name == there.name;
   if (is_local && address() == source.address()) return;
+  if (!is_local) {
+    detail::refuse_in_capture(here, "copy from another device");
+    detail::refuse_in_capture(there, "copy to another device");
+  }
   if (is_local && !slice_bytes(0, source.size_bytes_).overlaps(source)) {
     detail::submit(*allocation_->device, [self = *this, source](backend::Queue& queue) {
       queue.copy(address_of(self), address_of(source), source.size_bytes_);

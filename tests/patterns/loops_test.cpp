@@ -236,5 +236,35 @@ TEST_P(Loops, OneBodyServesViewsThatOverlapGraphsAndSeveralThreads) {
   EXPECT_EQ(values_of(a), (std::vector{124, 248}));
 }
 
+TEST_P(Loops, ReductionsInGraphsAndOnStreamsHaveTheirOwnMemory) {
+  const int n = is_slow() ? 3000 : 20'000;
+  const auto count_into = [n](const View<long, 0>& result, long step) {
+    parallel_reduce(n, Sum<long>(), KILN_LAMBDA((step), (int, long& sum) { sum += step; }), result);
+  };
+  const View<long, 0> mine(device(), "mine"), theirs(device(), "theirs");
+  const Graph graph = device().capture([&] { count_into(theirs, 1000); });
+  const auto check_often = [&](const View<long, 0>& result, long step, const auto& work) {
+    long total = n * step;
+    for (int round = 0; round < (is_slow() ? 1 : 2000) && total == n * step; ++round) {
+      work();
+      deep_copy(total, result);
+    }
+    EXPECT_EQ(total, n * step);
+  };
+  count_into(mine, 1);
+  std::thread other([&] { check_often(theirs, 1000, [&] { graph.replay(); }); });
+  check_often(mine, 1, [&] { count_into(mine, 1); });
+  other.join();
+
+  // A stream's memory does not outlast it.
+  std::size_t held = 0;
+  for (int round = 0; round < 3; ++round) {
+    device().set_stream(device().create_stream());
+    count_into(mine, 1);
+    if (round == 0) held = device().allocated_bytes();
+  }
+  EXPECT_EQ(device().allocated_bytes(), held);
+}
+
 }  // namespace
 }  // namespace kiln::test

@@ -65,6 +65,21 @@ TEST_P(Views, AViewCanBeCopiedOntoItsOwnTranspose) {
   EXPECT_EQ(buffer.download(), (Numbers{1, 3, 2, 4}));
 }
 
+TEST_P(Views, AGraphRecordsFillsAndCopies) {
+  const Buffer<int> buffer = device().upload(Numbers{1, 2, 3, 4});
+  const auto a = View<int, 2>::wrap(buffer, "a", {2, 2});
+  const View<int, 2> b(device(), "b", Layout::column_major, 2, 2);
+  const Graph graph = device().capture([&] {
+    deep_copy(b, a);
+    deep_copy(a, 7);
+  });
+  EXPECT_EQ(values_of(b), Numbers(4, 0));
+  buffer.write(Numbers{5, 6, 7, 8});
+  graph.replay();
+  EXPECT_EQ(values_of(b), (Numbers{5, 6, 7, 8}));
+  EXPECT_EQ(values_of(a), Numbers(4, 7));
+}
+
 TEST_P(Views, HoldStructsInEightDimensions) {
   struct Pair {
     short tag;

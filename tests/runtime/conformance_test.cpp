@@ -349,6 +349,11 @@ TEST_P(Conformance, AGraphReplaysWhatItRecorded) {
   EXPECT_TRUE(
       fails_with([&] { (void)device().capture([&] { (void)y.download(); }); }, {"capture"}));
   EXPECT_TRUE(fails_with([&] { (void)device().capture([&] { kernel("add")(y); }); }, {"takes 2"}));
+  const auto elsewhere = Device(device().name() == "cpu" ? "serial" : "cpu").allocate<int>(2);
+  EXPECT_TRUE(
+      fails_with([&] { (void)device().capture([&] { elsewhere.copy_from(y); }); }, {"capture"}));
+  EXPECT_TRUE(
+      fails_with([&] { (void)device().capture([&] { y.copy_from(elsewhere); }); }, {"capture"}));
   inner.replay();
   EXPECT_EQ(y.download()[0], 4);
 }
