@@ -72,8 +72,11 @@ concept Integer = std::is_integral_v<T>;
 
 /// All that a view is. It never changes, and copies of the view share it.
 struct ViewState {
-  Memory memory;              ///< From the first entry to the last.
-  std::byte* host = nullptr;  ///< The first entry, if the host may touch it.
+  Memory memory;  ///< From the first entry to the last.
+  /// Where its allocation keeps its address, which a pool may change. Null unless the host may
+  /// touch it.
+  std::byte* const* host = nullptr;
+  std::ptrdiff_t host_offset = 0;  ///< The bytes from that address to the first entry.
   const TypeInfo* type = nullptr;
   int rank = 0;
   int unit_dimension = -1;  ///< The one whose stride is 1, if there is one.
@@ -188,7 +191,7 @@ class View {
       is_valid = is_valid && at[i] >= 0 && at[i] < state_->extents[i];
     }
     if (!is_valid) detail::refuse_access(*state_, at);
-    return reinterpret_cast<T*>(state_->host)[offset(indices...)];
+    return reinterpret_cast<T*>(*state_->host + state_->host_offset)[offset(indices...)];
   }
 
   /// How many entries lie between `data()` and this one.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kiln/team.hpp"
+#include "runtime/state.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -62,9 +63,13 @@ std::size_t span_bytes(const ViewState& view) {
 
 /// Gives the view the start of `memory`, and works out the rest of its state.
 SharedView finish(ViewState view, const Memory& memory) {
+  const std::size_t bytes = span_bytes(view);
   if (!view.is_scratch) {
-    view.memory = memory.slice_bytes(0, span_bytes(view)).with_element_type(view.type->scalar);
-    if (memory.is_host_accessible()) view.host = static_cast<std::byte*>(view.memory.address());
+    view.memory = memory.slice_bytes(0, bytes).with_element_type(view.type->scalar);
+    if (!view.memory.empty() && memory.is_host_accessible()) {
+      view.host = &detail::Access::allocation(memory)->address;
+      view.host_offset = static_cast<std::byte*>(memory.address()) - *view.host;
+    }
   }
   view.is_wide = span_of(view) > INT32_MAX;
   view.unit_dimension = -1;

@@ -60,6 +60,14 @@ struct PoolState {
     for (const auto& [offset, piece] : pieces) piece.allocation->address = start() + offset;
   }
 
+  void resize(std::size_t bytes) {
+    const std::size_t reserved = packed_bytes(alignment);
+    require(bytes >= reserved, "cannot resize a pool to {} bytes: {} are reserved", bytes,
+            reserved);
+    const std::size_t padded = round_up(bytes_of_entries(bytes, 1), alignment);
+    if (padded != block.size_bytes()) move_to_block(padded, alignment);
+  }
+
   Device device;
   MemoryKind kind;
   std::mutex mutex;
@@ -124,14 +132,13 @@ std::size_t MemoryPool::reservation_count() const {
 
 void MemoryPool::resize(std::size_t bytes) const {
   const std::lock_guard lock(state_->mutex);
-  const std::size_t reserved = state_->packed_bytes(state_->alignment);
-  require(bytes >= reserved, "cannot resize a pool to {} bytes: {} are reserved", bytes, reserved);
-  const std::size_t padded =
-      detail::PoolState::round_up(detail::bytes_of_entries(bytes, 1), state_->alignment);
-  if (padded != state_->block.size_bytes()) state_->move_to_block(padded, state_->alignment);
+  state_->resize(bytes);
 }
 
-void MemoryPool::shrink_to_fit() const { resize(reserved_bytes()); }
+void MemoryPool::shrink_to_fit() const {
+  const std::lock_guard lock(state_->mutex);
+  state_->resize(state_->packed_bytes(state_->alignment));
+}
 
 std::size_t MemoryPool::alignment() const {
   const std::lock_guard lock(state_->mutex);

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "kiln/memory_pool.hpp"
 #include "patterns/common.hpp"
 
 namespace kiln::test {
@@ -116,6 +117,16 @@ TEST(HostViews, BadShapesAndIndicesAreNamed) {
   EXPECT_TRUE(fails_with([&] { View<int, 2>(host, "d", 1L << 40, 1L << 40); }, {"'d'", "larger"}));
   EXPECT_TRUE(fails_with([&] { (void)View<int>::wrap(a.memory(), "e", {7}); }, {"'e'", "has 24"}));
   EXPECT_TRUE(fails_with([&] { View<int, 0>()() = 1; }, {"never given memory"}));
+}
+
+TEST(HostViews, FollowAPoolThatGrows) {
+  const MemoryPool pool(host_device());
+  const Buffer<int> piece = pool.reserve<int>(3);
+  piece.write(Numbers{1, 2, 3});
+  const auto tail = subview(View<int>::wrap(piece, "piece", {3}), std::pair(1, 3));
+  pool.resize(4096);
+  tail(1) += 10;
+  EXPECT_EQ(piece.download(), (Numbers{1, 2, 13}));
 }
 
 TEST(HostViews, OffsetsHave64Bits) {
