@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdint>
 #include <limits>
 
 #include "kiln/buffer.hpp"
@@ -38,6 +39,11 @@ void copy_through_host(const Memory& destination, const Memory& source) {
     source.slice_bytes(first, block.size()).read_bytes(block);
     destination.slice_bytes(first, block.size()).write_bytes(block);
   }
+}
+
+void check_wrapped(const void* address, std::size_t bytes) {
+  require(bytes <= PTRDIFF_MAX, "cannot wrap {} bytes; is the count negative?", bytes);
+  require(address != nullptr || bytes == 0, "cannot wrap {} bytes at a null address", bytes);
 }
 
 void count_allocation(detail::DeviceState& device, std::size_t bytes) {
@@ -92,7 +98,7 @@ Memory Device::allocate_bytes(std::size_t count, MemoryKind kind) const {
 }
 
 Memory Device::wrap_bytes(void* address, std::size_t count, MemoryKind kind) const {
-  require(address != nullptr || count == 0, "cannot wrap {} bytes at a null address", count);
+  check_wrapped(address, count);
   return Access::memory(
       std::make_shared<Allocation>(Allocation{state_, static_cast<std::byte*>(address), kind}),
       count);
@@ -100,7 +106,7 @@ Memory Device::wrap_bytes(void* address, std::size_t count, MemoryKind kind) con
 
 Memory wrap_owned(const Device& device, void* address, std::size_t bytes,
                   std::shared_ptr<const void> owner) {
-  require(address != nullptr || bytes == 0, "cannot wrap {} bytes at a null address", bytes);
+  check_wrapped(address, bytes);
   auto release = [owner = std::move(owner)](Allocation* allocation) mutable {
     const std::unique_ptr<Allocation> released(allocation);
     try {

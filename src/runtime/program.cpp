@@ -244,9 +244,10 @@ Binary compile(const Source& source, const BuildOptions& options, std::string_vi
   const std::size_t colon = target.find(':');
   const std::string_view architecture =
       colon == std::string_view::npos ? "" : target.substr(colon + 1);
-  if (architecture.empty() || parse_count(architecture)) {
-    return Device(target).compile(source, options);
-  }
+  // After a device's colon stand "1", "1.0" or "1@0/2"; Intel numbers architectures as "12.60.7".
+  const bool is_index = architecture.find_first_not_of("0123456789.@/") == std::string_view::npos &&
+                        std::ranges::count(architecture, '.') < 2;
+  if (is_index) return Device(target).compile(source, options);
   const backend::Backend& backend = backend::find(target.substr(0, colon));
   require(backend.cross_compiler != nullptr, "'{}' compiles only for a device that is present",
           backend.name);

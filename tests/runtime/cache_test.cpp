@@ -91,6 +91,7 @@ TEST_P(Cache, CompilesOnceAndRebuildsWhatIsDamaged) {
 TEST_F(HostCache, ABinaryForOtherHardwareIsRebuiltAndADamagedOneRefused) {
   std::string bytes = compile({"difference.okl", difference}, operands(5, 2), "cpu").bytes;
   EXPECT_EQ(run(Device("serial").load(bytes, "k")), 3);
+  EXPECT_EQ(compile({"difference.okl", difference}, operands(5, 2), "cpu:0.0").bytes, bytes);
   bytes[bytes.size() / 2] ^= 1;
   for (const std::string& damaged : {bytes, bytes.substr(0, 10), std::string()}) {
     EXPECT_TRUE(fails_with([&] { (void)Device("cpu").load(damaged, "k"); }, {"damaged"}));

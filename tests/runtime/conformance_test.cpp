@@ -156,6 +156,7 @@ TEST_P(Conformance, WrappedMemoryIsBorrowed) {
   kernel("add")(10, device().wrap(owner.data() + 1, 2));
   kernel("add")(20, Argument::from_address(owner.data() + 3));
   EXPECT_EQ(owner.download(), (std::vector{0, 11, 2, 23}));
+  EXPECT_TRUE(fails_with([&] { (void)device().wrap(owner.data(), -1); }, {"negative"}));
 }
 
 TEST_P(Conformance, APoolWithHolesKeepsItsPiecesApart) {
