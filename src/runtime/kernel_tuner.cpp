@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kiln/tuner.hpp"
+#include "runtime/source.hpp"
 #include "support/fail.hpp"
 #include "support/record.hpp"
 
@@ -46,10 +47,19 @@ std::vector<Variant> variants_of(const TunableKernel& kernel) {
   return variants;
 }
 
-std::string key_of(const TunableKernel& kernel) {
+BuildOptions options_of(const TunableKernel& kernel, const Variant& variant) {
+  BuildOptions options = kernel.options;
+  for (const auto& [macro, value] : variant.defines) options.defines[macro] = value;
+  options.flags.insert(options.flags.end(), variant.flags.begin(), variant.flags.end());
+  return options;
+}
+
+/// A winner was checked against the default, so it lasts only while what that includes stays too.
+std::string key_of(const TunableKernel& kernel, const Variant& usual) {
   RecordWriter record;
-  record.text(kernel.source.text).texts(kernel.options.flags).texts(kernel.options.include_paths);
-  record.texts(kernel.optional_flags);
+  record.text(kernel.source.text).texts(kernel.optional_flags);
+  record.text(detail::expand(kernel.source, options_of(kernel, usual)).fingerprint);
+  detail::write_options(record, kernel.options);
   for (const auto& [macro, value] : kernel.options.defines) record.text(macro).text(value.text());
   for (const auto& [name, text] : kernel.options.headers) record.text(name).text(text);
   for (const auto& [macro, values] : kernel.choices) {
@@ -63,11 +73,8 @@ std::string key_of(const TunableKernel& kernel) {
 Kernel build_variant(const Device& device, const TunableKernel& kernel,
                      const std::vector<Variant>& variants, std::string_view setting) {
   const auto found = std::ranges::find(variants, setting, &Variant::setting);
-  BuildOptions options = kernel.options;
   const Variant& variant = found == variants.end() ? variants.front() : *found;
-  for (const auto& [macro, value] : variant.defines) options.defines[macro] = value;
-  options.flags.insert(options.flags.end(), variant.flags.begin(), variant.flags.end());
-  return device.build(kernel.source, kernel.name, options);
+  return device.build(kernel.source, kernel.name, options_of(kernel, variant));
 }
 
 /// The contents of some buffers at one time.
@@ -97,7 +104,9 @@ class Snapshot {
 }  // namespace
 
 Kernel Tuner::build(const TunableKernel& kernel) const {
-  return build_variant(device_, kernel, variants_of(kernel), recall(key_of(kernel)).value_or(""));
+  const std::vector<Variant> variants = variants_of(kernel);
+  const std::string winner = recall(key_of(kernel, variants.front())).value_or("");
+  return build_variant(device_, kernel, variants, winner);
 }
 
 TuningReport Tuner::tune(const TunableKernel& kernel,
@@ -111,7 +120,7 @@ TuningReport Tuner::tune(const TunableKernel& kernel,
 
   const Snapshot before(device_, outputs);
   std::optional<Snapshot> expected;
-  return search(key_of(kernel), settings, [&](const std::string& setting) {
+  return search(key_of(kernel, variants.front()), settings, [&](const std::string& setting) {
     const Kernel variant = build_variant(device_, kernel, variants, setting);
     try {
       launch(variant);

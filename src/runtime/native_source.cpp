@@ -39,10 +39,20 @@ std::string line_directive(std::size_t line, std::string_view file) {
   return fmt::format("#line {} \"{}\"\n", line, name);
 }
 
+/// `folders`, and then those that `-I` names among the flags.
+std::vector<std::string> with_flagged_folders(std::vector<std::string> folders,
+                                              const std::vector<std::string>& flags) {
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (!flags[i].starts_with("-I")) continue;
+    folders.push_back(flags[i] == "-I" && i + 1 < flags.size() ? flags[i + 1] : flags[i].substr(2));
+  }
+  return folders;
+}
+
 class NativeExpander {
  public:
   NativeExpander(const BuildOptions& options, const std::vector<std::string>& folders)
-      : options_(options), folders_(folders) {}
+      : options_(options), folders_(with_flagged_folders(folders, options.flags)) {}
 
   /// Appends `text`, with each header held in memory in the place of its `#include`.
   void append(std::string_view name, std::string_view text) {
@@ -96,7 +106,7 @@ class NativeExpander {
   }
 
   const BuildOptions& options_;
-  const std::vector<std::string>& folders_;
+  std::vector<std::string> folders_;
   std::string output_;
   RecordWriter contents_;
   std::set<std::string> noted_;

@@ -29,24 +29,6 @@ Builder builder_of(const detail::Hardware& hardware) {
   return {*hardware.compiler, hardware.info.is_gpu ? hardware.info.compute_units : 0};
 }
 
-/// Writes the options that still matter once a source is expanded.
-void write_options(RecordWriter& writer, const BuildOptions& options) {
-  writer.number(static_cast<std::uint64_t>(options.language)).text(options.compiler);
-  writer.texts(options.flags).texts(options.disabled_passes);
-  writer.number(options.implicit_barriers).number(options.restrict_pointers);
-}
-
-BuildOptions read_options(RecordReader& reader) {
-  BuildOptions options;
-  options.language = static_cast<Language>(reader.number());
-  options.compiler = reader.text();
-  options.flags = reader.texts();
-  options.disabled_passes = reader.texts();
-  options.implicit_barriers = reader.number() != 0;
-  options.restrict_pointers = reader.number() != 0;
-  return options;
-}
-
 /// Leaves out `#line`, so that a cache stays good when its sources move.
 std::string without_places(std::string_view text) {
   std::string kept;
@@ -135,7 +117,7 @@ Binary compile_to_binary(const Source& source, const BuildOptions& options,
   RecordWriter writer;
   writer.text(binary_magic).number(binary_version);
   writer.text(source.name).text(detail::self_contained_text(expanded));
-  write_options(writer, options);
+  detail::write_options(writer, options);
   writer.texts(options.include_paths).text(compiled.key);
   detail::write_code(writer, compiled.code);
 
@@ -158,7 +140,7 @@ Compiled open_binary(std::string_view bytes, const Builder& builder) {
           version, binary_version);
   const std::string name(reader->text());
   const Source source(name, reader->text());
-  BuildOptions options = read_options(*reader);
+  BuildOptions options = detail::read_options(*reader);
   options.include_paths = reader->texts();
 
   const ExpandedSource expanded = detail::expand(source, options);
@@ -222,7 +204,7 @@ Kernel Device::build(const Source& source, std::string_view kernel,
   RecordWriter key;
   key.text(source.name).text(source.text).text(expanded.fingerprint);
   key.texts(compiler.flags(options.language)).text(compiler.locate(options.compiler));
-  write_options(key, options);
+  detail::write_options(key, options);
   auto program = state_->programs->find_or_load(state_->hardware, key.hash(), [&] {
     return compile_expanded(expanded, options, builder_of(*state_->hardware));
   });

@@ -105,6 +105,23 @@ std::string detail::self_contained_text(const ExpandedSource& source) {
   return source.tokens.tokens.empty() ? source.native_text : okl::spell(source.tokens.tokens);
 }
 
+void detail::write_options(RecordWriter& writer, const BuildOptions& options) {
+  writer.number(static_cast<std::uint64_t>(options.language)).text(options.compiler);
+  writer.texts(options.flags).texts(options.disabled_passes);
+  writer.number(options.implicit_barriers).number(options.restrict_pointers);
+}
+
+BuildOptions detail::read_options(RecordReader& reader) {
+  BuildOptions options;
+  options.language = static_cast<Language>(reader.number());
+  options.compiler = reader.text();
+  options.flags = reader.texts();
+  options.disabled_passes = reader.texts();
+  options.implicit_barriers = reader.number() != 0;
+  options.restrict_pointers = reader.number() != 0;
+  return options;
+}
+
 okl::Translation detail::translate_for(const backend::Target& target, const ExpandedSource& source,
                                        const BuildOptions& options, int gpu_compute_units) {
   okl::TranslateOptions settings = translate_options(options);

@@ -7,6 +7,7 @@
 #include "okl/preprocessor.hpp"
 #include "okl/translate.hpp"
 #include "runtime/backend.hpp"
+#include "support/record.hpp"
 
 namespace kiln::detail {
 
@@ -24,6 +25,10 @@ struct ExpandedSource {
 
 /// Text that expands to the same program with no defines or include paths.
 [[nodiscard]] std::string self_contained_text(const ExpandedSource& source);
+
+/// The options that still matter once a source is expanded.
+void write_options(RecordWriter& writer, const BuildOptions& options);
+[[nodiscard]] BuildOptions read_options(RecordReader& reader);
 
 /// `gpu_compute_units` is 0 where there is no GPU at hand.
 [[nodiscard]] okl::Translation translate_for(const backend::Target& target,

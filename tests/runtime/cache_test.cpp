@@ -10,6 +10,7 @@
 #include "common/devices.hpp"
 #include "common/errors.hpp"
 #include "common/scratch.hpp"
+#include "kiln/tuner.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
@@ -132,9 +133,36 @@ TEST_F(HostCache, ANativeSourceSeesAChangedHeaderAndKeepsItsOptimisation) {
     scratch_.write("include/deeper/inner.h", "#define VALUE " + std::to_string(value));
     EXPECT_EQ(run(device.build(source, "k", options)), value + 1);
   }
+  const BuildOptions by_flag{.flags = {"-I" + options.include_paths[0]},
+                             .language = Language::native_c};
+  for (const int value : {30, 40}) {
+    scratch_.write("include/deeper/inner.h", "#define VALUE " + std::to_string(value));
+    EXPECT_EQ(run(device.build(source, "k", by_flag)), value + 1);
+  }
   const Source wrong("wrong.c", "\nvoid k(double* o) { *o = missing; }");
   EXPECT_TRUE(
       fails_with([&] { (void)device.build(wrong, "k", options); }, {"wrong.c:2", "missing"}));
+}
+
+TEST_F(HostCache, AChangedHeaderOrOptionDropsATunedWinner) {
+  const Device device("serial");
+  const Tuner tuner(device);
+  scratch_.write("a.h", "#define A 10");
+  TunableKernel kernel{
+      Source::from_file(scratch_.write("k.okl", "#include \"a.h\"\n" + std::string(difference))),
+      "k",
+      {{"B", {1, 2}}}};
+  const auto out = device.upload(std::vector{0.0});
+  tuner.tune(kernel, [&](const Kernel& variant) { variant(out); }, {out});
+  // A winner that its result gives away.
+  tuner.search(tuner.winners().begin()->first, std::vector<std::string>{"B=2"},
+               [](const std::string&) { return 1.0; });
+  EXPECT_EQ(run(tuner.build(kernel)), 8);
+  kernel.options.implicit_barriers = false;
+  EXPECT_EQ(run(tuner.build(kernel)), 9);
+  kernel.options = {};
+  scratch_.write("a.h", "#define A 20");
+  EXPECT_EQ(run(tuner.build(kernel)), 19);
 }
 
 TEST_F(HostCache, DefinesAreExact) {
