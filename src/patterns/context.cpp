@@ -187,7 +187,7 @@ std::string Context::instantiate(Tokens tokens) {
 /// A template's argument that is a number, or names one.
 std::string Context::constant(Tokens value) {
   const Token& word = token_at(value, 0);
-  if (value.size() == 1 && is_template_argument(word.text))
+  if (value.size() == 1 && !word.is_qualified && is_template_argument(word.text))
     return std::to_string(arguments_.at(word.text).value);
   if (value.size() == 1 && word.is_any({"true", "false"})) return word.is("true") ? "1" : "0";
   if (const auto found = find(word); value.size() == 1 && !found.empty() && found[0] != current_) {
@@ -234,7 +234,8 @@ std::string Context::type_of(Tokens type) {
 }
 
 std::string Context::named_type(const Token& name, Tokens whole) {
-  if (is_template_argument(name.text)) return type_of(*arguments_.at(name.text).type);
+  if (!name.is_qualified && is_template_argument(name.text))
+    return type_of(*arguments_.at(name.text).type);
   if (defined_.contains(name.text)) return name.text;
   if (name.scope != "std" && name.scope != "kiln" && need(name)) {
     const Tokens text = find(name)[0]->tokens;

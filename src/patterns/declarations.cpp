@@ -149,7 +149,7 @@ Declared patterns::instance_of(const Declared& pattern, const std::string& name,
   for (const Token& token : pattern.tokens) {
     const auto found = replacements.find(token.text);
     const bool is_member = !instance.tokens.empty() && instance.tokens.back().is_any({".", "->"});
-    if (found == replacements.end() || is_member) {
+    if (found == replacements.end() || is_member || token.is_qualified) {
       instance.tokens.push_back(token);
       if (token.is(pattern.names[0]) && !std::exchange(is_named, true))
         instance.tokens.back().text = name;

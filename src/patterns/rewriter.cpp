@@ -152,7 +152,11 @@ std::string Rewriter::name(Tokens tokens, std::size_t& at) {
   }
   if (word.is("printf")) context_.resists_simd = true;
   if (word.scope == "std" || word.scope == "std::numbers") return standard_name(tokens, at);
-  if (word.scope.empty()) {
+  // Declarations lose their namespaces, so `::` keeps a local name from hiding one.
+  const bool needs_colons =
+      word.is_qualified && !token_at(tokens, at - 1).is_any({"::", "struct", "union", "enum"});
+  const std::string prefix = needs_colons ? " ::" : "";
+  if (!word.is_qualified) {
     if (const auto view = views_.find(word.text); view != views_.end()) {
       return view_use(view->second, tokens, at);
     }
@@ -166,7 +170,7 @@ std::string Rewriter::name(Tokens tokens, std::size_t& at) {
     at = after_brackets(tokens, at + 1);
     return instance;
   }
-  if (word.scope != "kiln" && context_.need(word, next.is("("))) return tokens[at++].text;
+  if (word.scope != "kiln" && context_.need(word, next.is("("))) return prefix + tokens[at++].text;
   if (word.scope.empty() || word.scope == "kiln") {
     if (is_atomic(word) && next.is("(")) {
       context_.uses_atomics = true;
@@ -189,13 +193,13 @@ std::string Rewriter::name(Tokens tokens, std::size_t& at) {
                      is_nested ? word.scope.substr(0, colons) : ""};
     for (const std::string& enumerator : {type.text + "_" + word.text, word.text}) {
       if (context_.need(type, false) && context_.need({enumerator, type.scope}, false))
-        return ++at, enumerator;
+        return ++at, prefix + enumerator;
     }
     refuse(
         fmt::format("a kernel does not have '{}'; declare it with KILN_DECLARE", spell({&word, 1})),
         tokens, at);
   }
-  return tokens[at++].text;
+  return prefix + tokens[at++].text;
 }
 
 std::string Rewriter::view_use(const ViewName& view, Tokens tokens, std::size_t& at) {
@@ -272,7 +276,7 @@ std::string Rewriter::standard_name(Tokens tokens, std::size_t& at) {
           fmt::format("{}({})({})", arguments.empty() ? "" : ", ", type, rewrite(argument));
     }
     at = after_brackets(tokens, end);
-    return fmt::format("{}({})", word.text, arguments);
+    return fmt::format("std::{}({})", word.text, arguments);
   }
   refuse(fmt::format("a kernel does not have '{}'", spell({&word, 1})), tokens, at);
 }

@@ -43,6 +43,7 @@ std::vector<Token> tokenize(std::string_view text) {
       Token& name = tokens.back();
       name.scope += (name.scope.empty() ? "" : "::") + name.text;
       name.text = read.text;
+      name.is_qualified = true;
       is_qualified = false;
     } else if (read.is("::") && (tokens.empty() || !tokens.back().is(">"))) {
       is_qualified = true;

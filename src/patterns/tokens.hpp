@@ -15,6 +15,7 @@ struct Token {
   std::string scope;  ///< The namespaces that stood before a name: "std", "kiln", "a::b".
   bool is_name = false;
   bool follows_space = false;
+  bool is_qualified = false;  ///< Whether it has a scope, or `::` alone stood before it.
 
   [[nodiscard]] bool is(std::string_view spelling) const { return text == spelling; }
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> spellings) const;

@@ -145,6 +145,28 @@ TEST_P(Okl, StatementsAndTypesAreCs) {
   expect_reals("helpers", {12, 4.5, 2, 72, 1.5});
 }
 
+TEST_P(Okl, NamesAndOverloadsAreFoundAsInCpp) {
+  const Source source("names.okl", R"(
+    const int n = 1;
+    typedef float real;
+    double sqrt(double x) { return x < 0 ? -1 : std::sqrt(x); }
+    int width(long x) { return 64; }
+    int width(int x) { return 32; }
+    @kernel void names(double* out) {
+      for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) {
+        typedef double real;
+        const int n = 20, min = 3;
+        out[0] = n + ::n;
+        out[1] = 10 * sizeof(real) + sizeof(::real);
+        out[2] = std::min(min, n) + sqrt(16.0) + sqrt(-4.0);
+        out[3] = width((short)i) + (std::size_t(i) + 1);
+      }
+    })");
+  const auto output = device().upload(Reals(4));
+  device().build(source, "names")(output);
+  EXPECT_EQ(output.download(), (Reals{21, 84, 6, 33}));
+}
+
 TEST_P(Okl, MathsAndVectorsAreBuiltIn) {
   expect_reals("maths", {6.5625, 5.25, 3, 9, 0});
   expect_reals("vectors", {-3, 4, -7, -9, 8, 6, 6, 7, 8, 9});

@@ -76,6 +76,7 @@ TEST(Errors, NameTheCauseAndThePlace) {
       {in_lane("y[0] = sqrt(1, 2);"), "'sqrt' takes 1"},
       {in_lane("@global int g;"), "unknown attribute '@global'"},
       {in_lane("y[0] = 1"), "expected ';'"},
+      {in_lane("_Pragma(\"pack(1)\") struct S { char c; int i; };"), "packed"},
       {"for (int i = 0; i < n; ++i; @collapse(2)) for (int j = 0; j < i; ++j) {}",
        "cannot depend on 'i'"},
   };

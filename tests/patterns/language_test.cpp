@@ -32,6 +32,10 @@ KILN_DECLARE(
 )
 }  // namespace physics
 
+namespace coarse {
+KILN_DECLARE(inline double floor(double x) { return 10 * std::floor(x / 10); })
+}  // namespace coarse
+
 #pragma pack(push, 1)
 KILN_DECLARE(struct Packed { char tag; double value; };)
 #pragma pack(pop)
@@ -89,6 +93,20 @@ TEST_P(Bodies, UseDeclaredTemplates) {
     if constexpr (physics::axes > 2) sum += (nested.at[1].at[0] >> 1) + 1000 * physics::parity(7);
   });
   EXPECT_EQ(parallel_reduce(1, Sum<double>(), body), 1.5 + 150 + 25 + 1000);
+}
+
+TEST_P(Bodies, TellQualifiedNamesFromLocalOnes) {
+  const int axes = 100;
+  const auto body = KILN_LAMBDA((axes), (int, double& sum) {
+    using real = double;
+    const int heavy = 20;
+    real max = 2;
+    max = std::max(max, 4.0) + std::max<double>(max, 5);
+    const physics::real rounded = 16'777'217.0;
+    sum += axes * physics::axes + heavy * physics::Kind::heavy + max + (rounded - 16'777'216.0);
+    sum += 1000 * (coarse::floor(27.5) + std::floor(1.5)) + (std::size_t(2) > ::physics::axes);
+  });
+  EXPECT_EQ(parallel_reduce(device(), 1, Sum<double>(), body), 300 + 20 + 9 + 21'000);
 }
 
 double host_only(double x) { return x; }

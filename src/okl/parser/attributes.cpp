@@ -225,9 +225,10 @@ Stmt* Parser::barrier(const Attribute& attribute) {
 }
 
 /// Keeps requests to unroll or vectorise the next loop. Other pragmas are one vendor's, and
-/// dropped.
+/// dropped, unless that would move a struct's members.
 void Parser::pragma(LoopInfo& next_loop) {
   next();
+  if (peek().is("pack")) program_.fail(peek().place, "OKL has no packed structs");
   accept("GCC");
   if (accept("nounroll")) {
     next_loop.unroll = 1;

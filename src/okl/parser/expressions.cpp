@@ -30,8 +30,9 @@ int mismatch(const Type* argument, const Type* parameter) {
   }
   if (same_type(argument, parameter)) return 0;
   if (!argument->is_scalar() || !parameter->is_scalar()) return unusable;
-  if (is_floating(argument->scalar) != is_floating(parameter->scalar)) return 3;
-  return parameter->scalar > argument->scalar ? 1 : 2;
+  if (is_floating(argument->scalar) != is_floating(parameter->scalar)) return 6;
+  if (parameter->scalar < argument->scalar) return 4;
+  return parameter->scalar == ScalarKind::int32 ? 1 : 2;  // A promotion beats a conversion.
 }
 
 Function* best_overload(const std::vector<Function*>& candidates, const Exprs& arguments) {
@@ -108,7 +109,10 @@ const Expr* Parser::unary() {
       return build.unary(op, unary());
     }
     // In `(double(i) + 1)` the type starts a value.
-    const bool constructs = peek(2).is("{") || (peek(2).is("(") && !peek(3).is("*"));
+    std::size_t type = 1;
+    qualifier_at(type);
+    const bool constructs =
+        peek(type + 1).is("{") || (peek(type + 1).is("(") && !peek(type + 2).is("*"));
     if (peek().is("(") && at_type(1) && !constructs) return cast();
   }
   if (peek().is("sizeof") || peek().is("alignof") || peek().is("_Alignof")) return size_query();
@@ -203,11 +207,11 @@ const Expr* Parser::primary() {
 }
 
 const Expr* Parser::identifier() {
-  skip_namespace();
+  const Qualifier qualifier = read_qualifier();
   if (!at_name()) unexpected("a value");
   const Token& word = next();
   Builder build = at(word.place);
-  const Symbol* symbol = find(word.text);
+  const Symbol* symbol = find(word.text, qualifier);
   if (symbol != nullptr && symbol->variable != nullptr) {
     const bool indexes = peek().is("(") && !symbol->extents.empty();
     return indexes ? dim_access(word, *symbol) : build.use(symbol->variable);

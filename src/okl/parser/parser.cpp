@@ -91,14 +91,27 @@ void Parser::skip_brackets() {
   } while (open > 0);
 }
 
-/// What `std::` and `occa::` hold is built in.
-void Parser::skip_namespace() {
-  if ((peek().is("std") || peek().is("occa")) && peek(1).is("::")) next();
-  accept("::");
+/// Moves `ahead` past the qualifier, if one starts there.
+Parser::Qualifier Parser::qualifier_at(std::size_t& ahead) const {
+  const bool is_standard = peek(ahead).is("std");
+  if ((is_standard || peek(ahead).is("occa")) && peek(ahead + 1).is("::")) ++ahead;
+  if (!peek(ahead).is("::")) return Qualifier::none;
+  ++ahead;
+  return is_standard ? Qualifier::standard : Qualifier::file;
 }
 
-Parser::Symbol* Parser::find(std::string_view name) {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+Parser::Qualifier Parser::read_qualifier() {
+  std::size_t length = 0;
+  const Qualifier qualifier = qualifier_at(length);
+  position_ += length;
+  return qualifier;
+}
+
+/// What `std::` holds is built in, whatever the source declares.
+Parser::Symbol* Parser::find(std::string_view name, Qualifier qualifier) {
+  if (qualifier == Qualifier::standard) return nullptr;
+  const auto innermost = qualifier == Qualifier::file ? scopes_.rend() - 1 : scopes_.rbegin();
+  for (auto scope = innermost; scope != scopes_.rend(); ++scope) {
     if (const auto found = scope->names.find(name); found != scope->names.end()) {
       return &found->second;
     }

@@ -67,6 +67,9 @@ class Parser {
     std::unordered_map<std::string_view, Record*> tags;
   };
 
+  /// What stands before a name: nothing, `::` or `occa::`, or `std::`.
+  enum class Qualifier : std::uint8_t { none, file, standard };
+
   /// Counts one level of nesting for as long as it lives.
   class Nested {
    public:
@@ -88,15 +91,16 @@ class Parser {
   [[nodiscard]] bool at_name() const;
   const Token& name();
   void skip_brackets();
-  void skip_namespace();
+  Qualifier qualifier_at(std::size_t& ahead) const;
+  Qualifier read_qualifier();
   [[nodiscard]] Builder at(Place place) const { return {program_, place}; }
   [[nodiscard]] Builder here() const { return at(peek().place); }
-  [[nodiscard]] Symbol* find(std::string_view name);
+  [[nodiscard]] Symbol* find(std::string_view name, Qualifier qualifier = Qualifier::none);
   Symbol& bind(std::string_view name, Place place);
 
   // types.cpp
   [[nodiscard]] bool at_type(std::size_t ahead = 0);
-  [[nodiscard]] const Type* named_type(std::string_view name);
+  [[nodiscard]] const Type* named_type(std::string_view name, Qualifier qualifier);
   Specifiers specifiers(Attributes attributes = {});
   bool vendor_attribute(std::size_t& alignment);
   const Type* qualified(const Type* type, bool is_const, bool is_volatile);

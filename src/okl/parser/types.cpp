@@ -72,16 +72,16 @@ class BasicType {
 
 }  // namespace
 
-const Type* Parser::named_type(std::string_view name) {
-  const Symbol* symbol = find(name);
+const Type* Parser::named_type(std::string_view name, Qualifier qualifier) {
+  const Symbol* symbol = find(name, qualifier);
   return symbol != nullptr ? symbol->type : builtin_type(name);
 }
 
 bool Parser::at_type(std::size_t ahead) {
-  if (peek(ahead + 1).is("::") && is_one_of(peek(ahead).text, {"std", "occa"})) ahead += 2;
+  const Qualifier qualifier = qualifier_at(ahead);
   const std::string_view word = peek(ahead).text;
   if (peek(ahead).kind != TokenKind::identifier) return false;
-  if (const Symbol* symbol = find(word)) return symbol->type != nullptr;
+  if (const Symbol* symbol = find(word, qualifier)) return symbol->type != nullptr;
   return BasicType::has_word(word) || is_inline(word) || is_ignored_specifier(word) ||
          is_one_of(word,
                    {"const", "volatile", "struct", "union", "enum", "typedef", "static", "auto",
@@ -98,7 +98,7 @@ Parser::Specifiers Parser::specifiers(Attributes leading) {
     attributes(result.attributes);
     if (vendor_attribute(result.alignment)) continue;
     const bool has_type = result.type != nullptr || !basic.is_empty() || result.is_auto;
-    if (!has_type) skip_namespace();
+    const Qualifier qualifier = has_type ? Qualifier::none : read_qualifier();
     const std::string_view word = peek().text;
     if (!has_type && is_one_of(word, {"struct", "union", "enum"})) {
       result.type = word == "enum" ? enum_specifier() : record_specifier();
@@ -118,9 +118,9 @@ Parser::Specifiers Parser::specifiers(Attributes leading) {
       result.is_inline = true;
     } else if (result.type == nullptr && BasicType::has_word(word)) {
       basic.add(word);
-    } else if (const Type* named = has_type ? nullptr : named_type(word)) {
+    } else if (const Type* named = has_type ? nullptr : named_type(word, qualifier)) {
       result.type = named;
-      if (const Symbol* symbol = find(word)) {
+      if (const Symbol* symbol = find(word, qualifier)) {
         result.attributes.insert(result.attributes.end(), symbol->attributes.begin(),
                                  symbol->attributes.end());
       }
