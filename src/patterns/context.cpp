@@ -239,7 +239,7 @@ std::string Context::named_type(const Token& name, Tokens whole) {
   if (defined_.contains(name.text)) return name.text;
   if (name.scope != "std" && name.scope != "kiln" && need(name)) {
     const Tokens text = find(name)[0]->tokens;
-    if (holds_any(text, {"enum"})) return "int";
+    if (holds_any(text.first(find_outside(text, "{")), {"enum"})) return "int";
     if (!text[0].is_any({"using", "typedef"}) || holds_any(text, {"{", "[", "*", "struct"})) {
       return name.text;
     }

@@ -13,6 +13,7 @@ KILN_DECLARE(
   enum Kind { light, heavy };
   enum class Phase { p, q = 3, r };
   struct Particle { real velocity[axes]; Kind kind; };
+  struct Tagged { enum Kind kind; double weight; };
   inline real mass(const Particle& p) { return p.kind == heavy ? 4 : 1; }
   inline real energy(const Particle& p) {
     real sum = 0;
@@ -68,6 +69,13 @@ TEST_P(Bodies, ShareDeclarationsWithTheHost) {
       }));
   EXPECT_EQ(physics::energy(extra), 2);
   EXPECT_DOUBLE_EQ(total, 18 + 12.5 + 2 * (4 + 41 / 4.0 - 4));
+}
+
+TEST_P(Bodies, CopyStructsThatNameAnEnum) {
+  const auto tagged =
+      view_of(std::vector<physics::Tagged>{{physics::heavy, 2.5}, {physics::light, 0}});
+  parallel_for(1, KILN_LAMBDA((tagged), (int i) { tagged(i + 1) = tagged(i); }));
+  EXPECT_EQ(values_of(tagged)[1].weight, 2.5);
 }
 
 template <class T, int Count>
