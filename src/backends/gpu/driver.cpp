@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <mutex>
 
 #include "backends/gpu/api.hpp"
 #include "backends/host/machine.hpp"
@@ -7,6 +8,12 @@
 
 namespace kiln::backend::gpu {
 namespace {
+
+/// Waiting for a whole context spoils any capture in it, even one on another thread.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> exclude_other_captures() {
+  static auto& mutex = *new std::recursive_mutex;
+  return std::unique_lock(mutex);
+}
 
 /// A device's primary context, the one that the vendor's other libraries use.
 struct Context {
@@ -102,6 +109,8 @@ class GpuFunction final : public Function {
   /// Past 48 kB, a function must ask for its shared memory.
   void allow_shared(std::size_t bytes) {
     require(bytes <= INT32_MAX, "{} bytes of shared memory are too many", bytes);
+    const std::lock_guard lock(mutex_);
+    if (bytes <= allowed_shared_bytes_) return;  // Another thread has just asked for more.
     if (context_->set_function_attribute != nullptr) {
       context_.check(context_->set_function_attribute(function_, function_max_dynamic_shared,
                                                       static_cast<int>(bytes)),
@@ -113,6 +122,7 @@ class GpuFunction final : public Function {
   Context context_;
   Handle function_;
   int max_threads_ = 0;
+  std::mutex mutex_;
   std::atomic<std::size_t> allowed_shared_bytes_ = 0;
 };
 
@@ -123,6 +133,7 @@ class GpuModule final : public Module {
                    "load a kernel (is the compiler newer than the driver?)");
   }
   ~GpuModule() override {
+    const auto lock = exclude_other_captures();
     context_->synchronize();
     context_->unload_module(module_);
   }
@@ -170,6 +181,7 @@ class GpuDriver final : public Driver {
   }
 
   void release(void* address, std::size_t /*bytes*/, MemoryKind kind) noexcept override {
+    const auto lock = exclude_other_captures();
     context_->synchronize();
     (kind == MemoryKind::pinned ? context_->release_pinned : context_->release)(address);
   }
@@ -196,6 +208,7 @@ class GpuDriver final : public Driver {
   std::shared_ptr<void> capture(const std::vector<Command>& commands) {
     // A stream that does not wait for the default one leaves other libraries free to use that.
     constexpr unsigned non_blocking = 1;
+    const auto lock = exclude_other_captures();
     GpuQueue queue(context_, nullptr, non_blocking);
     context_.check(context_->begin_capture(queue.native_handle(), relaxed_capture), "capture");
     std::exception_ptr failure;
