@@ -51,6 +51,7 @@ constexpr std::array lowering_passes{
     Pass{"split-at-barriers", split_at_barriers, kernels, Target::gpu},
     Pass{"extract-launches", extract_launches, kernels},
     Pass{"place-shared", place_shared, device_functions, Target::gpu},
+    Pass{"relax-restrict", relax_restrict, device_functions, Target::gpu},
     Pass{"propagate-exclusives", propagate_exclusives, device_functions, Target::cpu, true},
     Pass{"fuse-inner-loops", fuse_inner_loops, device_functions, Target::cpu, true},
     Pass{"transpose-reads", transpose_reads, device_functions, Target::cpu, true},

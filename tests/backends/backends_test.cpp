@@ -262,6 +262,31 @@ TEST(Translation, StagingThatIsSwitchedOffLeavesATargetRegionCollapsed) {
   }
 }
 
+TEST(Translation, MemoryThatCrossesABarrierIsNotRestricted) {
+  const Source source("k.okl", R"(@kernel void k(@restrict const int* x, @restrict int* y) {
+    for (int b = 0; b < 8; ++b; @outer) {
+      @shared int tile[64];
+      for (int t = 0; t < 64; ++t; @inner) BETWEEN[t] = x[t];
+      for (int t = 0; t < 64; ++t; @inner) y[128 * b + 64 + t] = BETWEEN[63 - t];
+    }
+  })");
+  for (const char* mode : {"cuda", "hip", "opencl", "sycl"}) {
+    const auto restricted = [&](const char* between) {
+      const std::string text = translate(source, {{{"BETWEEN", between}}}, mode).text;
+      std::string names;
+      for (const char name : {'x', 'y'}) {
+        if (text.find(fmt::format("restrict {}", name)) != std::string::npos ||
+            text.find(fmt::format("restrict__ {}", name)) != std::string::npos) {
+          names += name;
+        }
+      }
+      return names;
+    };
+    EXPECT_EQ(restricted("tile"), "xy") << mode;
+    EXPECT_EQ(restricted("(y + 128 * b)"), "x") << mode;
+  }
+}
+
 // This finds faults of C++ and of address spaces. It is not Apple's compiler.
 TEST(Translation, MetalIsWellFormedCxx) {
   const std::string clang = find_program("clang++");

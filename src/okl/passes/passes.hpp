@@ -102,6 +102,10 @@ void extract_launches(const PassContext& context, Function& kernel);
 /// For a GPU: moves @shared declarations to the top, and lays out those that a launch must ask for.
 void place_shared(const PassContext& context, Function& device);
 
+/// For a GPU: takes `restrict` from memory that threads may pass to each other at a barrier. To a
+/// vendor's compiler it says that no other thread is there, so accesses may cross the barrier.
+void relax_restrict(const PassContext& context, Function& device);
+
 /// For a CPU: replaces an @exclusive integer that is assigned once, from counters and unchanging
 /// data, by that expression. Later passes can then see how it depends on the lane.
 void propagate_exclusives(const PassContext& context, Function& device);
