@@ -15,11 +15,11 @@ namespace {
 Results run_benchmarks(const Options& options) {
   const Comm world = Comm::world();
   const Selection selection = select_benchmarks(options, world.size());
-  if (world.rank() == 0) cli::check_output("--report", options.report, {options.mesh});
+  if (world.rank() == 0) cli::check_output("--report", options.report, {options.mesh}, {".html"});
   Results results;
   if (options.startup) results.runs = run_startup(selection.problems, options);
   const Device device = world.device(options.device);
-  // All are planned before any runs, so that a mistake in the last costs no time.
+  // All are planned before any is run, so that a mistake in the last costs no time.
   std::vector<Job> jobs;
   if (!options.startup && !selection.problems.empty())
     jobs.push_back(plan_bakeoff(device, selection.problems, options));

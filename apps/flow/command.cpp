@@ -62,9 +62,10 @@ Plate read_plate(const Arguments& arguments) {
   if (counts[0] < 4 || counts[1] < 2)
     refuse("--mesh needs 4x2 elements or more, not {}", arguments.mesh);
   std::ranges::copy(counts, plate.elements.begin());
-  cli::check_output("--output", arguments.output, {marching.checkpoint, marching.restart});
+  cli::check_output("--output", arguments.output, {marching.checkpoint, marching.restart},
+                    {".vtu", ".pvtu"});
   cli::check_output("--plot", arguments.plot,
-                    {marching.checkpoint, marching.restart, arguments.output});
+                    {marching.checkpoint, marching.restart, arguments.output}, {".svg"});
   return plate;
 }
 

@@ -46,7 +46,7 @@ Problem read_problem(const Arguments& arguments) {
                   parse_probes(arguments.probes)};
   problem.preconditioning = arguments.preconditioning;
   if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact);
-  cli::check_output("--output", arguments.output, {arguments.mesh});
+  cli::check_output("--output", arguments.output, {arguments.mesh}, {".vtu", ".pvtu"});
   return problem;
 }
 

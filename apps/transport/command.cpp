@@ -20,7 +20,7 @@ cli::ExitStatus run(const Options& options) {
   const double wanted_change = options.wanted_change();
   const Device device = comm.device(options.device_name());
   const Method method = options.method(problem, device, comm);
-  if (is_root) cli::check_output("--output", options.output, {options.materials});
+  if (is_root) cli::check_output("--output", options.output, {options.materials}, {".vti"});
 
   Timers timers(device);
   std::optional<Solver> solver;

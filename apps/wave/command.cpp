@@ -89,9 +89,9 @@ cli::ExitStatus run(const Options& options) {
   const int every = options.output_every > 0 ? options.output_every : report.steps;
   const std::size_t receivers = shot.receivers.size();
   cli::require_host_memory(50.0 * report.steps * static_cast<double>(receivers), "--traces");
-  cli::check_output("--traces", options.traces, {options.model_file});
+  cli::check_output("--traces", options.traces, {options.model_file}, {".csv"});
   cli::check_output("--output", snapshot_path(options, report.steps, report.steps),
-                    {options.model_file, options.traces});
+                    {options.model_file, options.traces}, {".vti"});
   if (const double points = model.slowest / (bandwidth * shot.frequency * model.spacing);
       points < 2.5) {
     cli::note(

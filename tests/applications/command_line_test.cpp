@@ -51,6 +51,16 @@ TEST(CommandLine, NoOutputReplacesAnotherFileOfTheRun) {
   EXPECT_EQ(content_of(input), "precious");
 }
 
+TEST(CommandLine, NoOutputHasTheEndingOfAnotherFormat) {
+  const ScratchFolder folder;
+  for (const char* text :
+       {"solve box:2x2 -o", "transport -o", "wave -o", "wave --receiver 250,250,250 --traces",
+        "flow blasius -o", "flow blasius --plot", "bench bp1 --report"}) {
+    EXPECT_TRUE(says(run_kiln(line(text, {folder.path() + "/result.VTK"})), "would be misnamed"))
+        << text;
+  }
+}
+
 TEST(CommandLine, AnOptionThatWouldChangeNothingIsRefused) {
   EXPECT_TRUE(says(run_kiln(line("solve box:2x2 --preconditioner jacobi --coarse-solver hypre")),
                    "--coarse-solver needs"));
