@@ -54,11 +54,12 @@ Option add_single(CLI::App& app, const std::string& names, T& value, const std::
 
 /// CLI11's message, unless a subcommand is missing or misspelt.
 std::string describe(const CLI::ParseError& error, const CLI::App& app) {
-  if (!app.get_subcommands().empty()) return describe(error, *app.get_subcommands().front());
   if (app.get_require_subcommand_min() == 0) return error.what();
+  const std::vector<std::string> words = app.remaining();
+  if (words.empty() && !app.get_subcommands().empty())
+    return describe(error, *app.get_subcommands().front());
   std::vector<std::string> names;
   for (const CLI::App* child : app.get_subcommands({})) names.push_back(child->get_name());
-  const std::vector<std::string> words = app.remaining();
   return words.empty()
              ? "name a subcommand: " + join(names)
              : fmt::format("'{}' is not one of the subcommands {}", words[0], join(names));
