@@ -51,11 +51,13 @@ void check_points(const Definition& all, const Basis& basis, const std::string& 
     return;
   }
   const Basis& lead = all.basis.value();
-  const bool are_lagrange = !basis.nodes().empty() && !lead.nodes().empty();
-  require(basis.points_per_element() == all.points_per_element &&
-              (!are_lagrange || basis.rule() == lead.rule()),
+  require(basis.points_per_element() == all.points_per_element,
           "{} has another quadrature rule ({} points) than the operator ({} points)", name,
           basis.points_per_element(), all.points_per_element);
+  require(basis.nodes().empty() || lead.nodes().empty() || basis.rule() == lead.rule(),
+          "{} has as many points as the operator, but those of another quadrature rule; give "
+          "every space and the coordinates one rule",
+          name);
 }
 
 void check_weight(const Definition& all, const Field& field, const std::string& name) {

@@ -6,6 +6,7 @@
 #include "fem/schedule.hpp"
 #include "fem/vertices.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kiln {
 namespace {
@@ -34,6 +35,21 @@ void check_dimensions(const Space& space, const Function& geometry) {
   require(space.basis().dimension() == geometry.space.basis().dimension(),
           "the space has {} dimensions, but its geometry {}; on faces, both come from `on_faces`",
           space.basis().dimension(), geometry.space.basis().dimension());
+}
+
+/// Calls `action`. A fault in an expression shows in forms.okl, so this names the expressions.
+template <class Action>
+auto naming_expressions(std::initializer_list<Coefficient> coefficients, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    std::vector<std::string> texts;
+    for (const Coefficient& coefficient : coefficients) {
+      if (!is_number(coefficient)) texts.push_back(std::get<std::string>(coefficient));
+    }
+    if (error.kind() != ErrorKind::compilation || texts.empty()) throw;
+    fail(error.kind(), "in the C expression '{}':\n{}", join(texts, "' or '"), error.what());
+  }
 }
 
 /// The point functions of one form on one geometry.
@@ -157,7 +173,8 @@ Operator helmholtz(const Space& space, const Function& geometry, const Helmholtz
   require(can_recompute || form.geometry != GeometryMode::recomputed,
           "geometry can be recomputed only for straight elements and constant coefficients");
   if (!can_recompute || form.geometry == GeometryMode::stored) {
-    return stored_operator(terms, space, geometry, options);
+    return naming_expressions({form.diffusivity, form.reaction},
+                              [&] { return stored_operator(terms, space, geometry, options); });
   }
   fem::check_vector("the geometry", geometry.values, geometry.space.size(), ElementType::float64,
                     space.device());
@@ -184,15 +201,16 @@ void add_load(const Space& space, const Function& geometry,
           space.restriction().components());
   check_dimensions(space, geometry);
   const Form form(geometry, 1, {.diffusivity = 0.0, .reaction = f, .parameters = parameters});
-  Operator(form.evaluating("density"), form.fields(geometry, space.basis().rule()), {value(space)},
-           {.deterministic = options.deterministic})
-      .apply_add({}, load);
+  const Operator density(form.evaluating("density"), form.fields(geometry, space.basis().rule()),
+                         {value(space)}, {.deterministic = options.deterministic});
+  naming_expressions({f}, [&] { density.apply_add({}, load); });
 }
 
 double integrate(const Function& geometry, const Coefficient& f) {
   const Form form(geometry, 1, {0.0, f});
-  return sum_over_points(form.evaluating("density"),
-                         form.fields(geometry, geometry.space.basis().rule()));
+  const std::vector<Field> inputs = form.fields(geometry, geometry.space.basis().rule());
+  return naming_expressions({f},
+                            [&] { return sum_over_points(form.evaluating("density"), inputs); });
 }
 
 double integrate(const Function& geometry, const Function& u, const Coefficient& f) {
@@ -204,7 +222,7 @@ double integrate(const Function& geometry, const Function& u, const Coefficient&
   inputs.push_back(value(u));
   PointFunction density = form.evaluating("density");
   density.options.defines["HAS_FUNCTION"] = 1;
-  return sum_over_points(density, inputs);
+  return naming_expressions({f}, [&] { return sum_over_points(density, inputs); });
 }
 
 }  // namespace kiln

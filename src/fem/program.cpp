@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "fem/diagnosis.hpp"
+
 namespace kiln::fem {
 namespace {
 
@@ -25,7 +27,7 @@ int count_ranges(const Plan& plan, int elements, int lanes) {
 Program::Program(Plan plan, const Mapping& mapping)
     : plan_(std::move(plan)), elements_per_launch_(plan_.elements) {
   Generated generated = generate(plan_, mapping);
-  kernel_ = plan_.device.build(generated.source, "kiln_operator", generated.options);
+  kernel_ = build_operator_kernel(*plan_.definition, generated);
   parameters_ = std::move(generated.parameters);
 
   const Tuning& tuning = mapping.tuning;

@@ -36,7 +36,7 @@ Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
     std::copy_n(node, data.dimension, position.begin());
     std::copy_n(map(position).begin(), data.dimension, node);
   }
-  meshing::check_geometry(data);
+  meshing::check_geometry(data, "the map must neither fold nor mirror the mesh");
   return {std::move(data), state_->boundary, state_->part};
 }
 

@@ -57,7 +57,14 @@ void put_in_order(std::vector<Item>& items) {
 
 Mesh::Mesh(MeshData data) {
   meshing::check_arrays(data);
-  meshing::check_geometry(data);
+  // A generator's elements have tags, and `split_cells` has put their nodes in order.
+  meshing::check_geometry(
+      data,
+      data.element_tags.empty()
+          ? "elements count from 1 here, and list their nodes with x fastest, not round their "
+            "edges: a square has (0, 0), (1, 0), (0, 1), (1, 1)"
+          : "use smaller elements there (gmsh -clcurv 20), or optimise the mesh (gmsh "
+            "-optimize_ho)");
   std::vector<Face> boundary = meshing::find_boundary(data);
   *this = Mesh(std::move(data), std::move(boundary));
 }

@@ -90,7 +90,7 @@ void check_arrays(const MeshData& data) {
   }
 }
 
-void check_geometry(const MeshData& data) {
+void check_geometry(const MeshData& data, std::string_view advice) {
   for (std::size_t i = 0; i < data.coordinates.size(); ++i) {
     require(std::isfinite(data.coordinates[i]), "the node at index {} has the coordinate {}",
             i / data.dimension, data.coordinates[i]);
@@ -98,11 +98,11 @@ void check_geometry(const MeshData& data) {
   const std::int32_t elements = Topology(data).element_count();
   for (std::int32_t element = 0; element < elements; ++element) {
     if (const std::optional<Position> place = find_tangle(data, element)) {
-      fail(ErrorKind::invalid_argument,
-           "element {} is tangled: its Jacobian determinant is not positive near ({:g}, {:g}{}); "
-           "use smaller elements there (gmsh -clcurv 20), or optimise the mesh (gmsh -optimize_ho)",
-           element_tag(data, element), (*place)[0], (*place)[1],
-           data.dimension == 3 ? fmt::format(", {:g}", (*place)[2]) : "");
+      fail(
+          ErrorKind::invalid_argument,
+          "element {} is tangled: its Jacobian determinant is not positive near ({:g}, {:g}{}); {}",
+          element_tag(data, element), (*place)[0], (*place)[1],
+          data.dimension == 3 ? fmt::format(", {:g}", (*place)[2]) : "", advice);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "kiln/numbering.hpp"
@@ -13,7 +14,8 @@ namespace kiln::meshing {
 void check_arrays(const MeshData& data);
 
 /// Throws unless every coordinate is finite and every element is positively oriented throughout.
-void check_geometry(const MeshData& data);
+/// `advice` ends the message for one that is not.
+void check_geometry(const MeshData& data, std::string_view advice);
 
 /// The faces of one element alone. Throws if more than two elements share a face, or if two lie on
 /// the same side of the face that they share.

@@ -184,6 +184,9 @@ TEST(OperatorErrors, NameTheFieldOrVector) {
   EXPECT_TRUE(fails_with(
       [&] { Operator(function, {value(space.with_rule(Quadrature::gauss(2)))}, {value(space)}); },
       {"input 0", "quadrature rule"}));
+  EXPECT_TRUE(fails_with(
+      [&] { Operator(function, {value(space.with_rule(Quadrature::lobatto(3)))}, {value(space)}); },
+      {"input 0", "as many points"}));
   EXPECT_TRUE(
       fails_with([&] { Operator(function, {value(space)}, {weight()}); }, {"output 0", "weight"}));
 
@@ -205,7 +208,22 @@ TEST(OperatorErrors, PointAtTheUsersLine) {
   };
   EXPECT_TRUE(fails_with([&] { build("void f(const real* u, real* v) {\n  v[0] = u[0] +;\n}"); },
                          {"physics.h:2"}));
-  EXPECT_TRUE(fails_with([&] { build("void f(const real* u) {}"); }, {"f", "argument"}));
+  EXPECT_TRUE(fails_with([&] { build("void f(const real* u) {}"); },
+                         {"'f' in physics.h must take", "1 input(s), then each of 1 output(s)"}));
+  EXPECT_TRUE(fails_with([&] { build("void g(const real* u, real* v) {}"); },
+                         {"physics.h has no function 'f'"}));
+}
+
+TEST(OperatorErrors, NameAContextOrExpressionThatDoesNotCompile) {
+  const Device device("serial");
+  const Mesh mesh = Mesh::box(1, 1);
+  const Space space(device, mesh, 1);
+  const Operator a(scaling().with_context("Scale", 1.0F), {value(space), weight()}, {value(space)},
+                   {.tuning = {Schedule::unfused}});
+  EXPECT_TRUE(fails_with([&] { (void)a.resources(); }, {"has 4 bytes", "type 'Scale'"}));
+  const Function x = coordinates(device, mesh, space.basis().rule());
+  EXPECT_TRUE(fails_with([&] { (void)integrate(x, "x^2"); }, {"expression 'x^2'"}));
+  EXPECT_TRUE(fails_with([&] { (void)helmholtz(space, x, {"1 +", "y"}); }, {"'1 +' or 'y'"}));
 }
 
 }  // namespace

@@ -175,7 +175,7 @@ TEST(MeshArrays, AreChecked) {
   EXPECT_TRUE(refused({2, 1, square, {0, 1, 2}}, {"whole number of elements"}));
   EXPECT_TRUE(refused({2, 1, square, {0, 1, 2, 2}}, {"collapsed"}));
   EXPECT_TRUE(refused({2, 1, square, {1, 0, 3, 2}}, {"element 1 is tangled"}));
-  EXPECT_TRUE(refused({2, 1, square, {0, 1, 3, 2}}, {"element 1 is tangled"}));
+  EXPECT_TRUE(refused({2, 1, square, {0, 1, 3, 2}}, {"element 1 is tangled", "x fastest"}));
   EXPECT_TRUE(refused({2, 1, square, {0, 1, 2, 3, 0, 1, 4, 5}}, {"1 and 2 overlap"}));
   EXPECT_TRUE(refused({2, 1, square, {0, 1, 2, 3, 2, 3, 4, 5, 2, 3, 4, 5}}, {"a third element"}));
   EXPECT_TRUE(refused({2, 1, square, {0, 1, 2, 3}, {}, {{9, "", {{0, 4}}}}}, {"group 9"}));

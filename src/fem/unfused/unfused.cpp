@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fem/diagnosis.hpp"
 #include "fem/generator/point.hpp"
 #include "support/fail.hpp"
 
@@ -87,10 +88,7 @@ void Unfused::evaluate_inputs(const Memory* x) {
 }
 
 const Kernel& Unfused::kernel() {
-  if (!kernel_) {
-    const Generated generated = generate_point_kernel(all_);
-    kernel_ = all_.device.build(generated.source, "kiln_operator", generated.options);
-  }
+  if (!kernel_) kernel_ = build_operator_kernel(all_, generate_point_kernel(all_));
   return kernel_;
 }
 
