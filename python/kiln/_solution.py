@@ -24,6 +24,8 @@ class Solution:
     """VTK's number for a Lagrange quadrilateral or hexahedron."""
     report: dict[str, Any]
     """What `kiln solve --json` prints: iterations, flux, probes and so on."""
+    material: NDArray[np.int32] | None = None
+    """The number of each element's physical volume, if the mesh has any."""
 
     def to_pyvista(self) -> Any:
         """The solution as a `pyvista.UnstructuredGrid`."""
@@ -33,12 +35,17 @@ class Solution:
         cells = np.column_stack([np.full(count, width), self.cells]).ravel()
         grid = pyvista.UnstructuredGrid(cells, np.full(count, self.cell_type), self.points)
         grid.point_data["u"] = self.u
+        if self.material is not None:
+            grid.cell_data["material"] = self.material
         return grid
 
 
 def read_solution(path: Path, report: dict[str, Any]) -> Solution:
+    tree = ElementTree.parse(path)
+    if (piece := tree.find("PUnstructuredGrid/Piece")) is not None:
+        tree = ElementTree.parse(path.parent / piece.attrib["Source"])  # One process wrote it.
     arrays: dict[str, NDArray[Any]] = {}
-    for element in ElementTree.parse(path).iter("DataArray"):
+    for element in tree.iter("DataArray"):
         data = bytearray(base64.b64decode(element.text or ""))
         # Each array follows its size, which takes eight bytes.
         values = np.frombuffer(data, element.attrib["type"].lower(), offset=8)
@@ -49,4 +56,5 @@ def read_solution(path: Path, report: dict[str, Any]) -> Solution:
         cells=arrays["connectivity"].reshape(len(arrays["types"]), -1),
         cell_type=int(arrays["types"][0]),
         report=report,
+        material=arrays.get("material"),
     )

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ._command import program
 from ._core import Device, Error, InputError
@@ -13,7 +16,10 @@ from ._solution import Solution, read_solution
 
 Expression = float | str
 ByGroup = Mapping[str, Expression] | Mapping[int, Expression]
+ByVolume = ByGroup | Mapping[str | int | None, Expression]
 BAD_INPUT = 2
+NOTE = re.compile(r"^kiln: (?:note|warning): (.*)\n", re.MULTILINE)
+PROGRESS = re.compile(r"^[\w ]+: \d+%, .*\n", re.MULTILINE)
 
 
 class SolveError(Error, RuntimeError):
@@ -32,9 +38,30 @@ def arguments_of(name: str, value: object) -> list[str]:
     flag = "--" + name.replace("_", "-")
     if value is None:
         return []
-    if isinstance(value, Mapping):
-        return [f"{flag}={group}={text_of(each)}" for group, each in value.items()]
-    return [f"{flag}={text_of(value)}"]
+    arguments = []
+    for group, each in value.items() if isinstance(value, Mapping) else [(None, value)]:
+        if callable(each):
+            raise InputError(f"{name} takes a number or text such as 'sin(x)', not a function")
+        arguments.append(flag + ("" if group is None else f"={group}") + f"={text_of(each)}")
+    return arguments
+
+
+def report_of(arguments: list[str]) -> Any:
+    """Runs the command as one process, even if this one is a rank of an MPI job."""
+    run = subprocess.run(
+        [program(), *arguments],
+        env={**os.environ, "KILN_MPI": "0"},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    for note in NOTE.findall(run.stderr):
+        warnings.warn(note, stacklevel=3)
+    if run.returncode != 0:
+        message = PROGRESS.sub("", NOTE.sub("", run.stderr)).strip().removeprefix("kiln: ")
+        error = InputError if run.returncode == BAD_INPUT else SolveError
+        raise error(message or f"kiln solve ended with status {run.returncode}")
+    return json.loads(run.stdout)
 
 
 def solve(
@@ -42,30 +69,35 @@ def solve(
     *,
     order: int | None = None,
     refine: int | None = None,
-    diffusivity: Expression | ByGroup | None = None,
-    reaction: Expression | ByGroup | None = None,
-    source: Expression | ByGroup | None = None,
+    diffusivity: Expression | ByVolume | None = None,
+    reaction: Expression | ByVolume | None = None,
+    source: Expression | ByVolume | None = None,
     dirichlet: ByGroup | None = None,
     neumann: ByGroup | None = None,
     robin: Mapping[str, tuple[Expression, Expression]] | None = None,
     probe: Sequence[Sequence[float]] = (),
     exact: Expression | None = None,
+    preconditioner: str | None = None,
+    coarse_solver: str | None = None,
     rtol: float | None = None,
     max_iterations: int | None = None,
     device: Device | str | None = None,
     output: str | os.PathLike[str] | None = None,
-    **options: object,
 ) -> Solution:
     """Solves -div(k grad u) + c u = f on a Gmsh file or 'box:NXxNY[xNZ]'.
 
     The keywords are the options of `kiln solve`, with its defaults. One that names groups takes a
-    dictionary: `dirichlet={"wall": 0, "inlet": "sin(x)"}`. The command runs as a child process.
+    dictionary: `dirichlet={"wall": 0, "inlet": "sin(x)"}`. For volumes, the key None stands for
+    all that are not named. `probe` is a list of points.
 
-    Raises InputError for bad input, and SolveError if the work fails.
+    The command runs as a child process, and its notes become warnings. Raises InputError for bad
+    input, and SolveError if the work fails.
     """
+    if not all(hasattr(point, "__len__") for point in probe):
+        raise InputError("probe takes a list of points, such as [(0.5, 0.5)]")
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "u.vtu") if output is None else Path(output)
-        options.update(
+        options = dict(
             order=order,
             refine=refine,
             diffusivity=diffusivity,
@@ -75,17 +107,14 @@ def solve(
             neumann=neumann,
             robin=robin,
             exact=exact,
+            preconditioner=preconditioner,
+            coarse_solver=coarse_solver,
             rtol=rtol,
             max_iterations=max_iterations,
             device=device.name if isinstance(device, Device) else device,
             output=result,
         )
-        command = [str(program()), "solve", "--json"]
+        command = ["solve", "--json"]
         for name, value in [*options.items(), *(("probe", point) for point in probe)]:
             command += arguments_of(name, value)
-        command += ["--", os.fspath(mesh)]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if run.returncode != 0:
-            message = run.stderr.strip() or f"kiln solve ended with status {run.returncode}"
-            raise (InputError if run.returncode == BAD_INPUT else SolveError)(message)
-        return read_solution(result, json.loads(run.stdout))
+        return read_solution(result, report_of([*command, "--", os.fspath(mesh)]))

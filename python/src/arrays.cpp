@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -76,14 +77,28 @@ std::set<std::uintptr_t>& borrowed_streams() {
 
 std::string class_of(nb::handle value) { return nb::type_name(value.type()).c_str(); }
 
-/// NumPy's conversion, refusing one that changes the kind of number.
+bool is_integer(char kind) { return kind == 'i' || kind == 'u'; }
+
+/// NumPy's conversion to a flat array, refusing one that changes an integer or the kind of number.
 nb::object converted(nb::handle values, nb::handle dtype) {
-  nb::object array = numpy().attr("asarray")(values);
-  if (!dtype.is_none()) {
-    const char* rule = nb::cast<std::size_t>(array.attr("size")) == 0 ? "unsafe" : "same_kind";
-    array = array.attr("astype")(dtype, "casting"_a = rule, "copy"_a = false);
+  const nb::object array = numpy().attr("asarray")(values).attr("ravel")();
+  const nb::object held = array.attr("dtype");
+  const nb::object type =
+      dtype.is_none() ? held.attr("newbyteorder")("=") : numpy().attr("dtype")(dtype);
+  if (nb::len(array) == 0) return array.attr("astype")(type);
+  if (is_integer(kind_of(array)) && is_integer(nb::cast<char>(type.attr("kind")))) {
+    const nb::object range = numpy().attr("iinfo")(type);
+    for (const char* end : {"min", "max"}) {
+      const nb::int_ number(array.attr(end)());
+      if (number < range.attr("min") || number > range.attr("max")) {
+        refuse(fmt::format("{} does not fit {}", nb::str(number).c_str(), nb::str(type).c_str()));
+      }
+    }
+  } else if (!nb::cast<bool>(numpy().attr("can_cast")(held, type, "same_kind"))) {
+    refuse(fmt::format("expected values of {}, but this {} gives {}", nb::str(type).c_str(),
+                       class_of(values), nb::str(held).c_str()));
   }
-  return array.attr("ravel")();
+  return array.attr("astype")(type, "copy"_a = false);
 }
 
 template <class T>
@@ -106,6 +121,10 @@ ElementType element_type_from(nb::handle dtype) {
 }
 
 nb::object dtype_of(ElementType type) { return numpy().attr("dtype")(scalar_of(type).name); }
+
+bool is_numpy_scalar(nb::handle value) { return nb::isinstance(value, numpy().attr("generic")); }
+
+char kind_of(nb::handle values) { return nb::cast<char>(values.attr("dtype").attr("kind")); }
 
 std::pair<int, int> dlpack_device(const Device& device) {
   if (!device.info().has_separate_memory) return {nb::device::cpu::value, 0};
@@ -252,13 +271,27 @@ nb::object export_dlpack(const Memory& memory, const nb::kwargs& options) {
 std::vector<double> numbers_from(nb::handle values) { return vector_from<double>(values); }
 
 std::vector<std::int32_t> indices_from(nb::handle values) {
-  std::vector<std::int32_t> indices;
-  for (const std::int64_t index : vector_from<std::int64_t>(values)) {
-    if (index != static_cast<std::int32_t>(index))
-      refuse(fmt::format("index {} exceeds 32 bits", index));
-    indices.push_back(static_cast<std::int32_t>(index));
+  if (kind_of(numpy().attr("asarray")(values)) == 'b') {
+    refuse("expected indices, not booleans; np.flatnonzero gives those of a mask");
   }
-  return indices;
+  return vector_from<std::int32_t>(values);
+}
+
+std::vector<std::byte> context_from(nb::handle value, const std::string& type) {
+  static const std::map<std::string, const char*> number_types{
+      {"double", "float64"}, {"float", "float32"}, {"int", "int32"}, {"long", "int64"}};
+  nb::object data = nb::borrow(value);
+  if (!PyBytes_Check(value.ptr())) {
+    if (number_types.contains(type)) data = converted(value, nb::str(number_types.at(type)));
+    if (!nb::hasattr(data, "tobytes")) {
+      refuse(fmt::format("a context of type '{}' is bytes, or a NumPy record or array, not {}",
+                         type, class_of(value)));
+    }
+    data = data.attr("tobytes")();
+  }
+  const auto bytes = nb::cast<nb::bytes>(data);
+  const auto* first = static_cast<const std::byte*>(bytes.data());
+  return {first, first + bytes.size()};
 }
 
 }  // namespace kiln::python

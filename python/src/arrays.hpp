@@ -16,6 +16,9 @@ namespace kiln::python {
 
 [[nodiscard]] ElementType element_type_from(nb::handle dtype);
 [[nodiscard]] nb::object dtype_of(ElementType type);
+[[nodiscard]] bool is_numpy_scalar(nb::handle value);
+/// NumPy's letter for what an array or a scalar holds: 'b', 'i', 'u', 'f', 'V' for records, ...
+[[nodiscard]] char kind_of(nb::handle values);
 
 /// The arrays of one call, seen in place. Kiln's work follows what their libraries have queued on
 /// them, and what those queue after the call follows Kiln's. It lives while the GIL is held.
@@ -56,6 +59,8 @@ class Loan {
 
 [[nodiscard]] std::vector<double> numbers_from(nb::handle values);
 [[nodiscard]] std::vector<std::int32_t> indices_from(nb::handle values);
+/// The bytes of a point function's context, whose type in C is `type`.
+[[nodiscard]] std::vector<std::byte> context_from(nb::handle value, const std::string& type);
 
 template <class T>
 using Array = nb::ndarray<nb::numpy, T>;

@@ -10,14 +10,6 @@ Memory vector_for(const Operator& a, std::size_t size) {
   return a.device().allocate<double>(size);
 }
 
-/// Bytes, or a NumPy record or array.
-std::vector<std::byte> bytes_from(nb::handle value) {
-  const auto bytes =
-      nb::cast<nb::bytes>(PyBytes_Check(value.ptr()) ? nb::borrow(value) : value.attr("tobytes")());
-  const auto* first = static_cast<const std::byte*>(bytes.data());
-  return {first, first + bytes.size()};
-}
-
 void apply(const Operator& a, nb::handle x, nb::handle y, bool adds) {
   Loan loan(a.device());
   const Memory input = loan.borrow(x, false);
@@ -128,17 +120,19 @@ void bind_operators(nb::module_& module) {
           [](PointFunction* self, const std::string& text, const std::string& name,
              const Macros& defines, const Paths& include_paths, const std::string& context_type,
              nb::handle context) {
-            new (self)
-                PointFunction{{"<" + name + ">", text},
-                              name,
-                              build_options(defines, include_paths),
-                              context_type,
-                              context.is_none() ? std::vector<std::byte>() : bytes_from(context)};
+            new (self) PointFunction{
+                {"<" + name + ">", text},
+                name,
+                build_options(defines, include_paths),
+                context_type,
+                context.is_none() ? std::vector<std::byte>() : context_from(context, context_type)};
           },
           "text"_a, "name"_a, "defines"_a = Macros(), "include_paths"_a = Paths(),
           "context_type"_a = "", "context"_a = nb::none(),
-          "It takes a `const real*` for each input, then a `real*` for each output. With a context "
-          "(bytes or a NumPy value), a `const context_type*` comes first.");
+          "It takes a `const real*` for each input, then a `real*` for each output. With a "
+          "context, "
+          "a `const context_type*` comes first. The context is a number for double, float, int or "
+          "long, and otherwise bytes or a NumPy record or array.");
 
   nb::class_<Operator>(module, "Operator",
                        "A matrix-free operator. SciPy's solvers take it as a matrix.")
@@ -185,7 +179,9 @@ void bind_operators(nb::module_& module) {
       .def("assemble", assemble, "The matrix, as a `scipy.sparse.csr_array`.")
       .def(
           "set_context",
-          [](const Operator& self, nb::handle value) { self.set_context_bytes(bytes_from(value)); },
+          [](const Operator& self, nb::handle value) {
+            self.set_context_bytes(context_from(value, self.function().context_type));
+          },
           "value"_a, "Replaces the point function's context, with no new build.")
       .def(
           "tune", [](const Operator& self) { return self.tune().to_string(); }, Unlocked(),

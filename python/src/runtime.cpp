@@ -31,10 +31,13 @@ Argument argument_from(nb::handle value, const Kernel& kernel, std::size_t place
     const auto bytes = nb::borrow<nb::bytes>(value);
     return Argument::from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()});
   }
-  if (!value.is_none() && !nb::hasattr(value, "__dlpack__") && nb::hasattr(value, "dtype")) {
-    // One of NumPy's scalars: a number, or a record for a struct.
-    const bool is_record = !value.attr("dtype").attr("names").is_none();
-    return argument_from(value.attr(is_record ? "tobytes" : "item")(), kernel, place, loan);
+  if (!value.is_none() && !nb::hasattr(value, "__dlpack__") && is_numpy_scalar(value)) {
+    const char kind = kind_of(value);
+    if (kind == 'V') return argument_from(value.attr("tobytes")(), kernel, place, loan);
+    if (kind == 'f') return nb::cast<double>(nb::float_(value));
+    if (kind == 'i' || kind == 'u' || kind == 'b') {
+      return argument_from(value.attr("item")(), kernel, place, loan);
+    }
   }
   return loan.borrow(value, may_write(kernel, place));
 }
@@ -96,6 +99,10 @@ void bind_buffer(nb::module_& module) {
              if (step != 1) refuse("a buffer's slice has a step of 1");
              const std::size_t entry = size_of(self.element_type());
              return self.slice_bytes(first * entry, count * entry);
+           })
+      .def("__getitem__",
+           [](const Memory& /*self*/, std::int64_t /*index*/) {
+             refuse("a Buffer takes slices alone; to read its entries, copy them with numpy()");
            })
       .def("__dlpack__", export_dlpack)
       .def("__dlpack_device__", [](const Memory& self) { return dlpack_device(self.device()); })

@@ -12,9 +12,13 @@ std::span<const Face> faces_of(const Mesh& mesh, const std::string& group) {
   return group == "all" ? mesh.boundary_faces() : mesh.group(group).faces;
 }
 
+std::vector<std::size_t> shape_of(nb::handle array) {
+  if (nb::isinstance<Memory>(array)) return {nb::len(array)};
+  return nb::cast<std::vector<std::size_t>>(nb::module_::import_("numpy").attr("shape")(array));
+}
+
 std::size_t extent(nb::handle array, int axis, const char* name) {
-  const auto shape =
-      nb::cast<std::vector<std::size_t>>(nb::module_::import_("numpy").attr("shape")(array));
+  const std::vector<std::size_t> shape = shape_of(array);
   if (shape.size() != 2) refuse(fmt::format("{} must have 2 axes, not {}", name, shape.size()));
   return shape[axis];
 }
@@ -29,7 +33,14 @@ Mesh mesh_from(nb::handle coordinates, nb::handle elements) {
   if (std::pow(data.geometry_order + 1, data.dimension) != nodes) {
     refuse(fmt::format("no element in {} dimensions has {} nodes", data.dimension, nodes));
   }
-  return Mesh(std::move(data));
+  try {
+    return Mesh(std::move(data));
+  } catch (const Error& error) {
+    throw Error(error.kind(),
+                fmt::format("{}\nnote: element 1 is row 0. A row lists nodes from 0, with "
+                            "x fastest, not around the element",
+                            error.what()));
+  }
 }
 
 template <class Groups>
@@ -84,6 +95,12 @@ void write(const MeshSpace& self, const std::filesystem::path& path, const nb::k
   for (const auto [name, array] : fields) {
     const std::vector<double>& numbers = values.emplace_back(numbers_from(array));
     const std::size_t nodes = std::max(self.numbering->node_count, 1);
+    const std::vector<std::size_t> shape = shape_of(array);
+    if (numbers.size() % nodes != 0 || (shape.size() > 1 && shape[0] != nodes)) {
+      refuse(fmt::format("field '{}' has the shape {}, but needs a row for each of {} nodes",
+                         nb::cast<std::string>(name), nb::str(nb::tuple(nb::cast(shape))).c_str(),
+                         nodes));
+    }
     named.push_back(
         {nb::cast<std::string>(name), numbers, static_cast<int>(numbers.size() / nodes)});
   }

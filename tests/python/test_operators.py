@@ -1,4 +1,6 @@
+import re
 import signal
+from pathlib import Path
 
 import kiln
 import numpy as np
@@ -22,12 +24,12 @@ def laplacian(space):
 
 
 def test_a_point_function_integrates_a_polynomial(space):
-    function = kiln.PointFunction(SCALED_MASS, "mass", context_type="double", context=np.double(1))
+    function = kiln.PointFunction(SCALED_MASS, "mass", context_type="double", context=1)
     u = kiln.value(space)
     mass = kiln.Operator(function, [u, kiln.gradient(space.geometry()), kiln.weight()], [u])
     x, y = space.nodes().T
     assert x @ (mass @ y**2) == pytest.approx(1 / 6)
-    mass.set_context(np.double(3))
+    mass.set_context(np.int64(3))
     assert ((mass + mass) @ x).sum() == pytest.approx(3)
 
 
@@ -42,6 +44,28 @@ def test_solvers_find_a_harmonic_function(space, laplacian, method, tmp_path):
     np.testing.assert_allclose(u, exact, atol=1e-9)
     space.write_vtu(tmp_path / "u.vtu", u=u)
     assert f'NumberOfPoints="{7 * 5}"' in (tmp_path / "u.vtu").read_text()
+
+
+def test_a_mask_is_not_taken_for_indices(space, laplacian):
+    with pytest.raises(kiln.InputError, match="flatnonzero"):
+        kiln.ConjugateGradient(laplacian, space.nodes()[:, 0] == 0)
+
+
+def test_a_field_has_a_row_for_each_node(space, tmp_path):
+    space.write_vtu(tmp_path / "x.vtu", x=space.nodes())
+    with pytest.raises(kiln.InputError, match=r"'x' has the shape \(2, 35\)"):
+        space.write_vtu(tmp_path / "x.vtu", x=space.nodes().T)
+
+
+def test_the_manuals_operators_give_its_answers():
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    names = {"kiln": kiln, "np": np, "device": kiln.Device("cpu")}
+    for block in re.findall(r"```python\n(.*?)```", page.split("## Operators")[1], re.DOTALL):
+        exec(block, names)
+    x = names["space"].nodes()[:, 0]
+    np.testing.assert_allclose(names["u"], 1 + 3 * x - x * x, atol=1e-8)
+    assert names["mean"] == pytest.approx(13 / 6)
+    assert x @ (names["m"] @ x) == pytest.approx(1 / 3)
 
 
 def test_multigrid_takes_levels_from_python(space, laplacian):
@@ -96,25 +120,9 @@ def test_meshes_come_from_arrays():
     mesh = kiln.Mesh([[0, 0], [2, 0], [0, 1], [2, 1]], [[0, 1, 2, 3]]).refined()
     assert mesh.elements.shape == (4, 4)
     assert mesh.coordinates.max(axis=0).tolist() == [2, 1]
+    with pytest.raises(kiln.InputError, match="x fastest"):
+        kiln.Mesh([[0, 0], [2, 0], [2, 1], [0, 1]], [[0, 1, 2, 3]])
     with pytest.raises(kiln.InputError, match="3 nodes"):
         kiln.Mesh([[0, 0], [2, 0], [0, 1]], [[0, 1, 2]])
-    with pytest.raises(kiln.InputError, match="32 bits"):
+    with pytest.raises(kiln.InputError, match="does not fit int32"):
         kiln.Mesh([[0, 0], [2, 0], [0, 1]], [[0, 1, 2, 1 << 32]])
-
-
-def test_solve_takes_the_commands_options(device):
-    result = kiln.solve(
-        "box:3x2",
-        order=2,
-        source=-2,
-        dirichlet={"xmin": 0, "xmax": "x^2"},
-        probe=[(0.5, 0.25)],
-        device=device,
-    )
-    np.testing.assert_allclose(result.u, result.points[:, 0] ** 2, atol=1e-9)
-    assert result.report["probes"][0]["u"] == pytest.approx(0.25)
-    assert result.cells.shape == (6, 9)
-    with pytest.raises(kiln.InputError, match="xmin"):
-        kiln.solve("box:3x2", dirichlet={"nowhere": 0})
-    pytest.importorskip("pyvista")
-    assert result.to_pyvista().sample(result.to_pyvista()).n_cells == 6

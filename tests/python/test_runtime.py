@@ -43,6 +43,23 @@ def test_buffers_hold_what_was_written(device, dtype):
     assert len(device.zeros(0, dtype).numpy()) == 0
 
 
+def test_an_upload_changes_no_integer(device):
+    assert device.upload([1, 255], "uint8").numpy().tolist() == [1, 255]
+    assert device.upload(np.array([1.5, 2], ">f8")).numpy().tolist() == [1.5, 2]
+    for values, dtype in [([1, 256], "uint8"), ([-1], "uint64"), ([1 << 63], "int64")]:
+        with pytest.raises(kiln.InputError, match=f"{values[-1]} does not fit {dtype}"):
+            device.upload(values, dtype)
+    with pytest.raises(kiln.InputError, match="int32.*float64"):
+        device.zeros(1, "int32").write([1.5])
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.longdouble, np.uint8, np.bool_])
+def test_numpy_scalars_are_numbers(device, kind):
+    y = device.zeros(1)
+    build(device, "axpy")(1, kind(1), device.upload([3.0]), y)
+    assert y.numpy()[0] == 3
+
+
 def test_kernels_take_numbers_structs_and_null(device, tmp_path):
     path = tmp_path / "é k.okl"
     path.write_text(KERNELS)
@@ -79,6 +96,7 @@ def test_shared_memory_outlives_its_first_owner():
         (np.zeros(4, "float32"), "float"),
         (np.zeros(4, "complex128"), "float64"),
         ([0.0] * 4, "not list"),
+        (np.clongdouble(1), "argument 4.*plain numbers"),
         (1 << 70, "64 bits"),
     ],
 )
@@ -96,6 +114,8 @@ def test_errors_are_also_pythons_own(device):
         device.empty(1 << 62)
     with pytest.raises(ValueError, match="3 of double"):
         device.zeros(4).write([1, 2, 3])
+    with pytest.raises(ValueError, match="numpy"):
+        max(device.zeros(4))
 
 
 def test_other_threads_run_during_a_kernel():
