@@ -200,7 +200,7 @@ TEST(CheckDevice, FindsNoFaultInTheVectorAndGemmKernels) {
   }
 }
 
-class Tuning : public DeviceTest {
+class Tuners : public DeviceTest {
   ScratchFolder folder_;
   ScopedVariable cache_{"KILN_CACHE_DIR", folder_.path()};
 
@@ -213,7 +213,7 @@ class Tuning : public DeviceTest {
     return {};
   }
 };
-KILN_ON_EVERY_BACKEND(Tuning);
+KILN_ON_EVERY_BACKEND(Tuners);
 
 /// A setting is its own time, or a word, which is rejected.
 double seconds_named(const std::string& setting) {
@@ -221,7 +221,7 @@ double seconds_named(const std::string& setting) {
   return std::stod(setting);
 }
 
-TEST_P(Tuning, RemembersTheFastestSettingThatWorks) {
+TEST_P(Tuners, RemembersTheFastestSettingThatWorks) {
   const Tuner tuner(device());
   EXPECT_FALSE(tuner.recall("key"));
   const TuningReport report =
@@ -242,7 +242,7 @@ TEST_P(Tuning, RemembersTheFastestSettingThatWorks) {
   EXPECT_EQ(tuner.recall("key"), "1");
 }
 
-TEST_P(Tuning, ReadsVersionOneAndIgnoresWhatItCannotRead) {
+TEST_P(Tuners, ReadsVersionOneAndIgnoresWhatItCannotRead) {
   const Tuner tuner(device());
   tuner.search("a=b", std::vector<std::string>{"1"}, seconds_named);
   const auto recall_from = [&, path = stored_file()](const char* text) {
@@ -257,7 +257,7 @@ TEST_P(Tuning, ReadsVersionOneAndIgnoresWhatItCannotRead) {
   EXPECT_EQ(tuner.search("key", std::vector<std::string>{"2", "1"}, seconds_named).best, "1");
 }
 
-TEST_P(Tuning, RejectsVariantsOfAKernelThatAreWrongOrDoNotBuild) {
+TEST_P(Tuners, RejectsVariantsOfAKernelThatAreWrongOrDoNotBuild) {
   const TunableKernel kernel{{"add.okl", R"(
     @kernel void add(const int n, double* x) {
       for (int i = 0; i < n; ++i; @tile(32, @outer, @inner)) x[i] += STEP;

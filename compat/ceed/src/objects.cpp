@@ -107,7 +107,7 @@ int CeedView(Ceed ceed, FILE* stream) { return CeedObjectView(ceed, stream); }
 
 namespace {
 
-CeedVector_private active_vector(nullptr, 0);
+CeedVector_private the_active_vector(nullptr, 0);
 CeedVector_private no_vector(nullptr, 0);
 CeedElemRestriction_private no_restriction(nullptr);
 CeedBasis_private no_basis(nullptr);
@@ -120,7 +120,7 @@ const char* const error_names[] = {"unsupported",       "back-end error",       
 
 }  // namespace
 
-const CeedVector CEED_VECTOR_ACTIVE = &active_vector;
+const CeedVector CEED_VECTOR_ACTIVE = &the_active_vector;
 const CeedVector CEED_VECTOR_NONE = &no_vector;
 const CeedElemRestriction CEED_ELEMRESTRICTION_NONE = &no_restriction;
 const CeedBasis CEED_BASIS_NONE = &no_basis;

@@ -11,7 +11,7 @@ namespace kiln::okl {
 namespace {
 
 /// Kept as unsigned bits, so that overflow wraps rather than being undefined.
-struct Value {
+struct Operand {
   std::uint64_t bits = 0;
   bool is_unsigned = false;
   std::optional<double> real;  ///< If it is floating-point; `bits` is then its truth.
@@ -23,8 +23,8 @@ struct Value {
   }
 };
 
-Value truth(bool holds) { return {holds ? 1U : 0U}; }
-Value from_real(double value) { return {value != 0 ? 1U : 0U, false, value}; }
+Operand truth(bool holds) { return {holds ? 1U : 0U}; }
+Operand from_real(double value) { return {value != 0 ? 1U : 0U, false, value}; }
 
 /// Higher binds tighter; 0 for a token that is no binary operator.
 int precedence(const Token& token) {
@@ -38,7 +38,7 @@ int precedence(const Token& token) {
   return 0;
 }
 
-bool less(Value a, Value b) {
+bool less(Operand a, Operand b) {
   return a.is_negative() != b.is_negative() ? a.is_negative() : a.bits < b.bits;
 }
 
@@ -52,7 +52,7 @@ class ConditionParser {
         on_slip_(on_slip) {}
 
   bool evaluate() {
-    const Value value = conditional(true);
+    const Operand value = conditional(true);
     if (!tokens_.empty()) {
       sources_.fail(peek().place, "expected an operator in the condition, not '{}'", peek().text);
     }
@@ -81,15 +81,15 @@ class ConditionParser {
   }
 
   // An operand that is not `live` is parsed, but cannot fail by its value.
-  Value conditional(bool live) {
+  Operand conditional(bool live) {
     descend();
-    Value value = binary(1, live);
+    Operand value = binary(1, live);
     if (peek().is("?")) {
       take();
       const bool chosen = value.bits != 0;
-      const Value first = conditional(live && chosen);
+      const Operand first = conditional(live && chosen);
       expect(":");
-      const Value second = conditional(live && !chosen);
+      const Operand second = conditional(live && !chosen);
       value = chosen ? first : second;
       value.is_unsigned = first.is_unsigned || second.is_unsigned;
     } else if (peek().is("=")) {
@@ -100,25 +100,25 @@ class ConditionParser {
     return value;
   }
 
-  Value binary(int lowest, bool live) {
-    Value left = unary(live);
+  Operand binary(int lowest, bool live) {
+    Operand left = unary(live);
     while (precedence(peek()) >= lowest) {
       const Token& op = take();
       const bool decided = (op.is("&&") && left.bits == 0) || (op.is("||") && left.bits != 0);
-      const Value right = binary(precedence(op) + 1, live && !decided);
+      const Operand right = binary(precedence(op) + 1, live && !decided);
       left = apply(op, left, right, live);
     }
     return left;
   }
 
-  [[nodiscard]] Value shift(const Token& op, Value a, Value b, bool live) const {
+  [[nodiscard]] Operand shift(const Token& op, Operand a, Operand b, bool live) const {
     if (b.bits > 63 && live) sources_.fail(op.place, "the shift count must be from 0 to 63");
     const std::uint64_t count = b.bits % 64;
     if (op.is("<<")) return {a.bits << count, a.is_unsigned};
     return {a.is_negative() ? ~(~a.bits >> count) : a.bits >> count, a.is_unsigned};
   }
 
-  [[nodiscard]] std::uint64_t divide(const Token& op, Value a, Value b, bool live) const {
+  [[nodiscard]] std::uint64_t divide(const Token& op, Operand a, Operand b, bool live) const {
     if (b.bits == 0) {
       if (live) sources_.fail(op.place, "division by zero in the condition");
       return 0;
@@ -128,7 +128,7 @@ class ConditionParser {
     return a.is_negative() != (is_quotient && b.is_negative()) ? -size : size;
   }
 
-  [[nodiscard]] Value apply_real(const Token& op, double a, double b) const {
+  [[nodiscard]] Operand apply_real(const Token& op, double a, double b) const {
     if (op.is("+") || op.is("-")) return from_real(op.is("+") ? a + b : a - b);
     if (op.is("*") || op.is("/")) return from_real(op.is("*") ? a * b : a / b);
     if (op.is("==") || op.is("!=")) return truth((a == b) == op.is("=="));
@@ -137,7 +137,7 @@ class ConditionParser {
     sources_.fail(op.place, "'{}' needs integers", op.text);
   }
 
-  [[nodiscard]] Value apply(const Token& op, Value a, Value b, bool live) const {
+  [[nodiscard]] Operand apply(const Token& op, Operand a, Operand b, bool live) const {
     if (op.is("||")) return truth(a.bits != 0 || b.bits != 0);
     if (op.is("&&")) return truth(a.bits != 0 && b.bits != 0);
     if (a.real || b.real) return apply_real(op, a.as_real(), b.as_real());
@@ -159,13 +159,13 @@ class ConditionParser {
     return {divide(op, a, b, live), is_unsigned};
   }
 
-  Value unary(bool live) {
+  Operand unary(bool live) {
     if (!peek().is("+") && !peek().is("-") && !peek().is("~") && !peek().is("!")) {
       return primary(live);
     }
     const Token& op = take();
     descend();
-    Value value = unary(live);
+    Operand value = unary(live);
     --depth_;
     if (op.is("!")) return truth(value.bits == 0);
     if (value.real) return apply_real(op, 0, *value.real);
@@ -174,7 +174,7 @@ class ConditionParser {
     return value;
   }
 
-  [[nodiscard]] Value real_value(const Token& number) const {
+  [[nodiscard]] Operand real_value(const Token& number) const {
     on_slip_(number.place, "in C, #if cannot use a floating-point number");
     std::string_view text = number.text;
     if (text.ends_with('f') || text.ends_with('F')) text.remove_suffix(1);
@@ -186,10 +186,10 @@ class ConditionParser {
     return from_real(value);
   }
 
-  Value primary(bool live) {
+  Operand primary(bool live) {
     const Token& token = take();
     if (token.is("(")) {
-      const Value value = conditional(live);
+      const Operand value = conditional(live);
       expect(")");
       return value;
     }
