@@ -97,8 +97,7 @@ std::unique_ptr<Compiler> make_icpx(std::string_view dpcpp_root) {
                  .identity = "SPIR-V",
                  .native_preamble = "#include <sycl/sycl.hpp>\n"},
       // Left alone, icpx reassociates.
-      // Optimised before SPIR-V too, some kernels with barriers give wrong results on Intel's CPU
-      // runtime. The driver still optimises them.
+      // The passes before SPIR-V can delete a barrier that is needed. The driver still optimises.
       .flags = {"-fsycl", "-O3", "-fp-model=precise", "-fno-math-errno",
                 "-fno-sycl-early-optimizations"},
       .program_variable = "KILN_SYCL_CXX",
