@@ -6,7 +6,7 @@
 
 #include "cli/text.hpp"
 #include "cli/values.hpp"
-#include "kiln/vtu.hpp"
+#include "kiln/write_file.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -40,7 +40,7 @@ void check_output(std::string_view option, const std::string& path,
     }
   }
   if (!endings.empty()) check_ending(option, path, endings);
-  check_vtu_path(path);
+  check_writable(path);
 }
 
 }  // namespace kiln::cli

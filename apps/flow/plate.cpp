@@ -87,15 +87,15 @@ Discretisation::Discretisation(const Device& device, const Comm& comm, const Pla
 /// A plane of symmetry needs no term: its only flux is in the equation that `fixed` drops.
 Operator Discretisation::make_residual() const {
   const Function geometry = coordinates(space_.device(), mesh_, space_.basis().rule());
-  std::vector<Face> open = mesh_.group("xmax").faces;
-  const std::vector<Face>& top = mesh_.group("ymax").faces;
+  std::vector<Face> open = mesh_.face_group("xmax").faces;
+  const std::vector<Face>& top = mesh_.face_group("ymax").faces;
   open.insert(open.end(), top.begin(), top.end());
-  std::vector<Face> wall = mesh_.group("ymin").faces;
+  std::vector<Face> wall = mesh_.face_group("ymin").faces;
   std::erase_if(wall, [&](const Face& face) { return mesh_.position(face.element, {})[0] < 0; });
   const Gas& gas = volume_.gas;
   return Operator::sum(
       {interior_residual(space_, geometry, offset_, volume_),
-       boundary_residual(space_, geometry, mesh_.group("xmin").faces, {gas, free_stream, 0}),
+       boundary_residual(space_, geometry, mesh_.face_group("xmin").faces, {gas, free_stream, 0}),
        boundary_residual(space_, geometry, open, {gas, free_stream, 1}),
        boundary_residual(space_, geometry, wall, {gas, {}, 0})});
 }

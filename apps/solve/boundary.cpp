@@ -42,7 +42,7 @@ std::span<const Face> faces_named_by(const Condition& condition, const Mesh& mes
   if (!is_named(condition)) return mesh.boundary_faces();
   std::span<const Face> faces;
   try {
-    faces = mesh.group(condition.group).faces;
+    faces = mesh.face_group(condition.group).faces;
   } catch (const Error& error) {
     refuse("{}: {}; 'all' is the whole boundary", condition.value.origin, error.what());
   }
@@ -70,7 +70,7 @@ std::vector<Condition> parse_conditions(const ConditionArguments& arguments) {
 }
 
 std::vector<Condition> assign_faces(std::vector<Condition> conditions, const Mesh& mesh) {
-  if (std::ranges::count(mesh.groups(), "all", &FaceGroup::name) == 0) {
+  if (std::ranges::count(mesh.face_groups(), "all", &FaceGroup::name) == 0) {
     for (Condition& condition : conditions) {
       if (condition.group == "all") condition.group.clear();
     }

@@ -229,7 +229,7 @@ std::vector<Flux> measure_fluxes(const System& system, std::span<const double> u
     if (value) fluxes.push_back({name, *value});
     return true;
   };
-  for (const FaceGroup& group : mesh.groups()) {
+  for (const FaceGroup& group : mesh.face_groups()) {
     if (!add(group.name, group.faces)) add(std::to_string(group.number), group.faces);
   }
   add("all", mesh.boundary_faces());

@@ -39,10 +39,10 @@ void conduction(const kiln::Device& device, const char* output) {
   const kiln::Space space(device, mesh, numbering, kiln::Quadrature::gauss(5));
   const kiln::Function x = kiln::coordinates(device, mesh, space.basis().rule());
 
-  std::vector<std::int32_t> fixed = kiln::entries_on_faces(space, mesh.group("xmin").faces);
+  std::vector<std::int32_t> fixed = kiln::entries_on_faces(space, mesh.face_group("xmin").faces);
   std::vector<double> values(space.size(), 0.0);
   const kiln::Buffer<double> no_source = device.upload(values);
-  for (const std::int32_t i : kiln::entries_on_faces(space, mesh.group("xmax").faces)) {
+  for (const std::int32_t i : kiln::entries_on_faces(space, mesh.face_group("xmax").faces)) {
     fixed.push_back(i);
     values[i] = 1;
   }

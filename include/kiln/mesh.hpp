@@ -50,7 +50,7 @@ struct MeshData {
   std::vector<double> coordinates;
   std::vector<std::int32_t> element_nodes;
   std::vector<std::int64_t> element_tags;  ///< May be empty: the tags are then 1, 2, 3, ...
-  std::vector<FaceGroup> groups;
+  std::vector<FaceGroup> face_groups;
   std::vector<ElementGroup> element_groups;
 };
 
@@ -105,11 +105,11 @@ class Mesh {
   /// The faces that belong to one element alone, in increasing order.
   [[nodiscard]] std::span<const Face> boundary_faces() const noexcept;
 
-  [[nodiscard]] std::span<const FaceGroup> groups() const noexcept;
+  [[nodiscard]] std::span<const FaceGroup> face_groups() const noexcept;
 
   /// Finds a group by its name, else by its number, else by its name in another letter case.
   /// The error for an unknown group lists the known ones.
-  [[nodiscard]] const FaceGroup& group(std::string_view name_or_number) const;
+  [[nodiscard]] const FaceGroup& face_group(std::string_view name_or_number) const;
 
   /// The same for groups of elements.
   [[nodiscard]] std::span<const ElementGroup> element_groups() const noexcept;
@@ -154,9 +154,9 @@ class Mesh {
 /// size of a mesh before it is made.
 [[nodiscard]] std::vector<std::int64_t> box_counts(std::string_view spec);
 
-/// For each element, the number of its connected part. Elements that share a vertex are connected;
-/// parts are numbered from 0 in order of their first element. On a rank's part of a mesh, this is
-/// collective and gives the numbers that they have in the whole.
-[[nodiscard]] std::vector<std::int32_t> connected_parts(const Mesh& mesh);
+/// For each element, the number of its connected component. Elements that share a vertex are
+/// connected, and components count from 0 in order of their first element. On a rank's part of a
+/// mesh, this is collective and gives the numbers that they have in the whole.
+[[nodiscard]] std::vector<std::int32_t> connected_components(const Mesh& mesh);
 
 }  // namespace kiln

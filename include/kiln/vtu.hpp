@@ -27,7 +27,4 @@ struct NodalField {
 std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
                       std::span<const double> points, std::span<const NodalField> fields);
 
-/// Throws now if `write_vtu` could not create `path`, so that no long computation is lost to it.
-void check_vtu_path(const std::string& path);
-
 }  // namespace kiln

@@ -9,7 +9,7 @@ namespace kiln::python {
 namespace {
 
 std::span<const Face> faces_of(const Mesh& mesh, const std::string& group) {
-  return group == "all" ? mesh.boundary_faces() : mesh.group(group).faces;
+  return group == "all" ? mesh.boundary_faces() : mesh.face_group(group).faces;
 }
 
 std::vector<std::size_t> shape_of(nb::handle array) {
@@ -71,7 +71,7 @@ void bind_mesh(nb::module_& module) {
           [](const Mesh& self) { return array_of(self.element_nodes(), self.nodes_per_element()); },
           nb::rv_policy::automatic)
       .def_prop_ro(
-          "groups", [](const Mesh& self) { return names_of(self.groups()); },
+          "face_groups", [](const Mesh& self) { return names_of(self.face_groups()); },
           "The groups of faces.")
       .def_prop_ro(
           "volumes", [](const Mesh& self) { return names_of(self.element_groups()); },

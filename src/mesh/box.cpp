@@ -46,7 +46,7 @@ MeshData box_arrays(int dimension, const Counts& cells) {
   });
 
   for (int side = 0; side < 2 * dimension; ++side) {
-    data.groups.push_back(
+    data.face_groups.push_back(
         {side + 1, fmt::format("{}{}", "xyz"[side / 2], side % 2 == 0 ? "min" : "max")});
   }
   std::int32_t element = 0;
@@ -58,7 +58,7 @@ MeshData box_arrays(int dimension, const Counts& cells) {
     }
     for (int side = 0; side < 2 * dimension; ++side) {
       if (at[side / 2] == side % 2 * (cells[side / 2] - 1)) {
-        data.groups[side].faces.push_back({element, side});
+        data.face_groups[side].faces.push_back({element, side});
       }
     }
     ++element;
@@ -68,7 +68,7 @@ MeshData box_arrays(int dimension, const Counts& cells) {
 
 std::vector<Face> all_sides(const MeshData& box) {
   std::vector<Face> faces;
-  for (const FaceGroup& side : box.groups) {
+  for (const FaceGroup& side : box.face_groups) {
     faces.insert(faces.end(), side.faces.begin(), side.faces.end());
   }
   return faces;

@@ -49,7 +49,7 @@ Mesh Mesh::quadratic() const {
                 node_coordinates(*this, numbering, meshing::equispaced_points(2)),
                 std::move(numbering.element_nodes),
                 state_->data.element_tags,
-                state_->data.groups,
+                state_->data.face_groups,
                 state_->data.element_groups};
   return {std::move(data), state_->boundary, std::move(part)};
 }
@@ -79,8 +79,8 @@ Mesh Mesh::refined() const {
     }
     data.element_tags.insert(data.element_tags.end(), children, element_tag(element));
   }
-  for (const FaceGroup& group : groups()) {
-    data.groups.push_back({group.number, group.name, child_faces(group.faces, dimension())});
+  for (const FaceGroup& group : face_groups()) {
+    data.face_groups.push_back({group.number, group.name, child_faces(group.faces, dimension())});
   }
   for (const ElementGroup& group : element_groups()) {
     data.element_groups.push_back({group.number, group.name});

@@ -71,7 +71,7 @@ Mesh::Mesh(MeshData data) {
 
 Mesh::Mesh(MeshData data, std::vector<Face> boundary, std::shared_ptr<const meshing::Part> part) {
   put_in_order(boundary);
-  for (FaceGroup& group : data.groups) put_in_order(group.faces);
+  for (FaceGroup& group : data.face_groups) put_in_order(group.faces);
   for (ElementGroup& group : data.element_groups) put_in_order(group.elements);
   state_ =
       std::make_shared<const State>(State{std::move(data), std::move(boundary), std::move(part)});
@@ -116,10 +116,10 @@ std::array<Position, 3> Mesh::tangents(std::int32_t element, const Position& ref
 
 std::span<const Face> Mesh::boundary_faces() const noexcept { return state_->boundary; }
 
-std::span<const FaceGroup> Mesh::groups() const noexcept { return state_->data.groups; }
+std::span<const FaceGroup> Mesh::face_groups() const noexcept { return state_->data.face_groups; }
 
-const FaceGroup& Mesh::group(std::string_view name_or_number) const {
-  return find_group(groups(), name_or_number, dimension() == 3 ? "faces" : "edges");
+const FaceGroup& Mesh::face_group(std::string_view name_or_number) const {
+  return find_group(face_groups(), name_or_number, dimension() == 3 ? "faces" : "edges");
 }
 
 std::span<const ElementGroup> Mesh::element_groups() const noexcept {
@@ -130,7 +130,7 @@ const ElementGroup& Mesh::element_group(std::string_view name_or_number) const {
   return find_group(element_groups(), name_or_number, "elements");
 }
 
-std::vector<std::int32_t> connected_parts(const Mesh& mesh) {
+std::vector<std::int32_t> connected_components(const Mesh& mesh) {
   // Union-find over the nodes, with path halving.
   std::vector<std::int32_t> parent(mesh.node_count());
   std::iota(parent.begin(), parent.end(), 0);

@@ -95,7 +95,7 @@ Piece place_brick(MeshData unit, const Brick& brick, const Counts& whole) {
         is_shared ? at[0] + (whole[0] + 1) * (at[1] + (whole[1] + 1) * at[2]) : -1);
   }
   for (int side = 0; side < 2 * dimension; ++side) {
-    std::vector<Face>& faces = data.groups[side].faces;
+    std::vector<Face>& faces = data.face_groups[side].faces;
     if (brick.is_empty() || brick.is_cut(whole, side)) faces.clear();
     piece.boundary.insert(piece.boundary.end(), faces.begin(), faces.end());
   }

@@ -93,10 +93,10 @@ std::vector<Piece> cut(const Piece& source, std::span<const std::int32_t> assign
   for (const auto [element, local] : source.boundary) {
     pieces[assignment[element]].boundary.push_back({places[element], local});
   }
-  for (const FaceGroup& group : source.data.groups) {
-    for (Piece& piece : pieces) piece.data.groups.push_back({group.number, group.name});
+  for (const FaceGroup& group : source.data.face_groups) {
+    for (Piece& piece : pieces) piece.data.face_groups.push_back({group.number, group.name});
     for (const auto [element, local] : group.faces) {
-      pieces[assignment[element]].data.groups.back().faces.push_back({places[element], local});
+      pieces[assignment[element]].data.face_groups.back().faces.push_back({places[element], local});
     }
   }
   for (const ElementGroup& group : source.data.element_groups) {
@@ -115,7 +115,7 @@ std::string pack(const Piece& piece) {
   write(writer, piece.data.coordinates);
   write(writer, piece.data.element_nodes);
   write(writer, piece.data.element_tags);
-  write(writer, piece.data.groups, &FaceGroup::faces);
+  write(writer, piece.data.face_groups, &FaceGroup::faces);
   write(writer, piece.data.element_groups, &ElementGroup::elements);
   write(writer, piece.boundary);
   write(writer, piece.part.whole_elements);
@@ -134,7 +134,7 @@ Piece unpack(std::string_view bytes) {
   read(reader, piece.data.coordinates);
   read(reader, piece.data.element_nodes);
   read(reader, piece.data.element_tags);
-  read(reader, piece.data.groups, &FaceGroup::faces);
+  read(reader, piece.data.face_groups, &FaceGroup::faces);
   read(reader, piece.data.element_groups, &ElementGroup::elements);
   read(reader, piece.boundary);
   read(reader, piece.part.whole_elements);

@@ -196,7 +196,7 @@ class Splitter {
         }
       }
     }
-    data_.groups = with_names(std::move(groups), mesh_, data_.dimension - 1);
+    data_.face_groups = with_names(std::move(groups), mesh_, data_.dimension - 1);
   }
 
   const CellMesh& mesh_;

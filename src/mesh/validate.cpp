@@ -80,7 +80,7 @@ void check_arrays(const MeshData& data) {
               element);
     }
   }
-  for (const FaceGroup& group : data.groups) {
+  for (const FaceGroup& group : data.face_groups) {
     for (const auto [element, local] : group.faces) {
       require(element >= 0 && static_cast<std::size_t>(element) < elements && local >= 0 &&
                   local < 2 * data.dimension,

@@ -284,11 +284,4 @@ std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering
   return stem + ".pvtu";
 }
 
-void check_vtu_path(const std::string& path) {
-  // Opening and closing a pipe would end its reader's input.
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) return;
-  const FileWriter never_committed(path);
-}
-
 }  // namespace kiln

@@ -132,6 +132,13 @@ void FileWriter::commit() {
   temporary_.clear();
 }
 
+void check_writable(const std::string& path) {
+  // Opening and closing a pipe would end its reader's input.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) return;
+  const FileWriter never_committed(path);
+}
+
 void write_file(const std::string& path, std::string_view content) {
   FileWriter writer(path);
   writer.write(content);

@@ -368,7 +368,7 @@ TEST(LibraryErrors, APartOfASumMayNotWriteWhatAnotherReads) {
 TEST(LibraryErrors, ThingsThatOnlyAgreeInTheirCountsAreRefused) {
   const Device device("serial");
   const Mesh slab = Mesh::box(2, 2, 1);
-  const Space floor = Space(device, slab, 1).on_faces(slab.group("zmin").faces);
+  const Space floor = Space(device, slab, 1).on_faces(slab.face_group("zmin").faces);
   const Function solid = coordinates(device, slab, floor.basis().rule());
   EXPECT_TRUE(
       fails_with([&] { (void)helmholtz(floor, solid, {}); }, {"2 dimensions", "geometry 3"}));

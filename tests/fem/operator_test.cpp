@@ -108,7 +108,7 @@ TEST_P(Operators, IntegralsOverElementsAndFaces) {
   const Discretisation on(device(), mesh, 3);
   EXPECT_NEAR(integrate(on.geometry, Function{on.space, device().upload(on.linear())}, "u - z"),
               2.5, 1e-13);
-  const auto& faces = mesh.group("xmax").faces;
+  const auto& faces = mesh.face_group("xmax").faces;
   const auto load = device().upload(Vector(on.space.size()));
   add_load(on.space.on_faces(faces), on.geometry.on_faces(faces), "x * y", load);
   // The integral of y (1 + 2 y + 3 z) over the unit square.

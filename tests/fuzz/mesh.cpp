@@ -36,7 +36,7 @@ void use(const kiln::Mesh& mesh) {
   for (const std::int32_t node : numbering.element_nodes) {
     expect(node >= 0 && node < numbering.node_count, "a node is out of range");
   }
-  expect(std::ssize(kiln::connected_parts(mesh)) == mesh.element_count(), "a part is missing");
+  expect(std::ssize(kiln::connected_components(mesh)) == mesh.element_count(), "a part is missing");
   (void)kiln::Locator(mesh).find(mesh.position(0, {0.5, -0.5, 1}));
   (void)kiln::find_crack(mesh);
 
@@ -44,8 +44,8 @@ void use(const kiln::Mesh& mesh) {
   const int shift = mesh.dimension() - 1;
   expect(fine.boundary_faces().size() == mesh.boundary_faces().size() << shift,
          "refinement changes the boundary");
-  for (std::size_t i = 0; i < mesh.groups().size(); ++i) {
-    expect(fine.groups()[i].faces.size() == mesh.groups()[i].faces.size() << shift,
+  for (std::size_t i = 0; i < mesh.face_groups().size(); ++i) {
+    expect(fine.face_groups()[i].faces.size() == mesh.face_groups()[i].faces.size() << shift,
            "refinement changes a group");
   }
 }

@@ -58,8 +58,8 @@ TEST_P(House, HasItsVolumeAndGroups) {
       if (x < 1e-9) left.push_back(face);
       if (z < 1e-9) floor.push_back(face);
     }
-    EXPECT_EQ(mesh.group("left").faces, left);
-    EXPECT_TRUE(!solid || mesh.group("floor").faces == floor);
+    EXPECT_EQ(mesh.face_group("left").faces, left);
+    EXPECT_TRUE(!solid || mesh.face_group("floor").faces == floor);
   }
 }
 
@@ -153,8 +153,8 @@ TEST(Cells, TakeMarkersThatAreCutAlongTheOtherDiagonal) {
   cells.blocks.push_back(
       {Shape::triangle, 3, {0, 1, 2, 2, 4, 0, 3, 2, 1, 4, 2, 6}, {7, 8, 9, 10}, {5}});
   const Mesh mesh = split_cells(cells);
-  EXPECT_EQ(mesh.group("5").faces.size(), 4U * 3);
-  for (const Face face : mesh.group("5").faces) {
+  EXPECT_EQ(mesh.face_group("5").faces.size(), 4U * 3);
+  for (const Face face : mesh.face_group("5").faces) {
     EXPECT_EQ(centre(mesh, face)[0] * centre(mesh, face)[2], 0);
   }
 }

@@ -12,6 +12,7 @@
 #include "common/scratch.hpp"
 #include "kiln/error.hpp"
 #include "kiln/vtu.hpp"
+#include "kiln/write_file.hpp"
 #include "measure.hpp"
 
 namespace kiln::test {
@@ -77,11 +78,11 @@ TEST_P(Wedge, HasItsVolumeAndGroups) {
   EXPECT_EQ(mesh.element_count(), 12);
   EXPECT_NEAR(volume(mesh), 1, 1e-9);
   EXPECT_EQ(mesh.boundary_faces().size(), 2U * 3 + 3 * 8);
-  EXPECT_EQ(mesh.groups().size(), 4U);
+  EXPECT_EQ(mesh.face_groups().size(), 4U);
   const auto expect_faces = [&](const char* name, std::size_t count, int axis, double middle,
                                 double distance) {
-    EXPECT_EQ(mesh.group(name).faces.size(), count) << name;
-    for (const Face face : mesh.group(name).faces) {
+    EXPECT_EQ(mesh.face_group(name).faces.size(), count) << name;
+    for (const Face face : mesh.face_group(name).faces) {
       EXPECT_NEAR(std::abs(centre(mesh, face)[axis] - middle), distance, 1e-9) << name;
     }
   };
@@ -134,7 +135,7 @@ TEST_P(Wedge, IsReadOrRefusedWhenCorrupt) {
 TEST(Gmsh, ReadsAFileWithoutGroups) {
   const Mesh mesh = Mesh::read("tests/mesh/data/ungrouped_wedge.msh");
   EXPECT_NEAR(volume(mesh), 1, 1e-9);
-  EXPECT_TRUE(fails_with([&] { (void)mesh.group("1"); }, {"no groups of faces"}));
+  EXPECT_TRUE(fails_with([&] { (void)mesh.face_group("1"); }, {"no groups of faces"}));
 }
 
 TEST(Gmsh, ReadsTheExamples) {
@@ -154,8 +155,8 @@ TEST(Gmsh, ReadsTextAsEditorsSaveIt) {
     const Mesh mesh = read_text(content);
     EXPECT_EQ(mesh.node_count(), 6);
     EXPECT_NEAR(volume(mesh), 2, 1e-14);
-    ASSERT_EQ(mesh.group("côté droit").faces.size(), 1U);
-    const Face right = mesh.group("4").faces[0];
+    ASSERT_EQ(mesh.face_group("côté droit").faces.size(), 1U);
+    const Face right = mesh.face_group("4").faces[0];
     EXPECT_EQ(centre(mesh, right), (Position{2, 0.5, 0}));
     EXPECT_EQ(mesh.element_tag(right.element), 70);
   }
@@ -327,15 +328,15 @@ TEST(Vtu, KeepsAnEarlierFileWhenItFails) {
   const std::string path = folder.write("u.vtu", "earlier");
   const Mesh mesh = Mesh::box(1, 1);
   const std::array ends{-1.0, 1.0};
-  check_vtu_path(path);
+  check_writable(path);
   EXPECT_TRUE(fails_with(
       [&] {
         write_vtu(path, mesh, number_nodes(mesh, 1), ends, std::array{NodalField{"u", ends}});
       },
       {"field 'u'", "2 values", "4 nodes"}));
   EXPECT_EQ(content_of(path), "earlier");
-  EXPECT_TRUE(fails_with([&] { check_vtu_path(folder.path() + "/no/u.vtu"); }, {"/no/u.vtu"}));
-  EXPECT_TRUE(fails_with([&] { check_vtu_path(folder.path()); }, {"directory"}));
+  EXPECT_TRUE(fails_with([&] { check_writable(folder.path() + "/no/u.vtu"); }, {"/no/u.vtu"}));
+  EXPECT_TRUE(fails_with([&] { check_writable(folder.path()); }, {"directory"}));
 }
 
 }  // namespace

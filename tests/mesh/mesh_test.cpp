@@ -73,11 +73,12 @@ TEST(Box, HasUnitVolumeAndNamedSides) {
   EXPECT_NEAR(volume(mesh), 1, 1e-13);
   EXPECT_EQ(mesh.boundary_faces().size(), 2U * (6 + 8 + 12));
   EXPECT_TRUE(std::ranges::equal(mesh.boundary_faces(), Mesh(arrays_of(mesh)).boundary_faces()));
-  EXPECT_EQ(mesh.group("ymax").faces.size(), 8U);
-  EXPECT_EQ(&mesh.group("4"), &mesh.group("YMax"));
-  for (const Face face : mesh.group("ymax").faces) EXPECT_DOUBLE_EQ(centre(mesh, face)[1], 1);
+  EXPECT_EQ(mesh.face_group("ymax").faces.size(), 8U);
+  EXPECT_EQ(&mesh.face_group("4"), &mesh.face_group("YMax"));
+  for (const Face face : mesh.face_group("ymax").faces) EXPECT_DOUBLE_EQ(centre(mesh, face)[1], 1);
   EXPECT_EQ(Mesh::open("box:3X2").dimension(), 2);
-  EXPECT_TRUE(fails_with([&] { (void)mesh.group("top"); }, {"'top'", "'xmin' (1)", "'zmax' (6)"}));
+  EXPECT_TRUE(
+      fails_with([&] { (void)mesh.face_group("top"); }, {"'top'", "'xmin' (1)", "'zmax' (6)"}));
 }
 
 TEST(Box, RefusesBadSizes) {
@@ -159,8 +160,8 @@ TEST(DerivedMesh, KeepsShapeAndGroups) {
   EXPECT_EQ(fine.element_count(), 16);
   EXPECT_EQ(fine.element_tag(15), 2);
   EXPECT_TRUE(std::ranges::equal(fine.boundary_faces(), Mesh(arrays_of(fine)).boundary_faces()));
-  EXPECT_EQ(fine.group("ymax").faces.size(), 8U);
-  for (const Face face : fine.group("ymax").faces) {
+  EXPECT_EQ(fine.face_group("ymax").faces.size(), 8U);
+  for (const Face face : fine.face_group("ymax").faces) {
     const Position p = centre(fine, face);
     EXPECT_NEAR(p[1], 1 + p[0] * p[0] / 2, 1e-14);
   }
@@ -238,7 +239,7 @@ TEST(ConnectedParts, JoinElementsThatShareAVertex) {
   for (const int element : {0, 3, 5}) {
     data.element_nodes.insert(data.element_nodes.end(), &all[4 * element], &all[4 * element + 4]);
   }
-  EXPECT_EQ(connected_parts(Mesh(data)), (std::vector{0, 1, 0}));
+  EXPECT_EQ(connected_components(Mesh(data)), (std::vector{0, 1, 0}));
 }
 
 }  // namespace

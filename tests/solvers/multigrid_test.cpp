@@ -39,7 +39,7 @@ struct Problem {
       : device(on),
         mesh(std::move(whole)),
         form{std::move(diffusivity), 0.0, GeometryMode::stored},
-        held(mesh.group("xmin").faces) {}
+        held(mesh.face_group("xmin").faces) {}
 
   [[nodiscard]] MultigridLevel level(int p, const Quadrature& rule, Precision precision) const {
     const Space space(device, mesh, number_nodes(mesh, p), rule);

@@ -32,9 +32,9 @@ class Parts : public OnRanks {
     EXPECT_EQ(elements, each);
 
     expect_same_faces(part, part.boundary_faces(), whole.boundary_faces());
-    for (std::size_t i = 0; i < whole.groups().size(); ++i) {
-      EXPECT_EQ(part.groups()[i].name, whole.groups()[i].name);
-      expect_same_faces(part, part.groups()[i].faces, whole.groups()[i].faces);
+    for (std::size_t i = 0; i < whole.face_groups().size(); ++i) {
+      EXPECT_EQ(part.face_groups()[i].name, whole.face_groups()[i].name);
+      expect_same_faces(part, part.face_groups()[i].faces, whole.face_groups()[i].faces);
     }
     for (std::size_t i = 0; i < whole.element_groups().size(); ++i) {
       EXPECT_EQ(world.total(std::ssize(part.element_groups()[i].elements)),
@@ -93,7 +93,7 @@ TEST_F(Parts, NumberConnectedPartsAsTheWholeDoes) {
     data.element_nodes.insert(data.element_nodes.end(), {first, first + 1, first + 11, first + 12});
   }
   const Mesh part = Mesh(data).partitioned(world);
-  const std::vector<std::int32_t> numbers = connected_parts(part);
+  const std::vector<std::int32_t> numbers = connected_components(part);
   for (std::int32_t element = 0; element < part.element_count(); ++element) {
     EXPECT_EQ(numbers[element], part.whole_element(element) % 3);
   }

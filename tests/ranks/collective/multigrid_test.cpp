@@ -24,7 +24,7 @@ class MultigridOnRanks : public OnRanks {
       const Space space(device, mesh, number_nodes(mesh, p), rule);
       return MultigridLevel{
           space, helmholtz(space, x, {1.0, 0.0, GeometryMode::stored}, {.precision = precision}),
-          entries_on_faces(space, mesh.group("xmin").faces)};
+          entries_on_faces(space, mesh.face_group("xmin").faces)};
     };
     const auto [space, a, fixed] = level(order, x.space.basis().rule(), Precision::fp64);
     const auto b = device.allocate<double>(space.size()), u = device.allocate<double>(space.size());

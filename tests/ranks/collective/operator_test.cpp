@@ -107,7 +107,7 @@ TEST_F(Operators, ActAsOnTheWhole) {
       return y;
     });
     expect_same(whole, part, "a sum with a boundary term", [](const Problem& p) {
-      const std::span<const Face> faces = p.mesh.group("xmax").faces;
+      const std::span<const Face> faces = p.mesh.face_group("xmax").faces;
       const Operator robin = helmholtz(p.space.on_faces(faces), p.geometry.on_faces(faces),
                                        {0.0, 3.0, GeometryMode::stored});
       Buffer<double> y = p.copy_of_x();
