@@ -14,18 +14,18 @@ namespace {
 constexpr std::int64_t max_steps = 1'000'000;
 constexpr int max_depth = 1000;
 
-struct Storage;
+struct Cells;
 
 /// A number, or else an address. The value of an array or a struct is the address of its parts.
 struct Datum {
   const Expr* number = nullptr;
-  Storage* object = nullptr;
+  Cells* object = nullptr;
   std::int64_t offset = 0;
 
   [[nodiscard]] Datum moved(std::int64_t bytes) const { return {nullptr, object, offset + bytes}; }
 };
 
-struct Storage {
+struct Cells {
   std::map<std::int64_t, Datum> cells;  ///< Numbers and pointers, by their offset in bytes.
   Variable* parameter = nullptr;        ///< Set for the caller's memory.
 };
@@ -35,7 +35,7 @@ class Executor {
   Executor(Program& program, Place place) : build_(program, place), tape_(build_) {}
 
   Block run(const Function& function, const Variables& changes) {
-    std::vector<Storage*> outputs;
+    std::vector<Cells*> outputs;
     for (Variable* parameter : function.parameters) {
       const Datum memory = fresh();
       memory.object->parameter = parameter;
@@ -44,7 +44,7 @@ class Executor {
     }
     execute(function.body);
     Block stores;
-    for (const Storage* output : outputs) {
+    for (const Cells* output : outputs) {
       for (const auto& [offset, datum] : output->cells) {
         need(datum.number != nullptr);
         stores.push_back(build_.evaluate(build_.assign(outside(*output, offset), datum.number)));
@@ -71,7 +71,7 @@ class Executor {
   Datum fresh() { return {nullptr, &objects_.emplace_back(), 0}; }
 
   /// The number at `offset` in what a parameter points to.
-  const Expr* outside(const Storage& object, std::int64_t offset) {
+  const Expr* outside(const Cells& object, std::int64_t offset) {
     need(offset >= 0);
     const Expr* part = build_.use(object.parameter);
     do {
@@ -97,7 +97,7 @@ class Executor {
   Datum load(const Type* type, Datum from) {
     need(from.object != nullptr && (type->is_scalar() || type->is_pointer() || is_aggregate(type)));
     if (is_aggregate(type)) return from;
-    Storage& object = *from.object;
+    Cells& object = *from.object;
     if (!object.cells.contains(from.offset)) {
       if (object.parameter == nullptr) return zero(type);
       object.cells[from.offset] = {tape_.name(outside(object, from.offset))};
@@ -352,7 +352,7 @@ class Executor {
 
   Builder build_;
   Tape tape_;
-  std::deque<Storage> objects_;
+  std::deque<Cells> objects_;
   std::unordered_map<const Variable*, Datum> places_;
   const Type* result_type_ = void_type();
   Datum result_;  ///< Where the last function to return has left its result.
