@@ -1,8 +1,8 @@
 """Runs clang-tidy on every source file of a build, many files at a time.
 
 clang-tidy spends nearly all of its time in the standard headers, again for each file. So files
-that are compiled with the same flags are included in one unit, unless they define the same name.
-A unit that does not compile is halved until it does.
+that are compiled with the same flags are included in one unit, unless one defines a name that
+another has, itself or from a header. A unit that does not compile is halved until it does.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,13 +26,37 @@ DEFINITION = re.compile(
     r"|^(?!TEST|INSTANTIATE|namespace)[\w\[][^(={\n]*[ &*](\w+)(?:\[\w*\])*(?:\(| =|\{|;)",
     re.MULTILINE,
 )
+ENUMERATORS = re.compile(r"^enum (?!class)[^{;]*\{([^}]*)", re.MULTILINE)
+INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 
 
 @dataclass
 class Unit:
     flags: tuple[str, ...]
     files: list[Path] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
+    own_names: set[str] = field(default_factory=set)  # those that no header declares
+    all_names: set[str] = field(default_factory=set)
+
+
+@cache
+def names_in(file: Path) -> frozenset[str]:
+    text = file.read_text()
+    enumerators = re.findall(r"(?:^|,)\s*(\w+)", ",".join(ENUMERATORS.findall(text)))
+    return frozenset([*enumerators, *(a or b for a, b in DEFINITION.findall(text))])
+
+
+@cache
+def included_by(file: Path, flags: tuple[str, ...]) -> tuple[Path, ...]:
+    folders = [file.parent, *(Path(flag[2:]) for flag in flags if flag.startswith("-I"))]
+    found = (folder / name for name in INCLUDE.findall(file.read_text()) for folder in folders)
+    return tuple(header.resolve() for header in found if header.is_file())
+
+
+def names_from_headers(source: Path, flags: tuple[str, ...]) -> set[str]:
+    files = [source]
+    for file in files:
+        files.extend(header for header in included_by(file, flags) if header not in files)
+    return {name for header in files[1:] for name in names_in(header)}
 
 
 def flags_of(command: str, source: str) -> tuple[str, ...]:
@@ -57,13 +82,16 @@ def plan(build: Path, prefixes: list[Path]) -> list[Unit]:
         seen.add(source)
         language = "-xc" if source.suffix == ".c" else "-xc++"
         flags = (language, *flags_of(entry["command"], entry["file"]))
-        names = {a or b for a, b in DEFINITION.findall(source.read_text())}
-        unit = next((u for u in units[flags] if not u.names & names), None)
+        declared = names_from_headers(source, flags)
+        own, names = names_in(source) - declared, names_in(source) | declared
+        fitting = (u for u in units[flags] if not (u.all_names & own or u.own_names & names))
+        unit = next(fitting, None)
         if unit is None:
             unit = Unit(flags)
             units[flags].append(unit)
         unit.files.append(source)
-        unit.names |= names
+        unit.own_names |= own
+        unit.all_names |= names
     return [unit for alike in units.values() for unit in alike]
 
 
