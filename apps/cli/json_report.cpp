@@ -50,4 +50,8 @@ void print_json(const JsonObject& report) {
   fmt::print("{}\n", JsonItem(whole).dump());
 }
 
+void JsonObject::add(std::string name, JsonItem value) {
+  members_.emplace_back(std::move(name), std::move(value));
+}
+
 }  // namespace kiln::cli

@@ -43,9 +43,7 @@ class JsonObject {
   JsonObject() = default;
   JsonObject(std::initializer_list<Member> members) : members_(members) {}
 
-  void add(std::string name, JsonItem value) {
-    members_.emplace_back(std::move(name), std::move(value));
-  }
+  void add(std::string name, JsonItem value);
   void add_all(const JsonObject& other) {
     members_.insert(members_.end(), other.members_.begin(), other.members_.end());
   }
