@@ -33,6 +33,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 
 include(cmake/Dependencies.cmake)
+include(cmake/Precompile.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)

@@ -6,6 +6,7 @@ target_include_directories(kiln_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(kiln_command PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kiln_command PRIVATE kiln_occa_properties kiln_static kiln_fmt kiln_json kiln_cli11
                       kiln_xxhash)
+target_precompile_headers(kiln_command PRIVATE ${KILN_STANDARD_HEADERS})
 kiln_embed_kernels(kiln_command apps)
 kiln_embed_kernels(kiln_command bench ${PROJECT_SOURCE_DIR}/bench/portability/*.okl
                    ${PROJECT_SOURCE_DIR}/bench/native/*)

@@ -27,6 +27,7 @@ DEFINITION = re.compile(
     re.MULTILINE,
 )
 ENUMERATORS = re.compile(r"^enum (?!class)[^{;]*\{([^}]*)", re.MULTILINE)
+PRECOMPILED = re.compile(r"""(?:-Xclang )?-include(?:-pch)? (?:-Xclang )?(?:"[^"]*"|\S+)""")
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 
 
@@ -61,7 +62,7 @@ def names_from_headers(source: Path, flags: tuple[str, ...]) -> set[str]:
 
 def flags_of(command: str, source: str) -> tuple[str, ...]:
     """The flags that decide how a file is parsed. Warnings are the compiler's job."""
-    words = shlex.split(command)[1:]
+    words = shlex.split(PRECOMPILED.sub("", command))[1:]
     output = words.index("-o")
     del words[output : output + 2]
     ignored = ("-W", "-O", "-f", "-g", "-m")

@@ -5,7 +5,9 @@ if(NOT GTest_FOUND)
 endif()
 
 # Tests spend their time in the library and its kernels, so their own code is left unoptimised.
-add_compile_options(-O0)
+add_compile_options(-O0 -fPIC)
+kiln_precompiled(kiln_test_headers ${KILN_STANDARD_HEADERS} <gtest/gtest.h>)
+target_link_libraries(kiln_test_headers PRIVATE GTest::gtest)
 
 # kiln_test(<name> [USES <layer whose private headers it reads>...] [LINKS <target>...])
 # One test program, bin/test_<name>, from the sources in the current folder.
@@ -14,6 +16,7 @@ function(kiln_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE kiln_test_common GTest::gtest_main ${test_LINKS})
+  target_precompile_headers(test_${name} REUSE_FROM kiln_test_headers)
   foreach(layer IN LISTS test_USES)
     target_include_directories(test_${name} PRIVATE
                                $<TARGET_PROPERTY:kiln_${layer},INTERFACE_INCLUDE_DIRECTORIES>)

@@ -9,6 +9,8 @@ target_include_directories(libceed PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOUR
 target_compile_definitions(libceed PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libceed PRIVATE kiln kiln_fmt ${CMAKE_DL_LIBS})
 target_link_options(libceed PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
+target_precompile_headers(libceed REUSE_FROM kiln_standard_headers)
+set_source_files_properties(src/topology_names.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 kiln_embed_kernels(libceed ceed kernels/*.h kernels/*.okl include/ceed/types.h)
 
 # The prefix serves as CEED_DIR, for pkg-config, and for Kiln::ceed from find_package(Kiln).

@@ -17,6 +17,7 @@ target_include_directories(libocca PUBLIC $<BUILD_INTERFACE:${headers}>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(libocca INTERFACE cxx_std_17)
 target_link_libraries(libocca PRIVATE kiln kiln_fmt ${CMAKE_DL_LIBS})
+target_precompile_headers(libocca REUSE_FROM kiln_standard_headers)
 target_link_options(libocca PRIVATE LINKER:--exclude-libs,ALL)
 
 if(CMAKE_Fortran_COMPILER_LOADED)
