@@ -41,8 +41,16 @@ int operand_level(Op op, const Expr& operand, int needed) {
 }  // namespace
 
 std::string Printer::expression(const Expr* expr, int least) {
-  std::string text = bare_expression(*expr);
+  std::string text = expr->is(ExprKind::binary) ? binary(*expr) : bare_expression(*expr);
   return level_of(*expr) < least ? '(' + text + ')' : text;
+}
+
+// A long sum recurs once for each term, so it is kept out of the large frame of bare_expression.
+std::string Printer::binary(const Expr& expr) {
+  const int level = precedence(expr.op);
+  std::string text = expression(expr[0], operand_level(expr.op, *expr[0], level));
+  text.append(expr.op == Op::comma ? "" : " ").append(spelling(expr.op)).append(" ");
+  return text += expression(expr[1], operand_level(expr.op, *expr[1], level + 1));
 }
 
 std::string Printer::bare_expression(const Expr& expr) {
@@ -59,12 +67,8 @@ std::string Printer::bare_expression(const Expr& expr) {
       const std::string operand = expression(expr[0], prefix_level);
       return fmt::format("{}{}{}", op, operand.starts_with(op) ? " " : "", operand);
     }
-    case ExprKind::binary: {
-      const int level = precedence(expr.op);
-      std::string text = expression(expr[0], operand_level(expr.op, *expr[0], level));
-      text.append(expr.op == Op::comma ? "" : " ").append(op).append(" ");
-      return text += expression(expr[1], operand_level(expr.op, *expr[1], level + 1));
-    }
+    case ExprKind::binary:
+      return binary(expr);
     case ExprKind::assign:
       return fmt::format("{} {}= {}", expression(expr[0], prefix_level), op,
                          expression(expr[1], assignment_level));

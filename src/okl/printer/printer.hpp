@@ -63,6 +63,7 @@ class Printer {
   /// In brackets if it binds less tightly than `least`.
   std::string expression(const Expr* expr, int least = 0);
   std::string bare_expression(const Expr& expr);
+  std::string binary(const Expr& expr);
   std::string constant(Value value);
   std::string initializer(const Expr* value);
   Texts arguments(const Exprs& values);
