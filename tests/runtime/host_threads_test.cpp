@@ -44,6 +44,22 @@ TEST_P(HostThreads, OpenBuildAndLaunchOnStreamsOfTheirOwn) {
   });
 }
 
+TEST_P(HostThreads, LoadNewKernelsWhileOthersLaunch) {
+  const Source source("increment.okl", R"(
+    @kernel void increment(int* y) {
+      for (int g = 0; g < 1; ++g; @outer)
+        for (int t = 0; t < 1; ++t; @inner) y[0] += 1;
+    })");
+  on_each_thread([&](int id) {
+    const auto y = device().upload(std::vector{0});
+    // Other options make another program, which is loaded anew from the same compiled code.
+    for (int i = 0; i < repeats; ++i) {
+      device().build(source, "increment", {.defines = {{"UNUSED", id * repeats + i}}})(y);
+    }
+    EXPECT_EQ(y.download()[0], repeats);
+  });
+}
+
 TEST_P(HostThreads, AllocateCopyAndFree) {
   const std::size_t before = device().allocated_bytes();
   on_each_thread([&](int id) {

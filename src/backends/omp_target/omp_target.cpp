@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 #include <mutex>
+#include <shared_mutex>
 
 #include "backends/host/loaded_code.hpp"
 #include "backends/host/machine.hpp"
@@ -113,6 +114,30 @@ const Bridge& bridge() {
   return loaded;
 }
 
+/// Keeps the loading of modules apart from target regions. A module registers its image with the
+/// OpenMP runtime under the dynamic loader's lock, while a region in LLVM's runtime calls that
+/// loader under the lock of the images: together they deadlock.
+class ImageLock {
+ public:
+  [[nodiscard]] std::shared_lock<std::shared_mutex> for_region() {
+    const std::lock_guard turn(turns_);
+    return std::shared_lock(images_);
+  }
+  [[nodiscard]] std::unique_lock<std::shared_mutex> for_loading() {
+    const std::lock_guard turn(turns_);
+    return std::unique_lock(images_);
+  }
+
+ private:
+  std::mutex turns_;  ///< Else regions that keep overlapping would hold a load off for ever.
+  std::shared_mutex images_;
+};
+
+ImageLock& image_lock() {
+  static ImageLock& lock = *new ImageLock;
+  return lock;
+}
+
 class TargetQueue final : public SynchronousQueue {
  public:
   explicit TargetQueue(int number) : number_(number) {}
@@ -128,6 +153,7 @@ class TargetQueue final : public SynchronousQueue {
     if (address.is_on_host) {
       std::memset(address.pointer, 0, bytes);
     } else {
+      const auto region = image_lock().for_region();
       bridge().zero(address.pointer, bytes, number_);
     }
   }
@@ -146,6 +172,7 @@ class TargetFunction final : public Function {
       : address_(address), language_(language), number_(number) {}
 
   void launch(Queue& /*queue*/, const Call& call) override {
+    const auto region = image_lock().for_region();
     if (language_ == Language::okl) {
       reinterpret_cast<void (*)(void* const*, int)>(address_)(call.arguments.data(), number_);
     } else {
@@ -180,6 +207,7 @@ class TargetModule final : public Module {
 class TargetDriver final : public Driver {
  public:
   explicit TargetDriver(int number) : number_(number), is_gpu_(targets_gpu()) {
+    const auto region = image_lock().for_region();
     // A runtime may fall back to the host in silence.
     if (bridge().offloads(number) == 0) {
       fail(ErrorKind::unavailable, "target regions run on the host; check KILN_OMP_FLAGS");
@@ -201,6 +229,7 @@ class TargetDriver final : public Driver {
 
   std::unique_ptr<Compiler> compiler() override { return make_compiler(); }
   std::unique_ptr<Module> load(const std::string& code) override {
+    const auto loading = image_lock().for_loading();
     return std::make_unique<TargetModule>(code, number_);
   }
 
