@@ -14,8 +14,10 @@ int occurrences(const std::string& text, const std::string& part) {
 
 void expect_collective_tests_pass(int ranks, const std::vector<std::string>& variables,
                                   const std::string& filter = "*") {
-  const Outcome outcome = run_on_ranks(ranks, "collective_tests",
-                                       {"--gtest_brief=1", "--gtest_filter=" + filter}, variables);
+  // With GTEST_OUTPUT inherited, the ranks would write over each other's reports.
+  const Outcome outcome =
+      run_on_ranks(ranks, "collective_tests",
+                   {"--gtest_brief=1", "--gtest_output=", "--gtest_filter=" + filter}, variables);
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_EQ(occurrences(outcome.out, "[  PASSED  ]"), ranks);
   EXPECT_EQ(occurrences(outcome.out, "[  PASSED  ] 0"), 0);

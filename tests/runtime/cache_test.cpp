@@ -199,7 +199,9 @@ TEST_F(HostCache, ClearingLeavesOtherFiles) {
 TEST(CacheClient, BuildsAKernel) { EXPECT_EQ(run("serial", operands(8, 1)), 7); }
 
 ProcessResult run_client() {
-  return run_process({fs::read_symlink("/proc/self/exe"), "--gtest_filter=CacheClient.*"});
+  // With GTEST_OUTPUT inherited, clients would write over each other's reports.
+  return run_process(
+      {fs::read_symlink("/proc/self/exe"), "--gtest_filter=CacheClient.*", "--gtest_output="});
 }
 
 TEST_F(HostCache, ManyProcessesFillOneCache) {
