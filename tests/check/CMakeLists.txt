@@ -4,7 +4,7 @@ kiln_test(check)
 function(kiln_suite_on_check suite filter)
   add_test(NAME ${suite}_on_check COMMAND test_${suite} --gtest_brief=1 --gtest_filter=${filter}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${suite}_on_check PROPERTIES ENVIRONMENT
+  set_tests_properties(${suite}_on_check PROPERTIES FAIL_REGULAR_EXPRESSION " 0 tests from" ENVIRONMENT
                        "KILN_TEST_BACKENDS=check;KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()
 

@@ -3,7 +3,7 @@ set_property(TEST patterns APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 function(kiln_patterns_with name filter)
   add_test(NAME patterns_${name} COMMAND test_patterns --gtest_brief=1 --gtest_filter=${filter})
-  set_tests_properties(patterns_${name} PROPERTIES ENVIRONMENT
+  set_tests_properties(patterns_${name} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 tests from" ENVIRONMENT
                        "${ARGN};KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()
 
