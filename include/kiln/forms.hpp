@@ -8,7 +8,8 @@
 
 namespace kiln {
 
-/// A number, or an OKL expression in `x`, `y` and `z` (which is 0 in two dimensions).
+/// A number, or an expression in `x`, `y` and `z` (which is 0 in two dimensions), as `kiln solve`
+/// reads it: "1/2" is 0.5, and "x^2" a square.
 using Coefficient = std::variant<double, std::string>;
 
 /// Where an operator gets its geometric factors.

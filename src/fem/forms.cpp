@@ -1,12 +1,10 @@
 #include "kiln/forms.hpp"
 
-#include <algorithm>
-
 #include "embedded/fem.hpp"
 #include "fem/schedule.hpp"
 #include "fem/vertices.hpp"
+#include "kiln/expression.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace kiln {
 namespace {
@@ -27,8 +25,12 @@ bool is_present(const Coefficient& coefficient) {
   return !is_number(coefficient) || number_of(coefficient) != 0;
 }
 
-std::string expression_of(const Coefficient& coefficient, const char* number) {
-  return is_number(coefficient) ? number : "(" + std::get<std::string>(coefficient) + ")";
+/// The coefficient in OKL. `number` is where a kernel finds it if it is one.
+std::string code_of(const Coefficient& coefficient, const char* name, const char* number,
+                    const ExpressionRules& rules) {
+  if (is_number(coefficient)) return number;
+  const auto& text = std::get<std::string>(coefficient);
+  return "(" + parse_expression(name, text, 0, text.size(), rules).code + ")";
 }
 
 void check_dimensions(const Space& space, const Function& geometry) {
@@ -37,25 +39,12 @@ void check_dimensions(const Space& space, const Function& geometry) {
           space.basis().dimension(), geometry.space.basis().dimension());
 }
 
-/// Calls `action`. A fault in an expression shows in forms.okl, so this names the expressions.
-template <class Action>
-auto naming_expressions(std::initializer_list<Coefficient> coefficients, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    std::vector<std::string> texts;
-    for (const Coefficient& coefficient : coefficients) {
-      if (!is_number(coefficient)) texts.push_back(std::get<std::string>(coefficient));
-    }
-    if (error.kind() != ErrorKind::compilation || texts.empty()) throw;
-    fail(error.kind(), "in the C expression '{}':\n{}", join(texts, "' or '"), error.what());
-  }
-}
+enum class Use : std::uint8_t { matrix, integral, integral_of_function };
 
 /// The point functions of one form on one geometry.
 class Form {
  public:
-  Form(const Function& geometry, int components, const Helmholtz& terms)
+  Form(const Function& geometry, int components, const Helmholtz& terms, Use use)
       : has_diffusion_(is_present(terms.diffusivity)),
         has_reaction_(is_present(terms.reaction) || !has_diffusion_),
         dimension_(geometry.space.basis().dimension()),
@@ -71,8 +60,17 @@ class Form {
                 {"COMPONENTS", components},
                 {"DIFFUSION", has_diffusion_ ? 1 : 0},
                 {"REACTION", has_reaction_ ? 1 : 0}};
-    coefficients_ = {{"DIFFUSIVITY_AT", expression_of(terms.diffusivity, "numbers->diffusivity")},
-                     {"REACTION_AT", expression_of(terms.reaction, "numbers->reaction")}};
+    // These limits leave room for text that a program puts together from its users' expressions.
+    const ExpressionRules rules{.has_function = use == Use::integral_of_function,
+                                .parameters = parameters_ ? value(*parameters_).size() : 0,
+                                .characters = 1 << 24,
+                                .nesting = 256};
+    coefficients_ = {
+        {"DIFFUSIVITY_AT",
+         code_of(terms.diffusivity, "the diffusivity", "numbers->diffusivity", rules)},
+        {"REACTION_AT", code_of(terms.reaction, use == Use::matrix ? "the reaction" : "f",
+                                "numbers->reaction", rules)}};
+    if (rules.has_function) coefficients_["HAS_FUNCTION"] = 1;
     if (parameters_) coefficients_["HAS_PARAMETERS"] = 1;
   }
 
@@ -167,14 +165,13 @@ bool recomputing_pays(const Form& form, const Space& space, bool is_affine) {
 Operator helmholtz(const Space& space, const Function& geometry, const Helmholtz& form,
                    const OperatorOptions& options) {
   check_dimensions(space, geometry);
-  const Form terms(geometry, space.restriction().components(), form);
+  const Form terms(geometry, space.restriction().components(), form, Use::matrix);
   const bool can_recompute = geometry.space.basis().order() == 1 && is_number(form.diffusivity) &&
                              is_number(form.reaction);
   require(can_recompute || form.geometry != GeometryMode::recomputed,
           "geometry can be recomputed only for straight elements and constant coefficients");
   if (!can_recompute || form.geometry == GeometryMode::stored) {
-    return naming_expressions({form.diffusivity, form.reaction},
-                              [&] { return stored_operator(terms, space, geometry, options); });
+    return stored_operator(terms, space, geometry, options);
   }
   fem::check_vector("the geometry", geometry.values, geometry.space.size(), ElementType::float64,
                     space.device());
@@ -200,29 +197,27 @@ void add_load(const Space& space, const Function& geometry,
   require(space.restriction().components() == 1, "a load needs a space of one component, not {}",
           space.restriction().components());
   check_dimensions(space, geometry);
-  const Form form(geometry, 1, {.diffusivity = 0.0, .reaction = f, .parameters = parameters});
+  const Form form(geometry, 1, {.diffusivity = 0.0, .reaction = f, .parameters = parameters},
+                  Use::integral);
   const Operator density(form.evaluating("density"), form.fields(geometry, space.basis().rule()),
                          {value(space)}, {.deterministic = options.deterministic});
-  naming_expressions({f}, [&] { density.apply_add({}, load); });
+  density.apply_add({}, load);
 }
 
 double integrate(const Function& geometry, const Coefficient& f) {
-  const Form form(geometry, 1, {0.0, f});
-  const std::vector<Field> inputs = form.fields(geometry, geometry.space.basis().rule());
-  return naming_expressions({f},
-                            [&] { return sum_over_points(form.evaluating("density"), inputs); });
+  const Form form(geometry, 1, {0.0, f}, Use::integral);
+  return sum_over_points(form.evaluating("density"),
+                         form.fields(geometry, geometry.space.basis().rule()));
 }
 
 double integrate(const Function& geometry, const Function& u, const Coefficient& f) {
   require(u.space.restriction().components() == 1, "u must have one component, not {}",
           u.space.restriction().components());
   check_dimensions(u.space, geometry);
-  const Form form(geometry, 1, {0.0, f});
+  const Form form(geometry, 1, {0.0, f}, Use::integral_of_function);
   std::vector<Field> inputs = form.fields(geometry, u.space.basis().rule());
   inputs.push_back(value(u));
-  PointFunction density = form.evaluating("density");
-  density.options.defines["HAS_FUNCTION"] = 1;
-  return naming_expressions({f}, [&] { return sum_over_points(density, inputs); });
+  return sum_over_points(form.evaluating("density"), inputs);
 }
 
 }  // namespace kiln

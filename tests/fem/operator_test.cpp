@@ -214,16 +214,13 @@ TEST(OperatorErrors, PointAtTheUsersLine) {
                          {"physics.h has no function 'f'"}));
 }
 
-TEST(OperatorErrors, NameAContextOrExpressionThatDoesNotCompile) {
+TEST(OperatorErrors, NameAContextOfAnotherSize) {
   const Device device("serial");
   const Mesh mesh = Mesh::box(1, 1);
   const Space space(device, mesh, 1);
   const Operator a(scaling().with_context("Scale", 1.0F), {value(space), weight()}, {value(space)},
                    {.tuning = {Schedule::unfused}});
   EXPECT_TRUE(fails_with([&] { (void)a.resources(); }, {"has 4 bytes", "type 'Scale'"}));
-  const Function x = coordinates(device, mesh, space.basis().rule());
-  EXPECT_TRUE(fails_with([&] { (void)integrate(x, "x^2"); }, {"expression 'x^2'"}));
-  EXPECT_TRUE(fails_with([&] { (void)helmholtz(space, x, {"1 +", "y"}); }, {"'1 +' or 'y'"}));
 }
 
 }  // namespace
