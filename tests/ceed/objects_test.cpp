@@ -57,6 +57,24 @@ TEST(CeedLibrary, ObjectsOutliveTheHandlesOfWhatTheyUse) {
   CeedVectorDestroy(&copy);
 }
 
+TEST(CeedLibrary, ACeedIsItsOwnParentAndGivesAReference) {
+  Ceed ceed = nullptr, parent = nullptr;
+  CeedInit("/cpu/self/ref/serial", &ceed);
+  ASSERT_EQ(CeedGetParent(ceed, &parent), 0);
+  EXPECT_EQ(parent, ceed);
+  CeedDestroy(&ceed);
+  EXPECT_NE(view_of(parent).find("/cpu/self/ref/serial"), std::string::npos);
+  CeedDestroy(&parent);
+}
+
+TEST(CeedLibrary, AnOperatorGoesByItsQFunctionsNameUntilItHasOne) {
+  Client c("/cpu/self");
+  CeedOperator op = c.with_fields(c.gallery("MassApply"), {});
+  EXPECT_TRUE(view_of(op).starts_with("CeedOperator - MassApply\n"));
+  CeedOperatorSetName(op, "mine");
+  EXPECT_TRUE(view_of(op).starts_with("CeedOperator - mine\n"));
+}
+
 TEST(CeedLibrary, MistakesAreNamed) {
   Client c("/cpu/self");
   CeedVector x = c.vector({1, 2}), none = nullptr;

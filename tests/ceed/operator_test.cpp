@@ -60,6 +60,17 @@ TEST_P(CeedOperators, AContextChangesBetweenApplications) {
   EXPECT_EQ(c.apply(op, {1, 2, 3}), (Numbers{-1, -2, -3}));
 }
 
+TEST_P(CeedOperators, AQFunctionMayHaveFieldsOfSizeZero) {
+  Client c("/kiln/" + GetParam());
+  double factor = 2;
+  CeedQFunction function = c.pointwise(by_context, by_context_loc, &factor);
+  CeedQFunctionAddInput(function, "saved", 0, CEED_EVAL_NONE);
+  CeedQFunctionAddOutput(function, "kept", 0, CEED_EVAL_NONE);
+  CeedVector inputs[] = {c.vector({1, 2}), c.blank(0)}, outputs[] = {c.blank(2), c.blank(0)};
+  CeedQFunctionApply(function, 2, inputs, outputs);
+  EXPECT_EQ(Client::read(outputs[0]), (Numbers{2, 4}));
+}
+
 TEST_P(CeedOperators, PassiveVectorsMayMoveAndBeBothReadAndWritten) {
   Client c("/kiln/" + GetParam());
   double factor = 2;

@@ -35,6 +35,10 @@ int CeedInit(const char* resource, Ceed* ceed) {
   });
 }
 
+int CeedGetParent(Ceed ceed, Ceed* parent) {
+  return guard(ceed, [&] { *parent = Ref(ceed).share(); });
+}
+
 int CeedGetResource(Ceed ceed, const char** resource) {
   return guard(ceed, [&] { put(resource, ceed->resource.name.c_str()); });
 }

@@ -326,8 +326,7 @@ int CeedOperatorGetActiveBasis(CeedOperator op, CeedBasis* basis) {
   return CeedOperatorGetActiveBases(op, basis, nullptr);
 }
 
-KILN_GETTER(CeedOperator, GetName, const char*,
-            (self->name.empty() && self->function ? self->function->name : self->name).c_str())
+KILN_GETTER(CeedOperator, GetName, const char*, self->shown_name().c_str())
 KILN_GETTER(CeedOperator, GetNumElements, CeedInt, std::max(self->elements, 0))
 KILN_GETTER(CeedOperator, GetNumQuadraturePoints, CeedInt, self->points)
 KILN_GETTER(CeedOperator, GetNumArgs, CeedInt, self->fields.size())

@@ -31,6 +31,11 @@ struct CeedOperator_private final : CeedObject_private {
   std::string describe() override { return outline(true); }
   [[nodiscard]] std::string outline(bool has_fields);
 
+  /// The name that it was given, or else its QFunction's.
+  [[nodiscard]] const std::string& shown_name() const {
+    return name.empty() && function ? function->name : name;
+  }
+
   void set_field(const std::string& field_name, CeedElemRestriction restriction, CeedBasis basis,
                  CeedVector vector);
   /// Throws unless it is complete, and from then on refuses changes.

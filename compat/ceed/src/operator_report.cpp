@@ -81,8 +81,8 @@ CeedSize flops_of(CeedOperator op) {
 
 std::string CeedOperator_private::outline(bool has_fields) {
   return fmt::format("{}CeedOperator{}{}{}\n{}", is_sum ? "Composite " : "",
-                     is_at_points ? " AtPoints" : "", name.empty() ? "" : " - ", name,
-                     body_of(this, has_fields));
+                     is_at_points ? " AtPoints" : "", shown_name().empty() ? "" : " - ",
+                     shown_name(), body_of(this, has_fields));
 }
 
 int CeedOperatorViewTerse(CeedOperator op, FILE* stream) {

@@ -39,8 +39,10 @@ void apply_to_vectors(CeedQFunction function, CeedInt points, CeedVector* inputs
     for (CeedQFunctionField field : access == Access::read ? function->inputs : function->outputs) {
       arguments.emplace_back(
           entries(ceed, *vector, CeedSize{points} * field->size, access, field->name));
-      if (is_on_host && points > 0)
-        arrays.push_back((*vector)->on_host(access == Access::read ? access : Access::modify));
+      if (is_on_host && points > 0) {
+        const Access use = access == Access::read ? access : Access::modify;
+        arrays.push_back(field->size == 0 ? nullptr : (*vector)->on_host(use));
+      }
       ++vector;
     }
   }
@@ -68,7 +70,7 @@ void CeedQFunction_private::add_field(bool is_output, CeedQFunctionField_private
   const int mode = field.mode;
   check(mode >= 0 && mode <= CEED_EVAL_WEIGHT && (mode & (mode - 1)) == 0, CEED_ERROR_MINOR,
         "{} is not a CeedEvalMode", mode);
-  check(field.size > 0, CEED_ERROR_DIMENSION, "the field '{}' cannot have size {}", field.name,
+  check(field.size >= 0, CEED_ERROR_DIMENSION, "the field '{}' cannot have size {}", field.name,
         field.size);
   check(mode != CEED_EVAL_WEIGHT || (field.size == 1 && !is_output), CEED_ERROR_DIMENSION,
         "the field '{}' holds weights, so it must be an input of size 1", field.name);

@@ -98,9 +98,9 @@ const Kernel& batch_kernel(CeedQFunction function) {
 )",
       each(inputs, ", const double* kiln_x{0}"), each(outputs, ", double* kiln_y{0}"),
       each(inputs,
-           "    double kiln_a{0}[{1}];\n    for (long kiln_k = 0; kiln_k < {1}; ++kiln_k) "
+           "    double kiln_a{0}[{1} + !{1}];\n    for (long kiln_k = 0; kiln_k < {1}; ++kiln_k) "
            "kiln_a{0}[kiln_k] = kiln_x{0}[kiln_k * kiln_n + kiln_p];\n"),
-      each(outputs, "    double kiln_b{0}[{1}] = {{0}};\n"), each(inputs, ", kiln_a{0}"),
+      each(outputs, "    double kiln_b{0}[{1} + !{1}] = {{0}};\n"), each(inputs, ", kiln_a{0}"),
       each(outputs, ", kiln_b{0}"),
       each(outputs,
            "    for (long kiln_k = 0; kiln_k < {1}; ++kiln_k) "

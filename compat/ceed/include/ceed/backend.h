@@ -35,6 +35,9 @@ typedef enum {
 typedef enum { CEED_FE_SPACE_H1 = 1, CEED_FE_SPACE_HDIV, CEED_FE_SPACE_HCURL } CeedFESpace;
 CEED_EXTERN const char* const CeedFESpaces[];
 
+/* Gives a new reference to `ceed` itself: no Ceed of Kiln's hands its work to another. */
+CEED_EXTERN int CeedGetParent(Ceed ceed, Ceed* parent);
+
 /* One more reference to an object. */
 CEED_EXTERN int CeedReference(Ceed object);
 CEED_EXTERN int CeedVectorReference(CeedVector object);
