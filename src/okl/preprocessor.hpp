@@ -39,13 +39,21 @@ struct PreprocessorOptions {
   bool allow_missing_headers = false;
 };
 
+/// A name that was expanded, or that a condition tested.
+struct MacroUse {
+  Token name;
+  Place definition;  ///< Nowhere if it had none.
+};
+
 struct Preprocessed {
   std::shared_ptr<SourceMap> sources;  ///< Owns the text of the tokens.
   std::vector<Token> tokens;           ///< The last has the kind `end`.
 
   /// Headers that were passed over, with their delimiters, such as `<math.h>`.
   std::vector<std::string> skipped_headers;
-  std::vector<std::string> warnings;  ///< From `#warning`, each with its place.
+  std::vector<std::string> warnings;          ///< From `#warning`, each with its place.
+  std::vector<const SourceMap::File*> files;  ///< The headers that were read from disk.
+  std::vector<MacroUse> macro_uses;
 
   /// All that the translation depends on, for a cache key. It holds no path or line number, so
   /// moving a file or editing a comment leaves it the same.

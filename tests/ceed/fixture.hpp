@@ -5,6 +5,10 @@
 #include <vector>
 
 #include "common/devices.hpp"
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function"
+#include "forms.h"
+#pragma GCC diagnostic pop
 
 namespace kiln::test {
 
@@ -75,6 +79,11 @@ class Client {
     for (const Field& field : fields)
       CeedOperatorSetField(op, field.name, field.restriction, field.basis, field.vector);
     return op;
+  }
+
+  CeedOperator on_three_values(CeedQFunction function) {
+    CeedElemRestriction each = indexed({0, 1, 2}, 1, 3);
+    return with_fields(function, {{"u", each}, {"v", each}});
   }
 
   /// A QFunction from "u" to "v", with no basis, and with `context` lent to it if that is not null.

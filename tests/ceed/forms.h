@@ -9,22 +9,8 @@
     return 0;                                                                             \
   }
 
-#ifdef CEED_RUNNING_JIT_PASS
-static const double global_factor = 2;
-#define COUNTED(factor) (factor)
-#else
-static double global_factor = 2;
-static long points_through_pointer = 0;
-#define COUNTED(factor) (++points_through_pointer, (factor))
-#endif
-
-#ifndef FLAG_FACTOR
-#define FLAG_FACTOR 1
-#endif
-
 // clang-format off
-CEED_QFUNCTION(by_global) TIMES(COUNTED(global_factor))
-CEED_QFUNCTION(by_flag) TIMES(FLAG_FACTOR)
+CEED_QFUNCTION(by_five) TIMES(5)
 CEED_QFUNCTION(by_context) TIMES(*(const double*)context)
 CEED_QFUNCTION(by_count) TIMES(*(double*)context += 1)
     // clang-format on

@@ -1,22 +1,12 @@
-// Operators and their matrices, and when a QFunction's text stands in for its compiled function.
+// Operators and their matrices.
 #include <cstdlib>
 #include <numeric>
 #include <random>
 
-#include "common/command.hpp"
-#include "common/scratch.hpp"
 #include "fixture.hpp"
-
-#define FLAG_FACTOR 5
-#include "forms.h"
 
 namespace kiln::test {
 namespace {
-
-CeedOperator on_three_values(Client& c, CeedQFunction function) {
-  CeedElemRestriction each = c.indexed({0, 1, 2}, 1, 3);
-  return c.with_fields(function, {{"u", each}, {"v", each}});
-}
 
 /// The mass operator on lines of length 3, with the two-point rule.
 CeedOperator line_mass(Client& c, const std::vector<CeedInt>& offsets, CeedInt nodes,
@@ -51,7 +41,7 @@ KILN_ON_EVERY_BACKEND(CeedOperators);
 TEST_P(CeedOperators, AContextChangesBetweenApplications) {
   Client c("/kiln/" + GetParam());
   double factor = 2;
-  CeedOperator op = on_three_values(c, c.pointwise(by_context, by_context_loc, &factor));
+  CeedOperator op = c.on_three_values(c.pointwise(by_context, by_context_loc, &factor));
   EXPECT_EQ(c.apply(op, {1, 2, 3}), (Numbers{2, 4, 6}));
   CeedContextFieldLabel label = nullptr;
   double next = -1;
@@ -203,99 +193,6 @@ TEST(CeedMultigrid, TransfersInterpolateAndTranspose) {
   EXPECT_TRUE(near(c.apply(c.keep(coarse), {1, 0, 0}), {1, 0.5, 0}));
   EXPECT_TRUE(near(c.apply(c.keep(up), {0, 2, 6}), {0, 1, 2, 4, 6}));
   EXPECT_TRUE(near(c.apply(c.keep(down), {1, 1, 1, 1, 1}), {1.5, 2, 1.5}));
-}
-
-/// Applies `op` to {1, 2, 3}, and gives what that printed on standard error.
-std::string warnings_with(Client& c, CeedOperator op, const Numbers& expected) {
-  testing::internal::CaptureStderr();
-  const Numbers found = c.apply(op, {1, 2, 3});
-  std::string printed = testing::internal::GetCapturedStderr();
-  EXPECT_EQ(found, expected);
-  return printed;
-}
-
-TEST(CeedInlining, TheTextRunsUntilAGlobalChanges) {
-  Client c("/cpu/self");
-  CeedElemRestriction all = c.stored(1000, 1);
-  CeedOperator op = c.with_fields(c.pointwise(by_global, by_global_loc), {{"u", all}, {"v", all}});
-  global_factor = 2;
-  points_through_pointer = 0;
-  EXPECT_EQ(c.apply(op, Numbers(1000, 1)), Numbers(1000, 2));
-  EXPECT_LT(points_through_pointer, 100);
-  global_factor = 3;
-  testing::internal::CaptureStderr();
-  EXPECT_EQ(c.apply(op, Numbers(1000, 1)), Numbers(1000, 3));
-  EXPECT_NE(testing::internal::GetCapturedStderr().find("warning: the QFunction 'by_global'"),
-            std::string::npos);
-}
-
-TEST(CeedInlining, AFlagOfTheHostsBuildWinsAndWarnsOnce) {
-  Client c("/cpu/self");
-  CeedOperator op = on_three_values(c, c.pointwise(by_flag, by_flag_loc));
-  testing::internal::CaptureStderr();
-  EXPECT_EQ(c.apply(op, {0, 0, 0}), Numbers(3));
-  EXPECT_NE(testing::internal::GetCapturedStderr().find("forms.h gives another 'v'"),
-            std::string::npos);
-  EXPECT_EQ(warnings_with(c, op, {5, 10, 15}), "");
-  CeedAddJitDefine(c.ceed, "FLAG_FACTOR=5");
-  EXPECT_EQ(warnings_with(c, on_three_values(c, c.pointwise(by_flag, by_flag_loc)), {5, 10, 15}),
-            "");
-}
-
-TEST(CeedInlining, TheCompiledFunctionServesWhereTheTextCannot) {
-  const ScratchFolder folder;
-  Client c("/cpu/self");
-  for (const std::string& place : {std::string(), folder.path() + "/absent.h:f",
-                                   folder.write("cxx.h", "template <class T> int f();") + ":f"}) {
-    EXPECT_EQ(warnings_with(c, on_three_values(c, c.pointwise(by_flag, place)), {5, 10, 15}), "")
-        << place;
-  }
-  const ScopedVariable compiler("KILN_CXX", folder.path() + "/no compiler"),
-      cache("KILN_CACHE_DIR", folder.path());
-  const Outcome outcome =
-      run_program("bench_ceed", {"/cpu/self", "27", "apply:bp5:1", "diagonal:tet1:1", "coo:bp1:1"});
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_EQ(outcome.err, "");
-}
-
-TEST(CeedInlining, AFileAsAnEditorSavesItIsReadAndItsEditNoticed) {
-  const ScratchFolder folder;
-  Client c("/cpu/self");
-  folder.write("edited.h",
-               "\xEF\xBB\xBF#include <ceed.h>\r\n\r\nCEED_QFUNCTION(f)(void* c, CeedInt Q, const "
-               "double* const* in, "
-               "double* const* out) {\r\n  out[0][0] = 6 * in[0][0];\r\n  return 0;\r\n} // No "
-               "last line end");
-  CeedAddJitSourceRoot(c.ceed, folder.path().c_str());
-  EXPECT_NE(warnings_with(c, on_three_values(c, c.pointwise(by_flag, "edited.h:f")), {5, 10, 15})
-                .find("edited.h"),
-            std::string::npos);
-}
-
-TEST(CeedInlining, AFunctionThatKeepsStateSeesEachPointOnceAndInOrder) {
-  Client c("/cpu/self");
-  double count = 0;
-  EXPECT_EQ(
-      warnings_with(c, on_three_values(c, c.pointwise(by_count, by_count_loc, &count)), {1, 4, 9}),
-      "");
-  EXPECT_EQ(count, 3);
-}
-
-TEST(CeedInlining, WhatTheFunctionReturnsIsAnError) {
-  for (const char* resource : {"/cpu/self", "/cpu/self/memcheck"}) {
-    Client c(resource);
-    CeedOperator op = on_three_values(c, c.pointwise(refuse_negative, refuse_negative_loc));
-    EXPECT_TRUE(c.refused(CeedOperatorApply(op, c.vector({1, 1, -1}), c.blank(3), nullptr), 7,
-                          "'refuse_negative' returned 7"));
-    EXPECT_EQ(c.apply(op, {1, 2, 3}), (Numbers{1, 2, 3}));
-  }
-}
-
-TEST(CeedInlining, ADeviceNamesTheFileThatItCannotFind) {
-  Client c("/kiln/check");
-  CeedOperator op = on_three_values(c, c.pointwise(by_flag, "absent.h:f"));
-  EXPECT_TRUE(c.refused(CeedOperatorApply(op, c.vector({1, 2, 3}), c.blank(3), nullptr),
-                        CEED_ERROR_BACKEND, "cannot find 'absent.h'"));
 }
 
 }  // namespace

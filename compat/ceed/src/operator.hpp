@@ -5,7 +5,6 @@
 #include "kiln/operator.hpp"
 #include "qfunction.hpp"
 #include "restriction.hpp"
-#include "trial.hpp"
 
 struct CeedOperatorField_private {
   [[nodiscard]] bool is_active() const noexcept { return vector == CEED_VECTOR_ACTIVE; }
@@ -47,9 +46,8 @@ struct CeedOperator_private final : CeedObject_private {
   /// The first active field of a side; throws if there is none.
   [[nodiscard]] const CeedOperatorField_private& active_field(bool is_output);
 
-  /// Kiln's operator, with the present arrays of the passive inputs and the context. `x` is the
-  /// active input, if one is at hand. Not for a sum.
-  const kiln::Operator& prepare(CeedVector x = nullptr);
+  /// Kiln's operator, with the present arrays of the passive inputs and the context. Not for a sum.
+  const kiln::Operator& prepare();
   /// An operator with the same sparsity, for which no vector or context needs a value yet.
   [[nodiscard]] kiln::Operator structure();
   /// Throws if inlined code has returned an error since the last call.
@@ -73,7 +71,6 @@ struct CeedOperator_private final : CeedObject_private {
 
   std::optional<kiln::Operator> made;
   bool is_inlined = false;
-  std::optional<kiln::ceed::Trial> trial;
   kiln::ceed::HostContext host_context;
 
   CeedOperatorAssemblyData_private active_bases;

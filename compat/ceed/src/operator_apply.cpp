@@ -18,7 +18,7 @@ kiln::Memory copy_of(const kiln::Memory& values) {
 /// One operator that is no sum. An input that is also an output is read as it was before the call.
 void apply_term(CeedOperator op, CeedVector x, CeedVector y, bool adds) {
   Ceed ceed = op->ceed;
-  const kiln::Operator& made = op->prepare(x);
+  const kiln::Operator& made = op->prepare();
   const auto input_size = static_cast<CeedSize>(made.input_size());
   kiln::Memory input =
       entries(ceed, input_size > 0 ? x : nullptr, input_size, Access::read, "the input");

@@ -1,6 +1,5 @@
 // From a CeedOperator to Kiln's operator, with its QFunction inlined wherever that is right.
 #include <algorithm>
-#include <cmath>
 
 #include "operator.hpp"
 
@@ -101,88 +100,32 @@ void build(CeedOperator op, bool is_inlined) {
   op->is_inlined = is_inlined;
 }
 
-/// The i-th of `samples` points, spread over an element's `count`.
-int spread(int i, int samples, int count) { return i * (count - 1) / (samples - 1); }
-
-/// What the QFunction would see of one field, at a few points of an element. At points, the
-/// basis's own stand in. Where there is no vector, or it is zero there, small values stand in.
-std::vector<double> sample(const CeedOperatorField_private& field, CeedVector x, CeedInt element,
-                           CeedInt points) {
-  const CeedEvalMode mode = field.declared->mode;
-  std::vector<double> result(std::size_t{1} * field.declared->size * points);
-  if (mode == CEED_EVAL_WEIGHT) {
-    const std::vector<double> weights = field.basis->get().weights();
-    for (CeedInt p = 0; p < points; ++p)
-      result[p] = weights[spread(p, points, static_cast<int>(weights.size()))];
-    return result;
-  }
-  CeedVector vector = field.is_active() ? x : static_cast<CeedVector>(field.vector);
-  const CeedInt nodes = field.restriction->nodes_in(element);
-  const CeedInt components = field.restriction->components;
-  std::vector<double> values(std::size_t{1} * components * nodes);
-  if (vector != nullptr && vector->length() >= field.size()) {
-    const double* array = vector->on_host(Access::read);
-    for (int i = 0; i < std::ssize(values); ++i)
-      values[i] = array[field.restriction->get().position(element, i % nodes, i / nodes)];
-  }
-  if (std::ranges::all_of(values, [](double value) { return value == 0; })) {
-    for (int i = 0; i < std::ssize(values); ++i) values[i] = 0.01 * (2 + std::sin(i + 1.0));
-  }
-  const bool is_stored = mode == CEED_EVAL_NONE;
-  const int count = is_stored ? nodes : field.basis->get().points_per_element();
-  for (int i = 0; i < std::ssize(result); ++i) {
-    const double* own = &values[std::size_t{1} * (i / points % components) * nodes];
-    const int point = spread(i % points, points, count);
-    if (is_stored) result[i] = own[point];
-    for (int n = 0; n < nodes && !is_stored; ++n) {
-      result[i] += field.basis->entry(mode, i / points / components, point, n) * own[n];
-    }
-  }
-  return result;
-}
-
-/// Nothing if the operator has no point.
-std::optional<Trial> make_trial(CeedOperator op, CeedVector x) {
-  constexpr CeedInt points = 8;
-  for (CeedInt i = 0; i < op->elements; ++i) {
-    const CeedInt element = (i + op->elements / 2) % op->elements;
-    if (op->is_at_points && op->point_lists->nodes_in(element) == 0) continue;
-    Trial::Arrays inputs;
-    for (CeedOperatorField field : op->inputs) inputs.push_back(sample(*field, x, element, points));
-    return Trial(points, std::move(inputs));
-  }
-  return std::nullopt;
-}
-
-/// Leaves `made` with inlined code, or says that the compiled function is needed.
-bool try_inlining(CeedOperator op, CeedVector x) {
+/// On a CPU the compiled function is the truth, and serves wherever the text might differ from it.
+void build_on_host(CeedOperator op) {
   CeedQFunction function = op->function;
-  if (function->needs_pointer || op->ceed->resource.is_checking || function->vector_length > 1)
-    return false;
-  try {
-    if (!function->gallery_call) {
-      if (!op->trial) op->trial = make_trial(op, x);
-      if (!op->trial) return false;
-      function->needs_pointer = !op->trial->passes(function);
+  if (!function->needs_pointer && !op->ceed->resource.is_checking && function->vector_length == 1) {
+    try {
+      return build(op, true);
+    } catch (const kiln::Error& error) {
+      op->ceed->debug(fmt::format("'{}' is not inlined: {}", function->name, error.what()));
+      function->needs_pointer = true;
     }
-    if (!op->made && !function->needs_pointer) build(op, true);
-  } catch (const kiln::Error& error) {
-    op->ceed->debug(fmt::format("'{}' is not inlined: {}", function->name, error.what()));
-    function->needs_pointer = true;
   }
-  return !function->needs_pointer;
+  build(op, false);
 }
 
 }  // namespace
 
-const kiln::Operator& CeedOperator_private::prepare(CeedVector x) {
+const kiln::Operator& CeedOperator_private::prepare() {
   freeze();
   if (!function) return made.value();  // NOLINT(bugprone-unchecked-optional-access)
-  if (!made) settle_layouts(this);
-  if (!ceed->is_host() || function->function == nullptr) {
-    if (!made) build(this, function->gallery_call || !function->path.empty());
-  } else if ((!made || is_inlined) && !try_inlining(this, x)) {
-    build(this, false);
+  if (!made) {
+    settle_layouts(this);
+    if (ceed->is_host() && function->function) {
+      build_on_host(this);
+    } else {
+      build(this, function->gallery_call || !function->path.empty());
+    }
   }
   const kiln::Operator& result = made.value();  // NOLINT(bugprone-unchecked-optional-access)
 

@@ -116,6 +116,7 @@ int CeedQFunctionCreateInterior(Ceed ceed, CeedInt vector_length, CeedQFunctionU
     if (std::filesystem::exists(result->path, error))
       result->path = std::filesystem::absolute(result->path);
     if (compiled != nullptr) result->function = compiled;
+    result->address = reinterpret_cast<const void*>(compiled);
     result->vector_length = vector_length;
     *function = result.share();
   });

@@ -28,6 +28,7 @@ struct CeedQFunction_private final : CeedObject_private {
   std::string name;
   std::string path;  ///< Of its source; empty if there is none.
   Function function;
+  const void* address = nullptr;  ///< Of `function`, if that is in C or C++.
   /// Set for the gallery's functions, which have no path: gives a call's first arguments.
   std::function<std::string()> gallery_call;
   CeedInt vector_length = 1;
@@ -41,7 +42,8 @@ struct CeedQFunction_private final : CeedObject_private {
   bool may_write_context = true;
 
   kiln::Kernel kernel;  ///< See `batch_kernel`.
-  /// On a CPU: whether its text has failed to stand in for the compiled function.
+  /// On a CPU: the text that stands in for the compiled function, or whether it has failed to.
+  std::string checked_text;
   bool needs_pointer = false;
 };
 
@@ -57,12 +59,13 @@ struct HostContext {
   int status = 0;
 };
 
-/// The QFunction's text, called for one point. Throws if the file cannot be read.
+/// The QFunction's text, called for one point. Throws if the file cannot be read, or on a CPU if
+/// it may compute something else than the compiled function.
 [[nodiscard]] PointFunction inlined_function(CeedQFunction function);
 /// The caller's compiled function.
 [[nodiscard]] PointFunction pointer_function(CeedQFunction function);
 
-/// A kernel of (points, context, inputs..., outputs...) that runs the text on arrays of points.
+/// A kernel of (points, context, inputs..., outputs...) that runs the text on a GPU's arrays.
 [[nodiscard]] const Kernel& batch_kernel(CeedQFunction function);
 
 }  // namespace kiln::ceed

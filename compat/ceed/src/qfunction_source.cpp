@@ -1,7 +1,11 @@
 // A QFunction as one of Kiln's point functions: its file, and a call of it for a single point.
+#include <dlfcn.h>
+#include <link.h>
+
 #include <filesystem>
 
 #include "embedded/ceed.hpp"
+#include "kiln/self_contained.hpp"
 #include "qfunction.hpp"
 
 namespace kiln::ceed {
@@ -15,15 +19,13 @@ std::string each(const std::vector<CeedQFunctionField>& fields, const char* patt
   return text;
 }
 
-Source read_source(CeedQFunction function) {
-  if (function->gallery_call) return {"gallery.h", embedded::gallery_h};
+std::string find_source(CeedQFunction function) {
   std::error_code error;
   for (const std::string& root : function->ceed->jit.include_paths) {
     const auto path = std::filesystem::path(root) / function->path;
-    if (std::filesystem::is_regular_file(path, error)) return Source::from_file(path);
+    if (std::filesystem::is_regular_file(path, error)) return path;
   }
-  if (std::filesystem::is_regular_file(function->path, error))
-    return Source::from_file(function->path);
+  if (std::filesystem::is_regular_file(function->path, error)) return function->path;
   throw Error(
       ErrorKind::io,
       fmt::format("cannot find '{}', the source of the QFunction '{}'; compile with absolute "
@@ -60,17 +62,69 @@ inline void kiln_qfunction(void* kiln_context{1}{2}) {{
               : call + ";");
 }
 
+/// Gives a QFunction's file libCEED's types, with `CEED_RUNNING_JIT_PASS` left defined or not.
+BuildOptions with_types(BuildOptions options, bool is_jit_pass) {
+  options.headers["ceed/types.h"] =
+      fmt::format("#define CEED_RUNNING_JIT_PASS 1\n#line 1\n{}\n{}", embedded::types_h,
+                  is_jit_pass ? "" : "#undef CEED_RUNNING_JIT_PASS\n");
+  for (const char* name : {"ceed.h", "ceed/ceed.h", "ceed/backend.h"}) options.headers[name] = "";
+  options.forced_includes.emplace_back("ceed/types.h");
+  return options;
+}
+
+[[noreturn]] void refuse(const std::string& reason) { throw Error(ErrorKind::compilation, reason); }
+
+/// The program or shared library that holds the code at `address`.
+std::string binary_of(const void* address) {
+  Dl_info info{};
+  void* map = nullptr;
+  if (dladdr1(address, &info, &map, RTLD_DL_LINKMAP) == 0) {
+    refuse("its compiled function was not built from that C file");
+  }
+  const std::string name = static_cast<const link_map*>(map)->l_name;
+  return name.empty() ? "/proc/self/exe" : name;
+}
+
+/// The text as the caller's compiler saw it, if that can be known. It is kept, so that kernels
+/// which are built later do not read the files again.
+const std::string& checked_text(CeedQFunction function) {
+  if (!function->checked_text.empty()) return function->checked_text;
+  const std::string binary = binary_of(function->address);
+  const Source call(fmt::format("<the call of {}>", function->name),
+                    fmt::format(R"(#include "{}"
+inline void kiln_call(void* kiln_context, const double* const* kiln_in,
+                      double* const* kiln_out) {{
+  {}(kiln_context, 1, kiln_in, kiln_out);
+}})",
+                                find_source(function), function->name));
+  SelfContained found =
+      self_contained(call, with_types({.include_paths = function->ceed->jit.include_paths}, false),
+                     "kiln_call", {"CEED_RUNNING_JIT_PASS"});
+  std::error_code error;
+  const auto built = std::filesystem::last_write_time(binary, error);
+  for (const std::string& file : found.files) {
+    if (error || std::filesystem::last_write_time(file, error) > built || error) {
+      refuse(fmt::format("{} may have changed since {} was built", file, binary));
+    }
+  }
+  return function->checked_text = std::move(found.text);
+}
+
 }  // namespace
 
 PointFunction inlined_function(CeedQFunction function) {
-  PointFunction result{read_source(function), "kiln_qfunction", function->ceed->jit, "void"};
+  PointFunction result{{"gallery.h", embedded::gallery_h},
+                       "kiln_qfunction",
+                       with_types(function->ceed->jit, true),
+                       "void"};
+  if (!function->gallery_call && function->ceed->is_host() && function->function) {
+    result.source = {function->path, checked_text(function)};
+    result.options = {};
+  } else if (!function->gallery_call) {
+    result.source = Source::from_file(find_source(function));
+  }
   result.writes_context = true;
   result.source.text += adapter(function);
-  BuildOptions& options = result.options;
-  options.headers["ceed/types.h"] =
-      fmt::format("#define CEED_RUNNING_JIT_PASS 1\n#line 1\n{}", embedded::types_h);
-  for (const char* name : {"ceed.h", "ceed/ceed.h", "ceed/backend.h"}) options.headers[name] = "";
-  options.forced_includes.emplace_back("ceed/types.h");
   return result;
 }
 
@@ -105,8 +159,6 @@ const Kernel& batch_kernel(CeedQFunction function) {
       each(outputs,
            "    for (long kiln_k = 0; kiln_k < {1}; ++kiln_k) "
            "kiln_y{0}[kiln_k * kiln_n + kiln_p] = kiln_b{0}[kiln_k];\n"));
-  // On a CPU it only ever runs a few points, so it is built for a short wait.
-  if (function->ceed->is_host()) point.options.flags.emplace_back("-O1");
   return function->kernel = function->ceed->device.build(point.source, "kiln_batch", point.options);
 }
 

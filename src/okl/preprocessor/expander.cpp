@@ -71,7 +71,7 @@ Token Expander::next() {
     token.follows_space |= follows_space;
     if (token.kind != TokenKind::identifier || token.never_expands) return token;
     if (in_condition_ && token.is("defined")) return evaluate_defined(token);
-    Macro* macro = macros_.find(token.text);
+    Macro* macro = macros_.use(token, in_condition_);
     if (macro == nullptr) return token;
     if (macro->is_computed) return computed_value(token);
     if (macro->is_function) {
@@ -120,7 +120,7 @@ Token Expander::evaluate_defined(const Token& keyword) {
   if (name.kind != TokenKind::identifier || (in_brackets && !next_unexpanded().is(")"))) {
     sources_.fail(keyword.place, "expected 'defined NAME' or 'defined(NAME)'");
   }
-  return {macros_.find(name.text) != nullptr ? "1" : "0", keyword.place, TokenKind::number};
+  return {macros_.use(name, true) != nullptr ? "1" : "0", keyword.place, TokenKind::number};
 }
 
 Token Expander::computed_value(const Token& name) {

@@ -5,8 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "okl/source.hpp"
-#include "okl/token.hpp"
+#include "okl/preprocessor.hpp"
 
 namespace kiln::okl {
 
@@ -47,6 +46,15 @@ class MacroTable {
     const auto found = by_name_.find(name);
     return found == by_name_.end() ? nullptr : found->second;
   }
+
+  /// As `find`, and adds to `uses`: for a name that is no macro, only if it is being tested.
+  Macro* use(const Token& name, bool is_tested) {
+    Macro* macro = find(name.text);
+    if (macro != nullptr || is_tested) uses.push_back({name, macro ? macro->name.place : Place{}});
+    return macro;
+  }
+
+  std::vector<MacroUse> uses;
 
  private:
   std::deque<Macro> storage_;

@@ -104,6 +104,7 @@ class Preprocessor {
     }
     open(file, {});
     result_.tokens.push_back(read_to_end());
+    result_.macro_uses = std::move(macros_.uses);
     check_directive_attributes();
     if (options_.is_lenient) drop_bracketed_semicolons();
     return std::move(result_);
@@ -264,7 +265,7 @@ class Preprocessor {
     if (name.is("define")) {
       define(parse_macro(operands, name.place, sources_));
     } else if (name.is("undef")) {
-      macros_.undefine(macro_name(name, operands));
+      macros_.undefine(macro_name(name, operands).text);
     } else if (name.is("include")) {
       const bool is_literal = !operands.empty() && operands.front().is("<");
       const std::vector<Token> expanded = expander_.expand(is_literal ? Tokens() : operands);
@@ -292,16 +293,16 @@ class Preprocessor {
     return groups_.back();
   }
 
-  [[nodiscard]] std::string_view macro_name(const Token& directive, Tokens operands) const {
+  [[nodiscard]] const Token& macro_name(const Token& directive, Tokens operands) const {
     if (operands.empty() || operands.front().kind != TokenKind::identifier) {
       sources_.fail(directive.place, "#{} needs a macro name", directive.text);
     }
-    return operands.front().text;
+    return operands.front();
   }
 
   bool holds(const Token& directive, Tokens operands) {
     if (directive.text.ends_with("def")) {
-      const bool is_defined = macros_.find(macro_name(directive, operands)) != nullptr;
+      const bool is_defined = macros_.use(macro_name(directive, operands), true) != nullptr;
       return is_defined != directive.text.ends_with("ndef");
     }
     std::vector<Token> tokens = answer_has_include(operands);
@@ -367,7 +368,9 @@ class Preprocessor {
       return false;
     }
     if (included_once_.contains(header->identity)) return false;
-    open(load_header(*header, name.place, sources_), header->identity);
+    const SourceMap::File& file = load_header(*header, name.place, sources_);
+    if (header->in_memory == nullptr) result_.files.push_back(&file);
+    open(file, header->identity);
     return true;
   }
 
