@@ -199,6 +199,7 @@ class GatherScatter::State {
   /// The last `unpack` is behind the `pack` that has just been waited for, so both buffers are
   /// free.
   void post(ElementType type) {
+    if (!is_staged_) transfer_.memory = incoming_.on_device;
     for (const auto [rank, first, count] : messages_) {
       transfer_.receive(incoming_.bytes(first, count, type), rank, comm::gather_scatter_tag);
     }

@@ -59,8 +59,8 @@ class Transport {
   /// Gives up a send or a receive.
   virtual void abandon(Pending& pending) noexcept = 0;
 
-  /// Whether messages may lie in the device memory of this back end.
-  [[nodiscard]] virtual bool reaches(std::string_view backend) const = 0;
+  /// Whether messages may lie in the device memory of "cuda", "hip" or "level-zero".
+  [[nodiscard]] virtual bool reaches(std::string_view runtime) const = 0;
   virtual void abort(int status) = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "comm/world.hpp"
+#include "kiln/interop.hpp"
 
 namespace kiln::comm {
 namespace {
@@ -16,6 +17,11 @@ void for_each_piece(std::span<Byte> bytes, Each each) {
     each(bytes.first(count));
     bytes = bytes.subspan(count);
   } while (!bytes.empty());
+}
+
+/// MPI libraries reach device memory through the calling thread's current GPU.
+std::shared_ptr<void> enter_device_of(const Memory& memory) {
+  return memory.empty() ? nullptr : make_current(memory.device());
 }
 
 }  // namespace
@@ -48,15 +54,18 @@ Transfer::~Transfer() {
 }
 
 void Transfer::send(std::span<const std::byte> bytes, int to, int tag) {
+  const auto current = enter_device_of(memory);
   for_each_piece(bytes, [&](auto piece) { pending.push_back(transport->send(piece, to, tag)); });
 }
 
 void Transfer::receive(std::span<std::byte> bytes, int from, int tag) {
+  const auto current = enter_device_of(memory);
   for_each_piece(bytes,
                  [&](auto piece) { pending.push_back(transport->receive(piece, from, tag)); });
 }
 
 void Transfer::wait() {
+  const auto current = enter_device_of(memory);
   wait_until([this] {
     while (!pending.empty() && transport->test(pending.back())) pending.pop_back();
     return pending.empty();

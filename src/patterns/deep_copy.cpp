@@ -41,7 +41,7 @@ struct Assignment {
 };
 
 Assignment& assignment_for(const ViewState& view, bool is_fill) {
-  static std::mutex mutex;
+  static auto& mutex = *new detail::ForkSafeMutex;
   static auto& made = *new std::map<std::tuple<int, ElementType, std::size_t, std::size_t, bool>,
                                     Assignment>;  // Never freed, so that it serves until the end.
   const TypeInfo& type = *view.type;

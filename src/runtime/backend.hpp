@@ -144,6 +144,9 @@ class Driver : public Resource {
   /// Work that uses the memory may still be queued.
   virtual void release(void* address, std::size_t bytes, MemoryKind kind) noexcept = 0;
 
+  /// Learns of another library's memory, before any kernel is given it.
+  virtual void borrow(void* /*address*/, std::size_t /*bytes*/) {}
+
   /// A new queue, or with a handle one that is borrowed.
   [[nodiscard]] virtual std::unique_ptr<Queue> open_queue(void* native_handle) = 0;
 
@@ -152,6 +155,10 @@ class Driver : public Resource {
   /// One of `parts` equal shares of the compute units; null if the device cannot be split.
   [[nodiscard]] virtual std::unique_ptr<Driver> part(int /*index*/, int /*parts*/) { return {}; }
   [[nodiscard]] virtual void* native_handle() { return nullptr; }
+  /// Makes this the calling thread's device for the vendor's libraries, while the result lives.
+  [[nodiscard]] virtual std::unique_ptr<Resource> make_current() { return {}; }
+  /// Whose device memory it is, as MPI asks: "cuda", "hip" or "level-zero". Empty for any other.
+  [[nodiscard]] virtual std::string_view memory_runtime() const { return {}; }
 };
 
 struct Backend {
@@ -162,6 +169,8 @@ struct Backend {
   bool checks_accesses = false;
   /// Whether a launch's groups start in order, so that one may wait for those before it.
   bool starts_groups_in_order = false;
+  /// Whether a child of `fork` can use it once its parent has.
+  bool survives_fork = false;
   /// Whether a program that names no device should look here for a GPU. It must be quick.
   bool (*may_have_gpu)() = nullptr;
   /// At least 1; otherwise it throws `ErrorKind::unavailable` with the reason and a remedy.
@@ -171,6 +180,12 @@ struct Backend {
   std::unique_ptr<Compiler> (*cross_compiler)(std::string_view architecture) = nullptr;
   /// A device's description, for a back end that can give it more cheaply than by opening.
   DeviceInfo (*describe)(int index) = nullptr;
+  /// What any of its devices' compilers would `locate`, for a back end that need not open one.
+  std::string (*locate_compiler)() = nullptr;
+  /// Null if every device computes with doubles.
+  bool (*has_doubles)(int index) = nullptr;
+  /// The device that the vendor's libraries would use on this thread. Null if they have no such.
+  int (*current_device)() = nullptr;
   /// Opens the device and context of another library's queue. Null if there is one context a
   /// device.
   std::unique_ptr<Driver> (*adopt)(void* native_queue) = nullptr;

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "runtime/cache.hpp"
+#include "runtime/forks.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -23,7 +24,7 @@ std::atomic<std::size_t> compilations = 0;
 std::atomic<detail::CodeSource> code_source = nullptr;
 
 struct ChosenFolder {
-  std::mutex mutex;
+  detail::ForkSafeMutex mutex;
   std::string path;
 };
 

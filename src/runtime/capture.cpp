@@ -14,7 +14,10 @@ struct GraphState {
   backend::Command fused;
   std::uint64_t fused_at = 0;  ///< The relocation count when `fused` took its addresses.
 
+  ~GraphState() { device->hardware->abandon_if_inherited(fused, commands); }
+
   void fuse() {
+    device->hardware->require_own();
     const std::uint64_t now = relocation_count();
     if (!commands.empty() && !is_profiling()) fused = device->hardware->driver->fuse(commands);
     fused_at = now;

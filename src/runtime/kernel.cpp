@@ -28,6 +28,8 @@ struct KernelState {
   KernelResources resources;
   std::vector<Entry> entries;
 
+  ~KernelState() { hardware().abandon_if_inherited(entries); }
+
   [[nodiscard]] const Hardware& hardware() const { return *device->hardware; }
 };
 

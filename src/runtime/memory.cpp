@@ -41,9 +41,12 @@ void copy_through_host(const Memory& destination, const Memory& source) {
   }
 }
 
-void check_wrapped(const void* address, std::size_t bytes) {
+void borrow(const Device& device, void* address, std::size_t bytes) {
   require(bytes <= PTRDIFF_MAX, "cannot wrap {} bytes; is the count negative?", bytes);
   require(address != nullptr || bytes == 0, "cannot wrap {} bytes at a null address", bytes);
+  const detail::Hardware& hardware = *Access::state(device)->hardware;
+  hardware.require_own();
+  if (bytes != 0) hardware.driver->borrow(address, bytes);
 }
 
 void count_allocation(detail::DeviceState& device, std::size_t bytes) {
@@ -76,6 +79,7 @@ std::size_t detail::bytes_of_entries(std::size_t count, std::size_t entry_bytes)
 Memory Device::allocate_entries(std::size_t count, std::size_t entry_bytes, MemoryKind kind) const {
   const std::size_t bytes = detail::bytes_of_entries(count, entry_bytes);
   if (bytes == 0) return wrap_bytes(nullptr, 0, kind);
+  state_->hardware->require_own();
   void* address = state_->hardware->driver->allocate(bytes, kind);
   if (address == nullptr) {
     fail(ErrorKind::out_of_memory,
@@ -85,7 +89,10 @@ Memory Device::allocate_entries(std::size_t count, std::size_t entry_bytes, Memo
   }
   count_allocation(*state_, bytes);
   const auto release = [bytes](Allocation* allocation) {
-    allocation->device->hardware->driver->release(allocation->address, bytes, allocation->kind);
+    const detail::Hardware& hardware = *allocation->device->hardware;
+    if (!hardware.is_inherited()) {
+      hardware.driver->release(allocation->address, bytes, allocation->kind);
+    }
     allocation->device->allocated_bytes -= bytes;
     delete allocation;
   };
@@ -98,7 +105,7 @@ Memory Device::allocate_bytes(std::size_t count, MemoryKind kind) const {
 }
 
 Memory Device::wrap_bytes(void* address, std::size_t count, MemoryKind kind) const {
-  check_wrapped(address, count);
+  borrow(*this, address, count);
   return Access::memory(
       std::make_shared<Allocation>(Allocation{state_, static_cast<std::byte*>(address), kind}),
       count);
@@ -106,7 +113,7 @@ Memory Device::wrap_bytes(void* address, std::size_t count, MemoryKind kind) con
 
 Memory wrap_owned(const Device& device, void* address, std::size_t bytes,
                   std::shared_ptr<const void> owner) {
-  check_wrapped(address, bytes);
+  borrow(device, address, bytes);
   auto release = [owner = std::move(owner)](Allocation* allocation) mutable {
     const std::unique_ptr<Allocation> released(allocation);
     try {

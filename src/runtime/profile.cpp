@@ -60,6 +60,7 @@ class Profile {
   void measure(const std::shared_ptr<Hardware>& hardware, backend::Queue& queue,
                const std::string& kernel, const std::string& source,
                const std::function<void()>& launch) {
+    if (getpid() != process_) return launch();  // A child reports nothing.
     std::unique_lock lock(mutex_);
     Pending pending{
         &clock_of(hardware, queue), &totals_[{hardware->name, kernel, source}],

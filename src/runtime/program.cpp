@@ -26,6 +26,7 @@ struct Builder {
 };
 
 Builder builder_of(const detail::Hardware& hardware) {
+  hardware.require_own();
   return {*hardware.compiler, hardware.info.is_gpu ? hardware.info.compute_units : 0};
 }
 
@@ -200,14 +201,14 @@ Kernel Device::build(const std::string& path, std::string_view kernel,
 Kernel Device::build(const Source& source, std::string_view kernel,
                      const BuildOptions& options) const {
   const ExpandedSource expanded = detail::expand(source, options);
-  const backend::Compiler& compiler = *state_->hardware->compiler;
+  const Builder builder = builder_of(*state_->hardware);
+  const backend::Compiler& compiler = builder.compiler;
   RecordWriter key;
   key.text(source.name).text(source.text).text(expanded.fingerprint);
   key.texts(compiler.flags(options.language)).text(compiler.locate(options.compiler));
   detail::write_options(key, options);
-  auto program = state_->programs->find_or_load(state_->hardware, key.hash(), [&] {
-    return compile_expanded(expanded, options, builder_of(*state_->hardware));
-  });
+  auto program = state_->programs->find_or_load(
+      state_->hardware, key.hash(), [&] { return compile_expanded(expanded, options, builder); });
   return detail::make_kernel(state_, std::move(program), kernel);
 }
 
@@ -229,7 +230,7 @@ Binary compile(const Source& source, const BuildOptions& options, std::string_vi
   // After a device's colon stand "1", "1.0" or "1@0/2"; Intel numbers architectures as "12.60.7".
   const bool is_index = architecture.find_first_not_of("0123456789.@/") == std::string_view::npos &&
                         std::ranges::count(architecture, '.') < 2;
-  if (is_index) return Device(target).compile(source, options);
+  if (is_index || architecture == "current") return Device(target).compile(source, options);
   const backend::Backend& backend = backend::find(target.substr(0, colon));
   require(backend.cross_compiler != nullptr, "'{}' compiles only for a device that is present",
           backend.name);

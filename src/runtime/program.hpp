@@ -30,6 +30,8 @@ struct Program {
   std::shared_ptr<Hardware> hardware;
   Compiled compiled;
   std::unique_ptr<backend::Module> module;
+
+  ~Program() { hardware->abandon_if_inherited(module); }
 };
 
 /// The programs that a device has in use or built last, so that the kernels of one source share
@@ -42,7 +44,7 @@ class ProgramMemo {
 
  private:
   static constexpr std::size_t recent_count = 32;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::string, std::weak_ptr<Program>> programs_;
   std::deque<std::shared_ptr<Program>> recent_;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/forks.hpp"
 
 namespace kiln::detail {
 
@@ -22,6 +23,21 @@ struct Hardware {
   std::unique_ptr<backend::Queue> first_queue;
   /// Equal for devices whose kernels can use each other's memory.
   const void* memory_space = nullptr;
+  int opened_at_depth = fork_depth();
+
+  ~Hardware() { abandon_if_inherited(first_queue, compiler, driver); }
+
+  /// Whether a parent of this process opened it, and so its driver must not be called.
+  [[nodiscard]] bool is_inherited() const noexcept {
+    return !backend->survives_fork && opened_at_depth != fork_depth();
+  }
+  /// Throws if it is inherited.
+  void require_own() const;
+  /// For the destructor of whatever holds the back end's objects.
+  template <class... Owners>
+  void abandon_if_inherited(Owners&... owners) const noexcept {
+    if (is_inherited()) (static_cast<void>(new (std::nothrow) Owners(std::move(owners))), ...);
+  }
 
   /// Whether its kernels can use `memory`. Empty memory is within everyone's reach.
   [[nodiscard]] bool reaches(const Memory& memory) const;
@@ -31,7 +47,10 @@ struct StreamState {
   std::shared_ptr<Hardware> hardware;
   std::unique_ptr<backend::Queue> own_queue;
 
+  ~StreamState() { hardware->abandon_if_inherited(own_queue); }
+
   [[nodiscard]] backend::Queue& queue() const {
+    hardware->require_own();
     return own_queue ? *own_queue : *hardware->first_queue;
   }
 };
@@ -39,6 +58,8 @@ struct StreamState {
 struct EventState {
   std::shared_ptr<Hardware> hardware;
   std::unique_ptr<backend::Marker> marker;
+
+  ~EventState() { hardware->abandon_if_inherited(marker); }
 };
 
 struct DeviceState {
@@ -47,7 +68,7 @@ struct DeviceState {
   std::atomic<std::size_t> allocated_bytes = 0;
   std::atomic<std::size_t> peak_allocated_bytes = 0;
 
-  std::mutex stream_mutex;
+  ForkSafeMutex stream_mutex;
   std::shared_ptr<StreamState> stream;
   std::vector<std::weak_ptr<StreamState>> created_streams;
 

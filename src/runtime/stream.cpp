@@ -15,10 +15,12 @@ detail::StreamState& state_of(const Stream& stream) {
 
 detail::EventState& state_of(const Event& event) {
   require(static_cast<bool>(event), "this Event is empty; get one from record()");
+  Access::state(event)->hardware->require_own();
   return *Access::state(event);
 }
 
 Stream add_stream(detail::DeviceState& device, void* native_handle) {
+  device.hardware->require_own();
   auto stream = std::make_shared<detail::StreamState>();
   stream->hardware = device.hardware;
   stream->own_queue = device.hardware->driver->open_queue(native_handle);

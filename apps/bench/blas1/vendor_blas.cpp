@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "bench/measure/library.hpp"
+#include "kiln/interop.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -28,8 +29,8 @@ std::vector<std::string> cublas_files() {
 template <class Real>
 class Cublas final : public VendorBlas {
  public:
-  explicit Cublas(const Device& device) : library_("cuBLAS", cublas_files()) {
-    device.finish();  // Makes the device's context current, which is where cuBLAS will work.
+  explicit Cublas(const Device& device)
+      : current_(make_current(device)), library_("cuBLAS", cublas_files()) {
     check(library_.call("cublasCreate_v2", &handle_));
     check(library_.call("cublasSetStream_v2", handle_, device.stream().native_handle()));
   }
@@ -76,6 +77,7 @@ class Cublas final : public VendorBlas {
                         arguments...));
   }
 
+  std::shared_ptr<void> current_;
   Library library_;
   int (*destroy_)(void*) = reinterpret_cast<int (*)(void*)>(library_.symbol("cublasDestroy_v2"));
   void* handle_ = nullptr;

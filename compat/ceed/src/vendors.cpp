@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "kiln/interop.hpp"
 #include "library.hpp"
 
 namespace kiln::ceed {
@@ -18,7 +19,7 @@ bool join_default_stream(const Device& device) {
     static std::map<std::string, void*> streams;
     const std::scoped_lock lock(mutex);
     void*& known = streams[device.name()];
-    device.finish();  // Makes it the current device.
+    const auto current = make_current(device);
     if (known == nullptr) reinterpret_cast<int (*)(void**)>(create)(&known);
     stream = known;
   }
@@ -39,6 +40,7 @@ std::function<void(void*)> vendor_free(const Device& device) {
         device.name());
   return [device, function](void* address) {
     device.finish();
+    const auto current = make_current(device);
     reinterpret_cast<int (*)(void*)>(function)(address);
   };
 }

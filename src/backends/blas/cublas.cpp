@@ -1,8 +1,8 @@
 #include "backends/blas/providers.hpp"
+#include "backends/gpu/toolkits.hpp"
 #include "runtime/capture.hpp"
 #include "support/fail.hpp"
 #include "support/shared_library.hpp"
-#include "support/text.hpp"
 
 namespace kiln::backend {
 namespace {
@@ -10,12 +10,9 @@ namespace {
 using Handle = void*;
 
 SharedLibrary open_cublas() {
-  std::vector<std::string> toolkits;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    const std::string home = environment_variable(variable);
-    if (!home.empty()) toolkits.push_back(home + "/lib64");
-  }
-  const std::string path = find_library("libcublas.so", toolkits, {"/usr/local/cuda/lib64"});
+  // A second copy would be given the first one's cuBLASLt, which may be of another release.
+  std::string path = gpu::loaded_library("libcublas.so");
+  if (path.empty()) path = gpu::find_cuda_library("libcublas.so");
   if (path.empty()) {
     fail(ErrorKind::unavailable, "libcublas.so was not found; set CUDA_HOME or LD_LIBRARY_PATH");
   }
@@ -27,19 +24,20 @@ class Cublas : public Resource {
  public:
   Cublas(std::shared_ptr<detail::Hardware> hardware, const GemmShape& shape)
       : hardware_(std::move(hardware)), shape_(shape) {
-    SharedLibrary("libcuda.so.1").bind(set_context_, "cuCtxSetCurrent");
+    hardware_->require_own();
     const SharedLibrary library = open_cublas();
     int (*create)(Handle*) = nullptr;
     library.bind(create, "cublasCreate_v2");
     library.bind(destroy_, "cublasDestroy_v2");
     library.bind(set_stream_, "cublasSetStream_v2");
     library.bind(multiply_, is_float() ? "cublasSgemmStridedBatched" : "cublasDgemmStridedBatched");
-    enter_context();
+    const auto current = hardware_->driver->make_current();
     check(create(&handle_), "start");
   }
 
   ~Cublas() override {
-    enter_context();
+    if (hardware_->is_inherited()) return;
+    const auto current = hardware_->driver->make_current();
     destroy_(handle_);
   }
 
@@ -47,7 +45,7 @@ class Cublas : public Resource {
     const auto& [count, alpha, a, b, beta, c] = call;
     const auto float_alpha = static_cast<float>(alpha);
     const auto float_beta = static_cast<float>(beta);
-    enter_context();
+    const auto current = hardware_->driver->make_current();
     check(set_stream_(handle_, queue.native_handle()), "choose a stream");
     check(
         multiply_(handle_, shape_.transpose_a ? 1 : 0, shape_.transpose_b ? 1 : 0, shape_.m,
@@ -60,7 +58,6 @@ class Cublas : public Resource {
 
  private:
   [[nodiscard]] bool is_float() const { return shape_.type == ElementType::float32; }
-  void enter_context() const { set_context_(hardware_->driver->native_handle()); }
 
   static void check(int status, const char* action) {
     if (status != 0) fail(ErrorKind::device, "cuBLAS could not {}: status {}", action, status);
@@ -69,7 +66,6 @@ class Cublas : public Resource {
   std::shared_ptr<detail::Hardware> hardware_;
   GemmShape shape_;
   Handle handle_ = nullptr;
-  int (*set_context_)(Handle) = nullptr;
   int (*destroy_)(Handle) = nullptr;
   int (*set_stream_)(Handle, Handle) = nullptr;
   int (*multiply_)(Handle, int, int, int, int, int, const void*, const void*, int, long long,

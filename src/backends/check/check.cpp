@@ -153,6 +153,7 @@ Backend check_backend() {
   return {.name = "check",
           .checks_accesses = true,
           .starts_groups_in_order = true,
+          .survives_fork = true,
           .count_devices = [] { return 2; },
           .open = [](int index) -> std::unique_ptr<Driver> {
             return std::make_unique<CheckDriver>(index == 0);

@@ -31,7 +31,9 @@ struct Api {
   Status (*device_memory)(std::size_t* bytes, int device);
   Status (*device_attribute)(int* value, int attribute, int device);
   Status (*retain_context)(Handle* context, int device);
+  Status (*current_context)(Handle* context);
   Status (*set_context)(Handle context);
+  Status (*current_device)(int* device);
   Status (*synchronize)();
 
   Status (*allocate)(void** address, std::size_t bytes);
@@ -61,6 +63,8 @@ struct Api {
                    unsigned group_x, unsigned group_y, unsigned group_z, unsigned shared_bytes,
                    Handle stream, void** arguments, void** extra);
 
+  /// Before ROCm 5.3, a capture runs a module's kernels at once and records none.
+  bool captures_launches = true;
   Status (*begin_capture)(Handle stream, int mode);
   Status (*end_capture)(Handle stream, Handle* graph);
   Status (*instantiate_graph)(Handle* executable, Handle graph, unsigned long long flags);
@@ -86,6 +90,9 @@ struct Api {
 [[nodiscard]] int count_devices(const Api& api);
 [[nodiscard]] DeviceInfo describe_device(const Api& api, int index);
 [[nodiscard]] std::unique_ptr<Driver> open_device(const Api& api, int index);
+
+/// The GPU that the vendor's runtime would use on this thread. It makes no context.
+[[nodiscard]] int current_device(const Api& api);
 
 /// NVRTC or hiprtc.
 class RuntimeCompiler {

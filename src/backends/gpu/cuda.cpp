@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "backends/gpu/api.hpp"
 #include "backends/gpu/gpu.hpp"
+#include "backends/gpu/toolkits.hpp"
 #include "support/fail.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace kiln::backend {
@@ -57,6 +60,17 @@ std::vector<std::string> nvrtc_flags(const std::vector<std::string>& given) {
   return flags;
 }
 
+std::string find_nvrtc() { return gpu::find_cuda_library("libnvrtc.so"); }
+
+/// NVRTC opens its built-ins by name alone, and some releases do not look beside themselves.
+void load_builtins(const std::string& nvrtc, std::pair<int, int> release) {
+  std::error_code ignored;
+  const std::string path = std::filesystem::canonical(nvrtc, ignored)
+                               .replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}",
+                                                             release.first, release.second));
+  if (is_regular_file(path)) const SharedLibrary builtins(path);
+}
+
 class Nvrtc final : public Compiler {
  public:
   explicit Nvrtc(std::string_view architecture) : architecture_(architecture) {
@@ -73,12 +87,7 @@ class Nvrtc final : public Compiler {
   }
 
   [[nodiscard]] std::string locate(const std::string& /*choice*/) const override {
-    std::vector<std::string> chosen;
-    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-      const std::string root = environment_variable(variable);
-      if (!root.empty()) chosen.insert(chosen.end(), {root + "/lib64", root + "/lib"});
-    }
-    return find_library("libnvrtc.so", chosen, {"/usr/local/cuda/lib64", "/opt/cuda/lib64"});
+    return find_nvrtc();
   }
 
   [[nodiscard]] Code compile(const Job& job) const override {
@@ -86,13 +95,14 @@ class Nvrtc final : public Compiler {
     if (path.empty()) {
       fail(ErrorKind::unavailable,
            "it is not in the kernel cache, and NVRTC (libnvrtc.so) was not found; install the CUDA "
-           "toolkit, or set CUDA_HOME to it");
+           "toolkit or pip's nvidia-cuda-nvrtc, or set CUDA_HOME");
     }
     const SharedLibrary library(path);
     Status (*version)(int*, int*) = nullptr;
     library.bind(version, "nvrtcVersion");
     std::pair release{0, 0};
     version(&release.first, &release.second);
+    load_builtins(path, release);
 
     std::vector<std::string> flags = nvrtc_flags(job.flags);
     // A hit in NVRTC's own cache would come without ptxas's report.
@@ -129,7 +139,9 @@ gpu::Api load_cuda() {
   library.bind(api.device_memory, "cuDeviceTotalMem_v2");
   library.bind(api.device_attribute, "cuDeviceGetAttribute");
   library.bind(api.retain_context, "cuDevicePrimaryCtxRetain");
+  library.bind(api.current_context, "cuCtxGetCurrent");
   library.bind(api.set_context, "cuCtxSetCurrent");
+  library.bind(api.current_device, "cuCtxGetDevice");
   library.bind(api.synchronize, "cuCtxSynchronize");
   library.bind(api.allocate, "cuMemAlloc_v2");
   library.bind(api.allocate_pinned, "cuMemHostAlloc");
@@ -194,7 +206,9 @@ Backend cuda_backend() {
           .cross_compiler = [](std::string_view architecture) -> std::unique_ptr<Compiler> {
             return std::make_unique<Nvrtc>(architecture);
           },
-          .describe = [](int index) { return gpu::describe_device(cuda(), index); }};
+          .describe = [](int index) { return gpu::describe_device(cuda(), index); },
+          .locate_compiler = find_nvrtc,
+          .current_device = [] { return gpu::current_device(cuda()); }};
 }
 
 }  // namespace kiln::backend

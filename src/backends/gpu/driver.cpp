@@ -15,16 +15,37 @@ namespace {
   return std::unique_lock(mutex);
 }
 
+/// Makes a context current on this thread, and then gives the caller's back.
+class Entered final : public Resource {
+ public:
+  /// To the vendor's runtime, a thread with no context is on the first GPU. That GPU's context may
+  /// therefore stay, which spares later calls the change.
+  Entered(const Api& api, Handle context, bool is_first_gpu) : api_(api) {
+    api.current_context(&earlier_);
+    if (earlier_ == context) return;
+    api.set_context(context);
+    must_restore_ = earlier_ != nullptr || !is_first_gpu;
+  }
+  ~Entered() override {
+    if (must_restore_) api_.set_context(earlier_);
+  }
+
+  const Api* operator->() const { return &api_; }
+
+ private:
+  const Api& api_;
+  Handle earlier_ = nullptr;
+  bool must_restore_ = false;
+};
+
 /// A device's primary context, the one that the vendor's other libraries use.
 struct Context {
   const Api* api;
   Handle handle;
+  bool is_first_gpu;
 
-  /// Makes the context current on this thread, as each call needs.
-  const Api* operator->() const {
-    api->set_context(handle);
-    return api;
-  }
+  /// The context is current until the end of the full expression.
+  Entered operator->() const { return {*api, handle, is_first_gpu}; }
   void check(Status status, std::string_view action) const { api->check(status, action); }
 };
 
@@ -154,14 +175,16 @@ class GpuModule final : public Module {
 class GpuDriver final : public Driver {
  public:
   GpuDriver(const Api& api, int index)
-      : context_{&api, nullptr}, info_(describe_device(api, index)) {
+      : context_{&api, nullptr, index == 0}, info_(describe_device(api, index)) {
     int device = 0;
     api.check(api.device(&device, index), "open");
     api.check(api.retain_context(&context_.handle, device), "open");
   }
 
   [[nodiscard]] DeviceInfo info() const override { return info_; }
-  std::unique_ptr<Compiler> compiler() override { return context_->compiler(info_.architecture); }
+  std::unique_ptr<Compiler> compiler() override {
+    return context_.api->compiler(info_.architecture);
+  }
   std::unique_ptr<Module> load(const std::string& code) override {
     return std::make_unique<GpuModule>(context_, code);
   }
@@ -191,6 +214,7 @@ class GpuDriver final : public Driver {
   }
 
   Command fuse(const std::vector<Command>& commands) override {
+    if (!context_.api->captures_launches) return {};
     const Context context = context_;
     const std::shared_ptr<void> graph = capture(commands);
     Handle made = nullptr;
@@ -203,6 +227,10 @@ class GpuDriver final : public Driver {
   }
 
   void* native_handle() override { return context_.handle; }
+  std::unique_ptr<Resource> make_current() override {
+    return std::make_unique<Entered>(*context_.api, context_.handle, context_.is_first_gpu);
+  }
+  [[nodiscard]] std::string_view memory_runtime() const override { return context_.api->name; }
 
  private:
   std::shared_ptr<void> capture(const std::vector<Command>& commands) {
@@ -273,6 +301,11 @@ DeviceInfo describe_device(const Api& api, int index) {
           .max_group_size = api.attribute(api.attributes.max_group_size, device),
           .compute_units = api.attribute(api.attributes.compute_units, device),
           .memory_bytes = memory_bytes};
+}
+
+int current_device(const Api& api) {
+  int device = 0;
+  return api.current_device(&device) == 0 ? device : 0;
 }
 
 std::unique_ptr<Driver> open_device(const Api& api, int index) {

@@ -5,19 +5,21 @@
 
 #include "backends/gpu/api.hpp"
 #include "backends/gpu/gpu.hpp"
+#include "backends/gpu/toolkits.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace kiln::backend {
 namespace {
 
+using gpu::find_rocm_library;
 using gpu::Handle;
 using gpu::Status;
 
-std::string find_rocm_library(std::string_view stem) {
-  const std::string root = environment_variable("ROCM_PATH");
-  return find_library(stem, root.empty() ? std::vector<std::string>() : std::vector{root + "/lib"},
-                      {"/opt/rocm/lib"});
+/// Early releases of ROCm 5 keep hiprtc inside the runtime's library.
+std::string find_hiprtc() {
+  const std::string path = find_rocm_library("libhiprtc.so");
+  return path.empty() ? find_rocm_library("libamdhip64.so") : path;
 }
 
 /// The unsigned MessagePack number that follows `key`, which was found at `position`.
@@ -93,10 +95,8 @@ class Hiprtc final : public Compiler {
     return flags;
   }
 
-  /// Early releases of ROCm 5 keep hiprtc inside the runtime's library.
   [[nodiscard]] std::string locate(const std::string& /*choice*/) const override {
-    const std::string path = find_rocm_library("libhiprtc.so");
-    return path.empty() ? find_rocm_library("libamdhip64.so") : path;
+    return find_hiprtc();
   }
 
   [[nodiscard]] Code compile(const Job& job) const override {
@@ -144,6 +144,14 @@ void bind_adapted(const SharedLibrary& library, gpu::Api& api) {
   };
 }
 
+/// The major version times 10^7, the minor times 10^5, and the patch.
+int runtime_version(const SharedLibrary& library) {
+  Status (*ask)(int*) = nullptr;
+  library.bind(ask, "hipRuntimeGetVersion");
+  int version = 0;
+  return ask(&version) == 0 ? version : 0;
+}
+
 gpu::Api load_hip() {
   const std::string path = find_rocm_library("libamdhip64.so");
   if (path.empty()) {
@@ -159,7 +167,9 @@ gpu::Api load_hip() {
   library.bind(api.device_memory, "hipDeviceTotalMem");
   library.bind(api.device_attribute, "hipDeviceGetAttribute");
   library.bind(api.retain_context, "hipDevicePrimaryCtxRetain");
+  library.bind(api.current_context, "hipCtxGetCurrent");
   library.bind(api.set_context, "hipCtxSetCurrent");
+  library.bind(api.current_device, "hipGetDevice");
   library.bind(api.synchronize, "hipDeviceSynchronize");
   library.bind(api.allocate, "hipMalloc");
   library.bind(api.allocate_pinned, "hipHostMalloc");
@@ -188,6 +198,7 @@ gpu::Api load_hip() {
   library.bind(api.launch_graph, "hipGraphLaunch");
   library.bind(api.destroy_executable_graph, "hipGraphExecDestroy");
   bind_adapted(library, api);
+  api.captures_launches = runtime_version(library) >= 5'03'00000;
   api.compiler = hip_backend().cross_compiler;
   api.attributes = {
       .max_group_size = 56, .shared_bytes = 74, .sub_group_size = 87, .compute_units = 63};
@@ -209,7 +220,9 @@ Backend hip_backend() {
           .cross_compiler = [](std::string_view architecture) -> std::unique_ptr<Compiler> {
             return std::make_unique<Hiprtc>(architecture);
           },
-          .describe = [](int index) { return gpu::describe_device(hip(), index); }};
+          .describe = [](int index) { return gpu::describe_device(hip(), index); },
+          .locate_compiler = find_hiprtc,
+          .current_device = [] { return gpu::current_device(hip()); }};
 }
 
 }  // namespace kiln::backend

@@ -153,6 +153,7 @@ template <bool is_threaded>
 Backend host_backend(std::string_view name) {
   return {.name = name,
           .is_host = true,
+          .survives_fork = true,
           .count_devices = [] { return 1; },
           .open = [](int /*index*/) -> std::unique_ptr<Driver> {
             return std::make_unique<HostDriver>(is_threaded,

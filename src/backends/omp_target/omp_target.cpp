@@ -204,6 +204,20 @@ class TargetModule final : public Module {
   int number_;
 };
 
+/// OpenMP has no queries for these, so they are limits that every GPU meets.
+DeviceInfo describe(int /*number*/) {
+  const bool is_gpu = targets_gpu();
+  return {.description = is_gpu ? "OpenMP offload device" : host_processor().description,
+          .architecture = offload_flags(),
+          .is_gpu = is_gpu,
+          .has_separate_memory = true,
+          .vector_bytes = is_gpu ? 0 : 16,
+          .shared_memory_bytes = 48 << 10,
+          .max_group_size = std::numeric_limits<int>::max(),
+          .compute_units = is_gpu ? 128 : default_thread_count(),
+          .memory_bytes = host_memory_bytes()};
+}
+
 class TargetDriver final : public Driver {
  public:
   explicit TargetDriver(int number) : number_(number), is_gpu_(targets_gpu()) {
@@ -214,19 +228,7 @@ class TargetDriver final : public Driver {
     }
   }
 
-  /// OpenMP has no queries for these, so they are limits that every GPU meets.
-  [[nodiscard]] DeviceInfo info() const override {
-    return {.description = is_gpu_ ? "OpenMP offload device" : host_processor().description,
-            .architecture = offload_flags(),
-            .is_gpu = is_gpu_,
-            .has_separate_memory = true,
-            .vector_bytes = is_gpu_ ? 0 : 16,
-            .shared_memory_bytes = 48 << 10,
-            .max_group_size = std::numeric_limits<int>::max(),
-            .compute_units = is_gpu_ ? 128 : default_thread_count(),
-            .memory_bytes = host_memory_bytes()};
-  }
-
+  [[nodiscard]] DeviceInfo info() const override { return describe(number_); }
   std::unique_ptr<Compiler> compiler() override { return make_compiler(); }
   std::unique_ptr<Module> load(const std::string& code) override {
     const auto loading = image_lock().for_loading();
@@ -287,7 +289,9 @@ Backend omp_target_backend() {
                         "name omp-target:offline; KILN_OMP_FLAGS gives the hardware");
                 compile_bridge();  // So that the cache is complete.
                 return make_compiler();
-              }};
+              },
+          .describe = describe,
+          .locate_compiler = [] { return make_compiler()->locate(""); }};
 }
 
 }  // namespace kiln::backend

@@ -5,7 +5,7 @@
 namespace kiln::backend::sycl_plugin {
 
 /// Changes with this file and with runtime/backend.hpp.
-inline constexpr int interface_version = 2;
+inline constexpr int interface_version = 3;
 
 class LaunchingQueue : public Queue {
  public:
