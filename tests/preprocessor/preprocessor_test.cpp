@@ -233,6 +233,9 @@ TEST(Leniency, TurnsOccasSlipsIntoWarnings) {
       {"#if 0 || (UNSET=1 && 2 > 1)\na\n#endif", "a"},
       {"#if 0.5f > 1/4.0 && -1.5 < -1\na\n#endif", "a"},
       {"a\n#if 0\nb", "a"},
+      {"#define F(a, b) a b\nF(1, 2,) F(3, 4, )", "1 2 3 4"},
+      {"#define F(a) a; \\  \\\n b\nF \\ (1) \\\tc", "1 ; b c"},
+      {"#if 1 \\ && 1\na\n#endif", "a"},
       {"for (;;+x) y = (a; + b); +c;", "for ( ; ; + x ) y = ( a + b ) ; + c ;"}};
   for (const auto& [text, expected] : cases) {
     const Preprocessed result = preprocess({"k", text}, {.is_lenient = true});
@@ -240,6 +243,9 @@ TEST(Leniency, TurnsOccasSlipsIntoWarnings) {
     EXPECT_FALSE(result.warnings.empty()) << text;
   }
   EXPECT_TRUE(refuses("#if A=1\n#endif", {"k.okl:1:6", "'=='", "--occa"}));
+  EXPECT_TRUE(refuses("#define F(a) a\nF(1,)", {"k.okl:2:1", "','", "--occa"}));
+  EXPECT_TRUE(refuses("#define F(a) a\nF(1,2)", {"takes 1 argument"}, {.is_lenient = true}));
+  EXPECT_TRUE(refuses("a \\ b", {"stray"}));
 }
 
 TEST(Limits, StopRunawayInput) {

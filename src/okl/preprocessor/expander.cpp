@@ -30,11 +30,12 @@ std::string local_time(const char* format) {
 }  // namespace
 
 Expander::Expander(MacroTable& macros, SourceMap& sources, TokenBudget& budget,
-                   std::function<Token()> read, bool expand_before_pasting)
+                   std::function<Token()> read, SlipHandler on_slip, bool expand_before_pasting)
     : macros_(macros),
       sources_(sources),
       budget_(budget),
       read_(std::move(read)),
+      on_slip_(std::move(on_slip)),
       expand_before_pasting_(expand_before_pasting) {
   for (const std::string_view name :
        {"__FILE__", "__LINE__", "__COUNTER__", "__DATE__", "__TIME__", "__has_include"}) {
@@ -165,6 +166,12 @@ std::vector<Expander::Argument> Expander::read_arguments(const Macro& macro, con
   }
   if (macro.parameter_count == 0 && arguments.size() == 1 && arguments[0].raw.empty()) return {};
   if (macro.is_variadic && arguments.size() + 1 == macro.parameter_count) arguments.emplace_back();
+  if (arguments.size() > 1 && arguments.size() == macro.parameter_count + 1 &&
+      arguments.back().raw.empty()) {
+    on_slip_(name.place,
+             fmt::format("the call of macro '{}' has a ',' after its last argument", name.text));
+    arguments.pop_back();
+  }
   if (arguments.size() != macro.parameter_count) {
     const std::size_t needed = macro.parameter_count - (macro.is_variadic ? 1 : 0);
     sources_.fail(name.place, "macro '{}' takes {}{} argument{}, but got {}", name.text,

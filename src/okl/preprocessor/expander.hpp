@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "okl/preprocessor/condition.hpp"
 #include "okl/preprocessor/limits.hpp"
 #include "okl/preprocessor/macro.hpp"
 
@@ -17,7 +18,7 @@ class Expander {
  public:
   /// `read` supplies the input. It may define macros and call `expand`.
   Expander(MacroTable& macros, SourceMap& sources, TokenBudget& budget, std::function<Token()> read,
-           bool expand_before_pasting);
+           SlipHandler on_slip, bool expand_before_pasting);
 
   Token next();
 
@@ -63,6 +64,7 @@ class Expander {
   SourceMap& sources_;
   TokenBudget& budget_;
   std::function<Token()> read_;
+  SlipHandler on_slip_;
   bool expand_before_pasting_;
   std::vector<Context> contexts_;
   int depth_ = 0;

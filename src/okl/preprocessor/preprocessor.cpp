@@ -92,7 +92,8 @@ class Preprocessor {
         sources_(*result_.sources),
         budget_(sources_),
         expander_(
-            macros_, sources_, budget_, [this] { return read(); }, options.expand_before_pasting) {}
+            macros_, sources_, budget_, [this] { return read(); }, slip_handler(),
+            options.expand_before_pasting) {}
 
   Preprocessed run(const SourceText& source) {
     predefine({"__OKL__", "1"});
@@ -228,10 +229,13 @@ class Preprocessor {
         inputs_.pop_back();
       } else if (token.starts_line && token.is("#")) {
         std::vector<Token> line;
-        while (!input.peek().starts_line) line.push_back(input.take());
+        while (!input.peek().starts_line) {
+          const Token part = input.take();
+          if (!is_blank_backslash(part, input)) line.push_back(part);
+        }
         if (!line.empty()) run_directive(line.front(), Tokens(line).subspan(1));
       } else if (!is_skipping()) {
-        return token;
+        if (!is_blank_backslash(token, input)) return token;
       } else if (groups_.back().is_quoted) {  // Its #else or #endif may be in a string too.
         if (skipped.size() == 5) skipped.erase(skipped.begin());
         skipped.push_back(token);
@@ -308,9 +312,7 @@ class Preprocessor {
     std::vector<Token> tokens = answer_has_include(operands);
     tokens = answer_has_include(expander_.expand_condition(tokens));
     for (Token& token : tokens) respell_operator(token);
-    return evaluate_condition(
-        tokens, directive.place, sources_,
-        [this](Place place, std::string_view message) { slip(place, message); });
+    return evaluate_condition(tokens, directive.place, sources_, slip_handler());
   }
 
   /// Replaces each `__has_include` whose operand is a header's name by 0 or 1.
@@ -343,6 +345,18 @@ class Preprocessor {
     if (!options_.is_lenient)
       sources_.fail(place, "{} (--occa, or is_lenient, lets this pass)", message);
     warn(place, message);
+  }
+
+  SlipHandler slip_handler() {
+    return [this](Place place, std::string_view message) { slip(place, message); };
+  }
+
+  /// OCCA reads a backslash before a blank as a blank. C lets one stand until it reaches the
+  /// output.
+  bool is_blank_backslash(const Token& token, Input& input) {
+    if (!options_.is_lenient || !token.is("\\") || !input.peek().follows_space) return false;
+    if (!is_skipping()) warn(token.place, "this '\\' does not end its line, and is ignored");
+    return true;
   }
 
   void define(Macro macro) {
