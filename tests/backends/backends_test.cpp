@@ -75,6 +75,12 @@ TEST_P(Dialects, HelpersReachEveryKindOfMemory) {
   }
 }
 
+TEST_P(Dialects, FieldsReachEveryKindOfMemory) {
+  const auto out = device().allocate<double>(4);
+  kernel("fields")(device().upload(std::vector{1.0, 2.0, 3.0, 4.0}), out);
+  EXPECT_EQ(out.download(), (std::vector{41.0, 132.0, 223.0, 314.0}));
+}
+
 TEST_P(Dialects, ParametersMayHoldPointersAndBools) {
   const auto in = device().upload(std::vector{1.0, 2.0, 3.0, 4.0});
   const auto out = device().allocate<double>(4);
@@ -198,7 +204,7 @@ INSTANTIATE_TEST_SUITE_P(Targets, OfflineCompilers,
 TEST_P(OfflineCompilers, TakeTheDialect) {
   try {
     const Binary binary = compile(dialects(), in_precision("double"), GetParam());
-    EXPECT_EQ(binary.kernels.size(), 6U);
+    EXPECT_EQ(binary.kernels.size(), 7U);
     const KernelResources& used = binary.kernels.at("spaces");
     EXPECT_EQ(used.shared_bytes, 4 * sizeof(double));
     EXPECT_EQ(used.spill_bytes, 0U);
@@ -225,6 +231,9 @@ void expect_refusal(std::string_view dialect, const std::string& text,
 TEST(Translation, WhatADialectCannotExpressIsALocatedError) {
   expect_refusal("opencl", one_thread("int* a", "int own = 0; int* p = a[0] ? a : &own; *p = 1;"),
                  {"k.okl:3", "device memory", "own variable"});
+  expect_refusal(
+      "opencl", "struct S { int* p; };" + one_thread("S given", "int own; S s = {&own}; *s.p = 1;"),
+      {"k.okl:3", "device memory", "own variable"});
   expect_refusal("opencl", "int counter;\n" + one_thread("int* a", "a[0] = ++counter;"),
                  {"k.okl:1", "'counter' must be const"});
   expect_refusal("metal", one_thread("float* a", "double wide = a[0]; a[1] = wide;"),

@@ -39,8 +39,8 @@ std::size_t pointer_levels(const Type* type) {
 }
 
 SpaceAnalysis::SpaceAnalysis(const Program& program, const Function& function,
-                             const Callees& callees)
-    : program_(program), callees_(callees) {
+                             const Callees& callees, const FieldSpaces& known)
+    : program_(program), callees_(callees), known_(known) {
   const Shape result = fresh(function.result);
   signature_ = result;
   for (const Variable* parameter : function.parameters) {
@@ -72,6 +72,16 @@ std::vector<AddressSpace> SpaceAnalysis::resolve(const Shape& shape,
   return spaces;
 }
 
+void SpaceAnalysis::add_field_spaces(FieldSpaces& known) const {
+  for (const auto& [member, shape] : fields_) {
+    std::vector<AddressSpace>& spaces = known[member];
+    spaces.resize(shape.size());
+    for (std::size_t level = 0; level < shape.size(); ++level) {
+      if (spaces[level] == AddressSpace::generic) spaces[level] = nodes_[root(shape[level])].space;
+    }
+  }
+}
+
 SpaceAnalysis::Unknown SpaceAnalysis::fresh(AddressSpace space) {
   nodes_.push_back({nodes_.size(), 1, space});
   return nodes_.size() - 1;
@@ -98,7 +108,7 @@ void SpaceAnalysis::equate(const Shape& a, const Shape& b, Place place) {
       program_.fail(
           place,
           "one pointer would reach both {} and {}, which this back end cannot express; use "
-          "a pointer for each (those in structs reach device memory)",
+          "a pointer for each (a struct's field counts as one pointer)",
           describe(kept->space), describe(merged->space));
     }
     if (kept->size < merged->size) std::swap(kept, merged);
@@ -115,12 +125,27 @@ Shape SpaceAnalysis::variable(const Variable* variable) {
              fresh(variable->type, is_table ? AddressSpace::constant : AddressSpace::generic);
 }
 
+Shape SpaceAnalysis::field(const Field* field) {
+  if (pointer_levels(field->type) == 0) return {};
+  if (const auto found = fields_.find(field); found != fields_.end()) return found->second;
+  const Shape shape = fresh(field->type);
+  if (const auto found = known_.find(field); found != known_.end()) {
+    for (std::size_t level = 0; level < shape.size(); ++level) {
+      nodes_[shape[level]].space = found->second[level];
+    }
+  }
+  return fields_[field] = shape;
+}
+
 Shape SpaceAnalysis::object(const Expr* expr) {
   if (expr->is(ExprKind::variable)) {
     return joined(fresh(home_of(*expr->variable)), variable(expr->variable));
   }
   if (expr->is(ExprKind::member)) {
-    return joined(object(expr->operands[0])[0], fresh(expr->type, AddressSpace::global));
+    const Unknown home = object(expr->operands[0])[0];
+    const Record* record = expr->operands[0]->type->record;
+    if (record == nullptr) return {home};
+    return joined(home, field(&*std::ranges::find(record->fields, expr->text, &Field::name)));
   }
   const bool is_index = expr->is(ExprKind::index);
   if (is_index) value(expr->operands[1]);
@@ -197,13 +222,18 @@ Shape SpaceAnalysis::call(const Expr& expr) {
   const SpaceAnalysis& callee = callees_.at(expr.function);
   if (!shapes_.contains(&expr)) {
     std::unordered_map<Unknown, Unknown> ours;
-    Shape shape;
-    for (const Unknown theirs : callee.signature_) {
-      const Unknown key = callee.root(theirs);
-      if (!ours.contains(key)) ours[key] = fresh(callee.nodes_[key].space);
-      shape.push_back(ours[key]);
+    const auto as_ours = [&](Shape shape) {
+      for (Unknown& level : shape) {
+        const Unknown key = callee.root(level);
+        if (!ours.contains(key)) ours[key] = fresh(callee.nodes_[key].space);
+        level = ours[key];
+      }
+      return shape;
+    };
+    shapes_[&expr] = as_ours(callee.signature_);
+    for (const auto& [member, theirs] : callee.fields_) {
+      equate(field(member), as_ours(theirs), expr.place);
     }
-    shapes_[&expr] = shape;
   }
   const Shape shape = shapes_[&expr];
   const std::size_t result_levels = pointer_levels(expr.function->result);
@@ -219,12 +249,13 @@ Shape SpaceAnalysis::call(const Expr& expr) {
 
 Shape SpaceAnalysis::list(const Expr& expr) {
   Shape shape = fresh(expr.type);
-  for (const Expr* part : expr.operands) {
+  for (std::size_t i = 0; i < expr.operands.size(); ++i) {
+    const Expr* part = expr[i];
     const Shape given = value(part);
     if (expr.type->record == nullptr) {
       equate(shape, given, part->place);
     } else if (!part->is(ExprKind::string) || !part->type->is_array()) {
-      equate(Shape(given.size(), fresh(AddressSpace::global)), given, part->place);
+      equate(field(&expr.type->record->fields[i]), given, part->place);
     }
   }
   return shape;

@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -8,6 +9,10 @@ namespace kiln::okl {
 
 /// The number of pointers that nest in a type, through any array extents.
 [[nodiscard]] std::size_t pointer_levels(const Type* type);
+
+/// For each pointer level of a field, the one space that it reaches in the whole program, as far as
+/// that is known.
+using FieldSpaces = std::map<const Field*, std::vector<AddressSpace>>;
 
 /// Works out which of one function's pointers must point into the same address space, and which
 /// space that is where the function alone decides it. It expects no references.
@@ -22,7 +27,11 @@ class SpaceAnalysis {
   using Callees = std::unordered_map<const Function*, SpaceAnalysis>;
 
   /// Throws a located error if a pointer would have to point into two spaces.
-  SpaceAnalysis(const Program& program, const Function& function, const Callees& callees);
+  SpaceAnalysis(const Program& program, const Function& function, const Callees& callees,
+                const FieldSpaces& known);
+
+  /// Adds what this function and its callees decide of fields to `known`.
+  void add_field_spaces(FieldSpaces& known) const;
 
   /// The levels of the result, then those of each parameter.
   [[nodiscard]] const Shape& signature() const { return signature_; }
@@ -43,6 +52,7 @@ class SpaceAnalysis {
   void equate(const Shape& a, const Shape& b, Place place);
 
   Shape variable(const Variable* variable);
+  Shape field(const Field* field);
   Shape value(const Expr* expr);
   /// The space that an object is in, then the levels of its type.
   Shape object(const Expr* expr);
@@ -59,8 +69,10 @@ class SpaceAnalysis {
 
   const Program& program_;
   const Callees& callees_;
+  const FieldSpaces& known_;
   std::vector<Node> nodes_;
   std::unordered_map<const void*, Shape> shapes_;
+  std::map<const Field*, Shape> fields_;
   Shape signature_;
 };
 

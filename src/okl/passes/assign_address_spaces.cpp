@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <span>
 
@@ -37,6 +38,43 @@ bool is_null_pointer(const Expr* expr) {
   return expr->operands[0]->integer() == 0 || expr->operands[0]->is_builtin("null");
 }
 
+const Record* record_under(const Type* type) {
+  while (type->element != nullptr) type = type->element;
+  return type->record;
+}
+
+void fix_to_device_memory(const Record* record, FieldSpaces& fields) {
+  if (record == nullptr) return;
+  for (const Field& field : record->fields) {
+    if (fields.try_emplace(&field, pointer_levels(field.type), AddressSpace::global).second) {
+      fix_to_device_memory(record_under(field.type), fields);
+    }
+  }
+}
+
+/// Pointers that the host may have written, or that are read as another type, reach device memory.
+FieldSpaces fixed_fields(const Program& program, const std::vector<Function*>& functions) {
+  FieldSpaces fields;
+  for (const Record& record : program.nodes.records) {
+    if (record.is_union) fix_to_device_memory(&record, fields);
+  }
+  for (const Variable* table : program.globals)
+    fix_to_device_memory(record_under(table->type), fields);
+  for (const Function* function : functions) {
+    for (const Variable* parameter : function->parameters) {
+      if (function->role == FunctionRole::device)
+        fix_to_device_memory(record_under(parameter->type), fields);
+    }
+    for_each_expression(function->body, [&](const Expr& expr) {
+      const bool is_punned = expr.is(ExprKind::cast) && expr.type->is_pointer() &&
+                             record_under(expr.type) != record_under(expr[0]->type);
+      if (is_punned || expr.is_builtin("reinterpret"))
+        fix_to_device_memory(record_under(expr.type), fields);
+    });
+  }
+  return fields;
+}
+
 class Specializer {
  public:
   Specializer(Program& program, const std::vector<Function*>& functions) : program_(program) {
@@ -46,8 +84,24 @@ class Specializer {
         if (!is_null_pointer(expr)) return expr;
         return Builder(program, expr->place).builtin("null", expr->type);
       });
-      analyses_.try_emplace(function, SpaceAnalysis(program, *function, analyses_));
     }
+    // What one function decides of a field binds the others, so repeat until nothing is learned.
+    FieldSpaces learned = fixed_fields(program, functions);
+    do {
+      fields_ = learned;
+      analyses_.clear();
+      for (const Function* function : functions) {
+        analyses_.try_emplace(function, SpaceAnalysis(program, *function, analyses_, fields_))
+            .first->second.add_field_spaces(learned);
+      }
+    } while (learned != fields_);
+  }
+
+  [[nodiscard]] Spaces spaces_of(const Field& field) const {
+    const auto found = fields_.find(&field);
+    Spaces spaces = found != fields_.end() ? found->second : Spaces(pointer_levels(field.type));
+    std::ranges::replace(spaces, AddressSpace::generic, AddressSpace::global);
+    return spaces;
   }
 
   /// The copy of `function` whose signature has the `given` spaces.
@@ -131,6 +185,7 @@ class Specializer {
   };
 
   Program& program_;
+  FieldSpaces fields_;
   SpaceAnalysis::Callees analyses_;
   std::map<std::pair<const Function*, Spaces>, Function*> copies_;
   std::vector<Function*> order_;
@@ -146,7 +201,7 @@ void assign_address_spaces(Program& program, std::vector<Function*>& functions) 
   functions = specializer.order();
   for (Record& record : program.nodes.records) {
     for (Field& field : record.fields) {
-      field.type = placed_all_in({program, record.place}, field.type, AddressSpace::global);
+      field.type = placed({program, record.place}, field.type, specializer.spaces_of(field));
     }
   }
   for (Variable* table : program.globals) {
