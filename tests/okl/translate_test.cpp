@@ -230,6 +230,14 @@ TEST(Passes, EachMakesItsChange) {
   }
 }
 
+TEST(Passes, OnlyAGpuUnrollsALoopAroundInnerLoops) {
+  const Source slices = kernel(in_group(R"(
+    #pragma unroll 7
+    for (int k = 0; k < 7; ++k) for (int t = 0; t < 8; ++t; @inner) y[8 * b + t] += x[k];)"));
+  EXPECT_NE(translate(slices, {}, "cuda").text.find("unroll 7"), std::string::npos);
+  EXPECT_EQ(translate(slices, {}, "serial").text.find("unroll 7"), std::string::npos);
+}
+
 TEST(Passes, ExplainWhatRunsInLanesAndWhatDoesNot) {
   const std::map<std::string, std::string> cases{
       {"y[t] = x[t];", "k.okl:2: vectorised"},

@@ -1,4 +1,5 @@
 #include "okl/analysis/loops.hpp"
+#include "okl/dialects/dialect.hpp"
 #include "okl/passes/passes.hpp"
 #include "okl/tree/walk.hpp"
 
@@ -7,6 +8,12 @@ namespace kiln::okl {
 void normalize_loops(const PassContext& context, Function& kernel) {
   Program& program = context.program;
   for_each_statement(kernel.body, [&](Stmt& loop) {
+    // On a GPU, unrolling such a loop keeps a thread's arrays in registers. On a CPU they are in
+    // memory anyway, and each copy would be a whole nest to vectorise.
+    if (!context.dialect.is_gpu && loop.loop.unroll != 1 && loop.loop.unroll != 0 &&
+        has_parallel_loop(loop.body)) {
+      loop.loop.unroll = 0;
+    }
     if (!loop.is_parallel()) return;
     Builder build(program, loop.place);
     const LoopShape shape = required_shape(program, loop);
