@@ -1,6 +1,9 @@
 #pragma once
 #include <cstddef>
 #include <string>
+#include <string_view>
+
+#include "kiln/device.hpp"
 
 namespace kiln {
 
@@ -20,6 +23,14 @@ struct CacheContents {
 
 /// Removes the cache's binaries and nothing else, and returns what it removed.
 CacheContents clear_cache();
+
+/// What the cache holds for a build, which is compiled first if need be. It can be sent elsewhere.
+[[nodiscard]] std::string cache_entry(const Device& device, const Source& source,
+                                      const BuildOptions& options = {});
+
+/// Stores what `cache_entry` gave, so that the same build needs no compiler here. Returns false,
+/// having done nothing, if the bytes are damaged or of a later release.
+bool add_cache_entry(std::string_view bytes);
 
 /// How many times this process has run a back end's compiler.
 [[nodiscard]] std::size_t compilation_count() noexcept;

@@ -33,25 +33,32 @@ ChosenFolder& chosen_folder() {
   return folder;
 }
 
+std::string entry_path(const std::string& folder, std::string_view key) {
+  return fmt::format("{}/kernels/{}{}", folder, key, entry_suffix);
+}
+
+/// A reader that stands at the entry's key.
+std::optional<RecordReader> open_entry(std::string_view bytes) {
+  std::optional<RecordReader> reader = RecordReader::open(bytes);
+  if (!reader || reader->text() != entry_magic || reader->number() != entry_version) {
+    return std::nullopt;
+  }
+  return reader;
+}
+
 std::optional<backend::Code> load_entry(const std::string& path, const std::string& key,
                                         const std::string& compiler) {
   const std::string bytes = try_read_file(path).value_or("");
-  std::optional<RecordReader> reader = RecordReader::open(bytes);
-  if (!reader || reader->text() != entry_magic || reader->number() != entry_version ||
-      reader->text() != key) {
-    return std::nullopt;
-  }
+  std::optional<RecordReader> reader = open_entry(bytes);
+  if (!reader || reader->text() != key) return std::nullopt;
   const std::string_view built_by = reader->text();
   if (!compiler.empty() && built_by != compiler) return std::nullopt;
   return detail::read_code(*reader);
 }
 
-void store_entry(const std::string& path, const std::string& key, const std::string& compiler,
-                 const backend::Code& code) {
-  RecordWriter writer;
-  writer.text(entry_magic).number(entry_version).text(key).text(compiler);
-  detail::write_code(writer, code);
-  detail::write_cache_file(path, writer.sealed());
+std::string identity_of(const backend::Job& job, const backend::Compiler& compiler) {
+  const std::string location = compiler.locate(job.compiler);
+  return is_regular_file(location) ? file_identity(location) : location;
 }
 
 CacheContents visit_entries(bool remove) {
@@ -96,6 +103,19 @@ CacheContents cache_contents() { return visit_entries(false); }
 
 CacheContents clear_cache() { return visit_entries(true); }
 
+bool add_cache_entry(std::string_view bytes) {
+  std::optional<RecordReader> reader = open_entry(bytes);
+  const std::string_view key = reader ? reader->text() : "";
+  if (key.empty() || key.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
+    return false;
+  }
+  const std::string folder = cache_folder();
+  if (!folder.empty() && !is_regular_file(entry_path(folder, key))) {
+    detail::write_cache_file(entry_path(folder, key), bytes);
+  }
+  return true;
+}
+
 std::size_t compilation_count() noexcept { return compilations; }
 
 void detail::write_cache_file(const std::string& path, std::string_view content) {
@@ -132,20 +152,26 @@ backend::Code detail::read_code(RecordReader& reader) {
   return code;
 }
 
+std::string detail::entry_of(const backend::Job& job, const backend::Compiler& compiler,
+                             const backend::Code& code) {
+  RecordWriter writer;
+  writer.text(entry_magic).number(entry_version).text(job.key).text(identity_of(job, compiler));
+  write_code(writer, code);
+  return writer.sealed();
+}
+
 backend::Code detail::find_or_compile(const backend::Job& job, const backend::Compiler& compiler) {
   const std::string& key = job.key;
-  const std::string location = compiler.locate(job.compiler);
-  const std::string identity = is_regular_file(location) ? file_identity(location) : location;
   const std::string folder = cache_folder();
-  const std::string path = fmt::format("{}/kernels/{}{}", folder, key, entry_suffix);
+  const std::string path = entry_path(folder, key);
   if (!folder.empty()) {
-    if (std::optional<backend::Code> code = load_entry(path, key, identity))
+    if (std::optional<backend::Code> code = load_entry(path, key, identity_of(job, compiler)))
       return std::move(*code);
   }
   const auto compile = [&] {
     ++compilations;
     backend::Code code = compiler.compile(job);
-    if (!folder.empty()) store_entry(path, key, identity, code);
+    if (!folder.empty()) write_cache_file(path, entry_of(job, compiler, code));
     return code;
   };
   const CodeSource source = code_source;
@@ -160,7 +186,8 @@ backend::Code detail::find_or_compile(const backend::Job& job, const backend::Co
   if (!reader) return compile();
   backend::Code code = read_code(*reader);
   // Where ranks share a file system, the one that compiled has stored it.
-  if (!folder.empty() && !is_regular_file(path)) store_entry(path, key, identity, code);
+  if (!folder.empty() && !is_regular_file(path))
+    write_cache_file(path, entry_of(job, compiler, code));
   return code;
 }
 

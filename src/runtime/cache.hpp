@@ -14,6 +14,10 @@ void write_cache_file(const std::string& path, std::string_view content);
 void write_code(RecordWriter& writer, const backend::Code& code);
 [[nodiscard]] backend::Code read_code(RecordReader& reader);
 
+/// The bytes that the cache keeps for `job`.
+[[nodiscard]] std::string entry_of(const backend::Job& job, const backend::Compiler& compiler,
+                                   const backend::Code& code);
+
 /// The code stored under `job.key`. If there is none, or it is damaged, or the compiler has changed
 /// since, compiles `job` and stores the result. Where no compiler is installed, any is accepted.
 [[nodiscard]] backend::Code find_or_compile(const backend::Job& job,

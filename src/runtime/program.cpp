@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kiln/cache.hpp"
 #include "runtime/cache.hpp"
 #include "runtime/source.hpp"
 #include "support/fail.hpp"
@@ -221,6 +222,15 @@ Kernel Device::load(std::string_view binary_bytes, std::string_view kernel) cons
     return open_binary(binary_bytes, builder_of(*state_->hardware));
   });
   return detail::make_kernel(state_, std::move(program), kernel);
+}
+
+std::string cache_entry(const Device& device, const Source& source, const BuildOptions& options) {
+  const Builder builder = builder_of(*detail::Access::state(device)->hardware);
+  const ExpandedSource expanded = detail::expand(source, options);
+  backend::Job job;
+  Compiled compiled = plan(expanded, options, builder, job);
+  fetch_code(compiled, job, expanded, builder.compiler);
+  return detail::entry_of(job, builder.compiler, compiled.code);
 }
 
 Binary compile(const Source& source, const BuildOptions& options, std::string_view target) {

@@ -78,7 +78,7 @@ void device::setup(const json& props) {
     state->device.emplace(device_name(mode, state->props));
     state->first_stream = state->device->stream();
   });
-  state_ = state;
+  state_ = Reference(state);
 }
 
 const std::string& device::arch() const { return kiln_device(*this).info().architecture; }

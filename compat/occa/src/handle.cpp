@@ -29,19 +29,22 @@ void DeviceState::release() {
   device.reset();
 }
 
-bool Handle::isInitialized() const noexcept { return state_ != nullptr && !state_->is_freed; }
+bool Handle::isInitialized() const noexcept {
+  return state_.get() != nullptr && !state_.get()->is_freed;
+}
 
 void Handle::free() {
-  if (const auto state = std::exchange(state_, nullptr)) adapted([&] { state->free(); });
+  if (const auto state = state_.take()) adapted([&] { state->free(); });
 }
 
 void Handle::dontUseRefs() {
-  if (isInitialized()) state_->keep_alive = state_;
+  if (isInitialized()) state_.get()->keep_alive = state_.get();
 }
 
 device Handle::getDevice() const {
   if (!isInitialized()) return {};
-  return Access::handle<device>(state_->owner != nullptr ? state_->owner : state_);
+  return Access::handle<device>(state_.get()->owner != nullptr ? state_.get()->owner
+                                                               : state_.get());
 }
 
 const std::string& Handle::mode() const {
@@ -51,7 +54,7 @@ const std::string& Handle::mode() const {
 
 const json& Handle::properties() const {
   static const json none;
-  return isInitialized() ? state_->props : none;
+  return isInitialized() ? state_.get()->props : none;
 }
 
 }  // namespace occa::detail

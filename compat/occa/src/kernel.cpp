@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "kiln/cache.hpp"
 #include "kiln/write_file.hpp"
 #include "occa/utils.hpp"
 #include "state.hpp"
@@ -14,16 +15,55 @@ using namespace detail;
 
 namespace {
 
+/// The same for all kernels of a source, and whether it is compiled or loaded.
+hash_t hash_of_build(const DeviceState& owner, const kiln::Source& source, json props) {
+  return hash(fmt::format("{}\n{}\n{}", owner.device->info().architecture,
+                          props.remove("build").dump(0), source.text));
+}
+
+/// The folder of `binaryFilename`. Programs copy it to the caches of other nodes, so it holds the
+/// entry of Kiln's cache too.
+std::filesystem::path folder_of(const hash_t& build) {
+  return std::filesystem::path(env::OCCA_CACHE_DIR) / "cache" / build.getString();
+}
+
+void take_copied_entry(const hash_t& build) {
+  const std::string path = folder_of(build) / "entry";
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(path, absent)) {
+    kiln::add_cache_entry(kiln::Source::from_file(path).text);
+  }
+}
+
+void announce(const DeviceState& device, const kiln::Source& source, const std::string& name,
+              const json& props) {
+  const std::string verbose = environment("OCCA_VERBOSE");
+  if (props["verbose"] || (!verbose.empty() && verbose != "0" && verbose != "false")) {
+    print(Channel::output,
+          fmt::format("Building '{}' of {} for {}\n", name, source.name, device.device->name()));
+  }
+}
+
 kernel make_kernel(DeviceState& owner, kiln::Kernel built, const kiln::Source& source,
-                   const json& props) {
+                   const json& props, const hash_t& digest) {
   const auto state = make_state<KernelState>(owner, props);
   state->name = built.name();
   state->kernel = std::move(built);
   state->source = source;
-  state->hash = hash(fmt::format("{}\n{}\n{}\n{}", owner.device->info().architecture, state->name,
-                                 props.dump(0), source.text));
+  state->hash = digest;
   state->is_native = !props.get("okl/enabled", true);
   state->checks_types = props.get("type_validation", true);
+  return Access::handle<kernel>(state);
+}
+
+/// Fills the cache, and gives an empty handle that has a hash.
+kernel compile_only(const DeviceState& owner, const kiln::Source& source, const json& props,
+                    const hash_t& digest) {
+  announce(owner, source, "", props);
+  std::ignore = kiln::cache_entry(*owner.device, source, build_options(owner.mode, props));
+  const auto state = std::make_shared<KernelState>();
+  state->is_freed = true;
+  state->hash = digest;
   return Access::handle<kernel>(state);
 }
 
@@ -31,8 +71,12 @@ kernel build_kernel(const device& target, const kiln::Source& source, const std:
                     const json& props) {
   auto& state = state_of<DeviceState>(target);
   const json all = target.kernelProperties(props);
+  const hash_t digest = hash_of_build(state, source, all);
   try {
-    return make_kernel(state, build(state, source, name, all), source, all);
+    follow_cache_folder();
+    take_copied_entry(digest);
+    if (all["build/compile_only"]) return compile_only(state, source, all, digest);
+    return make_kernel(state, build(state, source, name, all), source, all, digest);
   } catch (const kiln::Error& error) {
     if (error.kind() == kiln::ErrorKind::compilation && all["silent"]) return {};
     throw exception(error.what());
@@ -84,11 +128,7 @@ kiln::Argument Access::argument(const kernelArg& argument, bool checks_types) {
 kiln::Kernel detail::build(DeviceState& device, const kiln::Source& source, const std::string& name,
                            const json& props) {
   follow_cache_folder();
-  const std::string verbose = environment("OCCA_VERBOSE");
-  if (props["verbose"] || (!verbose.empty() && verbose != "0" && verbose != "false")) {
-    print(Channel::output,
-          fmt::format("Building '{}' of {} for {}\n", name, source.name, device.device->name()));
-  }
+  announce(device, source, name, props);
   return device.device->build(source, name, build_options(device.mode, props));
 }
 
@@ -111,8 +151,9 @@ kernel device::buildKernelFromBinary(const std::string& filename, const std::str
   follow_cache_folder();
   return adapted([&] {
     const kiln::Source file = kiln::Source::from_file(filename);
-    kernel loaded =
-        make_kernel(state, state.device->load(file.text, name), file, kernelProperties(props));
+    const json all = kernelProperties(props);
+    kernel loaded = make_kernel(state, state.device->load(file.text, name), file, all,
+                                hash_of_build(state, file, all));
     state_of<KernelState>(loaded).binary_filename = filename;
     return loaded;
   });
@@ -134,20 +175,23 @@ const std::string& kernel::binaryFilename() const {
   follow_cache_folder();
   adapted([&] {
     const DeviceState& owner = *state.owner;
-    const kiln::Binary binary =
-        owner.device->compile(state.source, build_options(owner.mode, state.props));
-    const auto folder =
-        std::filesystem::path(env::OCCA_CACHE_DIR) / "cache" / occa::hash(binary.bytes).getString();
+    const kiln::BuildOptions options = build_options(owner.mode, state.props);
+    const std::filesystem::path folder = folder_of(state.hash);
     std::error_code reported_by_write;
     std::filesystem::create_directories(folder, reported_by_write);
-    kiln::write_file(folder / "binary", binary.bytes);
-    state.binary_filename = folder / "binary";
+    const std::string binary = owner.device->compile(state.source, options).bytes;
+    // The folder's name does not change with an included file.
+    const std::filesystem::path file = folder / ("binary-" + occa::hash(binary).getString());
+    kiln::write_file(file, binary);
+    kiln::write_file(folder / "entry", kiln::cache_entry(*owner.device, state.source, options));
+    state.binary_filename = file;
   });
   return state.binary_filename;
 }
 
 hash_t kernel::hash() const {
-  return isInitialized() ? state_of<KernelState>(*this).hash : hash_t();
+  const auto* state = static_cast<const KernelState*>(state_.get().get());
+  return state != nullptr ? state->hash : hash_t();
 }
 
 dim kernel::maxOuterDims() const {

@@ -65,6 +65,7 @@ struct KernelState final : Resource {
   static constexpr const char* noun = "kernel";
   void release() override {
     kernel = {};
+    hash = {};
     pushed.clear();
   }
   kiln::Kernel kernel;
@@ -97,12 +98,14 @@ struct DeviceState final : Resource, Unwrappable {
 };
 
 struct Access {
-  static const std::shared_ptr<Resource>& state(const Handle& handle) { return handle.state_; }
+  static const std::shared_ptr<Resource>& state(const Handle& handle) {
+    return handle.state_.get();
+  }
 
   template <class H>
   static H handle(const std::shared_ptr<Resource>& state) {
     H result;
-    result.state_ = state;
+    result.state_ = Reference(state);
     return result;
   }
 

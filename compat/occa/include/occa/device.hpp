@@ -6,6 +6,8 @@ namespace occa {
 
 class stream : public detail::Handle {
  public:
+  using Handle::Handle;
+
   void finish();
   /// The address of the back end's handle, such as a `CUstream*`; for `dpcpp`, the `sycl::queue*`.
   [[nodiscard]] void* unwrap();
@@ -14,6 +16,8 @@ class stream : public detail::Handle {
 /// A point in a stream.
 class streamTag : public detail::Handle {
  public:
+  using Handle::Handle;
+
   void wait() const;
   [[nodiscard]] void* unwrap();
 };
@@ -25,7 +29,10 @@ class device : public detail::Handle {
   constexpr device() noexcept = default;
   device(const json& props) { setup(props); }
   device(const std::string& props) { setup(props); }
-  device(const char* props) { setup(props); }
+  /// A null pointer gives an empty handle.
+  device(const char* props) {
+    if (props != nullptr) setup(props);
+  }
   device(jsonInitializerList props) { setup(props); }
 
   void setup(const json& props);
@@ -63,6 +70,8 @@ class device : public detail::Handle {
   /// In seconds.
   [[nodiscard]] double timeBetween(const streamTag& start, const streamTag& end) const;
 
+  /// With `build/compile_only`, these two fill the cache and give an empty handle that has a
+  /// `hash`.
   kernel buildKernel(const std::string& filename, const std::string& name,
                      const json& props = json()) const;
   kernel buildKernelFromString(const std::string& source, const std::string& name,

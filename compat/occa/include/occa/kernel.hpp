@@ -104,7 +104,7 @@ class kernel
     : public detail::Handle,
       public detail::Calls<kernel, std::make_index_sequence<detail::max_call_arguments + 1>> {
  public:
-  constexpr kernel() noexcept = default;
+  using Handle::Handle;
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const std::string& sourceFilename() const;

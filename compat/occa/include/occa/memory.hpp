@@ -41,7 +41,7 @@ void copy(const memory& destination, const memory& source, const memory& counted
 /// true`.
 class memory : public detail::Handle {
  public:
-  constexpr memory() noexcept = default;
+  using Handle::Handle;
 
   /// The address that a kernel sees.
   template <class T = void>
@@ -103,7 +103,7 @@ class memory : public detail::Handle {
   }
 
   memory& swap(memory& other) noexcept {
-    state_.swap(other.state_);
+    std::swap(state_, other.state_);
     return *this;
   }
 
@@ -119,6 +119,8 @@ extern memory null;
 /// One allocation that is handed out in pieces. Sizes are in bytes.
 class memoryPool : public detail::Handle {
  public:
+  using Handle::Handle;
+
   template <class T = void>
   [[nodiscard]] memory reserve(dim_t entries) {
     return reserve(entries, detail::entry_dtype<T>());
@@ -134,7 +136,7 @@ class memoryPool : public detail::Handle {
   void shrinkToFit();
 
   memoryPool& swap(memoryPool& other) noexcept {
-    state_.swap(other.state_);
+    std::swap(state_, other.state_);
     return *this;
   }
 };
