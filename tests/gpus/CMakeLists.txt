@@ -23,5 +23,5 @@ target_link_options(kiln_stand_in_cuda INTERFACE LINKER:--disable-new-dtags)
 kiln_stand_in(hip libamdhip64.so.6 gpu.cpp libamdhip64.so libhiprtc.so)
 target_compile_definitions(kiln_stand_in_hip PRIVATE AS_HIP)
 
-kiln_test(gpus LINKS kiln_stand_in_cuda ${CMAKE_DL_LIBS})
+kiln_test(gpus LINKS kiln_stand_in_cuda Kiln::ceed ${CMAKE_DL_LIBS})
 add_dependencies(test_gpus kiln_stand_in_hip kiln_command)

@@ -11,6 +11,7 @@ using namespace kiln::ceed;
 Ceed_private::Ceed_private(Resource chosen)
     : CeedObject_private(nullptr), resource(std::move(chosen)), device(resource.device) {
   ceed = this;
+  if (resource.has_index) select_device(device);
   shares_stream = is_host() || join_default_stream(device);
 }
 

@@ -11,16 +11,20 @@ namespace kiln::ceed {
 
 /// What a resource string asks for.
 struct Resource {
-  std::string name;    ///< In full, without its options.
-  std::string device;  ///< As `Device` takes it.
+  std::string name;        ///< In full, without its options.
+  std::string device;      ///< As `Device` takes it.
+  bool has_index = false;  ///< Whether it says which of several devices.
   /// The `memcheck` resources inline nothing, and check that read-only contexts stay as they were.
   bool is_checking = false;
   bool is_deterministic = false;  ///< As libCEED promises of `ref` and `magma/det` on a GPU.
-  bool has_plain_strides =
-      false;  ///< Whether `CEED_STRIDES_BACKEND` is [element][component][node].
+  /// Whether `CEED_STRIDES_BACKEND` is [element][component][node] everywhere, and never packed.
+  bool has_plain_strides = false;
 };
 
 [[nodiscard]] Resource parse_resource(const std::string& text);
+
+/// Leaves it the thread's current GPU, so that the caller's own arrays land on the same one.
+void select_device(const Device& device);
 
 /// A function that frees what the vendor's own allocator gave for `device`.
 [[nodiscard]] std::function<void(void*)> vendor_free(const Device& device);

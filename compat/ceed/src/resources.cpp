@@ -126,6 +126,9 @@ Resource parse_resource(const std::string& text) {
     resource.device = sycl_device(resource.name.starts_with("/gpu"), index);
   } else if (!index.empty() && !is_default && resource.device != "serial") {
     resource.device += ":" + index;
+    resource.has_index = true;
+  } else if (resource.device == "cuda" || resource.device == "hip") {
+    resource.device += ":current";
   }
   return resource;
 }
