@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "operator.hpp"
+#include "sums.hpp"
 
 using namespace kiln::ceed;
 
@@ -19,9 +20,11 @@ void assemble_diagonal(CeedOperator op, CeedVector result, bool has_blocks, bool
     const kiln::Operator& made = term->prepare();
     const std::size_t size = made.output_size() * (has_blocks ? made.block_size() : 1);
     if (std::exchange(adds, true)) {
-      const auto values =
-          entries(op->ceed, result, static_cast<CeedSize>(size), Access::modify, "the diagonal");
+      Sums sums(op->ceed);
+      const auto values = sums.place_for(
+          entries(op->ceed, result, static_cast<CeedSize>(size), Access::modify, "the diagonal"));
       has_blocks ? made.add_point_block_diagonal(values) : made.add_diagonal(values);
+      sums.finish();
     } else {
       const auto values = result_entries(op->ceed, result, size, "the diagonal");
       has_blocks ? made.point_block_diagonal(values) : made.diagonal(values);

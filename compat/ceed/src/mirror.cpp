@@ -5,6 +5,21 @@
 #include <span>
 
 namespace kiln::ceed {
+namespace {
+
+void reorder(const Restriction& from, const Memory& values, const Restriction& to,
+             const Memory& result) {
+  const auto by_element = from.device().allocate<double>(from.size_by_element());
+  from.gather(Buffer<double>(values), by_element);
+  result.zero();
+  to.scatter_add(by_element, Buffer<double>(result));
+}
+
+bool same_shape(const Restriction& a, const Restriction& b) {
+  return a.element_count() == b.element_count() && a.components() == b.components();
+}
+
+}  // namespace
 
 std::size_t Mirror::index(CeedMemType where) const {
   const int value = where;
@@ -48,6 +63,11 @@ Mirror::Side& Mirror::reach(CeedMemType where, Access access) {
   check(access == Access::overwrite || is_set() || bytes_ == 0, CEED_ERROR_BACKEND,
         "this {} has no valid data: give it values or an {} first", names_.type, names_.content);
   make_room(which);
+  if (packing_ && is_packed_valid_ && !has_plain_copy() && access != Access::overwrite) {
+    make_room(CEED_MEM_DEVICE);
+    reorder(packing_->packed, packed_, packing_->plain, sides_[CEED_MEM_DEVICE].memory);
+    sides_[CEED_MEM_DEVICE].is_valid = true;
+  }
   if (!side.is_valid && other.is_valid && access != Access::overwrite) {
     const std::span host(static_cast<std::byte*>(sides_[CEED_MEM_HOST].address), bytes_);
     if (which == CEED_MEM_HOST) {
@@ -58,10 +78,38 @@ Mirror::Side& Mirror::reach(CeedMemType where, Access access) {
   }
   side.is_valid = true;
   if (access != Access::read) {
-    other.is_valid = false;
+    other.is_valid = is_packed_valid_ = false;
     ++state_;
   }
   return side;
+}
+
+const Memory& Mirror::packed(const Packing& order, Access access) {
+  check_access(access);
+  const bool is_ready = packing_ && is_packed_valid_ && same_shape(packing_->plain, order.plain);
+  if (!is_ready) {
+    const Memory plain = access == Access::overwrite ? Memory() : on_device(Access::read);
+    if (packed_.empty()) {
+      // Most point data is never looked at, and then takes room once.
+      Side& side = sides_[CEED_MEM_DEVICE];
+      if (access == Access::overwrite && !side.was_lent) side = {};
+      packed_ = ceed_->device.allocate_bytes(bytes_);
+    }
+    if (access != Access::overwrite) reorder(order.plain, plain, order.packed, packed_);
+    packing_ = order;
+    is_packed_valid_ = true;
+  }
+  if (access != Access::read) {
+    sides_[0].is_valid = sides_[1].is_valid = false;
+    ++state_;
+  }
+  return packed_;
+}
+
+bool Mirror::zero_packed() {
+  if (!packing_ || !is_packed_valid_ || !can_pack(true)) return false;
+  packed(*packing_, Access::overwrite).zero();
+  return true;
 }
 
 void Mirror::reset(std::size_t bytes, const void* next) {
@@ -103,7 +151,7 @@ void Mirror::set(CeedMemType where, CeedCopyMode mode, void* data) {
   side.memory = which == CEED_MEM_HOST ? Memory() : ceed_->device.wrap_bytes(data, bytes_);
   side.is_borrowed = mode == CEED_USE_POINTER;
   side.is_valid = true;
-  sides_[1 - which].is_valid = false;
+  sides_[1 - which].is_valid = is_packed_valid_ = false;
   ++state_;
 }
 
@@ -116,7 +164,7 @@ void* Mirror::take(CeedMemType where) {
   sync(where);
   Side& side = sides_[index(where)];
   void* data = side.address;
-  side = {.own = side.own};
+  side = {.own = side.own, .was_lent = side.was_lent};
   ++state_;
   return data;
 }
@@ -134,14 +182,17 @@ void Mirror::sync(CeedMemType where) {
 }
 
 void* Mirror::lock(CeedMemType where, Access access) {
-  void* address = reach(where, access).address;
+  // On a CPU, libCEED leaves the old values under a writer, who may set only some.
+  if (access == Access::overwrite && is_packed_valid_ && ceed_->is_host()) access = Access::modify;
+  Side& side = reach(where, access);
+  side.was_lent = true;
   if (where == CEED_MEM_DEVICE) ceed_->hand_over();
   if (access == Access::read) {
     ++readers_;
   } else {
     has_writer_ = true;
   }
-  return address;
+  return side.address;
 }
 
 void Mirror::unlock(Access access) {

@@ -9,14 +9,17 @@
 struct CeedOperatorField_private {
   [[nodiscard]] bool is_active() const noexcept { return vector == CEED_VECTOR_ACTIVE; }
   [[nodiscard]] bool is_passive() const noexcept { return !vector->is_stand_in(); }
-  /// The entries of its vector that Kiln uses. The restriction's layout must be settled.
+  /// The entries of its vector that Kiln uses.
   [[nodiscard]] CeedSize size() const { return static_cast<CeedSize>(restriction->get().size()); }
+  /// The entries of `given`, in the order in which Kiln's operator has the field.
+  [[nodiscard]] kiln::Buffer<double> values_in(CeedVector given, kiln::ceed::Access access) const;
 
   CeedQFunctionField declared;
   kiln::ceed::RestrictionRef restriction;
   kiln::ceed::BasisRef basis;
   kiln::ceed::VectorRef vector;
   kiln::Memory bound;  ///< What Kiln's operator has for a passive field.
+  std::optional<kiln::ceed::Packing> packing;
 };
 
 /// The distinct bases of an operator's active fields.
@@ -46,8 +49,9 @@ struct CeedOperator_private final : CeedObject_private {
   /// The first active field of a side; throws if there is none.
   [[nodiscard]] const CeedOperatorField_private& active_field(bool is_output);
 
-  /// Kiln's operator, with the present arrays of the passive inputs and the context. Not for a sum.
-  const kiln::Operator& prepare();
+  /// Kiln's operator, with the present arrays of the passive inputs and the context. `y` is the
+  /// active output of an application. Not for a sum.
+  const kiln::Operator& prepare(CeedVector y = nullptr);
   /// An operator with the same sparsity, for which no vector or context needs a value yet.
   [[nodiscard]] kiln::Operator structure();
   /// Throws if inlined code has returned an error since the last call.
@@ -70,6 +74,7 @@ struct CeedOperator_private final : CeedObject_private {
   std::vector<CeedOperator> parts;
 
   std::optional<kiln::Operator> made;
+  bool are_layouts_settled = false;
   bool is_inlined = false;
   kiln::ceed::HostContext host_context;
 

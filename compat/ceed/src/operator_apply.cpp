@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "operator.hpp"
+#include "sums.hpp"
 
 using namespace kiln::ceed;
 
@@ -18,7 +19,7 @@ kiln::Memory copy_of(const kiln::Memory& values) {
 /// One operator that is no sum. An input that is also an output is read as it was before the call.
 void apply_term(CeedOperator op, CeedVector x, CeedVector y, bool adds) {
   Ceed ceed = op->ceed;
-  const kiln::Operator& made = op->prepare();
+  const kiln::Operator& made = op->prepare(y);
   const auto input_size = static_cast<CeedSize>(made.input_size());
   kiln::Memory input =
       entries(ceed, input_size > 0 ? x : nullptr, input_size, Access::read, "the input");
@@ -34,27 +35,36 @@ void apply_term(CeedOperator op, CeedVector x, CeedVector y, bool adds) {
       made.bind_input(i, field.bound = copy_of(field.bound));
   }
 
-  const auto destination = [&](CeedVector vector, std::size_t size, std::string_view role) {
+  Sums sums(ceed);
+  const auto destination = [&](const CeedOperatorField_private* field, CeedVector vector,
+                               std::size_t size, std::string_view role) {
+    if (field != nullptr && field->packing)
+      return field->values_in(vector, adds ? Access::modify : Access::overwrite);
     return adds ? entries(ceed, size > 0 ? vector : nullptr, static_cast<CeedSize>(size),
                           Access::modify, role)
                 : result_entries(ceed, vector, size, role);
   };
+  const CeedOperatorField_private* active = nullptr;
   for (std::size_t i = 0; i < op->outputs.size(); ++i) {
     CeedOperatorField_private& field = *op->outputs[i];
+    if (field.is_active()) active = &field;
     if (!field.is_passive()) continue;
-    const auto values = destination(field.vector, field.size(), field.declared->name);
+    auto values = destination(&field, field.vector, field.size(), field.declared->name);
+    if (adds) values = sums.place_for(values);
     if (values.address() != field.bound.address()) made.bind_output(i, field.bound = values);
   }
   const bool is_passive_too =
       made.output_size() == 0 && std::ranges::any_of(op->outputs, [&](CeedOperatorField output) {
         return output->vector == y;
       });
-  const kiln::Memory output =
-      is_passive_too ? kiln::Memory() : destination(y, made.output_size(), "the output");
+  const kiln::Buffer<double> output =
+      is_passive_too ? kiln::Buffer<double>()
+                     : destination(active, y, made.output_size(), "the output");
   // Two vectors may have borrowed one array.
   if (input.overlaps(output)) input = copy_of(input);
   if (adds) {
-    made.apply_add(input, output);
+    made.apply_add(input, sums.place_for(output));
+    sums.finish();
   } else {
     made.apply(input, output);
   }

@@ -44,19 +44,43 @@ kiln::Basis on_rule_of(const kiln::Basis& leader, const kiln::Basis& basis) {
                                     basis.derivative());
 }
 
-void settle_layouts(CeedOperator op) {
-  const kiln::Basis* leader = op->is_at_points ? nullptr : leading_basis(op);
-  for (const CeedOperatorField_private& field : op->fields) {
-    if (field.declared->mode == CEED_EVAL_NONE && leader != nullptr && !field.restriction->made) {
-      const kiln::Basis reader = likely_reader(op->ceed, *leader);
-      field.restriction->get(&reader);
+/// Whether the field has its whole vector to itself, and the caller cannot see the array.
+bool may_pack(CeedOperator op, const CeedOperatorField_private& field, bool is_output,
+              CeedVector y) {
+  if (field.is_active() && !is_output) return false;
+  CeedVector vector = field.is_active() ? y : static_cast<CeedVector>(field.vector);
+  if (vector == nullptr || vector->is_stand_in() || vector->length() != field.size() ||
+      vector->ceed->device != op->ceed->device || !vector->array.can_pack(is_output)) {
+    return false;
+  }
+  return std::ranges::none_of(op->outputs, [&](CeedOperatorField other) {
+    return other != &field &&
+           (other->is_active() ? y : static_cast<CeedVector>(other->vector)) == vector;
+  });
+}
+
+/// Packs the point data that allows it at the first call. A field whose vector no longer does goes
+/// back to the plain order for good.
+void settle_layouts(CeedOperator op, CeedVector y) {
+  const bool is_first = !std::exchange(op->are_layouts_settled, true);
+  const kiln::Basis* leader = is_first && !op->is_at_points ? leading_basis(op) : nullptr;
+  for (const bool is_output : {false, true}) {
+    for (CeedOperatorField field : is_output ? op->outputs : op->inputs) {
+      if (leader != nullptr && field->declared->mode == CEED_EVAL_NONE &&
+          may_pack(op, *field, is_output, y)) {
+        field->packing = field->restriction->packing(likely_reader(op->ceed, *leader));
+      } else if (field->packing && !may_pack(op, *field, is_output, y)) {
+        field->packing.reset();
+        op->made.reset();
+      }
     }
   }
 }
 
 kiln::Field without_values(CeedOperator op, const CeedOperatorField_private& field) {
   kiln::Field result{evaluation_of(field.declared->mode)};
-  if (!field.restriction->is_stand_in()) result.restriction = field.restriction->get();
+  if (!field.restriction->is_stand_in())
+    result.restriction = field.packing ? field.packing->packed : field.restriction->get();
   if (field.basis->is_stand_in()) return result;
   result.basis =
       op->is_at_points ? field.basis->get() : on_rule_of(*leading_basis(op), field.basis->get());
@@ -70,8 +94,7 @@ std::vector<kiln::Field> translate(CeedOperator op, bool are_outputs) {
     if (!field->is_passive()) continue;
     const Access access =
         are_outputs && !field->vector->array.is_set() ? Access::overwrite : Access::read;
-    made.values = field->bound =
-        entries(op->ceed, field->vector, field->size(), access, field->declared->name);
+    made.values = field->bound = field->values_in(field->vector, access);
   }
   return result;
 }
@@ -116,11 +139,16 @@ void build_on_host(CeedOperator op) {
 
 }  // namespace
 
-const kiln::Operator& CeedOperator_private::prepare() {
+kiln::Buffer<double> CeedOperatorField_private::values_in(CeedVector given, Access access) const {
+  if (packing) return kiln::Buffer<double>(given->array.packed(*packing, access));
+  return entries(restriction->ceed, given, size(), access, declared->name);
+}
+
+const kiln::Operator& CeedOperator_private::prepare(CeedVector y) {
   freeze();
   if (!function) return made.value();  // NOLINT(bugprone-unchecked-optional-access)
+  settle_layouts(this, y);
   if (!made) {
-    settle_layouts(this);
     if (ceed->is_host() && function->function) {
       build_on_host(this);
     } else {
@@ -132,8 +160,7 @@ const kiln::Operator& CeedOperator_private::prepare() {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     CeedOperatorField_private& field = *inputs[i];
     if (!field.is_passive()) continue;
-    const auto values =
-        entries(ceed, field.vector, field.size(), Access::read, field.declared->name);
+    const auto values = field.values_in(field.vector, Access::read);
     if (values.address() != field.bound.address()) result.bind_input(i, field.bound = values);
   }
   if (is_at_points) result.bind_points(coordinates_of(this));
@@ -149,8 +176,8 @@ const kiln::Operator& CeedOperator_private::prepare() {
 
 kiln::Operator CeedOperator_private::structure() {
   freeze();
+  if (function) settle_layouts(this, nullptr);
   if (made) return *made;
-  settle_layouts(this);
   const auto active = [&](bool are_outputs) {
     std::vector<kiln::Field> result;
     for (CeedOperatorField field : are_outputs ? outputs : inputs) {

@@ -108,18 +108,29 @@ std::vector<CeedInt> offsets_of(CeedElemRestriction restriction) {
 
 /// Callers write point data through one restriction and read it through another of the same shape,
 /// so the first choice for a shape holds for the whole process.
-std::optional<kiln::Basis> settled_basis(CeedElemRestriction restriction,
-                                         const kiln::Basis* wanted) {
+kiln::Basis settled_basis(const CeedElemRestriction_private& restriction,
+                          const kiln::Basis& wanted) {
   static std::mutex mutex;
-  static std::map<std::tuple<std::string, CeedInt, CeedInt, CeedInt>, std::optional<kiln::Basis>>
-      choices;
-  if (restriction->ceed->resource.has_plain_strides) return std::nullopt;
+  static std::map<std::tuple<std::string, CeedInt, CeedInt, CeedInt>, kiln::Basis> choices;
   const std::scoped_lock lock(mutex);
-  const auto [choice, is_new] =
-      choices.try_emplace({std::string(restriction->ceed->device.backend()), restriction->elements,
-                           restriction->nodes, restriction->components});
-  if (is_new && wanted != nullptr) choice->second = *wanted;
-  return choice->second;
+  return choices
+      .try_emplace({std::string(restriction.ceed->device.backend()), restriction.elements,
+                    restriction.nodes, restriction.components},
+                   wanted)
+      .first->second;
+}
+
+/// libCEED's: [element][component][node] on a CPU, and [component][element][node] on a GPU.
+std::array<CeedInt, 3> backend_strides(Ceed ceed, const RestrictionShape& shape) {
+  const CeedSize per_element = CeedSize{shape.nodes} * shape.components;
+  check(shape.elements <= shape.size / per_element && per_element <= INT32_MAX,
+        CEED_ERROR_DIMENSION, "{} elements of {} values do not fit a vector of {} entries",
+        shape.elements, per_element, shape.size);
+  if (ceed->is_host() || ceed->resource.has_plain_strides || shape.size > INT32_MAX ||
+      shape.elements == 0) {
+    return {1, shape.nodes, static_cast<CeedInt>(per_element)};
+  }
+  return {1, shape.nodes * shape.elements, shape.nodes};
 }
 
 void check_at_points(CeedElemRestriction restriction) {
@@ -135,16 +146,11 @@ RestrictionRef kiln::ceed::make_strided(Ceed ceed, RestrictionShape shape, const
   std::copy_n(strides, 3, shape.strides.begin());
   shape.has_backend_strides = shape.strides == std::array<CeedInt, 3>{};
   RestrictionRef result = start(ceed, shape);
-  if (shape.has_backend_strides) {
-    const CeedSize per_element = CeedSize{shape.nodes} * shape.components;
-    check(shape.elements <= shape.size / per_element, CEED_ERROR_DIMENSION,
-          "{} elements of {} values do not fit a vector of {} entries", shape.elements, per_element,
-          shape.size);
-  } else {
-    result->made =
-        kiln::Restriction::strided(ceed->device, shape.elements, shape.nodes, shape.components,
-                                   {strides[0], strides[1], strides[2]}, shape.size);
-  }
+  if (shape.has_backend_strides) result->strides = backend_strides(ceed, shape);
+  const auto [node, component, element] = result->strides;
+  result->made =
+      kiln::Restriction::strided(ceed->device, shape.elements, shape.nodes, shape.components,
+                                 {node, component, element}, shape.size);
   return result;
 }
 
@@ -163,14 +169,13 @@ RestrictionRef kiln::ceed::without_orientation(CeedElemRestriction restriction) 
   return result;
 }
 
-const kiln::Restriction& CeedElemRestriction_private::get(const kiln::Basis* basis) {
-  if (made) return *made;
-  if (const auto settled = settled_basis(this, basis)) {
-    return made.emplace(kiln::Restriction::at_points(ceed->device, *settled, elements, components));
+std::optional<Packing> CeedElemRestriction_private::packing(const kiln::Basis& basis) const {
+  if (!has_backend_strides || ceed->resource.has_plain_strides || size == 0 ||
+      size != CeedSize{elements} * nodes * components) {
+    return std::nullopt;
   }
-  strides = {1, nodes, nodes * components};
-  return made.emplace(kiln::Restriction::strided(ceed->device, elements, nodes, components,
-                                                 {strides[0], strides[1], strides[2]}, size));
+  return Packing{get(), kiln::Restriction::at_points(ceed->device, settled_basis(*this, basis),
+                                                     elements, components)};
 }
 
 CeedInt CeedElemRestriction_private::nodes_in(CeedInt element) {
@@ -380,10 +385,6 @@ int CeedElemRestrictionGetLLayout(CeedElemRestriction restriction, CeedInt strid
   return guard(restriction, [&] {
     check(restriction->type == CEED_RESTRICTION_STRIDED, CEED_ERROR_MINOR,
           "this restriction has offsets, not strides");
-    restriction->get();
-    check(restriction->strides != std::array<CeedInt, 3>{}, CEED_ERROR_UNSUPPORTED,
-          "an operator has laid this data out in an order that three strides cannot describe; ask "
-          "before its first use, or add :strides=plain to the resource");
     std::ranges::copy(restriction->strides, strides);
   });
 }

@@ -30,9 +30,13 @@ struct CeedElemRestriction_private final : CeedObject_private, kiln::ceed::Restr
   std::string describe() override;
   void check_unlocked() const override;
 
-  /// Kiln's restriction. The first call settles `CEED_STRIDES_BACKEND`: for the points of `basis`,
-  /// or without one as [element][component][node].
-  const kiln::Restriction& get(const kiln::Basis* basis = nullptr);
+  /// Kiln's restriction.
+  [[nodiscard]] const kiln::Restriction& get() const {
+    return made.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
+  /// For `CEED_STRIDES_BACKEND` on a whole vector: how operators hold the data, if it is read at
+  /// the points of `basis`.
+  [[nodiscard]] std::optional<kiln::ceed::Packing> packing(const kiln::Basis& basis) const;
   [[nodiscard]] CeedInt nodes_in(CeedInt element);
   [[nodiscard]] CeedInt blocks() const noexcept { return (elements + block - 1) / block; }
   [[nodiscard]] CeedSize size_by_element();

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "restriction.hpp"
+#include "sums.hpp"
 
 using namespace kiln::ceed;
 
@@ -29,6 +30,8 @@ void apply_blocks(CeedElemRestriction restriction, CeedInt first, CeedInt count,
         to->length(), values, restriction->size);
   const double* input = from->on_host(Access::read);
   double* output = to->on_host(scatters || to->array.is_set() ? Access::modify : Access::overwrite);
+  Sums sums(to->ceed);
+  if (scatters && to->ceed->is_host()) sums.wait_for(to->ceed->device.wrap(output, to->length()));
 
   for (CeedSize i = 0; i < values; ++i) {
     const CeedSize line = i / lanes / nodes;
@@ -65,7 +68,10 @@ int CeedElemRestrictionApply(CeedElemRestriction restriction, CeedTransposeMode 
     const CeedSize values = restriction->size_by_element();
     if (direction == CEED_TRANSPOSE) {
       const auto input = entries(ceed, from, values, Access::read, "the E-vector");
-      map.scatter_add(input, entries(ceed, to, size, Access::modify, "the L-vector"));
+      Sums sums(ceed);
+      map.scatter_add(input,
+                      sums.place_for(entries(ceed, to, size, Access::modify, "the L-vector")));
+      sums.finish();
     } else {
       const auto input = entries(ceed, from, size, Access::read, "the L-vector");
       map.gather(input, entries(ceed, to, values, Access::overwrite, "the E-vector"));

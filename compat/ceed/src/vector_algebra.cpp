@@ -89,7 +89,10 @@ double norm_of(CeedVector vector, int power) {
 
 }  // namespace
 
-void CeedVector_private::fill(double value) { update<entry_fill>(this, all_of(this), value); }
+void CeedVector_private::fill(double value) {
+  if (value == 0 && !std::signbit(value) && array.zero_packed()) return;
+  update<entry_fill>(this, all_of(this), value);
+}
 
 void kiln::ceed::invert_entries(CeedVector vector) {
   update<entry_invert>(vector, all_of(vector), CEED_EPSILON, 0, vector);
