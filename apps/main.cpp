@@ -1,9 +1,12 @@
+#include <csignal>
+
 #include "bench/command.hpp"
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "flow/command.hpp"
 #include "info/commands.hpp"
 #include "kernels/commands.hpp"
+#include "kiln/temporaries.hpp"
 #include "solve/command.hpp"
 #include "transport/command.hpp"
 #include "tune/command.hpp"
@@ -30,7 +33,9 @@ void add_subcommands(kiln::cli::Command& kiln) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past `ulimit -f` then fails as on a full disk.
   try {
+    kiln::clean_up_on_signals();
     return kiln::cli::run(argc, argv, add_subcommands);
   } catch (...) {
     return kiln::cli::work_failed;  // Even the report of an error could not be written.

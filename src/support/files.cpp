@@ -11,6 +11,7 @@
 #include <random>
 #include <utility>
 
+#include "kiln/temporaries.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -92,7 +93,9 @@ FileWriter::FileWriter(std::string path) : path_(std::move(path)), destination_(
     std::random_device random;
     temporary_ =
         fmt::format("{}/.kiln-{:08x}{:08x}.tmp", parent_folder(destination_), random(), random());
+    const SignalDelay delay;
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ >= 0) add_temporary(temporary_);
     if (exists && descriptor_ >= 0) fchmod(descriptor_, status.st_mode & 0777);
   }
   if (descriptor_ < 0) fail_to_write(path_);
@@ -100,7 +103,9 @@ FileWriter::FileWriter(std::string path) : path_(std::move(path)), destination_(
 
 FileWriter::~FileWriter() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (temporary_.empty()) return;
+  unlink(temporary_.c_str());
+  drop_temporary(temporary_);
 }
 
 void FileWriter::write(std::string_view text) {
@@ -129,7 +134,7 @@ void FileWriter::commit() {
   if (close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_);
   if (temporary_.empty()) return;
   if (rename(temporary_.c_str(), destination_.c_str()) != 0) fail_to_write(path_);
-  temporary_.clear();
+  drop_temporary(std::exchange(temporary_, {}));
 }
 
 void check_writable(const std::string& path) {
@@ -150,7 +155,10 @@ TemporaryFolder::TemporaryFolder() {
   for (const char* root : {chosen, "/tmp", "/var/tmp"}) {
     if (root == nullptr || *root == '\0') continue;
     path_ = std::filesystem::absolute(root) / "kiln-XXXXXX";
-    if (mkdtemp(path_.data()) != nullptr) return;
+    const SignalDelay delay;
+    if (mkdtemp(path_.data()) == nullptr) continue;
+    add_temporary(path_);
+    return;
   }
   fail(ErrorKind::io, "cannot make a temporary folder: {}; set TMPDIR to a writable one",
        std::strerror(errno));
@@ -159,6 +167,7 @@ TemporaryFolder::TemporaryFolder() {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+  drop_temporary(path_);
 }
 
 std::string TemporaryFolder::file(std::string_view name) const {

@@ -11,7 +11,8 @@ struct ProcessResult {
 };
 
 /// Runs the program at the path `arguments[0]`, with no shell and no input, and waits for it.
-/// Throws `ErrorKind::unavailable` if it cannot start.
+/// Its `TMPDIR` is a folder that goes away with it. Throws `ErrorKind::unavailable` if it cannot
+/// start.
 [[nodiscard]] ProcessResult run_process(const std::vector<std::string>& arguments);
 
 /// The path of a program, sought along `PATH` unless `name` has a slash; empty if there is none.

@@ -1,12 +1,14 @@
 #include "bench/bakeoff/child_process.hpp"
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 
 #include "kiln/error.hpp"
@@ -22,6 +24,7 @@ struct Reply {
 };
 
 [[noreturn]] void reply_and_end(const std::function<double()>& work, int pipe_end) {
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
   const rlimit no_core_dump{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_dump);
   Reply reply;

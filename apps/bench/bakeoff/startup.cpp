@@ -8,6 +8,7 @@
 #include "bench/bakeoff/prepared_case.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
+#include "kiln/temporaries.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -16,20 +17,24 @@ namespace {
 class EmptyCaches {
  public:
   EmptyCaches() : path_(std::filesystem::temp_directory_path() / "kiln-startup-XXXXXX") {
+    const SignalDelay delay;
     if (mkdtemp(path_.data()) == nullptr) {
       throw Error(ErrorKind::io, fmt::format("cannot create the folder '{}'", path_));
     }
+    add_temporary(path_);
   }
   EmptyCaches(const EmptyCaches&) = delete;
   EmptyCaches& operator=(const EmptyCaches&) = delete;
   ~EmptyCaches() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
+    drop_temporary(path_);
   }
 
   /// Runs `measure` in a new process that uses these caches.
   [[nodiscard]] Statistics seconds(const std::function<double()>& measure) const {
     const std::optional<double> seconds = in_child_process([&] {
+      add_temporary(path_);  // The child may write to it after its parent has gone.
       setenv("KILN_CACHE_DIR", (path_ + "/kiln").c_str(), 1);
       setenv("CUDA_CACHE_PATH", (path_ + "/cuda").c_str(), 1);
       return measure();
