@@ -23,7 +23,9 @@ struct NodalField {
 /// group, or 0 if it has none. Of groups that overlap the smallest counts, then the lowest number.
 ///
 /// On a part of a mesh, or for a path that ends in ".pvtu", "u.vtu" becomes a file "u_RANK.vtu" for
-/// each rank that has elements, and their index "u.pvtu". Returns the file to open. Collective.
+/// each rank that has elements, and their index "u.pvtu". Wherever a rank fails, the index
+/// lists whole pieces of one run; an error in writing is thrown on every rank. Returns the file to
+/// open. Collective.
 std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
                       std::span<const double> points, std::span<const NodalField> fields);
 

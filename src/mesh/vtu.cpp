@@ -10,6 +10,7 @@
 
 #include "kiln/comm.hpp"
 #include "mesh/entities.hpp"
+#include "mesh/indexed_output.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/text.hpp"
 #include "mesh/validate.hpp"
@@ -224,13 +225,24 @@ void write_piece(const std::string& path, const Mesh& mesh, const Numbering& num
   file.commit();
 }
 
-std::string piece_path(std::string_view stem, int rank) {
-  return fmt::format("{}_{}.vtu", stem, rank);
+/// How an index starts to list a piece: relative to itself, so that the files can be moved
+/// together.
+std::string piece_opening(const std::string& stem) {
+  return "<Piece Source=\"" + xml_attribute(stem.substr(stem.rfind('/') + 1));
 }
 
-/// The pieces are named relative to the index, so that the files can be moved together.
-void write_index(const std::string& stem, std::span<const int> ranks,
-                 std::span<const NodalField> fields, bool has_materials) {
+std::vector<std::string> tails_in(const std::string& index, const std::string& stem) {
+  const std::string start = piece_opening(stem);
+  std::vector<std::string> tails;
+  for (std::size_t at = index.find(start); at != std::string::npos; at = index.find(start, at)) {
+    at += start.size();
+    tails.push_back(index.substr(at, index.find('"', at) - at));
+  }
+  return tails;
+}
+
+std::string index_text(const std::string& stem, std::span<const std::string> tails,
+                       std::span<const NodalField> fields, bool has_materials) {
   std::string text = fmt::format(
       "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPoints>\n"
       "<PDataArray type=\"Float64\" NumberOfComponents=\"3\"/>\n</PPoints>\n<PPointData{}>\n",
@@ -243,10 +255,8 @@ void write_index(const std::string& stem, std::span<const int> ranks,
   if (has_materials) {
     text += "<PCellData>\n<PDataArray type=\"Int32\" Name=\"material\"/>\n</PCellData>\n";
   }
-  const std::string name = xml_attribute(stem.substr(stem.rfind('/') + 1));
-  for (const int rank : ranks)
-    text += fmt::format("<Piece Source=\"{}\"/>\n", piece_path(name, rank));
-  write_file(stem + ".pvtu", text + "</PUnstructuredGrid>\n</VTKFile>\n");
+  for (const std::string& tail : tails) text += piece_opening(stem) + tail + "\"/>\n";
+  return text + "</PUnstructuredGrid>\n</VTKFile>\n";
 }
 
 /// The size of the ending ".vtu" or ".pvtu", in any letter case; else 0.
@@ -273,14 +283,19 @@ std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering
   require(stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode),
           "several pieces cannot be written to '{}', which is not a plain file", path);
   const std::string stem = path.substr(0, path.size() - suffix_size(path));
-  std::vector<int> written;
+  meshing::IndexedOutput pieces{
+      .stem = stem,
+      .index_of =
+          [&](const std::vector<std::string>& tails) {
+            return index_text(stem, tails, fields, !mesh.element_groups().empty());
+          },
+      .tails_in = [&](const std::string& index) { return tails_in(index, stem); }};
   if (mesh.element_count() > 0) {
-    write_piece(piece_path(stem, comm.rank()), mesh, numbering, points, fields, materials);
-    written.push_back(comm.rank());
+    pieces.write_piece = [&](const std::string& piece) {
+      write_piece(piece, mesh, numbering, points, fields, materials);
+    };
   }
-  written = comm.gather(written);
-  if (comm.rank() == 0) write_index(stem, written, fields, !mesh.element_groups().empty());
-  comm.barrier();
+  meshing::write_indexed(comm, pieces);
   return stem + ".pvtu";
 }
 
