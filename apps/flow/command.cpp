@@ -83,9 +83,6 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
                 march(flow, arguments.marching, keeper, u)};
 
   const std::vector<double> solution = flow.whole(u);
-  const auto reactions = device.allocate<double>(u.size());
-  flow.residual().apply(u, reactions);
-  report.drag = drag_coefficient(lattice, flow.whole(reactions));
   report.wall = wall_friction(plate, lattice, solution);
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   (arguments.json ? print_json : print_text)(plate, arguments.marching, report);

@@ -3,7 +3,6 @@
 #include "cli/command.hpp"
 #include "cli/output_path.hpp"
 #include "cli/values.hpp"
-#include "flow/checkpoint.hpp"
 
 namespace kiln::flow {
 namespace {
@@ -15,24 +14,23 @@ constexpr double long_run_seconds = 60;
 Keeper::Keeper(Comm comm, const Plate& plate, const Marching& settings)
     : comm_(std::move(comm)),
       restart_(settings.restart),
-      path_(settings.checkpoint.empty() ? settings.restart : settings.checkpoint),
-      is_named_(!path_.empty()),
+      is_named_(!settings.checkpoint.empty() || !restart_.empty()),
       interval_(settings.checkpoint_seconds > 0 || is_named_ ? settings.checkpoint_seconds
                                                              : long_run_seconds),
       flags_(fmt::format("--mach {} --reynolds {} --mesh {} --order {} --scheme {}", plate.mach,
                          plate.reynolds, plate.mesh(), plate.order, settings.scheme)) {
-  if (!is_named_) path_ = "blasius.checkpoint";
   if (comm_.rank() > 0) return;
+  const std::string& named = settings.checkpoint.empty() ? restart_ : settings.checkpoint;
+  CheckpointFile& file = file_.emplace(is_named_ ? named : "blasius.checkpoint");
   if (!restart_.empty()) {
-    Checkpoint checkpoint = read_checkpoint(restart_);
+    Checkpoint checkpoint = file.resume(restart_);
     if (checkpoint.flags != flags_) {
       cli::refuse("the checkpoint {} is of a run with '{}', and this one has '{}'", restart_,
                   checkpoint.flags, flags_);
     }
     stored_ = std::move(checkpoint.numbers);
   }
-  check_checkpoint_path(path_);
-  if (is_named_) cli::check_output("--checkpoint", path_, {});
+  if (is_named_) cli::check_output("--checkpoint", named, {});
 }
 
 std::vector<double> Keeper::restore(const Discretisation& flow, std::size_t count,
@@ -61,7 +59,8 @@ void Keeper::keep(const Discretisation& flow, std::vector<double> numbers,
     numbers.insert(numbers.end(), whole.begin(), whole.end());
   }
   try {
-    if (comm_.rank() == 0) write_checkpoint(path_, {flags_, std::move(numbers)});
+    const std::string remark = file_ ? file_->write({flags_, std::move(numbers)}) : "";
+    if (!remark.empty()) cli::note("kiln: " + remark);
     is_written_ = true;
   } catch (const Error& error) {
     // A checkpoint that nobody asked for is no reason to lose the run.

@@ -1,8 +1,10 @@
 #pragma once
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "flow/checkpoint.hpp"
 #include "flow/march.hpp"
 
 namespace kiln::flow {
@@ -22,12 +24,13 @@ class Keeper {
   void keep(const Discretisation& flow, std::vector<double> numbers,
             const std::vector<Memory>& vectors, bool is_last);
 
-  /// The file that holds the last state; empty if none does.
-  [[nodiscard]] std::string written() const { return is_written_ ? path_ : ""; }
+  /// The file that holds the last state, on rank 0; empty if none does.
+  [[nodiscard]] std::string written() const { return is_written_ && file_ ? file_->path() : ""; }
 
  private:
   Comm comm_;
-  std::string restart_, path_;
+  std::string restart_;
+  std::optional<CheckpointFile> file_;  ///< On rank 0.
   bool is_named_;
   bool is_wanted_ = is_named_;
   bool is_written_ = false;

@@ -5,13 +5,22 @@
 #include <cmath>
 
 #include "cli/progress.hpp"
+#include "cli/values.hpp"
 #include "flow/keeper.hpp"
+#include "flow/layer.hpp"
 #include "kiln/time_stepping.hpp"
 
 namespace kiln::flow {
 namespace {
 
 constexpr int default_steady_steps = 200;
+
+/// With the rate of change that the residual was last given.
+double drag_of(const Discretisation& flow, const Memory& u) {
+  const auto reactions = u.device().allocate<double>(flow.residual().input_size());
+  flow.residual().apply(u, reactions);
+  return drag_coefficient(flow.lattice(), flow.whole(reactions));
+}
 
 Outcome find_steady_state(const ImplicitProblem& problem, const Discretisation& flow,
                           const Marching& settings, Keeper& keeper, const Memory& u) {
@@ -39,8 +48,21 @@ Outcome find_steady_state(const ImplicitProblem& problem, const Discretisation& 
           .loosest_linear_rtol = 1e-3,
           .progress = after_step});
   keep(true);
-  return {result.status, past.steps, past.linear_iterations, 0,
-          past.residual / past.initial_residual};
+  return {
+      result.status,   past.steps, past.linear_iterations, 0, past.residual / past.initial_residual,
+      drag_of(flow, u)};
+}
+
+/// The same where the rate is not known: a very short step finds the one that the equations give.
+double drag_without_rate(const ImplicitProblem& problem, const Discretisation& flow,
+                         const Memory& u, double last_step) {
+  const auto later = u.device().allocate<double>(flow.residual().input_size());
+  later.copy_from(u);
+  TimeStepper stepper(problem, TimeScheme::backward_euler);
+  if (!stepper.advance(later, 1e-6 * last_step, {.rtol = 1e-5}).converged()) {
+    cli::refuse("the checkpoint does not hold its drag; raise --end-time to take another step");
+  }
+  return drag_of(flow, later);
 }
 
 Outcome follow_time(const ImplicitProblem& problem, const Discretisation& flow,
@@ -50,22 +72,28 @@ Outcome follow_time(const ImplicitProblem& problem, const Discretisation& flow,
                       settings.scheme == "bdf2" ? TimeScheme::bdf2 : TimeScheme::backward_euler);
   TimeStepper::History& past = stepper.history();
   Outcome outcome;
-  if (const std::vector<double> kept = keeper.restore(flow, 4, {u, past.previous}); !kept.empty()) {
+  if (const std::vector<double> kept = keeper.restore(flow, 5, {u, past.previous}); !kept.empty()) {
     outcome.steps = std::llround(kept[0]);
     outcome.linear_iterations = std::llround(kept[1]);
     past.time = kept[2];
     past.last_step = kept[3];
+    outcome.drag = kept[4];
+  }
+  const double rounding = 1e-9 * std::min(settings.step, settings.end_time);
+  if (past.time - settings.end_time > rounding) {
+    cli::refuse("the checkpoint {} is at time {:g}, which is past --end-time {:g}",
+                settings.restart, past.time, settings.end_time);
   }
   const auto keep = [&](bool is_last) {
     keeper.keep(flow,
                 {static_cast<double>(outcome.steps), static_cast<double>(outcome.linear_iterations),
-                 past.time, past.last_step},
+                 past.time, past.last_step, outcome.drag},
                 {u, past.previous}, is_last);
   };
   const NewtonOptions options{
       .rtol = settings.rtol, .max_iterations = 20, .keep_preconditioner_up_to = 15};
   cli::Progress progress("stepping");
-  while (settings.end_time - past.time > 1e-9 * settings.step) {
+  while (settings.end_time - past.time > rounding) {
     if (settings.max_steps > 0 && outcome.steps >= settings.max_steps) {
       outcome.status = NewtonStatus::iteration_limit;
       break;
@@ -84,9 +112,13 @@ Outcome follow_time(const ImplicitProblem& problem, const Discretisation& flow,
       break;
     }
     ++outcome.steps;
+    outcome.drag = drag_of(flow, u);
     keep(false);
     progress.show(past.time / settings.end_time,
                   fmt::format("step {}, time {:.4g}", outcome.steps, past.time));
+  }
+  if (std::isnan(outcome.drag) && outcome.status == NewtonStatus::converged) {
+    outcome.drag = drag_without_rate(problem, flow, u, past.last_step);
   }
   keep(true);
   outcome.time = past.time;

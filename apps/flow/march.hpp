@@ -29,6 +29,7 @@ struct Outcome {
   std::int64_t linear_iterations = 0;
   double time = 0;               ///< Reached by a scheme that follows time.
   double relative_residual = 0;  ///< Reached by the steady one.
+  double drag = 0;
 };
 
 /// Takes the flow from its first guess, or from a checkpoint, as far as it will go.

@@ -30,7 +30,7 @@ void print_json(const Plate& plate, const Marching& marching, const Report& repo
                    marching.scheme == "steady"
                        ? Member{"relative_residual", outcome.relative_residual}
                        : Member{"time", outcome.time},
-                   {"drag_coefficient", report.drag},
+                   {"drag_coefficient", outcome.drag},
                    {"friction_error", friction_error(report.wall)},
                    {"seconds", report.seconds},
                    {"wall", wall}});
@@ -48,7 +48,7 @@ void print_text(const Plate& plate, const Marching& marching, const Report& repo
              marching.scheme == "steady"
                  ? fmt::format("relative residual {:.2e}", outcome.relative_residual)
                  : fmt::format("time {:g}", outcome.time));
-  fmt::print("drag      {:.5g}; Blasius gives {:.5g}\n", report.drag,
+  fmt::print("drag      {:.5g}; Blasius gives {:.5g}\n", outcome.drag,
              1.328 / std::sqrt(plate.reynolds));
   fmt::print("friction  within {:.2f}% of Blasius's over the middle half\n",
              100 * friction_error(report.wall));

@@ -13,7 +13,6 @@ struct Report {
   std::size_t dofs = 0;
   Outcome outcome;
   std::vector<WallPoint> wall;
-  double drag = 0;
   double seconds = 0;
 };
 

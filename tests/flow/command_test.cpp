@@ -105,13 +105,91 @@ TEST(Blasius, ACheckpointResumesOnAnyNumberOfRanks) {
   expect_same_wall(shared, whole, 1e-5);
 }
 
+TEST(Blasius, ARestartReportsWhatTheUnbrokenRunDoes) {
+  const auto figures = [](Words flags, const Words& more) {
+    flags.insert(flags.end(), more.begin(), more.end());
+    Json report = Json::parse(run_kiln(blasius(flags, "4x2")).out);
+    report.erase("seconds");
+    return report.flatten();
+  };
+  const auto expect_same = [](const Json& found, const Json& expected, double tolerance) {
+    for (const auto& [name, value] : expected.items()) {
+      if (!value.is_number_float()) {
+        EXPECT_EQ(found.at(name), value) << name;
+      } else if (name != "/relative_residual") {
+        EXPECT_NEAR(found.at(name).get<double>() / value.get<double>(), 1, tolerance) << name;
+      }
+    }
+  };
+  for (const std::string scheme : {"steady", "euler", "bdf2"}) {
+    SCOPED_TRACE(scheme);
+    const ScratchFolder folder;
+    const std::string file = folder.path() + "/run";
+    Words flags{"--scheme", scheme};
+    if (scheme != "steady") flags.insert(flags.end(), {"--end-time", "0.2"});
+    const Json whole = figures(flags, {});
+    EXPECT_EQ(figures(flags, {"--max-steps", "2", "--checkpoint", file})["/converged"], false);
+    expect_same(figures(flags, {"--restart", file}), whole, 1e-9);
+    expect_same(figures(flags, {"--restart", file}), whole, 1e-9);  // No step is left.
+    if (scheme == "euler") continue;
+    // The steady one stopped after two steps, and the other at its end.
+    folder.write("run", content_of("tests/flow/data/" + scheme + "-version-1.checkpoint"));
+    Json resumed = figures(flags, {"--restart", file});
+    resumed["/linear_iterations"] = whole["/linear_iterations"];
+    expect_same(resumed, whole, 1e-6);
+  }
+}
+
+TEST(Blasius, ACheckpointOfAnotherRunIsKept) {
+  const ScratchFolder folder;
+  const std::string file = folder.path() + "/run";
+  std::vector<std::string> states;
+  for (const char* steps : {"3", "2", "1"}) {
+    const Outcome outcome = run_kiln(blasius({"--max-steps", steps, "--checkpoint", file}, "4x2"));
+    EXPECT_EQ(outcome.err.find("another run") == std::string::npos, states.empty()) << outcome.err;
+    states.push_back(content_of(file));
+  }
+  EXPECT_TRUE(content_of(file + ".1") == states[0] && content_of(file + ".2") == states[1]);
+  EXPECT_EQ(run_kiln(blasius({"--restart", file}, "4x2")).status, 0);
+  EXPECT_FALSE(std::filesystem::exists(file + ".3"));
+}
+
+TEST(Blasius, RunsThatShareACheckpointsNameBothKeepTheirState) {
+  const ScratchFolder folder;
+  const Outcome outcome = run_program(
+      "/bin/sh",
+      {"-c", R"(cd "$1"
+      for mach in 0.2 0.3; do
+        "$0" flow blasius --mesh 4x2 --scheme bdf2 --mach $mach --checkpoint run &
+      done >/dev/null
+      wait
+      for mach in 0.2 0.3; do
+        for file in run*; do
+          "$0" flow blasius --mesh 4x2 --scheme bdf2 --mach $mach --restart $file --max-steps 1
+        done | grep -c 'solver.*time 3$'
+      done)",
+       std::filesystem::read_symlink("/proc/self/exe").replace_filename("kiln"), folder.path()});
+  EXPECT_EQ(outcome.out, "1\n1\n") << outcome.err;
+}
+
+TEST(Blasius, ARunEndsAtItsEndTime) {
+  const ScratchFolder folder;
+  const std::string file = folder.path() + "/run";
+  const auto run = [&](const char* time, const char* option) {
+    return run_kiln(
+        blasius({"--scheme", "euler", "--dt", "1e9", "--end-time", time, option, file}, "4x2"));
+  };
+  EXPECT_EQ(report_of(run("0.1", "--checkpoint"))["time"], 0.1);
+  EXPECT_NE(run("0.05", "--restart").err.find("past --end-time"), std::string::npos);
+}
+
 TEST(Blasius, RefusesBadInput) {
   const ScratchFolder folder;
   const std::string good = folder.path() + "/good";
   ASSERT_EQ(run_kiln(blasius({"--max-steps", "1", "--checkpoint", good})).status, 1);
   const std::string bytes = content_of(good), notes = folder.write("notes", "mine");
   std::string later = bytes;
-  later[later.find('1')] = '2';
+  later[later.find('2')] = '3';
   const std::vector<std::pair<Words, std::string>> cases{
       {{"--mach", "nan"}, "--mach"},
       {{"--end-time", "1"}, "needs --scheme"},
@@ -121,7 +199,7 @@ TEST(Blasius, RefusesBadInput) {
       {{"--checkpoint", folder.path() + "/no/file"}, "/no/file"},
       {{"--checkpoint", notes}, "not a checkpoint"},
       {{"--restart", folder.write("cut", bytes.substr(0, bytes.size() / 2))}, "damaged"},
-      {{"--restart", folder.write("later", later)}, "version 2"},
+      {{"--restart", folder.write("later", later)}, "version 3"},
       {{"--restart", good, "--mach", "0.2"}, "--mach 0.1"},
       {{"--restart", good, "--plot", good}, "overwrite"}};
   for (const auto& [flags, word] : cases) {
