@@ -12,12 +12,37 @@
 namespace kiln::transport {
 namespace {
 
+std::string describe_failure(const Goal& goal, const Result& result, bool multiplies) {
+  if (result.ending == Ending::supercritical) {
+    return "the medium is supercritical, and has no steady flux; or it is nearly so, and needs "
+           "more --zones";
+  }
+  const std::string error = std::isfinite(result.error)
+                                ? fmt::format("its error may be {:.1e}, above --tolerance {}",
+                                              result.error, goal.tolerance)
+                                : "its error is not known";
+  return fmt::format(
+      "the flux did not converge in {} sweeps: {}; {}{}", result.sweeps, error,
+      result.ending == Ending::stalled ? "more would not help" : "raise --niter",
+      multiplies ? ". The medium multiplies particles, and may be supercritical" : "");
+}
+
+void warn(const Options& options, const Goal& goal, const Result& result) {
+  if (result.balance.source == 0) cli::note("kiln: warning: no zone has a source");
+  if (goal.tolerance == 0 && !options.materials.empty()) {
+    cli::note("kiln: warning: --niter alone does not test for convergence; add --tolerance");
+  }
+  if (result.deepest_dip > goal.tolerance) {
+    cli::note(
+        "kiln: warning: the flux is negative in places; use more --zones, or more directions");
+  }
+}
+
 cli::ExitStatus run(const Options& options) {
   const Comm comm = Comm::world();
   const bool is_root = comm.rank() == 0;
   const Problem problem = options.problem();
-  const int most_iterations = options.most_iterations();
-  const double wanted_change = options.wanted_change();
+  const Goal goal = options.goal();
   const Device device = comm.device(options.device_name());
   const Method method = options.method(problem, device, comm);
   if (is_root) cli::check_output("--output", options.output, {options.materials}, {".vti"});
@@ -32,41 +57,35 @@ cli::ExitStatus run(const Options& options) {
   if (!options.json) print_heading(options, problem, report);
   timers.time("Solve", [&] {
     cli::Progress progress("iterating");
-    for (int i = 0; i < most_iterations && !report.has_converged; ++i) {
-      report.particle_counts.push_back(solver->iterate(timers));
-      timers.collect();
-      if (!std::isfinite(report.particle_counts.back())) {
+    std::vector<double>& counts = report.particle_counts;
+    report.result = find_flux(*solver, goal, timers, [&](std::optional<double> count) {
+      if (count && !std::isfinite(*count)) {
         cli::refuse(
             "the flux overflowed in iteration {}; does a material scatter more than its "
             "total cross section?",
-            i);
+            counts.size());
       }
-      report.has_converged = std::abs(report.change()) < wanted_change;
-      options.json ? progress.show((i + 1.0) / most_iterations, fmt::format("iteration {}", i))
-                   : print_iteration(report);
-    }
+      counts.push_back(count ? *count : counts.empty() ? 0 : counts.back());
+      if (!options.json) {
+        if (count) print_iteration(report);
+        return;
+      }
+      progress.show(1.0 * static_cast<double>(counts.size()) / goal.most_sweeps,
+                    fmt::format("iteration {}", counts.size() - 1));
+    });
   });
   report.timers = timers.collect();
-  report.balance = solver->balance();
+  warn(options, goal, report.result);
 
-  if (report.balance.source == 0) {
-    cli::note(
-        "kiln: warning: no zone has a source; a region that is thinner than a fifth of a zone can "
-        "be missed");
-  }
-
-  const bool has_failed = wanted_change > 0 && !report.has_converged;
+  const bool has_failed = goal.tolerance > 0 && report.result.ending != Ending::converged;
   if (!options.output.empty() && !has_failed) {
     const std::vector<double> flux = solver->scalar_flux();
     if (is_root) write_flux(options.output, problem, flux);
   }
   options.json ? print_json(options, problem, report) : print_ending(problem, report);
   if (has_failed) {
-    cli::note(fmt::format(
-        "kiln: the particle count did not converge in {} iterations: it last changed by "
-        "{:.2e}, above --tolerance {}; raise --niter{}",
-        most_iterations, std::abs(report.change()), options.tolerance,
-        options.output.empty() ? "" : ". No output was written"));
+    cli::note("kiln: " + describe_failure(goal, report.result, solver->multiplies()) +
+              (options.output.empty() ? "" : ". No output was written"));
   }
   return has_failed ? cli::work_failed : cli::success;
 }

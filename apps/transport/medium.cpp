@@ -88,6 +88,26 @@ Box read_box(const JsonValue& value, const std::map<std::string, int>& materials
 
 }  // namespace
 
+bool multiplies(const Material& material, int group) {
+  if (material.scattering.empty()) return false;
+  const std::size_t groups = material.total.size();
+  double emitted = 0;
+  for (std::size_t to = 0; to < groups; ++to)
+    emitted += material.scattering[0][to * groups + group];
+  return emitted > material.total[group] * (1 + 1e-12);
+}
+
+int Problem::used_order() const {
+  int used = 0;
+  for (const Material& material : medium.materials) {
+    for (int n = used + 1; n <= order && n < std::ssize(material.scattering); ++n) {
+      if (std::ranges::any_of(material.scattering[n], [](double entry) { return entry != 0; }))
+        used = n;
+    }
+  }
+  return used;
+}
+
 Medium duct_medium(int groups, const std::vector<double>& total,
                    const std::vector<double>& scattering) {
   Medium medium{.groups = groups};

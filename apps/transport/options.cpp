@@ -63,7 +63,9 @@ void Options::declare(cli::Command& command) {
   command.option("--groups", groups, "Energy groups; 32, or those of --materials")
       .value_name("INT");
   command
-      .option("--quad", quad, "D copies of one direction and its mirror images, or a product rule")
+      .option("--quad", quad,
+              "D copies of one direction and its mirror images, or a product rule; 96, or 8:12 "
+              "with --materials")
       .value_name("D|POLAR:AZIMUTHAL");
   command.option("--legendre", legendre, "Order of the scattering expansion")
       .range(0, highest_order);
@@ -73,10 +75,13 @@ void Options::declare(cli::Command& command) {
       .value_name("A,B,C");
   command.option("--materials", materials, "Cross sections and boxes of material, as JSON")
       .value_name("FILE");
-  command.option("--niter", niter, "Iterations; 10, or at most 1000 with --tolerance")
+  command
+      .option("--niter", niter,
+              "Sweeps: so many, or with --tolerance at most so many; 10, or 10000")
       .value_name("INT");
   command
-      .option("--tolerance", tolerance, "Stop when the particle count changes by a smaller share")
+      .option("--tolerance", tolerance,
+              "The error allowed in each flux and tally, as a share; 1e-6 with --materials")
       .value_name("FLOAT");
   command.option("--procs", procs, "The grid of MPI ranks").value_name("X,Y,Z");
   command.option("--pmethod", pmethod, "Between ranks: a pipelined sweep, or block Jacobi")
@@ -108,8 +113,14 @@ std::string Options::device_name() const {
 }
 
 Problem Options::problem() const {
-  return {medium_of(*this), cli::read_extents("--zones", zones, most_zones_along),
-          read_directions(quad), legendre};
+  const char* usual_rule = materials.empty() ? "96" : "8:12";
+  Problem problem{medium_of(*this), cli::read_extents("--zones", zones, most_zones_along),
+                  read_directions(quad.empty() ? usual_rule : quad), legendre};
+  if (goal().tolerance > 0) {
+    problem.order = problem.used_order();
+    if (!materials.empty()) check_sampling(problem);
+  }
+  return problem;
 }
 
 Method Options::method(const Problem& problem, const Device& chosen, const Comm& comm) const {
@@ -145,16 +156,19 @@ Method Options::method(const Problem& problem, const Device& chosen, const Comm&
           pmethod == "bj"};
 }
 
-int Options::most_iterations() const {
-  if (niter.empty()) return tolerance.empty() ? 10 : 1000;
-  return cli::read_integers("--niter", niter, 1, 1, 10'000'000)[0];
-}
-
-double Options::wanted_change() const {
-  if (tolerance.empty()) return 0;
-  const double change = cli::read_numbers("--tolerance", tolerance, 1)[0];
-  if (change <= 0 || change >= 1) refuse("--tolerance must be between 0 and 1, not {}", tolerance);
-  return change;
+Goal Options::goal() const {
+  Goal goal;
+  if (!tolerance.empty()) {
+    goal.tolerance = cli::read_numbers("--tolerance", tolerance, 1)[0];
+    if (goal.tolerance <= 0 || goal.tolerance >= 1) {
+      refuse("--tolerance must be between 0 and 1, not {}", tolerance);
+    }
+  } else if (!materials.empty() && niter.empty()) {
+    goal.tolerance = 1e-6;
+  }
+  if (goal.tolerance > 0) goal.most_sweeps = 10'000;
+  if (!niter.empty()) goal.most_sweeps = cli::read_integers("--niter", niter, 1, 1, 10'000'000)[0];
+  return goal;
 }
 
 }  // namespace kiln::transport

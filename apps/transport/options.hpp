@@ -2,7 +2,7 @@
 #include <string>
 
 #include "cli/command.hpp"
-#include "transport/solver.hpp"
+#include "transport/convergence.hpp"
 
 namespace kiln::transport {
 
@@ -10,7 +10,7 @@ namespace kiln::transport {
 struct Options {
   std::string zones = "16,16,16";
   std::string groups;
-  std::string quad = "96";
+  std::string quad;
   int legendre = 4;
   std::string sigt;
   std::string sigs;
@@ -37,9 +37,7 @@ struct Options {
   [[nodiscard]] std::string device_name() const;
   [[nodiscard]] Problem problem() const;
   [[nodiscard]] Method method(const Problem& problem, const Device& device, const Comm& comm) const;
-  [[nodiscard]] int most_iterations() const;
-  /// The relative change that ends the iteration; 0 if none does.
-  [[nodiscard]] double wanted_change() const;
+  [[nodiscard]] Goal goal() const;
 };
 
 }  // namespace kiln::transport

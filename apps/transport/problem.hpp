@@ -19,6 +19,9 @@ struct Material {
   std::vector<std::vector<double>> scattering;
 };
 
+/// Whether a collision in this group leaves more than one particle.
+[[nodiscard]] bool multiplies(const Material& material, int group);
+
 /// A box holds the points on its faces.
 struct Box {
   std::array<double, 3> low{};
@@ -61,6 +64,8 @@ struct Problem {
   std::vector<Direction> directions;
   int order = 0;  ///< Of the Legendre expansion.
 
+  /// The highest order, up to `order`, at which some material scatters.
+  [[nodiscard]] int used_order() const;
   [[nodiscard]] int moments() const { return (order + 1) * (order + 1); }
   [[nodiscard]] double zone_count() const { return 1.0 * zones[0] * zones[1] * zones[2]; }
   [[nodiscard]] double width(int axis) const {

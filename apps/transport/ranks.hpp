@@ -30,6 +30,7 @@ class GlobalSweep {
   void run(Timers& timers) const;
 
   [[nodiscard]] const Sweep& local() const { return local_; }
+  [[nodiscard]] bool is_block_jacobi() const { return is_block_jacobi_; }
 
  private:
   /// Sets of directions that are swept together.

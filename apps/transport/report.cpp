@@ -48,8 +48,12 @@ void print_iteration(const Report& report) {
 }
 
 void print_ending(const Problem& problem, const Report& report) {
-  fmt::print("\n  source={:e}, absorption={:e}, leakage={:e}\n", report.balance.source,
-             report.balance.absorption, report.balance.leakage);
+  fmt::print("\n  source={:e}, absorption={:e}, leakage={:e}\n", report.result.balance.source,
+             report.result.balance.absorption, report.result.balance.leakage);
+  if (report.result.ending == Ending::converged) {
+    fmt::print("  converged in {} sweeps, to an error of {:.1e} or less\n", report.result.sweeps,
+               report.result.error);
+  }
   fmt::print("\n  {:<16}  {:>12}  {:>12}\n", "Timer", "Count", "Seconds");
   std::string names;
   std::string data;
@@ -81,15 +85,18 @@ void print_json(const Options& options, const Problem& problem, const Report& re
                        {"unknowns", unknowns(problem)},
                        {"iterations", report.particle_counts.size()},
                        {"particle_counts", report.particle_counts},
-                       {"source", report.balance.source},
-                       {"absorption", report.balance.absorption},
-                       {"leakage", report.balance.leakage},
+                       {"source", report.result.balance.source},
+                       {"absorption", report.result.balance.absorption},
+                       {"leakage", report.result.balance.leakage},
                        {"grind_seconds", grind_seconds(problem, report)},
                        {"sweep_efficiency", sweep_efficiency(report)},
                        {"timers", timers},
                        {"bytes", bytes},
                        {"flops", flops}};
-  if (!options.tolerance.empty()) json.add("converged", report.has_converged);
+  if (!options.tolerance.empty() || !options.materials.empty()) {
+    json.add("converged", report.result.ending == Ending::converged);
+  }
+  if (std::isfinite(report.result.error)) json.add("error", report.result.error);
   cli::print_json(json);
 }
 

@@ -11,9 +11,8 @@ struct Report {
   std::string device;
   int ranks = 1;
   std::string layout;
-  std::vector<double> particle_counts;
-  bool has_converged = false;
-  Balance balance;
+  std::vector<double> particle_counts;  ///< The latest, at each sweep.
+  Result result;
   std::map<std::string, Timers::Total> timers;
 
   /// The last iteration's change of the count, as a share of it.

@@ -18,14 +18,18 @@ Kernel tally(const Device& device, std::string_view name) {
   return device.build({"tallies.okl", embedded::tallies_okl}, name);
 }
 
-Zones own_zones(const Device& device, const Problem& problem, const RankGrid& ranks) {
-  const Subdomain subdomain = ranks.subdomain(problem.zones, ranks.comm.rank());
+double bytes_of(const Problem& problem, const Subdomain& subdomain) {
   const auto [nx, ny, nz] = subdomain.extents;
   const double cells = 1.0 * nx * ny + 1.0 * ny * nz + 1.0 * nz * nx;
   const double zones = subdomain.zone_count();
   const auto directions = static_cast<double>(problem.directions.size());
   const double values = (zones + cells) * directions + 2 * zones * problem.moments();
-  cli::require_memory(device, 8 * values * problem.medium.groups + 8 * zones, "the fluxes");
+  return 8 * values * problem.medium.groups + 8 * zones;
+}
+
+Zones own_zones(const Device& device, const Problem& problem, const RankGrid& ranks) {
+  const Subdomain subdomain = ranks.subdomain(problem.zones, ranks.comm.rank());
+  cli::require_memory(device, bytes_of(problem, subdomain), "the fluxes");
   return sample_zones(problem, subdomain);
 }
 
@@ -134,17 +138,63 @@ Solver::Solver(const Device& device, Problem problem, const Method& method)
       device.allocate<double>(((blocks - 1) / blocks_in_coarse_sum + 1) * problem_.medium.groups);
 }
 
-double Solver::iterate(Timers& timers) const {
+void Solver::sweep(Timers& timers, bool with_source) const {
   timers.time("Scattering", scatter_);
-  timers.time("Source", add_source_);
+  if (with_source) timers.time("Source", add_source_);
   timers.time("LPlusTimes", to_directions_);
   timers.time("SweepSolver", [&] { sweep_.run(timers); });
   // The moments come last, so that the count can read the first of them rather than all of psi.
   timers.time("LTimes", to_moments_);
+}
+
+double Solver::iterate(Timers& timers) const {
+  sweep(timers, true);
   double count = 0;
   timers.time("Population", [&] { count = population(); });
   return count;
 }
+
+void Solver::end_block_jacobi() {
+  if (sweep_.is_block_jacobi()) sweep_ = GlobalSweep(ranks_, sweep_.local(), false, 8);
+}
+
+Buffer<double> Solver::isotropic(const std::function<bool(const Material&, int)>& holds) const {
+  std::vector<double> values(phi_.values.size());
+  for (const Mixture& mixture : zones_.mixtures) {
+    for (int g = 0; g < problem_.medium.groups; ++g) {
+      if (!holds(mixture.blend, g)) continue;
+      for (int slot = mixture.first_slot; slot < mixture.first_slot + mixture.zone_count; ++slot) {
+        values[slot * phi_.strides[zone_axis] + g * phi_.strides[group_axis]] = 1;
+      }
+    }
+  }
+  return device_.upload(values);
+}
+
+void Solver::magnitude(const Kernel& kernel, const Buffer<double>& sizes) const {
+  std::vector<double> shares;
+  shares.reserve(problem_.directions.size());
+  for (const Direction& direction : problem_.directions)
+    shares.push_back(direction.weight / sphere);
+  const auto strides = [&](const Array& array) {
+    return device_.upload(std::vector(array.strides.begin(), array.strides.end()));
+  };
+  kernel(zones_.slot_count(), problem_.medium.groups, shares.size(), problem_.moments(),
+         device_.upload(shares), strides(psi_), psi_.values, strides(phi_), sizes);
+  device_.finish();
+}
+
+bool Solver::multiplies() const {
+  int found = 0;
+  for (const Mixture& mixture : zones_.mixtures) {
+    for (int g = 0; g < problem_.medium.groups; ++g) {
+      if (transport::multiplies(mixture.blend, g)) found = 1;
+    }
+  }
+  return ranks_.comm.total(found) > 0;
+}
+
+double Solver::flux_bytes() const { return bytes_of(problem_, zones_.subdomain); }
 
 void Solver::add_zones(int chunk, const Buffer<double>& sums) const {
   add_rows_(zones_.slot_count(), chunk, phi_.strides[zone_axis], problem_.medium.groups,

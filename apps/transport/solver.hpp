@@ -41,8 +41,27 @@ class Solver {
 
   /// Does one iteration, and returns the particle count: the integral of the scalar flux.
   double iterate(Timers& timers) const;
+  /// The same with no count. Without the source it is linear in the moments.
+  void sweep(Timers& timers, bool with_source) const;
 
+  /// From now on ranks wait for each other's faces, so that a sweep depends on the moments alone.
+  void end_block_jacobi();
+
+  /// Of the last sweep.
   [[nodiscard]] Balance balance() const;
+
+  /// The moments of the flux, which a sweep reads and then overwrites.
+  [[nodiscard]] const Array& moments() const { return phi_; }
+  /// Moments that are 1 in the first, where `holds` for the zone and group, and else 0.
+  [[nodiscard]] Buffer<double> isotropic(
+      const std::function<bool(const Material&, int group)>& holds) const;
+  /// Runs the kernel of that name in convergence.okl on the last sweep's angular flux.
+  void magnitude(const Kernel& kernel, const Buffer<double>& sizes) const;
+  /// Whether any zone of any rank multiplies particles.
+  [[nodiscard]] bool multiplies() const;
+  /// The device memory that this rank's solver holds.
+  [[nodiscard]] double flux_bytes() const;
+  [[nodiscard]] const Comm& comm() const { return ranks_.comm; }
 
   /// On rank 0, the scalar flux of the whole domain, as [z][y][x][group].
   [[nodiscard]] std::vector<double> scalar_flux() const;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cli/memory.hpp"
+#include "cli/values.hpp"
 
 namespace kiln::transport {
 namespace {
@@ -99,7 +100,41 @@ Material blend(const Problem& problem, const Shares& shares) {
   return sum;
 }
 
+bool holds_sample(const Problem& problem, const Box& box, int axis) {
+  const auto position = [&](int index) {
+    return sample_position(problem, axis, index / 4, index % 4);
+  };
+  int first = 0;  // Of the samples that are not below the box.
+  const int count = 4 * problem.zones[axis];
+  for (int last = count; first < last;) {
+    const int middle = (first + last) / 2;
+    position(middle) < box.low[axis] ? first = middle + 1 : last = middle;
+  }
+  return first < count && position(first) <= box.high[axis];
+}
+
 }  // namespace
+
+void check_sampling(const Problem& problem) {
+  const Medium& medium = problem.medium;
+  std::map<int, bool> is_found;
+  for (const Box& box : medium.boxes) {
+    bool is_inside = true, is_sampled = true;
+    for (int axis = 0; axis < 3; ++axis) {
+      is_inside &=
+          box.high[axis] > medium.domain.low[axis] && box.low[axis] < medium.domain.high[axis];
+      is_sampled &= holds_sample(problem, box, axis);
+    }
+    if (is_inside) is_found[box.material] |= is_sampled;
+  }
+  for (const auto& [material, found] : is_found) {
+    if (found || material == medium.domain.material) continue;
+    cli::refuse(
+        "no zone would hold the material \"{}\": its boxes lie between the points that zones "
+        "sample; use more --zones",
+        medium.materials[material].name);
+  }
+}
 
 Zones sample_zones(const Problem& problem, const Subdomain& subdomain) {
   std::map<Shares, int> numbers;

@@ -124,7 +124,11 @@ TEST_P(Transport, EveryLayoutMatchesPlainLoops) {
 TEST_P(Transport, VendorsBlasMatchesPlainLoops) {
   if (GetParam() == "serial") GTEST_SKIP() << "cpu runs the same library";
   const Outcome first = awkward().run(here() + "--rhs blas");
-  if (says(first, "BLAS") || says(first, "blas.so")) GTEST_SKIP() << first.err;
+  for (const char* absent :
+       {"Kiln knows no vendor's BLAS for device", "libcublas.so was not found",
+        "libopenblas.so.0: cannot open shared object file", "Kiln was built without oneMKL"}) {
+    if (says(first, absent)) GTEST_SKIP() << first.err;
+  }
   for (const char* layout : {"DGZ", "DZG", "GDZ", "GZD", "ZDG", "ZGD"}) {
     EXPECT_LT(awkward().error(here() + "--rhs blas --layout " + layout), 1e-13) << layout;
   }
@@ -169,9 +173,7 @@ TEST(TransportCommand, OutputIntegratesToTheCount) {
       std::string::npos);
 }
 
-TEST(TransportCommand, ToleranceStopsAtTheFirstSmallChange) {
-  // Kripke's changes are 1, 0.317, 0.132, 0.060 and 0.029.
-  EXPECT_EQ(report_of(transport(duct + "--json --tolerance 0.1"))["iterations"].at(0), 4);
+TEST(TransportCommand, AMissedToleranceFailsAndWritesNothing) {
   const ScratchFolder folder;
   const std::string path = folder.path() + "/flux.vti";
   EXPECT_TRUE(
