@@ -55,15 +55,18 @@ std::vector<Probe> locate_probes(std::vector<Probe> probes, const Mesh& mesh) {
         (mesh.dimension() == 2 && point[2] != 0)) {
       refuse("--probe '{}': the mesh has {} dimensions", probe.argument, mesh.dimension());
     }
-    const std::optional<Location> found = locator.find(point);
+    // The rank with the nearest element decides: another may hold a thicker one behind it.
     const Comm& comm = mesh.comm();
-    const double nearest = comm.min(found ? found->distance : INFINITY);
-    if (std::isinf(nearest)) {
-      refuse("--probe '{}': the point is outside the mesh, which has {}", probe.argument,
-             describe_extent(mesh));
+    const std::optional<Location> nearest = locator.nearest(point);
+    const double distance = comm.min(nearest ? nearest->distance : INFINITY);
+    const std::optional<Location> found =
+        nearest && nearest->distance == distance ? locator.find(point) : std::nullopt;
+    const int owner = static_cast<int>(comm.min(found ? comm.rank() : comm.size()));
+    if (owner == comm.size()) {
+      refuse("--probe '{}': the point is {:.3g} outside the mesh, which has {}", probe.argument,
+             distance, describe_extent(mesh));
     }
-    const bool is_nearest = found && found->distance == nearest;
-    if (comm.min(is_nearest ? comm.rank() : comm.size()) == comm.rank()) probe.location = found;
+    if (owner == comm.rank()) probe.location = found;
   }
   return probes;
 }

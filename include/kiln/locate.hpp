@@ -21,12 +21,16 @@ struct Location {
 class Locator {
  public:
   /// A point on a model's curved surface may lie just outside its mesh. A point counts as inside if
-  /// it is within `tolerance` times an element's extent of that element.
+  /// it lies beyond the nearest element by at most `tolerance` times that element's extent or,
+  /// across one that is thinner than a quarter of that, times its thickness.
   explicit Locator(Mesh mesh, double tolerance = 0.01);
 
   /// Where `point` is, or the nearest place to it within the tolerance. In two dimensions its z is
   /// passed over. A point on a face lies in either element.
   [[nodiscard]] std::optional<Location> find(const Position& point) const;
+
+  /// The nearest place to `point`, however far. There is none in a mesh of no elements.
+  [[nodiscard]] std::optional<Location> nearest(const Position& point) const;
 
  private:
   class Tree;

@@ -72,9 +72,35 @@ Location nearest_in(const Mesh& mesh, std::int32_t element, const Position& poin
   return here;
 }
 
-bool holds(const Bounds& bounds, const Position& point) {
+double distance_to(const Bounds& bounds, const Position& point) {
+  Position gap{};
   for (int axis = 0; axis < 3; ++axis) {
-    if (!(point[axis] >= bounds.low[axis] && point[axis] <= bounds.high[axis])) return false;
+    gap[axis] = std::max({bounds.low[axis] - point[axis], point[axis] - bounds.high[axis], 0.0});
+  }
+  return length(gap);
+}
+
+double extent_of(const Bounds& bounds) { return std::ranges::max(bounds.sides()); }
+
+double rounding_in(const Bounds& bounds) {
+  return 1e-14 * (extent_of(bounds) + length(bounds.low));
+}
+
+/// Whether `point` lies beyond `place` by at most `share` of the element's extent, and across a
+/// thin element by at most that share of its thickness. The pieces of a tetrahedron are not thin.
+bool is_near(const Mesh& mesh, const Location& place, const Position& point, double share) {
+  const Bounds bounds = meshing::element_bounds(mesh, place.element);
+  if (place.distance <= rounding_in(bounds)) return true;
+  if (place.distance > share * extent_of(bounds)) return false;
+  const meshing::MappedPoint mapped = meshing::map_point(mesh, place.element, place.reference);
+  const Position gap = combine(1, point, -1, mapped.position);
+  // The tangents at the place itself may be parallel, as at a straight angle.
+  const std::array<Position, 3> tangents = mesh.tangents(place.element, {});
+  for (int axis = 0; axis < mesh.dimension(); ++axis) {
+    const Position normal = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
+    const double thickness = 2 * dot(normal, tangents[axis]) / length(normal);
+    const bool is_thin = thickness < extent_of(bounds) / 4;
+    if (is_thin && std::abs(dot(normal, gap)) / length(normal) > share * thickness) return false;
   }
   return true;
 }
@@ -86,34 +112,44 @@ bool holds(const Bounds& bounds, const Position& point) {
 class Locator::Tree {
  public:
   Tree(Mesh mesh, std::span<const std::int32_t> elements, double tolerance)
-      : mesh_(std::move(mesh)), branches_(elements.size()) {
+      : mesh_(std::move(mesh)), tolerance_(tolerance), branches_(elements.size()) {
     leaves_.reserve(elements.size());
     for (const std::int32_t element : elements) {
       const Bounds bounds = meshing::element_bounds(mesh_, element);
-      const double extent = std::ranges::max(bounds.sides());
-      const double rounding = 1e-14 * (extent + length(bounds.low));
-      const double reach = tolerance * extent + rounding;
-      leaves_.push_back(
-          {{combine(1, bounds.low, -reach, {1, 1, 1}), combine(1, bounds.high, reach, {1, 1, 1})},
-           reach,
-           element});
+      reach_ = std::max(reach_, tolerance * extent_of(bounds));
+      rounding_ = std::max(rounding_, rounding_in(bounds));
+      leaves_.push_back({bounds, element});
     }
     build(0, leaves_.size());
   }
 
-  [[nodiscard]] std::optional<Location> find(Position point) const {
-    if (mesh_.dimension() == 2) point[2] = 0;
-    std::optional<Location> best;
-    search(0, leaves_.size(), point, best);
-    return best;
+  [[nodiscard]] std::optional<Location> nearest(const Position& point, double radius) const {
+    Search state{flattened(point), radius};
+    if (std::isfinite(dot(state.point, {1, 1, 1}))) search(0, leaves_.size(), state);
+    return state.best;
+  }
+
+  [[nodiscard]] std::optional<Location> find(const Position& point) const {
+    const std::optional<Location> best = nearest(point, reach_);
+    return best && is_near(mesh_, *best, flattened(point), tolerance_) ? best : std::nullopt;
   }
 
  private:
   struct Leaf {
     Bounds bounds;
-    double reach = 0;
     std::int32_t element = 0;
   };
+
+  struct Search {
+    Position point{};
+    double radius = 0;
+    std::optional<Location> best;
+  };
+
+  [[nodiscard]] Position flattened(Position point) const {
+    if (mesh_.dimension() == 2) point[2] = 0;
+    return point;
+  }
 
   void build(std::size_t first, std::size_t last) {
     if (first == last) return;
@@ -130,20 +166,33 @@ class Locator::Tree {
     build(middle + 1, last);
   }
 
-  void search(std::size_t first, std::size_t last, const Position& point,
-              std::optional<Location>& best) const {
+  [[nodiscard]] double distance(std::size_t first, std::size_t last, const Position& point) const {
+    return first == last ? INFINITY : distance_to(branches_[(first + last) / 2], point);
+  }
+
+  /// Takes the nearer half first, which soon leaves a small radius.
+  void search(std::size_t first, std::size_t last, Search& state) const {
+    if (first == last || distance(first, last, state.point) > state.radius + rounding_) return;
     const std::size_t middle = (first + last) / 2;
-    if (first == last || !holds(branches_[middle], point)) return;
-    if (const Leaf& leaf = leaves_[middle]; holds(leaf.bounds, point)) {
-      const Location found = nearest_in(mesh_, leaf.element, point);
-      if (found.distance <= (best ? std::min(best->distance, leaf.reach) : leaf.reach))
-        best = found;
+    std::pair near{first, middle}, far{middle + 1, last};
+    if (distance(middle + 1, last, state.point) < distance(first, middle, state.point)) {
+      std::swap(near, far);
     }
-    search(first, middle, point, best);
-    search(middle + 1, last, point, best);
+    search(near.first, near.second, state);
+    if (distance_to(leaves_[middle].bounds, state.point) <= state.radius + rounding_) {
+      const Location found = nearest_in(mesh_, leaves_[middle].element, state.point);
+      if (found.distance <= state.radius + (state.best ? 0 : rounding_)) {
+        state.best = found;
+        state.radius = found.distance;
+      }
+    }
+    search(far.first, far.second, state);
   }
 
   Mesh mesh_;
+  double tolerance_;
+  double reach_ = 0;  // The farthest that any element accepts a point.
+  double rounding_ = 0;
   std::vector<Bounds> branches_;
   std::vector<Leaf> leaves_;
 };
@@ -156,6 +205,10 @@ Locator::Locator(Mesh mesh, double tolerance) {
 }
 
 std::optional<Location> Locator::find(const Position& point) const { return tree_->find(point); }
+
+std::optional<Location> Locator::nearest(const Position& point) const {
+  return tree_->nearest(point, INFINITY);
+}
 
 std::optional<Face> find_crack(const Mesh& mesh) {
   std::vector<std::int32_t> elements;

@@ -209,6 +209,28 @@ TEST(Locator, TakesAPointJustOutsideToTheSurface) {
   EXPECT_FALSE(locator.find({NAN, 0.5, 0.5}));
 }
 
+TEST(Locator, MeasuresItsToleranceAcrossAThinLayer) {
+  // A layer 1e-4 thick lies on elements 1 thick, and the whole is turned by 0.6.
+  const auto turned = [](double x, double y) {
+    return Position{x * std::cos(0.6) - y * std::sin(0.6), x * std::sin(0.6) + y * std::cos(0.6),
+                    0};
+  };
+  for (const double width : {1.0, 3e-3}) {
+    const Locator locator(Mesh::box(3, 2).moved([&](const Position& p) {
+      return turned(width * p[0], p[1] > 0.75 ? 1.0001 : 2 * p[1]);
+    }),
+                          0.05);
+    EXPECT_EQ(locator.find(turned(width / 2, 1.00005)).value_or(Location{}).element, 4);
+    EXPECT_NEAR(locator.find(turned(width / 2, 1.000104)).value_or(Location{}).distance, 4e-6,
+                1e-12);
+    for (const double gap : {6e-6, 1e-3, 0.02}) {
+      const Position point = turned(width / 2, 1.0001 + gap);
+      EXPECT_FALSE(locator.find(point)) << gap;
+      EXPECT_NEAR(locator.nearest(point).value_or(Location{}).distance, gap, 1e-12);
+    }
+  }
+}
+
 TEST(Locator, FindsWhereVolumesTouchWithoutBeingJoined) {
   std::mt19937 random(7);
   const auto crack_with_a_cube_at = [&](double x) {

@@ -135,6 +135,7 @@ TEST(Probe, MustBeAPointOfTheMesh) {
        {"1", "1,2,3,4", "1,", "1,,2", "1 2", "1;2", "a,b", "nan,0", "0,0,", ""}) {
     EXPECT_TRUE(refused({"box:3x2", "--probe", text}, {"--probe", "commas"})) << text;
   }
+  EXPECT_TRUE(refused({"box:1x1000", "--probe", "0.5,1.01"}, {"0.01 outside"}));
   EXPECT_TRUE(refused({"box:3x2", "--probe", "0,0,1"}, {"2 dimensions"}));
   EXPECT_TRUE(refused({house, "--probe", "0,0"}, {"3 dimensions"}));
   EXPECT_TRUE(refused({house, "--probe", "0.5, 0.5, 1.5"}, {"outside", "z from 0 to 2"}));
