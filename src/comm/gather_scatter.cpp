@@ -8,6 +8,7 @@
 #include "comm/joins.hpp"
 #include "comm/waiting.hpp"
 #include "embedded/comm.hpp"
+#include "runtime/turns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -155,7 +156,10 @@ class GatherScatter::State {
                              shared_.items, values);
   }
 
+  [[nodiscard]] detail::Turns::Turn take_turn() { return turns_.take(device_); }
+
   void clear_copies(const Memory& values) {
+    const auto turn = take_turn();
     check(values);
     if (copies.empty()) return;
     if (device_copies_.empty()) device_copies_ = device_.upload(copies);
@@ -166,6 +170,7 @@ class GatherScatter::State {
   /// Sums host values, which doubles hold exactly.
   [[nodiscard]] std::vector<double> summed(const std::vector<double>& values) {
     const Buffer<double> buffer = device_.upload(values);
+    const auto turn = take_turn();
     start(buffer, Comm::Op::sum);
     finish(buffer);
     return buffer.download();
@@ -208,6 +213,7 @@ class GatherScatter::State {
     }
   }
 
+  detail::Turns turns_;
   std::vector<comm::Message> messages_;
   std::size_t slot_count_;
   Device device_;
@@ -252,16 +258,22 @@ const Comm& GatherScatter::comm() const noexcept {
 }
 
 void GatherScatter::combine(const Memory& values, Comm::Op op) const {
-  start(values, op);
-  finish(values);
+  if (!state_) return;
+  const auto turn = state_->take_turn();
+  state_->start(values, op);
+  state_->finish(values);
 }
 
 void GatherScatter::start(const Memory& values, Comm::Op op) const {
-  if (state_) state_->start(values, op);
+  if (!state_) return;
+  const auto turn = state_->take_turn();
+  state_->start(values, op);
 }
 
 void GatherScatter::finish(const Memory& values) const {
-  if (state_) state_->finish(values);
+  if (!state_) return;
+  const auto turn = state_->take_turn();
+  state_->finish(values);
 }
 
 void GatherScatter::clear_copies(const Memory& values) const {

@@ -116,6 +116,21 @@ void check_side(const Definition& all, FieldList& side) {
   side.active_size = active_size.value_or(0);
 }
 
+/// Compares each field with the first that knows its mesh, and the first that knows its faces.
+void check_domains(const Definition& all) {
+  for (const std::string Domain::*part : {&Domain::mesh, &Domain::faces}) {
+    std::optional<std::pair<Restriction, std::string>> first;
+    for (const FieldList* side : {&all.in, &all.out}) {
+      for (std::size_t i = 0; i < side->fields.size(); ++i) {
+        const std::optional<Restriction>& own = side->fields[i].restriction;
+        if (!own || (own->state().domain.*part).empty()) continue;
+        if (!first) first.emplace(*own, all.name_of(*side, i));
+        check_same_domain(*own, all.name_of(*side, i), first->first, first->second);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 int FieldList::active_entries() const {
@@ -197,6 +212,7 @@ Definition define(PointFunction function, FieldList inputs, FieldList outputs,
   }
   check_side(all, all.in);
   check_side(all, all.out);
+  check_domains(all);
   return all;
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "fem/evaluation.hpp"
+#include "fem/generator/point.hpp"
+#include "okl/check_accesses.hpp"
 #include "runtime/source.hpp"
 #include "support/fail.hpp"
 
@@ -37,6 +40,26 @@ std::string misfit_in(const Definition& all, const Source& generated, std::strin
 }
 
 }  // namespace
+
+bool check_point_function(const Definition& all) {
+  if (all.function.name.starts_with("kiln_")) return true;
+  if (all.function.host) return false;
+  std::vector<okl::Operand> operands;
+  if (!all.function.context_type.empty()) operands.push_back({"the context"});
+  for (const FieldList* side : {&all.in, &all.out}) {
+    for (std::size_t i = 0; i < side->fields.size(); ++i) {
+      const Field& field = side->fields[i];
+      operands.push_back(
+          {fmt::format("{} (the {})", all.name_of(*side, i), name_of(field.evaluation)),
+           field.size(), side == &all.out, field.is_active()});
+    }
+  }
+  Code code;
+  code.line("typedef {} real;", to_string(type_of(all.precision)));
+  const Generated call = with_point_function(std::move(code), all);
+  return okl::check_accesses(detail::expand(call.source, call.options).tokens, "kiln_point",
+                             operands);
+}
 
 Kernel build_operator_kernel(const Definition& all, const Generated& generated) {
   try {

@@ -1,6 +1,7 @@
 #include "kiln/forms.hpp"
 
 #include "embedded/fem.hpp"
+#include "fem/domain.hpp"
 #include "fem/schedule.hpp"
 #include "fem/vertices.hpp"
 #include "kiln/expression.hpp"
@@ -33,10 +34,15 @@ std::string code_of(const Coefficient& coefficient, const char* name, const char
   return "(" + parse_expression(name, text, 0, text.size(), rules).code + ")";
 }
 
-void check_dimensions(const Space& space, const Function& geometry) {
+void check_geometry(const Space& space, const Function& geometry) {
   require(space.basis().dimension() == geometry.space.basis().dimension(),
           "the space has {} dimensions, but its geometry {}; on faces, both come from `on_faces`",
           space.basis().dimension(), geometry.space.basis().dimension());
+  const Restriction& elements = geometry.space.restriction();
+  fem::check_same_domain(space.restriction(), "the space", elements, "its geometry");
+  require(space.restriction().element_count() == elements.element_count(),
+          "the space has {} elements, but its geometry {}", space.restriction().element_count(),
+          elements.element_count());
 }
 
 enum class Use : std::uint8_t { matrix, integral, integral_of_function };
@@ -164,7 +170,7 @@ bool recomputing_pays(const Form& form, const Space& space, bool is_affine) {
 
 Operator helmholtz(const Space& space, const Function& geometry, const Helmholtz& form,
                    const OperatorOptions& options) {
-  check_dimensions(space, geometry);
+  check_geometry(space, geometry);
   const Form terms(geometry, space.restriction().components(), form, Use::matrix);
   const bool can_recompute = geometry.space.basis().order() == 1 && is_number(form.diffusivity) &&
                              is_number(form.reaction);
@@ -196,7 +202,7 @@ void add_load(const Space& space, const Function& geometry,
               const Buffer<double>& load, const OperatorOptions& options) {
   require(space.restriction().components() == 1, "a load needs a space of one component, not {}",
           space.restriction().components());
-  check_dimensions(space, geometry);
+  check_geometry(space, geometry);
   const Form form(geometry, 1, {.diffusivity = 0.0, .reaction = f, .parameters = parameters},
                   Use::integral);
   const Operator density(form.evaluating("density"), form.fields(geometry, space.basis().rule()),
@@ -213,7 +219,7 @@ double integrate(const Function& geometry, const Coefficient& f) {
 double integrate(const Function& geometry, const Function& u, const Coefficient& f) {
   require(u.space.restriction().components() == 1, "u must have one component, not {}",
           u.space.restriction().components());
-  check_dimensions(u.space, geometry);
+  check_geometry(u.space, geometry);
   const Form form(geometry, 1, {0.0, f}, Use::integral_of_function);
   std::vector<Field> inputs = form.fields(geometry, u.space.basis().rule());
   inputs.push_back(value(u));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "fem/diagnosis.hpp"
 #include "fem/evaluation.hpp"
 #include "fem/generator/point.hpp"
 #include "fem/operator_state.hpp"
@@ -17,10 +18,10 @@ std::shared_ptr<fem::OperatorState> make_state(PointFunction function, std::vect
                                                std::vector<Field> outputs,
                                                std::optional<ElementPoints> points,
                                                const OperatorOptions& options) {
-  return std::make_shared<fem::OperatorState>(
-      fem::define(std::move(function), {std::move(inputs)}, {std::move(outputs)}, std::move(points),
-                  options.precision),
-      options);
+  fem::Definition all = fem::define(std::move(function), {std::move(inputs)}, {std::move(outputs)},
+                                    std::move(points), options.precision);
+  const bool is_linear = fem::check_point_function(all);
+  return std::make_shared<fem::OperatorState>(std::move(all), options, is_linear);
 }
 
 /// Each part checks its own vectors. This checks what any of them reads against what any writes.
@@ -71,6 +72,7 @@ void run_sum(const Operator& sum, const Memory& x, const Memory& y, Update updat
 
 void run(const Operator& a, const Memory& x, const Memory& y, Update update, const Pause& pause) {
   require(pause.elements >= 0, "an operator cannot pause after {} elements", pause.elements);
+  const auto turn = a.state().take_turn();
   const bool is_sum = !a.state().parts().empty();
   if (!is_sum) a.state().definition().check_vectors(x, y);
   fem::apply_on_ranks(a, y, update, pause, [&](const Pause& here) {
@@ -90,6 +92,7 @@ std::size_t active_size(const fem::OperatorState& state, fem::FieldList fem::Def
 }
 
 fem::Generated generated(fem::OperatorState& state) {
+  const auto turn = state.take_turn();
   const fem::Definition& all = state.definition();
   require(!all.function.host, "'{}' runs on the host, and has no kernel", all.function.name);
   const fem::Plan* plan = state.plan();
@@ -173,6 +176,7 @@ void Operator::apply_add(const Memory& x, const Memory& y) const {
 }
 
 void Operator::set_context_bytes(std::span<const std::byte> bytes) const {
+  const auto turn = state_->take_turn();
   require(bytes.size() == context().size_bytes(),
           "the context of '{}' has {} bytes, but the new one has {}", function().name,
           context().size_bytes(), bytes.size());
@@ -197,12 +201,14 @@ void Operator::bind_output(std::size_t field, const Memory& values) const {
 void Operator::bind_points(const Memory& coordinates) const { state_->bind_points(coordinates); }
 
 Tuning Operator::tuning() const {
+  const auto turn = state_->take_turn();
   (void)state_->definition();
   return state_->program(fem::Purpose::apply) ? state_->mapping().tuning
                                               : Tuning{Schedule::unfused};
 }
 
 KernelResources Operator::resources() const {
+  const auto turn = state_->take_turn();
   const auto program = state_->program(fem::Purpose::apply);
   return program ? program->kernel().resources() : state_->unfused().resources();
 }

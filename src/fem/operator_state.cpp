@@ -27,8 +27,10 @@ std::shared_ptr<const Program> build_loosening(const Plan& plan, Mapping& mappin
 
 }  // namespace
 
-OperatorState::OperatorState(Definition definition, const OperatorOptions& options)
-    : definition_(std::make_shared<Definition>(std::move(definition))), options_(options) {
+OperatorState::OperatorState(Definition definition, const OperatorOptions& options, bool is_linear)
+    : definition_(std::make_shared<Definition>(std::move(definition))),
+      options_(options),
+      is_linear_(is_linear) {
   const std::vector<std::byte>& context = definition_->function.context;
   context_ = definition_->device.allocate_bytes(context.size());
   context_.write_bytes(context);
@@ -43,6 +45,10 @@ OperatorState::~OperatorState() = default;
 const Definition& OperatorState::definition() const {
   require(parts_.empty(), "a sum of operators has no function, fields or kernel; its parts do");
   return *definition_;
+}
+
+detail::Turns::Turn OperatorState::take_turn() {
+  return turns_.take(parts_.empty() ? definition_->device : parts_.front().device());
 }
 
 void OperatorState::make_plan() {
@@ -83,6 +89,7 @@ void OperatorState::retune(const Tuning& tuning) {
 }
 
 void OperatorState::bind_context(const Memory& memory) {
+  const auto turn = take_turn();
   const Definition& all = definition();
   require(all.function.context_type == "void" || all.function.host ||
               memory.size_bytes() == context_.size_bytes(),
@@ -94,6 +101,7 @@ void OperatorState::bind_context(const Memory& memory) {
 }
 
 void OperatorState::bind_field(bool is_output, std::size_t field, const Memory& values) {
+  const auto turn = take_turn();
   const Definition& all = definition();
   FieldList& side = is_output ? definition_->out : definition_->in;
   require(field < side.fields.size() && side.fields[field].values,
@@ -104,6 +112,7 @@ void OperatorState::bind_field(bool is_output, std::size_t field, const Memory& 
 }
 
 void OperatorState::bind_points(const Memory& coordinates) {
+  const auto turn = take_turn();
   const Definition& all = definition();
   require(all.points.has_value(), "the operator of '{}' has no points of its own",
           all.function.name);
@@ -131,6 +140,7 @@ std::shared_ptr<const Program> OperatorState::build(Purpose purpose) {
 }
 
 std::shared_ptr<const Program> OperatorState::program(Purpose purpose) {
+  const auto turn = take_turn();
   if (plan() == nullptr) return nullptr;
   auto& program = programs_[static_cast<int>(purpose)];
   if (!program) program = build(purpose);
@@ -144,11 +154,13 @@ Unfused& OperatorState::unfused() {
 }
 
 Assembly& OperatorState::assembly() {
+  const auto turn = take_turn();
   if (!assembly_) assembly_ = std::make_unique<Assembly>(*this);
   return *assembly_;
 }
 
 void OperatorState::run(const Memory& x, const Memory& y, Update update, const Pause& pause) {
+  const auto turn = take_turn();
   if (const auto fused = program(Purpose::apply)) {
     return fused->run({.x = x, .context = context_, .pause = pause}, y, update);
   }

@@ -4,6 +4,7 @@
 
 #include "fem/program.hpp"
 #include "kiln/operator.hpp"
+#include "runtime/turns.hpp"
 
 namespace kiln::fem {
 
@@ -13,7 +14,7 @@ class Assembly;
 /// An operator's definition and settings, and what has been built from them so far; or a sum.
 class OperatorState {
  public:
-  OperatorState(Definition definition, const OperatorOptions& options);
+  OperatorState(Definition definition, const OperatorOptions& options, bool is_linear = false);
   /// `parts` are checked, and none is a sum.
   explicit OperatorState(std::vector<Operator> parts);
   ~OperatorState();
@@ -24,6 +25,12 @@ class OperatorState {
   [[nodiscard]] const Definition& definition() const;
   [[nodiscard]] const OperatorOptions& options() const noexcept { return options_; }
   [[nodiscard]] const Memory& context() const noexcept { return context_; }
+
+  /// Whoever uses what has been built, its scratch space included, holds this meanwhile.
+  [[nodiscard]] detail::Turns::Turn take_turn();
+
+  /// Throws if a trial shows that the operator is not linear. One that passes is not tried again.
+  void check_linear();
 
   void bind_context(const Memory& memory);
   void bind_field(bool is_output, std::size_t field, const Memory& values);
@@ -53,6 +60,8 @@ class OperatorState {
   std::shared_ptr<Definition> definition_;
   OperatorOptions options_;
   Memory context_;
+  detail::Turns turns_;
+  bool is_linear_ = false;
   /// What the plan took the fields' vectors to be, and whether they have changed since.
   std::array<std::vector<std::pair<std::size_t, ElementType>>, 2> sharing_;
   bool was_rebound_ = false;

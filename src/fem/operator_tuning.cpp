@@ -172,6 +172,7 @@ class Search {
 }  // namespace
 
 Tuning Operator::tune() const {
+  const auto turn = state_->take_turn();
   if (state_->definition().elements == 0 || state_->plan() == nullptr) return tuning();
   Search search(*state_);
   search.run();

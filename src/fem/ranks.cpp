@@ -92,6 +92,7 @@ Restriction fem::joined_across(const Restriction& restriction, const Mesh& mesh,
 
 void fem::apply_on_ranks(const Operator& a, const Memory& y, Update update, const Pause& pause,
                          const std::function<void(const Pause&)>& apply_here) {
+  const auto turn = a.state().take_turn();
   const std::vector<Operator>& terms = a.state().parts();
   std::vector<JoinedOutput> outputs;
   if (terms.empty()) add_joined_outputs(a, y, outputs);

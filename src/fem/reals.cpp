@@ -14,6 +14,12 @@ Memory upload_reals(const Device& device, const std::vector<double>& values, Pre
   return device.upload(std::vector<float>(values.begin(), values.end()));
 }
 
+std::vector<double> download_reals(const Memory& values) {
+  if (values.element_type() != ElementType::float32) return Buffer<double>(values).download();
+  const std::vector<float> floats = Buffer<float>(values).download();
+  return {floats.begin(), floats.end()};
+}
+
 Memory slice_reals(const Memory& values, std::size_t first, std::size_t count,
                    Precision precision) {
   if (count == 0) return {};

@@ -19,6 +19,7 @@ constexpr ElementType type_of(Precision precision) {
 [[nodiscard]] Memory allocate_reals(const Device& device, std::size_t count, Precision precision);
 [[nodiscard]] Memory upload_reals(const Device& device, const std::vector<double>& values,
                                   Precision precision);
+[[nodiscard]] std::vector<double> download_reals(const Memory& values);
 [[nodiscard]] Memory slice_reals(const Memory& values, std::size_t first, std::size_t count,
                                  Precision precision);
 

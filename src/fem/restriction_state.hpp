@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "fem/domain.hpp"
 #include "fem/reals.hpp"
 #include "fem/tensor.hpp"
 #include "kiln/restriction.hpp"
@@ -87,6 +88,7 @@ struct RestrictionState {
   std::vector<int> ranks;
   int stored_per_element = 0;
 
+  Domain domain;
   GatherScatter joined;
   std::int32_t border_elements = 0;  ///< No later one touches an entry that other ranks share.
 

@@ -19,8 +19,10 @@ Restriction point_restriction(const Space& space, int components, OperatorOption
     const int cubes = 2 * space.restriction().components();
     options.tuning.schedule = fem::default_schedule(space.device().info(), space.basis(), cubes);
   }
-  return Restriction::at_points(space.device(), space.basis(), space.restriction().element_count(),
-                                components, options);
+  return fem::placed_on(
+      space.restriction().state().domain,
+      Restriction::at_points(space.device(), space.basis(), space.restriction().element_count(),
+                             components, options));
 }
 
 }  // namespace
@@ -45,6 +47,7 @@ Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering,
   require(restriction_.element_count() == mesh.element_count(),
           "the numbering is for {} elements, but the mesh has {}", restriction_.element_count(),
           mesh.element_count());
+  restriction_ = fem::placed_on(fem::Domain::of(mesh), restriction_);
   if (mesh.part() != nullptr) restriction_ = fem::joined_across(restriction_, mesh, numbering);
 }
 
@@ -73,10 +76,10 @@ Space Space::on_faces(std::span<const Face> faces) const {
     for (const int node : sides[face.local]) indices.push_back(state.node(face.element, node));
   }
   const Basis basis(dimension - 1, basis_.nodes(), basis_.rule());
-  return {Restriction::indexed(device(), basis, indices, state.node_count, state.components,
-                               state.order())
-              .joined_by(state.joined),
-          basis};
+  const Restriction restriction = fem::placed_on(
+      state.domain.on_faces(faces), Restriction::indexed(device(), basis, indices, state.node_count,
+                                                         state.components, state.order()));
+  return {restriction.joined_by(state.joined), basis};
 }
 
 Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& rule) {
@@ -85,8 +88,9 @@ Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& r
   for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
   const Basis basis(mesh.dimension(), std::move(nodes), rule);
   Restriction restriction =
-      Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(), mesh.dimension(),
-                           ComponentOrder::interleaved);
+      fem::placed_on(fem::Domain::of(mesh),
+                     Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(),
+                                          mesh.dimension(), ComponentOrder::interleaved));
   if (mesh.part() != nullptr) {
     const std::span<const std::int32_t> indices = mesh.element_nodes();
     restriction = fem::joined_across(

@@ -34,12 +34,6 @@ Operator scaling(const Field& from, const Field& factors, const Field& to,
   return {function, {from, factors}, {to}, options};
 }
 
-std::vector<double> download_reals(const Memory& values) {
-  if (values.element_type() != ElementType::float32) return Buffer<double>(values).download();
-  const std::vector<float> floats = Buffer<float>(values).download();
-  return {floats.begin(), floats.end()};
-}
-
 /// The integrals of the products of a one-dimensional basis's values, or of its derivatives.
 Matrix gram_matrix(const Basis& basis, std::vector<double> entries) {
   const Matrix plain{std::move(entries), basis.rule().size(), basis.order() + 1};
@@ -84,7 +78,7 @@ std::vector<double> mean_coefficients(const Operator& a, const Space& space) {
   const Memory on_device =
       fem::allocate_reals(a.device(), a.point_matrices_size(), a.options().precision);
   a.point_matrices(on_device);
-  const std::vector<double> matrices = download_reals(on_device);
+  const std::vector<double> matrices = fem::download_reals(on_device);
   const std::vector<double> weights = space.basis().weights();
   const double volume = std::accumulate(weights.begin(), weights.end(), 0.0);
   const int components = space.restriction().components();

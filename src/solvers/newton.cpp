@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kiln/gmres.hpp"
+#include "runtime/turns.hpp"
 #include "solvers/method.hpp"
 #include "solvers/nonlinear.hpp"
 #include "solvers/unknowns.hpp"
@@ -64,11 +65,13 @@ class Newton::State {
 
   /// Leaves the residual in `r_`.
   double residual_norm(const Memory& u) {
+    const auto turn = turns_.take(shape_.device());
     residual_.apply(u, r_);
     return unknowns_.norm(r_);
   }
 
   NewtonResult solve(const Memory& u, const NewtonOptions& options) {
+    const auto turn = turns_.take(shape_.device());
     solvers::check_vector("the solution", u, shape_);
     solvers::check_options(options);
     NewtonResult result;
@@ -135,6 +138,7 @@ class Newton::State {
     return std::nullopt;
   }
 
+  detail::Turns turns_;
   Operator residual_;
   LinearOperator shape_;
   std::vector<std::int32_t> fixed_;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "embedded/solvers.hpp"
+#include "runtime/turns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -16,7 +17,8 @@ constexpr std::int64_t most_groups = 8192;
 class Kernels {
  public:
   Kernels(const Device& device, ElementType type)
-      : type_(type),
+      : device_(device),
+        type_(type),
         parts_(device.allocate_bytes(most_groups * size_of(type)).with_element_type(type)),
         total_(device.allocate_bytes(size_of(type), MemoryKind::pinned).with_element_type(type)) {
     const DeviceInfo& info = device.info();
@@ -58,6 +60,7 @@ class Kernels {
     require(result.element_type() == type_ && count(result) == 1,
             "a sum of {0} needs a result of one {0}, but this has {1} of {2}", to_string(type_),
             result.size_bytes() / size_of(result.element_type()), to_string(result.element_type()));
+    const auto turn = turns_.take(device_);
     const std::int64_t n = count(like);
     const std::int64_t all_tiles = std::max<std::int64_t>(1, (n + sum_tile_ - 1) / sum_tile_);
     const auto tiles = static_cast<int>((all_tiles + most_groups - 1) / most_groups);
@@ -69,6 +72,7 @@ class Kernels {
   template <class... Arguments>
   [[nodiscard]] double sum(const Kernel& kernel, const Memory& like,
                            const Arguments&... arguments) const {
+    const auto turn = turns_.take(device_);
     sum_into(total_, kernel, like, arguments...);
     return type_ == ElementType::float32 ? read_total<float>() : read_total<double>();
   }
@@ -99,6 +103,8 @@ class Kernels {
     return *total.data();
   }
 
+  Device device_;
+  mutable detail::Turns turns_;  // For `parts_` and `total_`.
   ElementType type_;
   Memory parts_;
   Memory total_;
@@ -131,6 +137,7 @@ class VectorKernels::State {
               "{}: one vector has {} entries and another {}", call,
               first.size_bytes() / size_of(type), vector->size_bytes() / size_of(type));
     }
+    const std::scoped_lock lock(mutex_);
     std::optional<Kernels>& kernels = type == ElementType::float32 ? single_ : double_;
     return kernels ? *kernels : kernels.emplace(device_, type);
   }
@@ -144,6 +151,7 @@ class VectorKernels::State {
 
  private:
   Device device_;
+  std::mutex mutex_;
   std::optional<Kernels> single_;
   std::optional<Kernels> double_;
 };

@@ -4,6 +4,7 @@
 
 #include "backends/blas/providers.hpp"
 #include "runtime/state.hpp"
+#include "runtime/turns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -41,6 +42,7 @@ struct BatchedGemm::State {
   Device device;
   GemmShape shape;
   Provider provider;
+  std::unique_ptr<detail::Turns> turns = std::make_unique<detail::Turns>();  // For its handle.
 
   /// `batch` with its `leading` filled in, once `count` such matrices are seen to lie in its
   /// buffer.
@@ -98,6 +100,7 @@ void BatchedGemm::operator()(int count, double alpha, const MatrixBatch& a, cons
       state_->checked('C', c, count, m, n)};
   require(!c.values.overlaps(a.values) && !c.values.overlaps(b.values), "gemm: C overlaps A or B");
   state_->require_separate_results(call.c, count);
+  const auto turn = state_->turns->take(state_->device);
   state_->provider.multiply(call);
 }
 

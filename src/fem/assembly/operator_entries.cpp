@@ -19,6 +19,16 @@ void check_result(const Operator& a, std::string_view what, const Memory& result
   }
 }
 
+/// Calls `use` with the entries of each part, once it is seen to be linear.
+template <class Use>
+void for_each_matrix(const Operator& a, const Use& use) {
+  for (const Operator& part : a.parts()) {
+    const auto turn = part.state().take_turn();
+    part.state().check_linear();
+    use(part.state().assembly());
+  }
+}
+
 void check_square(const Operator& a) {
   require(a.input_size() == a.output_size(),
           "only a square operator has a diagonal, but this one maps {} entries to {}",
@@ -29,9 +39,9 @@ void sum_diagonals(const Operator& a, const Memory& result, fem::Update update) 
   check_square(a);
   check_result(a, "the diagonal", result, a.output_size());
   if (update == fem::Update::add) a.gather_scatter().clear_copies(result);
-  for (const Operator& part : a.parts()) {
-    part.state().assembly().diagonal(result, std::exchange(update, fem::Update::add));
-  }
+  for_each_matrix(a, [&](fem::Assembly& part) {
+    part.diagonal(result, std::exchange(update, fem::Update::add));
+  });
   a.gather_scatter().sum(result);
 }
 
@@ -39,7 +49,7 @@ void sum_point_blocks(const Operator& a, const Memory& result, bool add) {
   check_square(a);
   check_result(a, "the point-block diagonal", result, a.output_size() * a.block_size());
   if (!add) result.zero();
-  for (const Operator& part : a.parts()) part.state().assembly().add_point_blocks(result);
+  for_each_matrix(a, [&](fem::Assembly& part) { part.add_point_blocks(result); });
 }
 
 }  // namespace
@@ -93,11 +103,10 @@ void Operator::coo_pattern(std::span<std::int32_t> rows, std::span<std::int32_t>
 void Operator::coo_values(const Memory& values) const {
   check_result(*this, "the matrix's values", values, coo_size());
   std::size_t first = 0;
-  for (const Operator& part : parts()) {
-    part.state().assembly().coo_values(
-        fem::slice_reals(values, first, part.coo_size(), options().precision));
+  for_each_matrix(*this, [&](fem::Assembly& part) {
+    part.coo_values(fem::slice_reals(values, first, part.coo_size(), options().precision));
     first += part.coo_size();
-  }
+  });
 }
 
 std::size_t Operator::point_matrices_size() const {
@@ -107,6 +116,8 @@ std::size_t Operator::point_matrices_size() const {
 
 void Operator::point_matrices(const Memory& result) const {
   check_result(*this, "the point matrices", result, point_matrices_size());
+  const auto turn = state_->take_turn();
+  state_->check_linear();
   // A fused operator does not keep the arrays of the unfused path.
   if (state_->plan() == nullptr) return state_->unfused().point_matrices(context(), result);
   fem::Unfused(state_->definition()).point_matrices(context(), result);

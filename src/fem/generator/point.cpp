@@ -125,6 +125,12 @@ void feed(Glue& glue, const std::string& quantity, const std::string& component)
                      component, own.component);
     }
   }
+  // The function finds zeros in its outputs, at every call.
+  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+    for (int entry = 0; entry < plan.out.ports[i].size; ++entry) {
+      glue.body.line("out{}[{}] = 0;", i, entry);
+    }
+  }
   call_point_function(glue);
 }
 

@@ -5,6 +5,7 @@
 #include "fem/evaluation.hpp"
 #include "fem/matrix.hpp"
 #include "fem/unfused/element_map.hpp"
+#include "runtime/turns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -37,7 +38,10 @@ Matrix chebyshev_series(const Basis& basis) {
 class Evaluator::State {
  public:
   State(const Device& device, Basis basis, std::optional<ElementPoints> points)
-      : basis_(std::move(basis)), points_(std::move(points)), steps_(device, Precision::fp64) {
+      : device_(device),
+        basis_(std::move(basis)),
+        points_(std::move(points)),
+        steps_(device, Precision::fp64) {
     if (!points_) return;
     const fem::RestrictionState& lists = points_->lists.state();
     require(basis_.is_tensor(), "only a tensor basis can be evaluated at other points");
@@ -50,6 +54,7 @@ class Evaluator::State {
 
   void apply(Evaluation evaluation, const Memory& nodes, const Memory& points, bool transposed,
              bool add) {
+    const auto turn = turns_.take(device_);
     prepare(fem::precision_of("the vector at the points", points.empty() ? nodes : points));
     const std::size_t entry = fem::bytes_of(steps_.precision());
     if (evaluation == Evaluation::weight && !transposed) return weigh(points, add);
@@ -171,6 +176,8 @@ class Evaluator::State {
                 pass.add, pass.from, pass.to});
   }
 
+  Device device_;
+  detail::Turns turns_;
   Basis basis_;
   std::optional<ElementPoints> points_;
   fem::Steps steps_;

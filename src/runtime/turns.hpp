@@ -1,0 +1,24 @@
+#pragma once
+#include <memory>
+#include <mutex>
+
+#include "kiln/device.hpp"
+
+namespace kiln::detail {
+
+/// Lets host threads and streams share an object that has scratch space, one after another.
+class Turns {
+ public:
+  using Turn = std::unique_lock<std::recursive_mutex>;
+
+  /// Waits until no other thread has a turn. If the device's stream has changed since the last
+  /// turn, its work then follows what the earlier stream holds.
+  [[nodiscard]] Turn take(const Device& device);
+
+ private:
+  std::recursive_mutex mutex_;
+  std::weak_ptr<StreamState> last_;  ///< A borrowed queue may go once its handles have.
+  Stream first_stream_;              ///< The device's own, whose queue outlives its handles.
+};
+
+}  // namespace kiln::detail
