@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ._command import program
-from ._core import Device, Error, InputError
+from ._core import Device, InputError, SolveError
 from ._solution import Solution, read_solution
 
 Expression = float | str
@@ -20,10 +20,6 @@ ByVolume = ByGroup | Mapping[str | int | None, Expression]
 BAD_INPUT = 2
 NOTE = re.compile(r"^kiln: (?:note|warning): (.*)\n", re.MULTILINE)
 PROGRESS = re.compile(r"^[\w ]+: \d+%, .*\n", re.MULTILINE)
-
-
-class SolveError(Error, RuntimeError):
-    """The solve failed, or did not converge."""
 
 
 def text_of(value: object) -> str:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <map>
@@ -101,6 +102,16 @@ nb::object converted(nb::handle values, nb::handle dtype) {
   return array.attr("astype")(type, "copy"_a = false);
 }
 
+/// A capsule of DLPack 1, which can say that it is read-only, if the array's library has those.
+nb::object capsule_of(nb::handle array, std::intptr_t stream) {
+  try {
+    return array.attr("__dlpack__")("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 0));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return array.attr("__dlpack__")("stream"_a = stream);
+}
+
 template <class T>
 std::vector<T> vector_from(nb::handle values) {
   const auto array = nb::cast<nb::ndarray<const T, nb::c_contig>>(
@@ -183,30 +194,45 @@ nb::ndarray<nb::ro> Loan::view(nb::handle array, bool is_written) {
     const bool can_follow = stream && follow(*stream);
     // Otherwise the library orders Kiln's stream after its own, and Kiln waits at the end.
     const auto ours = static_cast<std::intptr_t>(handle_of(device_.stream()));
-    source = array.attr("__dlpack__")("stream"_a = can_follow ? -1 : ours);
+    source = capsule_of(array, can_follow ? -1 : ours);
     must_finish_ = must_finish_ || !can_follow;
   }
-  nb::ndarray<nb::ro, nb::any_contig> seen;
-  if (!nb::try_cast(source, seen, false)) {
-    refuse(
-        fmt::format("this {} cannot be used in place: it must be contiguous, of plain numbers, "
-                    "and need no gradient",
-                    class_of(array)));
+  // A capsule can be taken but once, so the strictest try comes first.
+  nb::ndarray<nb::c_contig> writable;
+  nb::ndarray<nb::ro, nb::c_contig> seen;
+  if (is_written && nb::try_cast(source, writable, false)) {
+    seen = nb::ndarray<nb::ro, nb::c_contig>(writable);
+  } else if (!nb::try_cast(source, seen, false)) {
+    refuse(fmt::format(
+        "this {} cannot be used in place: it must be contiguous by rows (in C's order, as "
+        "np.ascontiguousarray makes it), of plain numbers, and need no gradient",
+        class_of(array)));
+  } else if (is_written) {
+    refuse(fmt::format("this {} is read-only, but may be written to", class_of(array)));
   }
   if (!is_here || seen.device_type() != kind) {
     refuse(fmt::format("this {} is not in the memory of {}; copy it there with upload()",
                        class_of(array), device_.name()));
   }
-  if (nb::ndarray<> writable;
-      is_written && source.is(array) && !nb::try_cast(array, writable, false)) {
-    refuse(fmt::format("this {} is read-only, but may be written to", class_of(array)));
-  }
   return arrays_.emplace_back(seen);
 }
 
-Memory Loan::borrow(nb::handle array, bool is_written) {
+void check_rows(nb::handle array, int components) {
+  if (components == 1 || nb::isinstance<Memory>(array)) return;
+  const nb::object extents =
+      nb::hasattr(array, "shape") ? array.attr("shape") : numpy().attr("shape")(array);
+  auto shape = nb::cast<std::vector<std::int64_t>>(extents);
+  std::erase(shape, 1);
+  if (shape.size() < 2 || shape.back() == components) return;
+  refuse(
+      fmt::format("this {} has the shape {}, but a vector has a row of {} components for each node",
+                  class_of(array), nb::str(nb::tuple(extents)).c_str(), components));
+}
+
+Memory Loan::borrow(nb::handle array, bool is_written, int components) {
   if (array.is_none()) return {};
   if (nb::isinstance<Memory>(array)) return nb::cast<Memory>(array);
+  check_rows(array, components);
   if (const std::optional<Exchanged> lent = exchange(array)) {
     const auto& [tensor, entries, stream] = *lent;
     const bool is_here =
@@ -223,7 +249,8 @@ Memory Loan::borrow(nb::handle array, bool is_written) {
       .with_element_type(element_type_in(seen.dtype()));
 }
 
-Memory Loan::keep(nb::handle array) {
+Memory Loan::keep(nb::handle array, int components) {
+  check_rows(array, components);
   if (nb::isinstance<Memory>(array)) return nb::cast<Memory>(array);
   const auto seen = std::make_shared<nb::ndarray<nb::ro>>(view(array, true));
   return wrap_owned(device_, const_cast<void*>(seen->data()), seen->nbytes(), seen)

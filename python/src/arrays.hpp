@@ -29,10 +29,10 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan();
 
-  /// `array` is a `Buffer`, None, or anything with `__dlpack__`.
-  [[nodiscard]] Memory borrow(nb::handle array, bool is_written);
+  /// `array` is a `Buffer`, None, or anything with `__dlpack__`. It is checked by `check_rows`.
+  [[nodiscard]] Memory borrow(nb::handle array, bool is_written, int components = 1);
   /// The same for memory that outlives the call, and so holds the array.
-  [[nodiscard]] Memory keep(nb::handle array);
+  [[nodiscard]] Memory keep(nb::handle array, int components = 1);
 
  private:
   nb::ndarray<nb::ro> view(nb::handle array, bool is_written);
@@ -44,6 +44,9 @@ class Loan {
   std::vector<Stream> streams_;
   bool must_finish_ = false;
 };
+
+/// Refuses an array of several axes whose last is not the components of a node.
+void check_rows(nb::handle array, int components);
 
 [[nodiscard]] std::uintptr_t handle_of(const Stream& stream);
 [[nodiscard]] Stream borrow_stream(const Device& device, std::uintptr_t handle);

@@ -9,7 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
-#include "kiln/space.hpp"
+#include "kiln/operator.hpp"
 
 namespace kiln::python {
 
@@ -24,6 +24,13 @@ using Paths = std::vector<std::filesystem::path>;
 
 [[nodiscard]] Precision precision_from(nb::handle dtype);
 [[nodiscard]] nb::object dtype_of(Precision precision);
+
+/// The components of the nodes in the vectors that an operator takes, and in those that it gives.
+[[nodiscard]] int input_components(const Operator& a);
+[[nodiscard]] int output_components(const Operator& a);
+
+/// Raises `SolveError`, whose `result` is this one.
+[[noreturn]] void raise_unsolved(const nb::object& result);
 
 /// A space that remembers its mesh and nodes.
 struct MeshSpace {

@@ -10,6 +10,8 @@ struct ErrorClass {
   const char* meaning;
 };
 
+PyObject* solve_error = nullptr;
+
 void bind_errors(nb::module_& module) {
   static std::map<ErrorKind, PyObject*> classes;
   const std::string prefix = nb::cast<std::string>(module.attr("__name__")) + ".";
@@ -33,6 +35,13 @@ void bind_errors(nb::module_& module) {
         PyErr_NewExceptionWithDoc((prefix + name).c_str(), meaning, bases.ptr(), nullptr);
     module.attr(name) = nb::handle(classes[kind]);
   }
+  nb::dict members;
+  members["result"] = nb::none();
+  solve_error = PyErr_NewExceptionWithDoc(
+      (prefix + "SolveError").c_str(),
+      "A solve failed, or did not converge. `result` is how a solver ended, or None.",
+      nb::make_tuple(nb::handle(base), nb::handle(PyExc_RuntimeError)).ptr(), members.ptr());
+  module.attr("SolveError") = nb::handle(solve_error);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     try {
       std::rethrow_exception(thrown);
@@ -47,6 +56,15 @@ void bind_errors(nb::module_& module) {
 }
 
 }  // namespace
+
+void raise_unsolved(const nb::object& result) {
+  const nb::object error =
+      nb::handle(solve_error)(nb::str("the solve did not converge: {!r}").format(result));
+  error.attr("result") = result;
+  PyErr_SetObject(solve_error, error.ptr());
+  throw nb::python_error();
+}
+
 }  // namespace kiln::python
 
 NB_MODULE(_core, module) {

@@ -10,15 +10,25 @@ Memory vector_for(const Operator& a, std::size_t size) {
   return a.device().allocate<double>(size);
 }
 
+int active_components(const Operator& a, const std::vector<Field>& (Operator::*side)() const) {
+  for (const Operator& part : a.parts()) {
+    for (const Field& field : (part.*side)()) {
+      if (field.restriction && field.is_active()) return field.restriction->components();
+    }
+  }
+  return 1;
+}
+
 void apply(const Operator& a, nb::handle x, nb::handle y, bool adds) {
   Loan loan(a.device());
-  const Memory input = loan.borrow(x, false);
-  const Memory output = loan.borrow(y, true);
+  const Memory input = loan.borrow(x, false, input_components(a));
+  const Memory output = loan.borrow(y, true, output_components(a));
   const nb::gil_scoped_release unlocked;
   adds ? a.apply_add(input, output) : a.apply(input, output);
 }
 
 nb::object matvec(const Operator& a, nb::handle x) {
+  check_rows(x, input_components(a));
   const nb::object y = nb::cast(vector_for(a, a.output_size()));
   apply(a, nb::cast(upload(a.device(), x, dtype_of(a.options().precision))), y, false);
   return download(nb::cast<Memory>(y));
@@ -26,11 +36,13 @@ nb::object matvec(const Operator& a, nb::handle x) {
 
 nb::object assemble(const Operator& a) {
   const nb::module_ sparse = nb::module_::import_("scipy.sparse");
-  std::vector<std::int32_t> rows(a.coo_size());
-  std::vector<std::int32_t> columns(rows.size());
-  const Memory values = vector_for(a, rows.size());
+  std::vector<std::int32_t> rows, columns;
+  Memory values;
   {
     const nb::gil_scoped_release unlocked;
+    rows.resize(a.coo_size());
+    columns.resize(rows.size());
+    values = vector_for(a, rows.size());
     a.coo_pattern(rows, columns);
     a.coo_values(values);
   }
@@ -76,7 +88,7 @@ void bind_forms(nb::module_& module) {
         return helmholtz(space.space, geometry, {diffusivity, reaction}, options);
       },
       "space"_a, "geometry"_a, "diffusivity"_a = 1.0, "reaction"_a = 0.0, "dtype"_a = nb::none(),
-      "(k grad u, grad v) + (c u, v). A coefficient is a number or a C expression in x, y and z.");
+      "(k grad u, grad v) + (c u, v). A coefficient is a number or an expression in x, y and z.");
   module.def(
       "load",
       [](const MeshSpace& space, const Function& geometry, const Coefficient& f) -> Memory {
@@ -97,6 +109,9 @@ void bind_forms(nb::module_& module) {
 }
 
 }  // namespace
+
+int input_components(const Operator& a) { return active_components(a, &Operator::inputs); }
+int output_components(const Operator& a) { return active_components(a, &Operator::outputs); }
 
 Precision precision_from(nb::handle dtype) {
   const ElementType type = element_type_from(dtype);
@@ -171,7 +186,7 @@ void bind_operators(nb::module_& module) {
       .def(
           "linearize",
           [](const Operator& self, nb::handle u) {
-            const Memory state = Loan(self.device()).keep(u);
+            const Memory state = Loan(self.device()).keep(u, input_components(self));
             const nb::gil_scoped_release unlocked;
             return self.linearize(state);
           },
@@ -180,7 +195,9 @@ void bind_operators(nb::module_& module) {
       .def(
           "set_context",
           [](const Operator& self, nb::handle value) {
-            self.set_context_bytes(context_from(value, self.function().context_type));
+            const std::vector<std::byte> bytes = context_from(value, self.function().context_type);
+            const nb::gil_scoped_release unlocked;
+            self.set_context_bytes(bytes);
           },
           "value"_a, "Replaces the point function's context, with no new build.")
       .def(

@@ -18,10 +18,21 @@ void check_signals(const Result& /*so_far*/) {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-/// A solver, and the device whose arrays it takes.
+/// Runs `solve` without the GIL, and raises unless it converges.
+template <class Solve>
+auto converged_result(const Solve& solve) {
+  const auto result = [&] {
+    const nb::gil_scoped_release unlocked;
+    return solve();
+  }();
+  if (!result.converged()) raise_unsolved(nb::cast(result, nb::rv_policy::copy));
+  return result;
+}
+
+/// A solver, and the operator whose vectors it takes.
 template <class Method>
 struct Solver {
-  Device device;
+  Operator a;
   Method method;
 };
 
@@ -33,15 +44,14 @@ Solver<Method> make_solver(const Operator& a, nb::handle fixed, const AnyPrecond
   const std::vector<std::int32_t> entries = indices_from(fixed);
   const nb::gil_scoped_release unlocked;
   if (const auto* given = std::get_if<LinearOperator>(&wanted)) {
-    return {a.device(), Method(a, entries, *given, rest...)};
+    return {a, Method(a, entries, *given, rest...)};
   }
   const auto& name = std::get<std::string>(wanted);
   if (name != "jacobi" && name != "none") {
     refuse(fmt::format("a preconditioner is 'jacobi', 'none' or a Preconditioner, not '{}'", name));
   }
-  return {
-      a.device(),
-      Method(a, entries, name == "none" ? Preconditioner::none : Preconditioner::jacobi, rest...)};
+  return {a, Method(a, entries, name == "none" ? Preconditioner::none : Preconditioner::jacobi,
+                    rest...)};
 }
 
 template <class Method>
@@ -51,22 +61,25 @@ nb::class_<Solver<Method>> bind_krylov(nb::module_& module, const char* name, co
           "solve",
           [](const Solver<Method>& self, nb::handle b, nb::handle x, double rtol,
              std::int64_t max_iterations) {
-            Loan loan(self.device);
-            const Memory load = loan.borrow(b, false);
-            const Memory solution = loan.borrow(x, true);
-            const nb::gil_scoped_release unlocked;
-            return self.method.solve(load, solution,
-                                     {rtol, max_iterations, check_signals<SolveResult>});
+            Loan loan(self.a.device());
+            const Memory load = loan.borrow(b, false, output_components(self.a));
+            const Memory solution = loan.borrow(x, true, input_components(self.a));
+            return converged_result([&] {
+              return self.method.solve(load, solution,
+                                       {rtol, max_iterations, check_signals<SolveResult>});
+            });
           },
           "b"_a, "x"_a, "rtol"_a = SolveOptions().rtol,
           "max_iterations"_a = SolveOptions().max_iterations,
-          "Solves A x = b in place, starting from x. The fixed entries keep their values.");
+          "Solves A x = b in place, starting from x. The fixed entries keep their values. "
+          "Raises SolveError if it does not converge.");
 }
 
 template <class Result>
 nb::class_<Result> bind_result(nb::module_& module, const char* name) {
   return nb::class_<Result>(module, name, "How a solve ended.")
       .def_prop_ro("converged", &Result::converged)
+      .def("__bool__", &Result::converged)
       .def_ro("status", &Result::status)
       .def_ro("iterations", &Result::iterations)
       .def_ro("initial_residual", &Result::initial_residual)
@@ -93,19 +106,20 @@ LinearOperator multigrid(int order, const nb::callable& levels) {
 }
 
 Solver<Newton> make_newton(const Operator& residual, nb::handle fixed, bool is_direct) {
-  return {residual.device(),
+  return {residual,
           Newton(residual, indices_from(fixed), is_direct ? sparse_lu : point_block_jacobi)};
 }
 
 NewtonResult solve_nonlinear(const Solver<Newton>& self, nb::handle u, double rtol, double atol,
                              int max_iterations) {
-  Loan loan(self.device);
-  const Memory solution = loan.borrow(u, true);
-  const nb::gil_scoped_release unlocked;
-  return self.method.solve(solution, {.rtol = rtol,
-                                      .atol = atol,
-                                      .max_iterations = max_iterations,
-                                      .progress = check_signals<NewtonResult>});
+  Loan loan(self.a.device());
+  const Memory solution = loan.borrow(u, true, input_components(self.a));
+  return converged_result([&] {
+    return self.method.solve(solution, {.rtol = rtol,
+                                        .atol = atol,
+                                        .max_iterations = max_iterations,
+                                        .progress = check_signals<NewtonResult>});
+  });
 }
 
 void bind_newton(nb::module_& module) {
@@ -122,7 +136,8 @@ void bind_newton(nb::module_& module) {
            "host.")
       .def("solve", solve_nonlinear, "u"_a, "rtol"_a = defaults.rtol, "atol"_a = defaults.atol,
            "max_iterations"_a = defaults.max_iterations,
-           "Starts from u, and leaves the best iterate there.");
+           "Starts from u, and leaves the best iterate there. Raises SolveError if it does not "
+           "converge.");
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Meshes, and the spaces on them.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "bindings.hpp"
 #include "kiln/multigrid.hpp"
 #include "kiln/vtu.hpp"
@@ -9,7 +11,10 @@ namespace kiln::python {
 namespace {
 
 std::span<const Face> faces_of(const Mesh& mesh, const std::string& group) {
-  return group == "all" ? mesh.boundary_faces() : mesh.face_group(group).faces;
+  const auto is_named = [&](const FaceGroup& each) { return each.name == group; };
+  if (group == "all" && std::ranges::none_of(mesh.face_groups(), is_named))
+    return mesh.boundary_faces();
+  return mesh.face_group(group).faces;
 }
 
 std::vector<std::size_t> shape_of(nb::handle array) {
@@ -175,7 +180,9 @@ void bind_spaces(nb::module_& module) {
       .def(
           "__init__",
           [](Function* self, const MeshSpace& space, nb::handle values) {
-            new (self) Function{space.space, Loan(space.space.device()).keep(values)};
+            new (self) Function{
+                space.space,
+                Loan(space.space.device()).keep(values, space.space.restriction().components())};
           },
           "space"_a, "values"_a,
           "It shares `values`: a Buffer, or an array in the device's memory.")

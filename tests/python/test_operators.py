@@ -1,5 +1,6 @@
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import kiln
@@ -83,16 +84,89 @@ def test_multigrid_takes_levels_from_python(space, laplacian):
         kiln.multigrid(2, lambda *_: None)
 
 
-def test_newton_takes_a_cube_root(space):
+def cube_residual(space):
     cube = "void f(const real* u, const real* w, real* v) { v[0] = w[0] * (pow(u[0], 3) - 8); }"
     field = kiln.value(space)
-    residual = kiln.Operator(kiln.PointFunction(cube, "f"), [field, kiln.weight()], [field])
+    return kiln.Operator(kiln.PointFunction(cube, "f"), [field, kiln.weight()], [field])
+
+
+def test_newton_takes_a_cube_root(space):
+    residual = cube_residual(space)
     u = space.device.upload(np.ones(space.size))
     jacobian = residual.linearize(u)
     assert kiln.Newton(residual, direct=True).solve(u).converged
     np.testing.assert_allclose(u, 2)
     # The weights of each of the 6 elements add up to 4.
     assert (jacobian @ np.ones(space.size)).sum() == pytest.approx(3 * 2**2 * 6 * 4)
+
+
+@pytest.mark.parametrize("method", [kiln.ConjugateGradient, kiln.Gmres])
+def test_an_unconverged_solve_raises(space, laplacian, method):
+    b, u = space.device.upload(np.ones(space.size)), space.device.zeros(space.size)
+    solver = method(laplacian, [0])
+    with pytest.raises(kiln.SolveError, match="iteration_limit after 2") as caught:
+        solver.solve(b, u, max_iterations=2)
+    assert not caught.value.result
+    assert caught.value.result.iterations == 2
+    assert u.numpy().any()
+
+
+def test_newton_raises_short_of_the_root(space):
+    residual = cube_residual(space)
+    with pytest.raises(kiln.SolveError) as caught:
+        kiln.Newton(residual).solve(space.device.upload(np.ones(space.size)), max_iterations=1)
+    assert caught.value.result.status == kiln.NewtonStatus.iteration_limit
+    with pytest.raises(kiln.InputError, match="not linear"):
+        residual.diagonal()
+
+
+def test_threads_share_newtons_method(space):
+    newton = kiln.Newton(cube_residual(space), direct=True)
+
+    def root_from(start):
+        u = space.device.upload(np.full(space.size, start))
+        newton.solve(u)
+        return u.numpy()
+
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_allclose(list(pool.map(root_from, np.linspace(1, 4, 16))), 2)
+
+
+def test_swapped_fields_are_refused(space):
+    function = kiln.PointFunction(SCALED_MASS, "mass", context_type="double", context=1)
+    u = kiln.value(space)
+    with pytest.raises(kiln.CompileError, match=r"entry 3 of input 1 of 'mass' \(the weight\)"):
+        kiln.Operator(function, [u, kiln.weight(), kiln.gradient(space.geometry())], [u])
+
+
+def test_a_space_takes_its_own_geometry(space):
+    with pytest.raises(kiln.InputError, match="other faces"):
+        kiln.load(space.on_faces("xmin")[0], space.on_faces("xmax")[1], "x")
+    other = kiln.Space(space.device, kiln.Mesh.open("box:2x3"), order=2)
+    with pytest.raises(kiln.InputError, match="another mesh"):
+        kiln.helmholtz(space, other.geometry())
+
+
+def test_a_vector_has_a_row_for_each_node():
+    space = kiln.Space(kiln.Device("cpu"), kiln.Mesh.open("box:3x2"), order=2, components=2)
+    mass = kiln.helmholtz(space, space.geometry(), 0.0, 1.0)
+    good = space.nodes() + [0, 10]
+    by_columns, by_components = np.asfortranarray(good), good.T.copy()
+    solver = kiln.ConjugateGradient(mass, preconditioner="none")
+    for bad, words in [(by_columns, "by rows"), (by_components, r"shape \(2, 35\)")]:
+        for call, *arguments in [
+            (mass.apply, bad, good),
+            (mass.apply, good, bad),
+            (mass.linearize, bad),
+            (kiln.Function, space, bad),
+            (solver.solve, bad, good),
+            (solver.solve, good, bad),
+        ]:
+            with pytest.raises(kiln.InputError, match=words):
+                call(*arguments)
+    with pytest.raises(kiln.InputError, match="shape"):
+        mass @ by_components
+    np.testing.assert_allclose((mass @ by_columns).reshape(-1, 2).sum(0), [0.5, 10.5])
 
 
 def test_scipy_takes_an_operator(space, laplacian):
@@ -109,7 +183,8 @@ def test_a_signal_ends_a_solve(device):
     space = kiln.Space(device, kiln.Mesh.open("box:400x400"), order=2)
     solver = kiln.ConjugateGradient(kiln.helmholtz(space, space.geometry()), [0])
     b, u = device.upload(np.ones(space.size)), device.zeros(space.size)
-    solver.solve(b, u, max_iterations=1)
+    with pytest.raises(kiln.SolveError):
+        solver.solve(b, u, max_iterations=1)
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.01)
     with pytest.raises(KeyboardInterrupt):

@@ -92,6 +92,8 @@ def test_shared_memory_outlives_its_first_owner():
     ("y", "words"),
     [
         (np.zeros(8)[::2], "argument 4.*contiguous"),
+        (np.zeros(4)[::-1], "argument 4.*contiguous"),
+        (np.zeros((2, 2), order="F"), "argument 4.*by rows"),
         (np.frombuffer(bytes(32)), "argument 4.*read-only"),
         (np.zeros(4, "float32"), "float"),
         (np.zeros(4, "complex128"), "float64"),
@@ -103,6 +105,18 @@ def test_shared_memory_outlives_its_first_owner():
 def test_a_wrong_argument_is_named(y, words):
     with pytest.raises(kiln.InputError, match=words):
         build(kiln.Device("cpu"), "axpy")(4, 1.0, np.zeros(4), y)
+
+
+def test_a_read_only_array_of_any_library_is_not_written(device):
+    class Lent:
+        def __dlpack_device__(self):
+            return device.zeros(1).__dlpack_device__()
+
+        def __dlpack__(self, stream=None, **options):
+            return np.frombuffer(bytes(32)).__dlpack__(**options)
+
+    with pytest.raises(kiln.InputError, match="read-only"):
+        build(device, "axpy")(4, 1.0, device.zeros(4), Lent())
 
 
 def test_errors_are_also_pythons_own(device):
