@@ -70,7 +70,7 @@ class Wedge : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Forms, Wedge,
                          testing::Values("22", "22_binary", "22_parametric", "22_partitioned", "41",
                                          "41_binary", "41_parametric", "41_partitioned",
-                                         "41_20_nodes"),
+                                         "41_20_nodes", "22_new_partitions", "41_new_partitions"),
                          [](const auto& instance) { return std::string(instance.param); });
 
 TEST_P(Wedge, HasItsVolumeAndGroups) {

@@ -27,6 +27,9 @@ struct GmshFile {
 /// Parses MSH 2.2 or 4.1, text or binary. `path` is for messages.
 [[nodiscard]] GmshFile parse_gmsh(std::string_view path, std::string_view content);
 
+/// Gives a partitioned file's elements the groups that they had before it was cut.
+void restore_groups(GmshFile& file);
+
 /// The mesh of a file whose bytes are `content`.
 [[nodiscard]] Mesh read_gmsh(std::string_view path, std::string_view content);
 

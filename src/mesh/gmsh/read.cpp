@@ -41,6 +41,7 @@ class NodeIndex {
 };
 
 CellMesh cells_of(GmshFile file) {
+  restore_groups(file);
   const NodeIndex index(file);
   CellMesh mesh{std::move(file.node_positions), {}, std::move(file.names)};
   for (auto& [block, node_tags] : file.elements) {
