@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "backends/host/deputy.hpp"
 #include "backends/host/loaded_code.hpp"
 #include "backends/host/machine.hpp"
 #include "backends/host/synchronous_queue.hpp"
@@ -46,8 +47,10 @@ class HostFunction final : public Function {
         stack_bytes_(entry.resources.stack_bytes),
         threads_(threads) {}
 
-  void launch(Queue& /*queue*/, const Call& call) override {
-    if (stack_bytes_ <= ordinary_stack_bytes) {
+  void launch(Queue& queue, const Call& call) override {
+    if ((threads_ > 1 || is_native_) && needs_deputy()) {
+      run_by_deputy([&] { launch(queue, call); });
+    } else if (stack_bytes_ <= ordinary_stack_bytes) {
       run(call);
     } else {
       run_with_stack(stack_bytes_, threads_, [this, &call] { run(call); });

@@ -12,7 +12,9 @@
 #include <optional>
 #include <thread>
 
+#include "backends/host/deputy.hpp"
 #include "backends/host/machine.hpp"
+#include "runtime/forks.hpp"
 #include "support/fail.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
@@ -82,7 +84,7 @@ std::size_t free_stack_bytes() {
 
 /// Gives threads started from now on at least this much stack. It costs address space alone.
 void raise_default_stack(std::size_t bytes) {
-  static std::mutex mutex;
+  static auto& mutex = *new detail::ForkSafeMutex;
   const std::lock_guard lock(mutex);
   pthread_attr_t attributes;
   if (pthread_getattr_default_np(&attributes) != 0) return;
@@ -134,7 +136,7 @@ void adopt_openmp_runtime(void* module) {
   void* entry = dlsym(module, "GOMP_parallel");
   if (entry == nullptr) return;
   static auto& runtimes = *new std::map<void*, OpenMp>;
-  static std::mutex mutex;
+  static auto& mutex = *new detail::ForkSafeMutex;
   const std::lock_guard lock(mutex);
   if (!runtimes.contains(entry)) runtimes.emplace(entry, SharedLibrary(file_of_address(entry)));
   adopted = &runtimes.at(entry);
@@ -148,6 +150,7 @@ void share_bytes(std::size_t bytes, int threads,
     work(0, bytes);
     return;
   }
+  if (needs_deputy()) return run_by_deputy([&] { share_bytes(bytes, threads, work); });
   runtime->on_each_thread(threads, [&] {
     const std::size_t share =
         (bytes / static_cast<std::size_t>(runtime->team_size()) / 64 + 1) * 64;
