@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "comm/code_broker.hpp"
+#include "comm/launcher.hpp"
 #include "comm/plugin.hpp"
 #include "comm/waiting.hpp"
 #include "runtime/cache.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace kiln::comm {
 namespace {
@@ -41,19 +41,6 @@ World* usable_world() {
   return is_usable ? world : nullptr;
 }
 
-/// How many processes the launcher says that it has started; 0 if there is one that does not say.
-std::uint64_t launched_processes() {
-  if (environment_variable("KILN_MPI") == "0") return 1;
-  for (const char* name :
-       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const auto count = parse_count(environment_variable(name))) return *count;
-  }
-  for (const char* name : {"PMIX_RANK", "PALS_RANKID", "PMI_RANK"}) {
-    if (!environment_variable(name).empty()) return 0;
-  }
-  return 1;
-}
-
 /// Rank 0 stays until the last rank comes, to answer it. A rank that leaves with a failure may be
 /// one that the others are waiting for, so it does not wait for ever.
 void finish_at_exit(int status, void* plugin) {
@@ -78,8 +65,8 @@ std::string obtain_code(const std::string& key, const CodeBroker::Compile& compi
 }
 
 std::shared_ptr<Transport> make_world() {
-  const std::uint64_t launched = launched_processes();
-  if (launched == 1) return nullptr;
+  const std::optional<std::uint64_t> launched = launched_processes();
+  if (!launched) return nullptr;
   std::unique_ptr<World> world;
   try {
     world = std::make_unique<World>(start_mpi());
@@ -90,11 +77,12 @@ std::shared_ptr<Transport> make_world() {
          error.what());
   }
   if (world->transport->ranks().size == 1) {
-    if (launched == 0) return nullptr;
+    if (launched == 1U) return nullptr;
     fail(ErrorKind::unavailable,
-         "the launcher has started {} processes, but MPI sees this one alone: build Kiln's MPI "
-         "plug-in against the launcher's MPI",
-         launched);
+         "the launcher has started at least {} processes, but MPI sees this one alone: build "
+         "Kiln's MPI "
+         "plug-in against the launcher's MPI (with KILN_MPI=0, each process runs alone)",
+         *launched);
   }
   detail::set_code_source(obtain_code);
   made_world = world.release();

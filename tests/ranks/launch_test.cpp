@@ -1,4 +1,8 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "common/launcher.hpp"
 #include "common/scratch.hpp"
@@ -90,6 +94,59 @@ TEST(Launch, NeedsThePlugInOnlyUnderALauncher) {
   EXPECT_EQ(occurrences(refused.err, "a launcher has started this process"), 1) << refused.err;
   const ScopedVariable alone("KILN_MPI", "0");
   EXPECT_EQ(run_kiln({"--version"}).status, 0);
+}
+
+/// `kiln --version` after the shell's `assignments`, in a session with no terminal.
+Outcome version_with(const std::string& assignments) {
+  const std::string kiln = std::filesystem::read_symlink("/proc/self/exe").replace_filename("kiln");
+  return run_program("/usr/bin/env", {"setsid", "-w", "sh", "-c",
+                                      "exec env " + assignments + " \"$0\" --version", kiln});
+}
+
+TEST(Launch, RefusesAJobThatMpiDoesNotSee) {
+  KILN_SKIP_WITHOUT_MPI();
+  for (const char* launcher :
+       {"PALS_RANKID=2", "PALS_RANKID=0 PALS_LOCAL_SIZE=3", "PMIX_RANK=2", "PMI_SIZE=3"}) {
+    const Outcome refused = version_with(launcher);
+    EXPECT_EQ(refused.status, 2) << launcher;
+    EXPECT_EQ(occurrences(refused.err, "at least 3 processes"), 1) << launcher << refused.err;
+  }
+  EXPECT_EQ(version_with("PALS_RANKID=0 PALS_LOCAL_SIZE=1").status, 0);
+}
+
+TEST(Launch, TellsATaskOfSlurmFromWhatInheritsItsVariables) {
+  const ScopedVariable missing("KILN_MPI_PLUGIN", "/nowhere/libkiln_mpi.so");
+  const ScopedVariable tasks("SLURM_STEP_NUM_TASKS", "4");
+  const auto is_launched = [](const std::string& assignments) {
+    return occurrences(version_with(assignments).err, "a launcher has started this process") == 1;
+  };
+  EXPECT_EQ(version_with("").status, 0);
+  EXPECT_TRUE(is_launched("SLURM_PROCID=1"));
+  EXPECT_TRUE(is_launched("SLURM_PROCID=0 SLURM_TASK_PID=$$"));
+  EXPECT_TRUE(is_launched("SLURM_PROCID=0 SLURM_TASK_PID=$PPID")) << "through a script";
+
+  // A session's leader takes the first terminal that it opens, as the shell of `srun --pty` has
+  // one.
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  ASSERT_EQ(unlockpt(terminal), 0);
+  const std::string shell =
+      std::string("<") + ptsname(terminal) + " SLURM_PROCID=0 SLURM_TASK_PID=$PPID";
+  const std::string pmi = " SLURM_JOB_ID=81 PMI_JOBID=81.0 PMI_SIZE=4";
+  EXPECT_EQ(version_with(shell).status, 0);
+  EXPECT_EQ(version_with(shell + pmi).status, 0);
+  EXPECT_EQ(version_with(shell + " PMIX_NAMESPACE=slurm.pmix.81.0 PMIX_RANK=0").status, 0);
+  EXPECT_TRUE(is_launched(shell + " OMPI_COMM_WORLD_SIZE=2"));
+  EXPECT_TRUE(is_launched(shell + pmi + " MPI_LOCALNRANKS=4"));
+  close(terminal);
+}
+
+TEST(Launch, AChildOfARankIsRefusedMpiAndLeavesItsParentWhole) {
+  KILN_SKIP_WITHOUT_MPI();
+  const Outcome outcome = run_on_ranks(2, "rank_scenarios", {"fork"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(occurrences(outcome.out, "child computes 7"), 2) << outcome.out;
+  EXPECT_EQ(occurrences(outcome.out, "MPI cannot be used in a child of fork()"), 2);
+  EXPECT_EQ(occurrences(outcome.out, "statuses 0"), 1);
 }
 
 TEST(Launch, OneRankPrintsAndSerialCommandsRefuse) {

@@ -16,6 +16,32 @@ namespace {
 using kiln::comm::HypreMatrix;
 using kiln::comm::HyprePlugin;
 
+#if defined(HYPRE_USING_GPU) || HYPRE_RELEASE_NUMBER >= 22600
+/// Built for a GPU, hypre takes every array to be on it. This is a setting of the process, which
+/// the program may rely on for its own use of hypre.
+class OnHost {
+ public:
+  OnHost() {
+    HYPRE_GetMemoryLocation(&location_);
+    HYPRE_GetExecutionPolicy(&policy_);
+    HYPRE_SetMemoryLocation(HYPRE_MEMORY_HOST);
+    HYPRE_SetExecutionPolicy(HYPRE_EXEC_HOST);
+  }
+  OnHost(const OnHost&) = delete;
+  OnHost& operator=(const OnHost&) = delete;
+  ~OnHost() {
+    HYPRE_SetMemoryLocation(location_);
+    HYPRE_SetExecutionPolicy(policy_);
+  }
+
+ private:
+  HYPRE_MemoryLocation location_ = HYPRE_MEMORY_HOST;
+  HYPRE_ExecutionPolicy policy_ = HYPRE_EXEC_HOST;
+};
+#else
+struct [[maybe_unused]] OnHost {};
+#endif
+
 class BoomerAmg {
  public:
   explicit BoomerAmg(const HypreMatrix& terms) : owned_(terms.owned_components.size()) {
@@ -43,6 +69,7 @@ class BoomerAmg {
     int is_too_late = 0;
     MPI_Finalized(&is_too_late);
     if (is_too_late) return;
+    const OnHost on_host;
     HYPRE_BoomerAMGDestroy(solver_);
     HYPRE_IJVectorDestroy(x_.entries);
     HYPRE_IJVectorDestroy(b_.entries);
@@ -50,6 +77,7 @@ class BoomerAmg {
   }
 
   bool cycle(std::span<const double> b, std::span<double> x) {
+    const OnHost on_host;
     const auto count = static_cast<HYPRE_Int>(owned_.size());
     HYPRE_ClearAllErrors();
     HYPRE_IJVectorSetValues(b_.entries, count, owned_.data(), b.data());
@@ -110,6 +138,7 @@ class BoomerAmg {
 
 HyprePlugin::Cycle set_up(const HypreMatrix& matrix) {
   [[maybe_unused]] static const HYPRE_Int started = HYPRE_Init();
+  const OnHost on_host;
   HYPRE_ClearAllErrors();
   const auto solver = std::make_shared<BoomerAmg>(matrix);
   if (HYPRE_GetError() != 0) return {};

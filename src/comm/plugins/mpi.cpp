@@ -1,11 +1,11 @@
 #include <dlfcn.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <cstring>
 #include <string>
 
 #include "comm/transport.hpp"
@@ -28,7 +28,18 @@ bool is_initialised() {
   return flag != 0;
 }
 
+/// Whether this is a child of `fork`, whose parent's connections to other ranks are not its own.
+bool is_forked = false;
+
+void require_own_mpi() {
+  if (!is_forked) return;
+  throw Error(ErrorKind::unavailable,
+              "MPI cannot be used in a child of fork(), because the parent has started it");
+}
+
+/// Whether MPI must be left alone.
 bool is_finalised() {
+  if (is_forked) return true;
   int flag = 0;
   MPI_Finalized(&flag);
   return flag != 0;
@@ -77,6 +88,18 @@ bool library_supports(const char* query) {
   return function != nullptr && function() == 1;
 }
 
+bool library_is(std::string_view name) {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return std::string_view(text.data()).find(name) != std::string_view::npos;
+}
+
+bool is_switched_on(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && std::atoi(value) > 0;
+}
+
 class Communicator final : public Transport {
  public:
   explicit Communicator(MPI_Comm original) {
@@ -123,6 +146,7 @@ class Communicator final : public Transport {
     return pending;
   }
   std::optional<Envelope> probe(int tag) override {
+    require_own_mpi();
     int found = 0;
     MPI_Status status;
     check(MPI_Iprobe(MPI_ANY_SOURCE, tag, comm_, &found, &status));
@@ -131,6 +155,7 @@ class Communicator final : public Transport {
   }
 
   bool test(Pending& pending) override {
+    require_own_mpi();
     int done = 0;
     MPI_Status status;
     check(MPI_Test(request_of(pending), &done, &status));
@@ -148,20 +173,26 @@ class Communicator final : public Transport {
     MPI_Request_free(request_of(pending));
   }
 
-  [[nodiscard]] bool reaches(std::string_view backend) const override {
-    if (backend != "cuda" && backend != "hip") return false;
-    const char* cray = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
-    if (cray != nullptr) return std::strcmp(cray, "1") == 0;
-    if (backend == "cuda") return library_supports("MPIX_Query_cuda_support");
+  [[nodiscard]] bool reaches(std::string_view runtime) const override {
+    if (runtime.empty()) return false;
+    // A cluster may set these for everyone, whichever library they use.
+    if (is_cray_) return is_switched_on("MPICH_GPU_SUPPORT_ENABLED");
+    if (is_intel_) return runtime == "level-zero" && is_switched_on("I_MPI_OFFLOAD");
+    if (runtime == "cuda") return library_supports("MPIX_Query_cuda_support");
+    if (runtime == "level-zero") return library_supports("MPIX_Query_ze_support");
     return library_supports("MPIX_Query_rocm_support") ||
            library_supports("MPIX_Query_hip_support");
   }
-  void abort(int status) override { MPI_Abort(comm_, status); }
+  void abort(int status) override {
+    if (is_forked) std::_Exit(status);
+    MPI_Abort(comm_, status);
+  }
 
  private:
   /// Calls a function whose last two parameters are the communicator and the request.
   template <class Function, class... Arguments>
   Pending begin(Function function, Arguments... arguments) {
+    require_own_mpi();
     Pending pending;
     check(function(arguments..., comm_, request_of(pending)));
     return pending;
@@ -175,9 +206,14 @@ class Communicator final : public Transport {
 
   MPI_Comm comm_ = MPI_COMM_NULL;
   Ranks ranks_;
+  bool is_cray_ = library_is("CRAY MPICH");
+  bool is_intel_ = library_is("Intel(R) MPI");
 };
 
 bool start() {
+  require_own_mpi();
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   if (is_finalised()) throw Error(ErrorKind::unavailable, "MPI has been finalised");
   // MPI's own components, and the queries above, look for its symbols in the global scope.
   if (Dl_info library; dladdr(reinterpret_cast<void*>(&PMPI_Init), &library) != 0) {

@@ -3,6 +3,7 @@
 #include "comm/boomer_amg.hpp"
 #include "comm/plugin.hpp"
 #include "comm/world.hpp"
+#include "kiln/interop.hpp"
 #include "solvers/multigrid/coarse.hpp"
 #include "support/fail.hpp"
 
@@ -30,6 +31,8 @@ CoarseSolve hypre_coarse_solve(const Assembled& a, int dimension) {
     components.push_back(a.components[entry]);
   }
   const double last_component = comm.max(components.empty() ? 0 : std::ranges::max(components));
+  // Built for a GPU, hypre makes a context on the current one as it starts.
+  const auto current = make_current(a.device);
   const comm::HyprePlugin::Cycle cycle = hypre.set_up(
       {comm.size() > 1 ? std::optional(comm.fortran_handle()) : std::nullopt,
        comm.total_before(std::ssize(owned)), components, static_cast<int>(last_component) + 1,

@@ -1,5 +1,9 @@
 // Ways for a job to go, each named by the first argument. The tests look at them from outside.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <thread>
@@ -55,11 +59,30 @@ void build_unanswered(const Comm& world) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
+/// The child computes alone, is refused its parent's ranks, and leaves through the exit handlers.
+void fork_child(const Comm& world) {
+  if (fork() == 0) {
+    alarm(200);
+    std::printf("child computes %d\n", compute(Device("cpu"), "7"));
+    try {
+      world.barrier();
+    } catch (const Error& error) {
+      std::puts(error.what());
+    }
+    std::exit(0);
+  }
+  int status = -1;
+  wait(&status);
+  const double total = world.sum(status);
+  if (world.rank() == 0) std::printf("statuses %g\n", total);
+}
+
 int play(const std::string& scenario, const Comm& world) {
   const bool is_last = world.rank() == world.size() - 1;
   if (scenario == "kernels") build_kernels(world);
   if (scenario == "bad-kernel") fail_to_compile(world);
   if (scenario == "unanswered") build_unanswered(world);
+  if (scenario == "fork") fork_child(world);
   if (scenario == "one-aborts" && is_last) world.abort("the last rank gives up", 3);
   if (scenario == "all-abort") world.abort("every rank gives up", 4);
   if (scenario == "one-returns" && is_last) return 5;
