@@ -13,6 +13,7 @@ struct LaunchPlan::Program {
   std::shared_ptr<const okl::Program> tree;
   const Function* kernel = nullptr;
   std::vector<Function*> devices;
+  std::int64_t max_axis_threads = 0;
   std::vector<std::uint32_t> offsets;  ///< By `Variable::id`.
   std::size_t frame_bytes = 0;
 };
@@ -20,7 +21,6 @@ struct LaunchPlan::Program {
 namespace {
 
 constexpr std::size_t max_frame_bytes = std::size_t{1} << 20;
-constexpr std::array<std::int64_t, 3> max_grid{INT32_MAX, 65535, 65535};
 
 /// Room for `count` objects, on the stack if they are few.
 template <class T, std::size_t few>
@@ -252,7 +252,9 @@ class Interpreter {
     std::size_t count = 0;
     for (const Expr* argument : site.arguments) arguments.data()[count++] = address(*argument);
     std::array<std::int64_t, 3> first{};
-    for (std::size_t axis = 0; axis < 3; ++axis) {
+    std::array<std::int64_t, 3> max_grid{};
+    for (int axis = 0; axis < 3; ++axis) {
+      max_grid[axis] = max_groups(axis, group[axis], plan_.max_axis_threads);
       if (site.has_offset[axis]) arguments.data()[count++] = &first[axis];
       const int most = device.hints.max_size[axis];
       if (most > 0 && group[axis] > most) {
@@ -293,10 +295,18 @@ class Interpreter {
 
 }  // namespace
 
+std::int64_t max_groups(int axis, std::int64_t threads, std::int64_t max_axis_threads) {
+  const std::int64_t fitting = max_axis_threads / std::max<std::int64_t>(threads, 1);
+  return std::clamp<std::int64_t>(fitting, 1, axis == 0 ? INT32_MAX : 65535);
+}
+
 LaunchPlan make_launch_plan(std::shared_ptr<const Program> tree, Function& kernel,
-                            std::vector<Function*> devices) {
-  auto plan = std::make_shared<LaunchPlan::Program>(LaunchPlan::Program{
-      .tree = std::move(tree), .kernel = &kernel, .devices = std::move(devices)});
+                            std::vector<Function*> devices, std::int64_t max_axis_threads) {
+  auto plan = std::make_shared<LaunchPlan::Program>(
+      LaunchPlan::Program{.tree = std::move(tree),
+                          .kernel = &kernel,
+                          .devices = std::move(devices),
+                          .max_axis_threads = max_axis_threads});
   const auto place = [&](const Variable* variable) {
     if (variable == nullptr) return;
     plan->offsets.resize(std::max<std::size_t>(plan->offsets.size(), variable->id + 1));

@@ -143,12 +143,12 @@ Parameter describe(const Program& program, const Variable& variable) {
           .alignment = alignment_of(element)};
 }
 
-KernelInfo describe(const std::shared_ptr<Program>& program, Function& kernel, bool is_gpu) {
+KernelInfo describe(const std::shared_ptr<Program>& program, Function& kernel, const Dialect* gpu) {
   KernelInfo info{.name = std::string(kernel.name), .place = program->sources->name(kernel.place)};
   for (const Variable* parameter : kernel.parameters) {
     info.parameters.push_back(describe(*program, *parameter));
   }
-  if (!is_gpu) {
+  if (gpu == nullptr) {
     info.entries.push_back({.name = entry_name(kernel)});
     return info;
   }
@@ -167,7 +167,7 @@ KernelInfo describe(const std::shared_ptr<Program>& program, Function& kernel, b
       entry.extra.push_back(describe(*program, *device.parameters[i]));
     }
   });
-  info.plan = make_launch_plan(program, kernel, std::move(devices));
+  info.plan = make_launch_plan(program, kernel, std::move(devices), gpu->max_axis_threads);
   return info;
 }
 
@@ -180,7 +180,7 @@ Translation lower_for_interpreter(const PassContext& context,
   Translation result;
   for (Function* kernel : roots) {
     mark_sizing_loops(context, *kernel);
-    KernelInfo& info = result.kernels.emplace_back(describe(program, *kernel, false));
+    KernelInfo& info = result.kernels.emplace_back(describe(program, *kernel, nullptr));
     info.function = kernel;
     info.tree = program;
   }
@@ -230,7 +230,7 @@ Translation translate(const Preprocessed& input, const Dialect& dialect,
   Translation result;
   std::vector<Function*> printed;
   for (Function* kernel : roots) {
-    result.kernels.push_back(describe(program, *kernel, dialect.is_gpu));
+    result.kernels.push_back(describe(program, *kernel, dialect.is_gpu ? &dialect : nullptr));
     if (!dialect.is_gpu) printed.push_back(kernel);
     for_each_statement(kernel->body, [&](const Stmt& statement) {
       if (dialect.is_gpu && statement.site != nullptr) printed.push_back(statement.site->function);

@@ -72,6 +72,11 @@ struct Api {
   Status (*launch_graph)(Handle executable, Handle stream);
   Status (*destroy_executable_graph)(Handle executable);
 
+  // For HIP alone; see grain.hpp.
+  bool (*is_coarse_grained)(void* address, std::size_t bytes);
+  Status (*variable)(void** address, std::size_t* bytes, Handle module, const char* name);
+  unsigned pinned_flags, event_flags;
+
   std::string (*describe_status)(Status status);
   std::string (*architecture)(int device);
   std::unique_ptr<Compiler> (*compiler)(std::string_view architecture);

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "backends/gpu/api.hpp"
+#include "backends/gpu/grain.hpp"
 #include "backends/host/machine.hpp"
 #include "support/fail.hpp"
 
@@ -44,15 +45,16 @@ struct Context {
   Handle handle;
   bool is_first_gpu;
 
+  [[nodiscard]] Entered enter() const { return {*api, handle, is_first_gpu}; }
   /// The context is current until the end of the full expression.
-  Entered operator->() const { return {*api, handle, is_first_gpu}; }
+  Entered operator->() const { return enter(); }
   void check(Status status, std::string_view action) const { api->check(status, action); }
 };
 
 class GpuMarker final : public Marker {
  public:
   explicit GpuMarker(Context context) : context_(context) {
-    context_.check(context_->create_event(&event_, 0), "create an event");
+    context_.check(context_->create_event(&event_, context_.api->event_flags), "create an event");
   }
   ~GpuMarker() override { context_->destroy_event(event_); }
 
@@ -149,12 +151,16 @@ class GpuFunction final : public Function {
 
 class GpuModule final : public Module {
  public:
-  GpuModule(Context context, const std::string& code) : context_(context) {
-    context_.check(context_->load_module(&module_, code.c_str()),
+  GpuModule(Context context, GrainWatch& grain, const std::string& code)
+      : context_(context), grain_(grain) {
+    const Entered entered = context_.enter();
+    context_.check(entered->load_module(&module_, code.c_str()),
                    "load a kernel (is the compiler newer than the driver?)");
+    grain_.add_module(module_, code);
   }
   ~GpuModule() override {
     const auto lock = exclude_other_captures();
+    grain_.remove_module(module_);
     context_->synchronize();
     context_->unload_module(module_);
   }
@@ -169,6 +175,7 @@ class GpuModule final : public Module {
 
  private:
   Context context_;
+  GrainWatch& grain_;
   Handle module_ = nullptr;
 };
 
@@ -186,7 +193,7 @@ class GpuDriver final : public Driver {
     return context_.api->compiler(info_.architecture);
   }
   std::unique_ptr<Module> load(const std::string& code) override {
-    return std::make_unique<GpuModule>(context_, code);
+    return std::make_unique<GpuModule>(context_, grain_, code);
   }
 
   void* allocate(std::size_t bytes, MemoryKind kind) override {
@@ -194,13 +201,21 @@ class GpuDriver final : public Driver {
     const std::size_t beside_host = kind == MemoryKind::pinned ? 0 : info_.memory_bytes;
     if (bytes > host_memory_bytes() + beside_host) return nullptr;
     void* address = nullptr;
-    const Status status = kind == MemoryKind::device ? context_->allocate(&address, bytes)
-                          : kind == MemoryKind::pinned
-                              ? context_->allocate_pinned(&address, bytes, 0)
-                              : context_->allocate_managed(&address, bytes, attach_globally);
+    const Status status =
+        kind == MemoryKind::device ? context_->allocate(&address, bytes)
+        : kind == MemoryKind::pinned
+            ? context_->allocate_pinned(&address, bytes, context_.api->pinned_flags)
+            : context_->allocate_managed(&address, bytes, attach_globally);
     if (status == out_of_memory) return nullptr;
     context_.check(status, "allocate memory");
+    if (kind != MemoryKind::device) borrow(address, bytes);
     return address;
+  }
+
+  void borrow(void* address, std::size_t bytes) override {
+    if (context_.api->is_coarse_grained == nullptr) return;
+    const Entered entered = context_.enter();
+    grain_.add_memory(address, bytes);
   }
 
   void release(void* address, std::size_t /*bytes*/, MemoryKind kind) noexcept override {
@@ -257,6 +272,7 @@ class GpuDriver final : public Driver {
 
   Context context_;
   DeviceInfo info_;
+  GrainWatch grain_{*context_.api};
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -144,6 +145,41 @@ void bind_adapted(const SharedLibrary& library, gpu::Api& api) {
   };
 }
 
+/// Kiln's own pinned memory is coarse-grained, so that it leaves atomic additions to the hardware.
+/// The host sees a kernel's writes to it once a stream has finished, or such an event has come.
+void bind_grain(const SharedLibrary& library, gpu::Api& api) {
+  constexpr unsigned non_coherent = 0x80000000;
+  constexpr unsigned release_to_system = 0x80000000;
+  api.pinned_flags = non_coherent;
+  api.event_flags = release_to_system;
+  static Status (*ask)(void*, std::size_t, int, const void*, std::size_t) = nullptr;
+  static Status (*clear_error)() = nullptr;
+  library.bind(ask, "hipMemRangeGetAttribute");
+  library.bind(clear_error, "hipGetLastError");
+  library.bind(api.variable, "hipModuleGetGlobal");
+  api.is_coarse_grained = [](void* address, std::size_t bytes) {
+    constexpr int coherency_mode = 100;
+    constexpr std::uint32_t coarse = 1;
+    std::uint32_t mode = 0;
+    if (ask(&mode, sizeof mode, coherency_mode, address, bytes) == 0) return mode == coarse;
+    clear_error();  // Else the caller's next check of its own work would fail.
+    return false;
+  };
+}
+
+/// HIP counts a launch's threads along each axis in 32 bits, and not every release checks.
+void bind_launch(const SharedLibrary& library, gpu::Api& api) {
+  static decltype(api.launch) launch = nullptr;
+  library.bind(launch, "hipModuleLaunchKernel");
+  api.launch = [](Handle function, unsigned x, unsigned y, unsigned z, unsigned group_x,
+                  unsigned group_y, unsigned group_z, auto... rest) {
+    const std::uint64_t most = std::max(
+        {std::uint64_t{x} * group_x, std::uint64_t{y} * group_y, std::uint64_t{z} * group_z});
+    require(most <= UINT32_MAX, "HIP takes fewer than 2^32 threads along an axis, not {}", most);
+    return launch(function, x, y, z, group_x, group_y, group_z, rest...);
+  };
+}
+
 /// The major version times 10^7, the minor times 10^5, and the patch.
 int runtime_version(const SharedLibrary& library) {
   Status (*ask)(int*) = nullptr;
@@ -190,7 +226,6 @@ gpu::Api load_hip() {
   library.bind(api.unload_module, "hipModuleUnload");
   library.bind(api.function, "hipModuleGetFunction");
   library.bind(api.function_attribute, "hipFuncGetAttribute");
-  library.bind(api.launch, "hipModuleLaunchKernel");
   library.bind(api.begin_capture, "hipStreamBeginCapture");
   library.bind(api.end_capture, "hipStreamEndCapture");
   library.bind(api.instantiate_graph, "hipGraphInstantiateWithFlags");
@@ -198,6 +233,8 @@ gpu::Api load_hip() {
   library.bind(api.launch_graph, "hipGraphLaunch");
   library.bind(api.destroy_executable_graph, "hipGraphExecDestroy");
   bind_adapted(library, api);
+  bind_grain(library, api);
+  bind_launch(library, api);
   api.captures_launches = runtime_version(library) >= 5'03'00000;
   api.compiler = hip_backend().cross_compiler;
   api.attributes = {

@@ -93,6 +93,15 @@ Owned own(Handle object, Status status, Release release, std::string_view action
   return {object, release};
 }
 
+bool needs_large_buffer_flags(Handle device) {
+  constexpr Count intel = 0x8086;
+  constexpr Bits limit = Bits{4} << 30;
+  const auto bits = [device](Name name) { return ask<Bits>(cl().device_info, device, name); };
+  return ask<Count>(cl().device_info, device, device_vendor_id) == intel &&
+         (bits(device_type) & device_type_gpu) != 0 && bits(device_max_mem_alloc_size) <= limit &&
+         bits(device_global_mem_size) > bits(device_max_mem_alloc_size);
+}
+
 std::string device_text(Handle device, Name name) {
   return ask<std::array<char, 1024>>(cl().device_info, device, name).data();
 }

@@ -23,8 +23,11 @@ using Release = Status (*)(Handle object);
 /// The names of queries, as the standard spells them after `CL_`.
 enum Name : Count {
   device_type = 0x1000,
+  device_vendor_id = 0x1001,
   device_max_compute_units = 0x1002,
   device_max_work_group_size = 0x1004,
+  device_max_mem_alloc_size = 0x1010,
+  device_double_fp_config = 0x1032,
   device_native_vector_width_float = 0x103A,
   device_global_mem_size = 0x101F,
   device_local_mem_size = 0x1023,
@@ -42,6 +45,7 @@ enum Name : Count {
   profiling_command_end = 0x1283,
   device_warp_size_nv = 0x4003,
   device_wavefront_width_amd = 0x4043,
+  device_sub_group_sizes_intel = 0x4108,
 };
 
 inline constexpr Bits device_type_gpu = 1 << 2;
@@ -52,6 +56,7 @@ inline constexpr Bits svm_coarse_grain = 1 << 0;
 inline constexpr Bits svm_fine_grain = 1 << 1;
 inline constexpr Bits memory_read_write = 1 << 0;
 inline constexpr Bits memory_fine_grain = 1 << 10;
+inline constexpr Bits memory_unrestricted_size_intel = 1 << 23;
 inline constexpr Status allocation_failure = -4;
 inline constexpr Status invalid_kernel_name = -46;
 
@@ -114,6 +119,11 @@ template <class T>
 }
 
 [[nodiscard]] std::string device_text(Handle device, Name name);
+
+/// Before Xe-HPC, Intel's GPUs keep a buffer below 4 GiB unless it is allocated with
+/// `memory_unrestricted_size_intel`, and all kernels are built with `large_buffer_flag`.
+[[nodiscard]] bool needs_large_buffer_flags(Handle device);
+inline constexpr const char* large_buffer_flag = "-cl-intel-greater-than-4GB-buffer-required";
 
 /// The compiler inside a device's driver.
 [[nodiscard]] std::unique_ptr<Compiler> make_compiler(Owned context, Handle device);

@@ -35,8 +35,10 @@ class OpenClCompiler : public Compiler {
     std::vector<std::string> flags = split(environment_variable("KILN_OPENCL_FLAGS"), " \t\r\n");
     // Some drivers print their warnings, which would be about generated text.
     if (language == Language::okl) flags.emplace_back("-w");
+    if (needs_large_buffer_flag()) flags.emplace_back(large_buffer_flag);
     return flags;
   }
+  [[nodiscard]] virtual bool needs_large_buffer_flag() const { return false; }
 
  private:
   std::string identity_;
@@ -76,6 +78,10 @@ class OnlineCompiler final : public OpenClCompiler {
                             binaries.data(), nullptr),
           "give a kernel's binary");
     return code;
+  }
+
+  [[nodiscard]] bool needs_large_buffer_flag() const override {
+    return needs_large_buffer_flags(device_);
   }
 
  private:

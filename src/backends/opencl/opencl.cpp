@@ -138,7 +138,7 @@ class ClModule final : public Module {
     Status status = 0;
     Handle made = cl().program_from_binary(context, 1, &device, &size, &bytes, nullptr, &status);
     program_ = own(made, status, cl().release_program, "load a kernel");
-    build_program(made, device, "");
+    build_program(made, device, needs_large_buffer_flags(device) ? large_buffer_flag : "");
   }
 
   std::unique_ptr<Function> function(const EntryPoint& entry) override {
@@ -162,25 +162,32 @@ struct Found {
   int platform;
 };
 
+/// Intel's compiler chooses among these for each kernel, so only the least is certain. 0 elsewhere.
+int least_intel_sub_group(Handle device) {
+  const auto sizes = ask_device<std::array<std::size_t, 16>>(device, device_sub_group_sizes_intel);
+  return static_cast<int>(*std::min_element(sizes.begin(), std::ranges::find(sizes, 0U)));
+}
+
 DeviceInfo describe(Found found) {
   Handle device = found.device;
   const bool is_gpu = (ask_device<Bits>(device, device_type) & device_type_gpu) != 0;
   const auto count = [device](Name name) {
     return static_cast<int>(ask_device<Count>(device, name));
   };
-  return {.description = device_text(device, device_name),
-          .architecture = device_text(device, device_version),
-          .is_gpu = is_gpu,
-          .has_separate_memory = true,
-          .vector_bytes = is_gpu ? 0 : 4 * count(device_native_vector_width_float),
-          .sub_group_size =
-              std::max({1, count(device_warp_size_nv), count(device_wavefront_width_amd)}),
-          .shared_memory_bytes = ask_device<Bits>(device, device_local_mem_size),
-          .max_group_size =
-              static_cast<int>(ask_device<std::size_t>(device, device_max_work_group_size)),
-          .compute_units = count(device_max_compute_units),
-          .memory_bytes = ask_device<Bits>(device, device_global_mem_size),
-          .platform = found.platform};
+  return {
+      .description = device_text(device, device_name),
+      .architecture = device_text(device, device_version),
+      .is_gpu = is_gpu,
+      .has_separate_memory = true,
+      .vector_bytes = is_gpu ? 0 : 4 * count(device_native_vector_width_float),
+      .sub_group_size = std::max({1, count(device_warp_size_nv), count(device_wavefront_width_amd),
+                                  least_intel_sub_group(device)}),
+      .shared_memory_bytes = ask_device<Bits>(device, device_local_mem_size),
+      .max_group_size =
+          static_cast<int>(ask_device<std::size_t>(device, device_max_work_group_size)),
+      .compute_units = count(device_max_compute_units),
+      .memory_bytes = ask_device<Bits>(device, device_global_mem_size),
+      .platform = found.platform};
 }
 
 class ClDriver final : public Driver {
@@ -214,7 +221,10 @@ class ClDriver final : public Driver {
     }
     if (bytes > ask_device<Bits>(found_.device, device_global_mem_size)) return nullptr;
     const Bits grain = kind == MemoryKind::device ? 0 : memory_fine_grain;
-    return cl().allocate(context_.get(), memory_read_write | grain, bytes, 0);
+    const bool is_large = needs_large_buffer_flags(found_.device) &&
+                          bytes > ask_device<Bits>(found_.device, device_max_mem_alloc_size);
+    const Bits size = is_large ? memory_unrestricted_size_intel : 0;
+    return cl().allocate(context_.get(), memory_read_write | grain | size, bytes, 0);
   }
 
   void release(void* address, std::size_t bytes, MemoryKind kind) noexcept override {
@@ -297,6 +307,10 @@ const std::vector<Found>& devices() {
   return found;
 }
 
+bool has_doubles(Found found) {
+  return ask_device<Bits>(found.device, device_double_fp_config) != 0;
+}
+
 std::unique_ptr<Driver> adopt(void* queue) {
   Handle context = ask<Handle>(cl().queue_info, queue, queue_context);
   require(context != nullptr, "this is not an OpenCL queue");
@@ -315,6 +329,7 @@ Backend opencl_backend() {
           },
           .cross_compiler = opencl::make_offline_compiler,
           .describe = [](int index) { return opencl::describe(opencl::devices()[index]); },
+          .has_doubles = [](int index) { return opencl::has_doubles(opencl::devices()[index]); },
           .adopt = opencl::adopt};
 }
 

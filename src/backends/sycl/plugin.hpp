@@ -5,7 +5,7 @@
 namespace kiln::backend::sycl_plugin {
 
 /// Changes with this file and with runtime/backend.hpp.
-inline constexpr int interface_version = 3;
+inline constexpr int interface_version = 4;
 
 class LaunchingQueue : public Queue {
  public:
@@ -37,10 +37,20 @@ struct Services {
   std::unique_ptr<Module> (*load)(const std::string& code, const OnlineBuilder* online);
 };
 
+/// What Kiln needs to choose among the devices that DPC++ lists.
+struct Traits {
+  enum class Runtime : std::uint8_t { opencl, level_zero, other };
+  Runtime runtime = Runtime::other;
+  std::uint32_t vendor = 0;
+  bool is_gpu = false;
+  bool has_doubles = true;
+};
+
 struct Plugin {
   int version;
   const char* dpcpp_root;  ///< The installation that it was built against.
   int (*count_devices)();
+  Traits (*traits)(int index);
   DeviceInfo (*describe)(int index);
   std::unique_ptr<Driver> (*open)(int index, Services services);
   std::unique_ptr<Driver> (*adopt)(void* queue, Services services);

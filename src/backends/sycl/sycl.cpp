@@ -1,6 +1,7 @@
 #include "backends/sycl/sycl.hpp"
 
-#include <unistd.h>
+#include <algorithm>
+#include <filesystem>
 
 #include "backends/sycl/compilers.hpp"
 #include "support/fail.hpp"
@@ -12,6 +13,7 @@ namespace kiln::backend {
 namespace {
 
 using sycl_plugin::Plugin;
+using sycl_plugin::Traits;
 
 const Plugin& load_plugin() {
   std::string path = environment_variable("KILN_SYCL_PLUGIN");
@@ -34,10 +36,40 @@ const Plugin& plugin() {
   return loaded;
 }
 
+/// The plug-in's indices of Kiln's devices. DPC++ lists a GPU under both Level Zero and OpenCL.
+std::vector<int> list_devices() {
+  std::vector<Traits> all(plugin().count_devices());
+  for (int index = 0; index < std::ssize(all); ++index) all[index] = plugin().traits(index);
+  const auto is_repeat = [&](const Traits& device) {
+    return device.is_gpu && device.runtime == Traits::Runtime::opencl &&
+           std::ranges::any_of(all, [&](const Traits& other) {
+             return other.runtime == Traits::Runtime::level_zero && other.vendor == device.vendor;
+           });
+  };
+  std::vector<int> kept;
+  for (int index = 0; index < std::ssize(all); ++index) {
+    if (!is_repeat(all[index])) kept.push_back(index);
+  }
+  return kept;
+}
+
+const std::vector<int>& devices() {
+  static const auto& kept = *new auto(list_devices());
+  return kept;
+}
+
+/// A container or a batch job may be given any of the machine's nodes. WSL has one of its own.
+bool has_render_node() {
+  std::error_code ignored;
+  for (const auto& node : std::filesystem::directory_iterator("/dev/dri", ignored)) {
+    if (node.path().filename().string().starts_with("renderD")) return true;
+  }
+  return std::filesystem::exists("/dev/dxg", ignored);
+}
+
 /// Intel's CPU runtime drops out in silence if its TBB needs a newer libstdc++ than the one loaded.
 int count_devices() {
-  const int count = plugin().count_devices();
-  if (count > 0) return count;
+  if (!devices().empty()) return static_cast<int>(devices().size());
   const std::string libraries = fmt::format("{}/lib", plugin().dpcpp_root);
   try {
     const SharedLibrary tbb(libraries + "/libtbb.so.12");
@@ -64,10 +96,11 @@ constexpr sycl_plugin::Services services{make_compiler, sycl_plugin::load_code};
 
 Backend sycl_backend() {
   return {.name = "sycl",
-          .may_have_gpu = [] { return access("/dev/dri/renderD128", F_OK) == 0; },
+          .may_have_gpu = has_render_node,
           .count_devices = count_devices,
-          .open = [](int index) { return plugin().open(index, services); },
-          .describe = [](int index) { return plugin().describe(index); },
+          .open = [](int index) { return plugin().open(devices()[index], services); },
+          .describe = [](int index) { return plugin().describe(devices()[index]); },
+          .has_doubles = [](int index) { return plugin().traits(devices()[index]).has_doubles; },
           .adopt = [](void* queue) { return plugin().adopt(queue, services); }};
 }
 

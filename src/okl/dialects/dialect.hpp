@@ -52,9 +52,10 @@ struct Dialect {
   std::string_view helper;
   std::string_view inline_helper;
   std::string_view device_function;
-  std::string_view launch_bounds;      ///< Threads in a group; then along x, y and z.
-  std::string_view launch_bounds_min;  ///< Threads in a group; groups on a compute unit.
-  std::string_view sub_group_size;     ///< The lanes that @simd_length asks for.
+  std::string_view launch_bounds;             ///< Threads in a group; then along x, y and z.
+  std::string_view launch_bounds_min;         ///< Threads in a group; groups on a compute unit.
+  std::string_view sub_group_size;            ///< The lanes that @simd_length asks for.
+  std::int64_t max_axis_threads = INT64_MAX;  ///< Groups times threads, along an axis of a launch.
   /// A host function to follow each device function, which is then called `$0_body`: the entry's
   /// name; its parameters as references, each after a comma; their names; `sub_group_size`.
   std::string_view launcher;

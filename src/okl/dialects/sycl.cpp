@@ -136,6 +136,7 @@ const Dialect& sycl_dialect() {
       .inline_helper = "KILN_INLINE ",
       .device_function = "KILN_INLINE ",
       .sub_group_size = "[[sycl::reqd_sub_group_size($0)]] ",
+      .max_axis_threads = INT32_MAX,
       .launcher = launcher,
       .constant = "static ",
       .global = "static ",

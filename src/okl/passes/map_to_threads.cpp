@@ -2,6 +2,7 @@
 
 #include "okl/analysis/group.hpp"
 #include "okl/dialects/dialect.hpp"
+#include "okl/launch_plan.hpp"
 #include "okl/passes/passes.hpp"
 #include "okl/tree/builtins.hpp"
 #include "okl/tree/line_product.hpp"
@@ -10,7 +11,8 @@
 namespace kiln::okl {
 namespace {
 
-constexpr std::int64_t max_grid_height = 65535;
+/// No device has more threads along an axis of a group.
+constexpr std::int64_t max_group_width = 1 << 14;
 
 /// How an @inner loop's iterations find their threads.
 enum class Mapping : std::uint8_t {
@@ -27,8 +29,11 @@ struct Axis {
 
 class Mapper {
  public:
-  Mapper(Program& program, Stmt& outer, LaunchSite& site)
-      : program_(program), site_(site), is_known_(known_before_launch({&outer})) {
+  Mapper(Program& program, Stmt& outer, LaunchSite& site, std::int64_t max_axis_threads)
+      : program_(program),
+        site_(site),
+        max_axis_threads_(max_axis_threads),
+        is_known_(known_before_launch({&outer})) {
     const Block loops = sizing_loops(outer.body);
     for (int axis = 0; axis < 3; ++axis) size_axis({program, outer.place}, axis, loops, outer);
     set_launch_bounds(outer.place);
@@ -153,7 +158,8 @@ class Mapper {
     const Expr* index = build.cast(type, hardware_index(build, "group_id", axis));
     const std::int64_t most = site_.grid[axis]->integer().value_or(
         type->scalar == ScalarKind::int32 ? INT32_MAX : INT64_MAX);
-    if (most > (axis == 0 ? INT32_MAX : max_grid_height)) {
+    const std::int64_t threads = size_along(build, axis)->integer().value_or(max_group_width);
+    if (most > max_groups(axis, threads, max_axis_threads_)) {
       Variable* offset = build.variable("first_group", build.with_const(type), Storage::parameter);
       offset->is_immutable = true;
       auto& offsets = site_.function->parameters;
@@ -250,6 +256,7 @@ class Mapper {
 
   Program& program_;
   LaunchSite& site_;
+  std::int64_t max_axis_threads_;
   std::function<bool(const Expr*)> is_known_;
   std::array<Axis, 3> axes_;
   std::unordered_map<const Stmt*, Mapping> mappings_;
@@ -259,7 +266,7 @@ class Mapper {
 
 Block map_to_threads(const PassContext& context, Stmt& outer, LaunchSite& site) {
   Block body{&outer};
-  Mapper mapper(context.program, outer, site);
+  Mapper mapper(context.program, outer, site, context.dialect.max_axis_threads);
   if (context.dialect.find_intrinsic("sub_group_multiply") != nullptr &&
       find_expression(body, is_line_product) != nullptr) {
     mapper.use_matrix_units(body, 0, true);

@@ -172,6 +172,9 @@ class SyclDriver final : public Driver {
   }
 
   void* native_handle() override { return &context_; }
+  [[nodiscard]] std::string_view memory_runtime() const override {
+    return device_.get_backend() == sycl::backend::ext_oneapi_level_zero ? "level-zero" : "";
+  }
 
  private:
   /// A GPU divides only into its tiles; a CPU divides at will.
@@ -222,6 +225,20 @@ const std::vector<sycl::device>& devices() {
   return found;
 }
 
+Traits traits(int index) {
+  return guarded("describe itself", [&] {
+    using enum Traits::Runtime;
+    const sycl::device& device = devices()[index];
+    const sycl::backend backend = device.get_backend();
+    return Traits{.runtime = backend == sycl::backend::opencl                  ? opencl
+                             : backend == sycl::backend::ext_oneapi_level_zero ? level_zero
+                                                                               : other,
+                  .vendor = device.get_info<sycl::info::device::vendor_id>(),
+                  .is_gpu = device.is_gpu(),
+                  .has_doubles = device.has(sycl::aspect::fp64)};
+  });
+}
+
 /// In the platform's default context, which other libraries' queues share unless they make one.
 std::unique_ptr<Driver> open(int index, Services services) {
   return guarded("open", [&] {
@@ -240,6 +257,7 @@ std::unique_ptr<Driver> adopt(void* handle, Services services) {
 constexpr Plugin plugin{.version = interface_version,
                         .dpcpp_root = KILN_SYCL_ROOT,
                         .count_devices = [] { return static_cast<int>(devices().size()); },
+                        .traits = traits,
                         .describe =
                             [](int index) {
                               return guarded("describe itself",
