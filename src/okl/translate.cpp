@@ -12,7 +12,8 @@
 namespace kiln::okl {
 namespace {
 
-enum class Target : std::uint8_t { any, cpu, gpu };
+/// `cpu` takes in `one_thread`: the device functions that `map_to_one_thread` made.
+enum class Target : std::uint8_t { any, cpu, gpu, one_thread };
 enum class Scope : std::uint8_t { every_function, kernels, device_functions };
 
 struct Pass {
@@ -61,15 +62,19 @@ constexpr std::array lowering_passes{
     Pass{"interchange-loops", interchange_loops, device_functions, Target::cpu, true},
     Pass{"drop-guards", drop_guards, device_functions, Target::cpu, true},
     Pass{"vectorize-lanes", vectorize_lanes, device_functions, Target::cpu, true},
+    Pass{"place-on-stack", place_on_stack, device_functions, Target::one_thread},
 };
 
 /// Optimisations that are choices within a pass that must run.
 constexpr std::array<std::string_view, 2> optional_parts{"spread-outer-loops", "lane-arrays"};
 
-bool is_wanted(const Pass& pass, const PassContext& context) {
+bool is_wanted(const Pass& pass, const PassContext& context, const Function& function) {
+  const FunctionRole role = pass.scope == kernels ? FunctionRole::kernel : FunctionRole::device;
+  if (pass.scope != every_function && function.role != role) return false;
+  if (pass.is_optional && !context.is_enabled(pass.name)) return false;
+  if (pass.target == Target::any || function.has_one_thread) return true;
   if (pass.run == isolate_writes && context.dialect.has_separate_memory) return true;
-  return pass.target != (context.dialect.is_gpu ? Target::cpu : Target::gpu) &&
-         (!pass.is_optional || context.is_enabled(pass.name));
+  return pass.target == (context.dialect.is_gpu ? Target::gpu : Target::cpu);
 }
 
 void check_pass_names(const std::vector<std::string>& names) {
@@ -93,16 +98,15 @@ void run_passes(const PassContext& context, std::span<const Pass> passes,
                 const std::vector<Function*>& roots) {
   std::vector<Function*> functions = call_order(context.program, roots);
   for (const Pass& pass : passes) {
-    if (!is_wanted(pass, context)) continue;
     const std::size_t known = context.program.functions.size();
+    bool has_run = false;
     for (Function* function : functions) {
-      if (pass.scope == every_function ||
-          function->role == (pass.scope == kernels ? FunctionRole::kernel : FunctionRole::device)) {
-        pass.run(context, *function);
-      }
+      if (!is_wanted(pass, context, *function)) continue;
+      pass.run(context, *function);
+      has_run = true;
     }
     if (context.program.functions.size() != known) functions = call_order(context.program, roots);
-    if (!pass.name.starts_with("check") && !pass.name.starts_with("mark")) {
+    if (has_run && !pass.name.starts_with("check") && !pass.name.starts_with("mark")) {
       dump(context, pass.name, roots);
     }
   }
@@ -162,7 +166,9 @@ KernelInfo describe(const std::shared_ptr<Program>& program, Function& kernel, c
                                         .shared_bytes = device.shared_bytes,
                                         .dynamic_shared_bytes = device.dynamic_shared_bytes,
                                         .max_group_size = std::size_t{1} * x * y * z,
-                                        .sub_group_size = device.hints.sub_group_size});
+                                        .sub_group_size = device.hints.sub_group_size,
+                                        .has_one_thread = device.has_one_thread});
+    if (device.room_for_threads != 0) entry.max_group_size = device.room_for_threads;
     for (std::size_t i = kernel.parameters.size(); i < device.parameters.size(); ++i) {
       entry.extra.push_back(describe(*program, *device.parameters[i]));
     }

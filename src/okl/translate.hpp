@@ -61,6 +61,7 @@ struct Entry {
   std::size_t dynamic_shared_bytes = 0;  ///< The part of that which each launch must ask for.
   std::size_t max_group_size = 0;        ///< Its launch bound; 0 if it has none.
   int sub_group_size = 0;                ///< From @simd_length; 0 if any will do.
+  bool has_one_thread = false;  ///< Whether to start one thread for each group, whatever its size.
 };
 
 struct Launch {

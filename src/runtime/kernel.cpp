@@ -19,6 +19,7 @@ struct KernelState {
     std::vector<backend::Slot> slots;
     std::size_t dynamic_shared_bytes = 0;
     std::size_t max_group_size = 0;
+    bool has_one_thread = false;
   };
 
   std::shared_ptr<DeviceState> device;
@@ -86,6 +87,7 @@ void add_okl_entries(KernelState& kernel) {
   }
   for (const okl::Entry& described : info.entries) {
     KernelState::Entry& entry = add_entry(kernel, described.name, described.dynamic_shared_bytes);
+    entry.has_one_thread = described.has_one_thread;
     if (described.max_group_size != 0) {
       entry.max_group_size = std::min(entry.max_group_size, described.max_group_size);
     }
@@ -99,13 +101,14 @@ void add_okl_entries(KernelState& kernel) {
 }
 
 void launch_grid(const KernelState& kernel, const KernelState::Entry& entry, backend::Queue& queue,
-                 const backend::Call& call) {
+                 backend::Call call) {
   const auto [x, y, z] = call.group;
   if (static_cast<double>(x) * y * z > static_cast<double>(entry.max_group_size)) {
     fail(ErrorKind::invalid_argument,
          "kernel '{}': a group of {} x {} x {} is larger than the {} that {} allows it",
          kernel.name, x, y, z, entry.max_group_size, kernel.hardware().name);
   }
+  if (entry.has_one_thread) call.group = {1, 1, 1};
   try {
     entry.function->launch(queue, call);
   } catch (const Error& error) {

@@ -27,6 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         source,
         {.headers = {source}, .expand_before_pasting = size % 2 == 1, .is_lenient = size % 4 >= 2});
     for (const std::string_view name : dialect_names()) (void)translate(input, *find_dialect(name));
+    (void)translate(input, *find_dialect("pocl"));
   } catch (const kiln::Error& error) {
     require_located(error);
   }

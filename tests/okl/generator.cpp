@@ -134,9 +134,9 @@ class Generator {
     uniforms_.push_back(counter);
     for (int i = 1 + below(2); i > 0; --i) {
       text += group_statement(depth + 1);
-      if (chance(15))
-        text += fmt::format("if ({}[{}] % 3 == 0) {};\n", array, element,
-                            chance(50) ? "break" : "continue");
+      if (!chance(35)) continue;
+      const std::string tested = chance(50) ? fmt::format("{}[{}]", array, element) : "u";
+      text += fmt::format("if ({} % 3 == 0) {};\n", tested, chance(50) ? "break" : "continue");
     }
     uniforms_.pop_back();
     return text + "}\n";
@@ -237,7 +237,12 @@ class Generator {
                                                       "for (int {0} = 0; {0} < x % 3; ++{0})"})),
                     name);
     readable_.push_back(fmt::format("in[{} + x]", name));
-    const std::string body = lane_block(depth + 1);
+    std::string body = lane_block(depth + 1);
+    if (chance(40)) {
+      const std::string test = one_of<std::string>({name + " > x", name + " == 1", "x == 0"});
+      body += fmt::format("if ({}) {};\n", test, chance(50) ? "break" : "continue");
+      body += lane_block(depth + 1);
+    }
     readable_.pop_back();
     return header + " {\n" + body + "}\n";
   }

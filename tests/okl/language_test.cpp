@@ -44,6 +44,17 @@ TEST_P(Okl, ABarrierSplitsTheLoopThatItIsIn) {
   expect("barriers_inside_a_loop", 100, tabulate(100, [](int t) { return (t + 3) % 100; }));
 }
 
+TEST_P(Okl, GroupsMayPassOverBarriers) {
+  expect("barriers_under_conditions", 3, tabulate(32, [](int i) {
+           const int t = i % 16, tally = t < 15 ? t + 6 : t;
+           if (i >= 16) return tally;
+           // In each of six steps, thread 15 - t adds its neighbour's tally once for each turn.
+           const int neighbour = (16 - t) % 16;
+           const int gained = (15 - t) % 5 * (6 * neighbour + (neighbour < 15 ? 21 : 0));
+           return tally + gained + 6000 * (t % 5);
+         }));
+}
+
 TEST_P(Okl, ExclusivesSuitAnyGroup) {
   expect("exclusives_in_a_large_group", 600, tabulate(600, [](int t) { return 4 * t; }));
   expect("a_clipped_last_group", 37, tabulate(40, [](int i) { return i < 37 ? 2 * i : 0; }));

@@ -28,9 +28,9 @@ std::string option_string(const Job& job, const TemporaryFolder& links) {
 
 class OpenClCompiler : public Compiler {
  public:
-  explicit OpenClCompiler(std::string identity) : identity_(std::move(identity)) {}
+  explicit OpenClCompiler(Target target) : target_(std::move(target)) {}
 
-  [[nodiscard]] Target target() const final { return {"opencl", identity_}; }
+  [[nodiscard]] Target target() const final { return target_; }
   [[nodiscard]] std::vector<std::string> flags(Language language) const final {
     std::vector<std::string> flags = split(environment_variable("KILN_OPENCL_FLAGS"), " \t\r\n");
     // Some drivers print their warnings, which would be about generated text.
@@ -41,15 +41,22 @@ class OpenClCompiler : public Compiler {
   [[nodiscard]] virtual bool needs_large_buffer_flag() const { return false; }
 
  private:
-  std::string identity_;
+  Target target_;
 };
+
+Target target_of(Handle device) {
+  // Its version starts as "OpenCL 3.0 PoCL" does, or in older releases as "OpenCL 1.2 pocl".
+  const std::string version = device_text(device, device_version);
+  const bool is_pocl =
+      version.find(" PoCL") != std::string::npos || version.find(" pocl") != std::string::npos;
+  const bool is_gpu = (ask<Bits>(cl().device_info, device, device_type) & device_type_gpu) != 0;
+  return {is_pocl && !is_gpu ? "pocl" : "opencl", device_text(device, device_name)};
+}
 
 class OnlineCompiler final : public OpenClCompiler {
  public:
   OnlineCompiler(Owned context, Handle device)
-      : OpenClCompiler(device_text(device, device_name)),
-        context_(std::move(context)),
-        device_(device) {}
+      : OpenClCompiler(target_of(device)), context_(std::move(context)), device_(device) {}
 
   [[nodiscard]] std::string locate(const std::string& /*choice*/) const override {
     return fmt::format("{}, driver {}", device_text(device_, device_version),
@@ -107,7 +114,7 @@ std::map<std::string, KernelResources> read_spills(std::string_view log) {
 class Ocloc final : public OpenClCompiler {
  public:
   explicit Ocloc(const std::string& architecture)
-      : OpenClCompiler("ocloc " + architecture), architecture_(architecture) {}
+      : OpenClCompiler({"opencl", "ocloc " + architecture}), architecture_(architecture) {}
 
   [[nodiscard]] std::string locate(const std::string& /*choice*/) const override {
     return find_program("ocloc");

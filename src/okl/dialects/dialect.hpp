@@ -29,6 +29,8 @@ struct Dialect {
   bool is_interpreted = false;  ///< Whether the result is a tree with its loops, and no text.
   /// For a CPU dialect: whether code outside the @outer loops is cut off from device memory.
   bool has_separate_memory = false;
+  /// For a GPU dialect: whether one thread runs all of a group that would need a barrier.
+  bool avoids_barriers = false;
   std::string_view preamble;
 
   // Types.
@@ -104,6 +106,8 @@ struct Dialect {
 /// SYCL with no host code: each kernel is a free function.
 [[nodiscard]] const Dialect& sycl_online_dialect();
 [[nodiscard]] const Dialect& opencl_dialect();
+/// OpenCL with no barrier, for PoCL on a CPU.
+[[nodiscard]] const Dialect& pocl_dialect();
 [[nodiscard]] const Dialect& omp_target_dialect();
 [[nodiscard]] const Dialect& metal_dialect();
 

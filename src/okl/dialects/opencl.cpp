@@ -193,4 +193,18 @@ const Dialect& opencl_dialect() {
   return dialect;
 }
 
+// PoCL cuts a kernel at its barriers into loops over the threads, after LLVM's optimiser has merged
+// and copied branches. That gives wrong results, for instance where `continue` passes over a
+// barrier in nested loops. Kiln still knows the nests, so it writes those loops itself.
+const Dialect& pocl_dialect() {
+  static const Dialect dialect = [] {
+    Dialect pocl = opencl_dialect();
+    pocl.name = "pocl";
+    pocl.avoids_barriers = true;
+    pocl.simd = "#pragma clang loop vectorize(assume_safety)";
+    return pocl;
+  }();
+  return dialect;
+}
+
 }  // namespace kiln::okl

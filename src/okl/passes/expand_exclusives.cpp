@@ -13,6 +13,7 @@ class Expander {
   Expander(const PassContext& context, const Function& device)
       : program_(context.program),
         lanes_last_(context.is_enabled("lane-arrays")),
+        has_heap_(!device.has_one_thread),
         hints_(device.hints),
         effects_(device) {}
 
@@ -23,7 +24,7 @@ class Expander {
       const Variable* variable = statement->variable;
       if (variable != nullptr && variable->storage == Storage::exclusive) {
         expand(*statement, Block(at + 1, block.end()), result);
-      } else if (variable != nullptr && variable->storage == Storage::shared &&
+      } else if (has_heap_ && variable != nullptr && variable->storage == Storage::shared &&
                  variable->type->is_array() && size_of(variable->type) > max_stack_bytes) {
         Builder build(program_, statement->place);
         result.push_back(declare_group_array(build, *variable, variable->type, build.integer(1)));
@@ -94,6 +95,7 @@ class Expander {
 
   Program& program_;
   bool lanes_last_;
+  bool has_heap_;
   GroupHints hints_;
   Effects effects_;
 };

@@ -41,8 +41,10 @@ class Extractor {
     launch->site = &program_.nodes.sites.emplace_back(LaunchSite{.function = &device});
 
     const Accesses accesses = effects_.of(outer.body);
-    device.body = context_.dialect.is_gpu ? map_to_threads(context_, outer, *launch->site)
-                                          : map_to_range(context_, outer, *launch->site);
+    const auto map = !context_.dialect.is_gpu            ? map_to_range
+                     : suits_one_thread(context_, outer) ? map_to_one_thread
+                                                         : map_to_threads;
+    device.body = map(context_, outer, *launch->site);
     capture(build, *launch->site, accesses);
     return launch;
   }

@@ -93,6 +93,13 @@ void extract_launches(const PassContext& context, Function& kernel);
 /// Replaces the parallel loops of `outer` by a GPU's indices, and sets the site's sizes.
 [[nodiscard]] Block map_to_threads(const PassContext& context, Stmt& outer, LaunchSite& site);
 
+/// Whether the dialect would have `outer` go through `map_to_one_thread`.
+[[nodiscard]] bool suits_one_thread(const PassContext& context, const Stmt& outer);
+
+/// As `map_to_threads`, but each nest then becomes @inner loops over the group's threads, which one
+/// thread of the device runs. The passes "for a CPU" apply to the result.
+[[nodiscard]] Block map_to_one_thread(const PassContext& context, Stmt& outer, LaunchSite& site);
+
 /// For a CPU: makes `outer` run the groups from the device function's parameter `first` up to
 /// `last`, and sets the site's size. Nested @outer loops count too, so that threads share them.
 [[nodiscard]] Block map_to_range(const PassContext& context, Stmt& outer, LaunchSite& site);
@@ -141,5 +148,9 @@ void interchange_loops(const PassContext& context, Function& device);
 
 /// For a CPU: marks innermost @inner loops to run in SIMD lanes, where that changes no result.
 void vectorize_lanes(const PassContext& context, Function& device);
+
+/// After `map_to_one_thread`: makes a group's data that thread's own. Such a device has no heap, so
+/// data for a number of threads that only the launch knows bounds the size of the group.
+void place_on_stack(const PassContext& context, Function& device);
 
 }  // namespace kiln::okl

@@ -17,7 +17,7 @@ void place_shared(const PassContext& context, Function& device) {
   Block shared;
   rewrite_statements(device.body, [&](Stmt* statement, Block& out) {
     Variable* variable = statement->variable;
-    if (variable != nullptr && variable->storage == Storage::exclusive) {
+    if (variable != nullptr && variable->storage == Storage::exclusive && !device.has_one_thread) {
       variable->storage = Storage::local;
     }
     const bool is_shared = variable != nullptr && variable->storage == Storage::shared;

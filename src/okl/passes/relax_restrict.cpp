@@ -9,7 +9,7 @@ void relax_restrict(const PassContext& context, Function& device) {
   const auto orders_device_memory = [](const Stmt& statement) {
     return statement.is(StmtKind::barrier) && statement.fence != Fence::shared_memory;
   };
-  if (find_statement(device.body, orders_device_memory) == nullptr) return;
+  if (device.has_one_thread || find_statement(device.body, orders_device_memory) == nullptr) return;
   const Accesses accesses = Effects(device).of(device.body);
   Builder build(context.program, device.place);
   const auto relax = [&](Variable& pointer) {

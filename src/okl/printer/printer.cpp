@@ -138,7 +138,7 @@ std::string Printer::function_prefix(const Function& function) {
   if (function.role == FunctionRole::kernel) return dialect_.is_okl ? "@kernel " : "extern \"C\" ";
   std::string prefix(dialect_.device_function);
   if (dialect_.launcher.empty()) prefix += sub_group_attribute(function);
-  const auto [x, y, z] = function.hints.max_size;
+  const auto [x, y, z] = function.has_one_thread ? std::array{1, 1, 1} : function.hints.max_size;
   if (x == 0) return prefix;
   const std::string threads = std::to_string(std::int64_t{x} * y * z);
   if (function.hints.min_groups > 0 && !dialect_.launch_bounds_min.empty()) {

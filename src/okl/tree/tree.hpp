@@ -193,8 +193,10 @@ struct Function {
   Block body;
   // The rest is for device functions.
   GroupHints hints;
-  bool fixed_size = false;  ///< Whether every group has exactly `hints.max_size` threads.
-  bool is_ordered = false;  ///< Whether its groups must run one after another.
+  bool fixed_size = false;           ///< Whether every group has exactly `hints.max_size` threads.
+  bool is_ordered = false;           ///< Whether its groups must run one after another.
+  bool has_one_thread = false;       ///< Whether one thread of the device runs each whole group.
+  std::size_t room_for_threads = 0;  ///< If not 0, the most that its @exclusive data serves.
   std::size_t shared_bytes = 0;
   std::size_t dynamic_shared_bytes = 0;
 };
