@@ -103,6 +103,22 @@ TEST(Derivative, OfMathsFunctions) {
     v[3] = lgamma(u[0]) > 0.5 ? u[1] : 2 * u[2];)"));
 }
 
+TEST(Derivative, OfFunctionTemplates) {
+  expect_right_derivative(with_body(R"(
+    const real pair[2] = {u[1], c[0]};
+    v[0] = power<5>(u[0]) + power<2>(c[1]) + power<3>(2);
+    v[1] = norm(pair) * power(u[2]);)",
+                                    R"(
+    template <int N = 2, class T> T power(T x) {
+      if constexpr (N == 1) return x; else return x * power<N - 1>(x);
+    }
+    template <class T, int N> auto norm(const T (&x)[N]) {
+      T sum = 0;
+      for (int i = 0; i < N; ++i) sum += power(x[i]);
+      return sqrt(sum);
+    })"));
+}
+
 /// Vectors, structs that hold pointers, references as results, jumps, and names of built-ins.
 const std::string awkward = with_body(R"(
   const double3 a = {u[0], u[1], c[0]}, b = a * u[2] + 1.0;

@@ -4,15 +4,12 @@
 #include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
-namespace {
 
-bool same_parameters(const std::vector<Variable*>& a, const std::vector<Variable*>& b) {
+bool Parser::same_parameters(const std::vector<Variable*>& a, const std::vector<Variable*>& b) {
   return std::equal(
       a.begin(), a.end(), b.begin(), b.end(),
       [](const Variable* x, const Variable* y) { return same_type(x->type, y->type); });
 }
-
-}  // namespace
 
 void Parser::external_declaration() {
   if (peek().kind == TokenKind::pragma) {
@@ -23,6 +20,8 @@ void Parser::external_declaration() {
     position_ += 2;
     if (!accept("{")) return;
     while (!accept("}")) external_declaration();
+  } else if (peek().is("template") && find("template") == nullptr) {
+    template_declaration();
   } else if (!accept(";") && !ignorable_declaration()) {
     declaration(nullptr, {});
   }
@@ -48,7 +47,7 @@ bool Parser::ignorable_declaration() {
     } else {
       while (!peek().is(";")) next();
     }
-  } else if (first.is("template") || first.is("class") || first.is("namespace")) {
+  } else if (first.is("class") || first.is("namespace")) {
     program_.fail(first.place, "OKL has no '{}'; use macros, structs and plain functions",
                   first.text);
   } else {
@@ -85,7 +84,8 @@ void Parser::declaration(Block* block, Attributes leading) {
     }
     if (common.is_typedef) {
       Symbol& symbol = scopes_.back().names[declared.name];
-      if (symbol.variable != nullptr || !symbol.functions.empty() || symbol.enumerator != nullptr ||
+      if (symbol.variable != nullptr || !symbol.functions.empty() || !symbol.templates.empty() ||
+          symbol.enumerator != nullptr ||
           (symbol.type != nullptr && !same_type(symbol.type, declared.type))) {
         program_.fail(declared.place, "'{}' is already declared as something else", declared.name);
       }
@@ -159,13 +159,14 @@ void Parser::declare_variable(Block* block, const Specifiers& common, Declarator
 
 // function = specifiers declarator "(" parameters ")" (";" | compound)
 void Parser::function(const Specifiers& common, const Declarator& declared) {
-  if (common.is_auto) program_.fail(declared.place, "a function must name its return type");
-  if (declared.type->is_array()) program_.fail(declared.place, "a function cannot return an array");
   scopes_.emplace_back();
   const std::vector<Variable*> named = parameters();
-  Function* result = declare_function(declared, named);
-  result->is_inline = result->is_inline || common.is_inline || common.is_constexpr;
+  function_body(*declare_function(declared, named), common, declared, named);
+  scopes_.pop_back();
+}
 
+/// Reads the attributes that follow a function's parameters.
+bool Parser::is_kernel(const Declarator& declared) {
   Attributes all = declared.attributes;
   std::size_t unused = 0;
   do {
@@ -173,23 +174,35 @@ void Parser::function(const Specifiers& common, const Declarator& declared) {
   } while (vendor_attribute(unused) || accept("noexcept"));
   for (const Attribute& attribute : all) {
     if (attribute.name != "kernel") misplaced(attribute);
+  }
+  return !all.empty();
+}
+
+/// Reads all that follows the parameters. A result of `auto` is unknown until the first `return`.
+void Parser::function_body(Function& function, const Specifiers& common, const Declarator& declared,
+                           const std::vector<Variable*>& named) {
+  if (declared.type->is_array()) program_.fail(declared.place, "a function cannot return an array");
+  function.is_inline = function.is_inline || common.is_inline || common.is_constexpr;
+  if (is_kernel(declared)) {
     if (!declared.type->is(TypeKind::void_type)) {
       program_.fail(declared.place, "a kernel must return void, not '{}'",
                     to_string(declared.type));
     }
-    result->role = FunctionRole::kernel;
+    function.role = FunctionRole::kernel;
   }
-  if (!accept(";")) {
-    if (function_ != nullptr) program_.fail(declared.place, "functions cannot be nested");
-    if (result->is_defined) program_.fail(declared.place, "'{}' is already defined", declared.name);
-    result->is_defined = true;
-    result->place = declared.place;
-    result->parameters = named;
-    function_ = result;
-    result->body = compound();
-    function_ = nullptr;
+  if (common.is_auto && (!declared.type->is(TypeKind::unknown) || !peek().is("{"))) {
+    program_.fail(declared.place, "this function must name its return type");
   }
-  scopes_.pop_back();
+  if (accept(";")) return;
+  if (function_ != nullptr) program_.fail(declared.place, "functions cannot be nested");
+  if (function.is_defined) program_.fail(declared.place, "'{}' is already defined", declared.name);
+  function.is_defined = true;
+  function.place = declared.place;
+  function.parameters = named;
+  function_ = &function;
+  function.body = compound();
+  function_ = nullptr;
+  if (function.result->is(TypeKind::unknown)) function.result = void_type();
 }
 
 std::vector<Variable*> Parser::parameters() {
@@ -225,14 +238,19 @@ std::vector<Variable*> Parser::parameters() {
   return result;
 }
 
-/// The function that has this name and these parameter types, which is made if it is new.
-Function* Parser::declare_function(const Declarator& declared,
-                                   const std::vector<Variable*>& parameters) {
+Parser::Symbol& Parser::function_symbol(const Declarator& declared) {
   Symbol& symbol = scopes_.front().names[declared.name];
   if (symbol.variable != nullptr || symbol.type != nullptr || symbol.enumerator != nullptr) {
     program_.fail(declared.place, "'{}' is already declared as something else", declared.name);
   }
-  for (Function* earlier : symbol.functions) {
+  return symbol;
+}
+
+/// The function that has this name and these parameter types, which is made if it is new.
+Function* Parser::declare_function(const Declarator& declared,
+                                   const std::vector<Variable*>& parameters) {
+  Symbol& symbol = function_symbol(declared);
+  for (const auto& [earlier, declared_at] : symbol.functions) {
     if (!same_parameters(earlier->parameters, parameters)) continue;
     if (!same_type(earlier->result, declared.type)) {
       program_.fail(declared.place, "'{}' was declared to return '{}'", declared.name,
@@ -244,7 +262,7 @@ Function* Parser::declare_function(const Declarator& declared,
                                                                      .place = declared.place,
                                                                      .result = declared.type,
                                                                      .parameters = parameters});
-  symbol.functions.push_back(result);
+  symbol.functions.emplace_back(result, position_);
   program_.functions.push_back(result);
   return result;
 }

@@ -21,45 +21,17 @@ bool looks_like_a_vendors(std::string_view name) {
          name == "blockDim" || name == "gridDim" || name == "warpSize";
 }
 
-/// How badly `argument` suits `parameter`, for choosing among overloads.
-int mismatch(const Type* argument, const Type* parameter) {
-  constexpr int unusable = 1000;
-  if (parameter->is(TypeKind::reference)) parameter = parameter->element;
-  if (argument->points() && parameter->points()) {
-    return same_type(argument->element, parameter->element) ? 0 : unusable;
-  }
-  if (same_type(argument, parameter)) return 0;
-  if (!argument->is_scalar() || !parameter->is_scalar()) return unusable;
-  if (is_floating(argument->scalar) != is_floating(parameter->scalar)) return 6;
-  if (parameter->scalar < argument->scalar) return 4;
-  return parameter->scalar == ScalarKind::int32 ? 1 : 2;  // A promotion beats a conversion.
-}
-
-Function* best_overload(const std::vector<Function*>& candidates, const Exprs& arguments) {
-  Function* best = nullptr;
-  int least = INT32_MAX;
-  for (Function* candidate : candidates) {
-    if (candidate->role == FunctionRole::kernel) continue;
-    int cost = 0;
-    if (candidate->parameters.size() != arguments.size()) cost = INT32_MAX - 1;
-    for (std::size_t i = 0; cost < INT32_MAX - 1 && i < arguments.size(); ++i) {
-      cost += mismatch(arguments[i]->type, candidate->parameters[i]->type);
-    }
-    if (cost < least) best = candidate;
-    least = std::min(least, cost);
-  }
-  return best;
-}
-
 }  // namespace
 
 // expression = assignment ("," assignment)*
 const Expr* Parser::expression() {
+  const bool was_in_angles = std::exchange(is_in_angles_, false);
   const Expr* result = assignment();
   while (peek().is(",")) {
     Builder build = at(next().place);
     result = build.binary(Op::comma, result, assignment());
   }
+  is_in_angles_ = was_in_angles;
   return result;
 }
 
@@ -90,6 +62,7 @@ const Expr* Parser::binary(int least_precedence) {
   while (peek().kind == TokenKind::punctuator) {
     const Op op = find_operator(peek().text, Op::add, Op::logical_or);
     if (precedence(op) < least_precedence) break;
+    if (is_in_angles_ && (op == Op::greater || op == Op::shift_right)) break;
     Builder build = at(next().place);
     result = build.binary(op, result, binary(precedence(op) + 1));
   }
@@ -108,15 +81,16 @@ const Expr* Parser::unary() {
       next();
       return build.unary(op, unary());
     }
-    // In `(double(i) + 1)` the type starts a value.
-    std::size_t type = 1;
-    qualifier_at(type);
-    const bool constructs =
-        peek(type + 1).is("{") || (peek(type + 1).is("(") && !peek(type + 2).is("*"));
-    if (peek().is("(") && at_type(1) && !constructs) return cast();
+    if (peek().is("(") && at_type(1) && !at_construction(1)) return cast();
   }
   if (peek().is("sizeof") || peek().is("alignof") || peek().is("_Alignof")) return size_query();
   return postfix(primary());
+}
+
+/// Whether the type that starts there starts a value, as it does in `(double(i) + 1)`.
+bool Parser::at_construction(std::size_t ahead) const {
+  qualifier_at(ahead);
+  return peek(ahead + 1).is("{") || (peek(ahead + 1).is("(") && !peek(ahead + 2).is("*"));
 }
 
 // cast = "(" type ")" (unary | list | "(" lane values ")")
@@ -219,9 +193,11 @@ const Expr* Parser::identifier() {
   if (symbol != nullptr && symbol->enumerator != nullptr) {
     return build.constant(symbol->enumerator->value);
   }
-  if (peek().is("(")) return call(word, symbol);
+  const bool is_template = symbol != nullptr && !symbol->templates.empty();
+  if (peek().is("(") || (is_template && peek().is("<"))) return call(word, symbol);
   if (symbol != nullptr) program_.fail(word.place, "'{}' is not a value", word.text);
   if (const Expr* value = builtin_constant(build, word.text)) return value;
+  if (const Expr* value = type_trait(word)) return value;
   if (!looks_like_a_vendors(word.text)) {
     program_.fail(word.place, "'{}' is not declared", word.text);
   }
@@ -230,11 +206,13 @@ const Expr* Parser::identifier() {
 
 Exprs Parser::arguments() {
   expect("(");
+  const bool was_in_angles = std::exchange(is_in_angles_, false);
   Exprs values;
   while (!accept(")")) {
     if (!values.empty() && !accept(",")) unexpected("',' or ')'");
     values.push_back(assignment());
   }
+  is_in_angles_ = was_in_angles;
   return values;
 }
 
@@ -253,13 +231,28 @@ const Expr* Parser::construct(Place place, const Type* type, const Exprs& values
 
 const Expr* Parser::call(const Token& callee, const Symbol* symbol) {
   Builder build = at(callee.place);
+  const bool has_angles = peek().is("<");
+  const TemplateArguments written = has_angles ? template_arguments() : TemplateArguments{};
   Exprs values = arguments();
-  Function* function = symbol != nullptr ? best_overload(symbol->functions, values) : nullptr;
+  Function* function = nullptr;
+  if (symbol != nullptr) {
+    Types types;
+    for (const Expr* value : values) {
+      types.push_back(is_lvalue(value) ? value->type : build.with_const(value->type));
+    }
+    if (!has_angles) function = best_function(*symbol, types);
+    if (Instance* instance = best_instance(callee.place, *symbol, written, types, function)) {
+      return build.call(use_instance(callee.place, *instance), std::move(values));
+    }
+  }
   // A prototype such as `double sqrt(double);` does not hide the built-in function.
   if (function != nullptr && (function->is_defined || !is_math_function(callee.text))) {
     return build.call(function, std::move(values));
   }
   if (const Expr* result = call_builtin(build, callee.text, values)) return result;
+  if (symbol != nullptr && instance_ != nullptr) {
+    program_.fail(callee.place, "no helper '{}' is declared before this template", callee.text);
+  }
   if (symbol != nullptr) program_.fail(callee.place, "only the host can launch '{}'", callee.text);
   if (callee.text.starts_with("make_")) {
     if (const Type* type = builtin_type(callee.text.substr(5))) {
@@ -289,7 +282,10 @@ const Expr* Parser::dim_access(const Token& array, const Symbol& symbol) {
 
 std::int64_t Parser::constant_integer(std::string_view what) {
   const Place place = peek().place;
-  const Expr* value = conditional();
+  return integer_of(conditional(), place, what);
+}
+
+std::int64_t Parser::integer_of(const Expr* value, Place place, std::string_view what) const {
   if (const auto integer = value->integer()) return *integer;
   if (const Expr* variable =
           find_expression(value, [](const Expr& part) { return part.is(ExprKind::variable); })) {

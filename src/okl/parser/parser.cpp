@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "kiln/error.hpp"
+
 namespace kiln::okl {
 namespace {
 
@@ -32,7 +34,12 @@ Parser::Nested::Nested(Parser& parser) : parser_(parser) {
 }
 
 void Parser::translation_unit() {
-  while (peek().kind != TokenKind::end) external_declaration();
+  try {
+    while (peek().kind != TokenKind::end) external_declaration();
+    define_instances();
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.what() + instance_notes());
+  }
 }
 
 const Token& Parser::peek(std::size_t ahead) const {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "okl/parser/template.hpp"
 #include "okl/preprocessor.hpp"
 #include "okl/tree/builder.hpp"
 
@@ -29,6 +30,7 @@ class Parser {
     std::size_t arguments = 0;  ///< The position of the first argument's token, or 0.
   };
   using Attributes = std::vector<Attribute>;
+  using Types = std::vector<const Type*>;
 
   struct Specifiers {
     const Type* type = nullptr;  ///< Null if none was named.
@@ -51,15 +53,17 @@ class Parser {
     Attributes attributes;
   };
 
-  /// What a name stands for: exactly one of the first four.
+  /// What a name stands for: exactly one of the first three, or functions and templates.
   struct Symbol {
     Variable* variable = nullptr;
     const Type* type = nullptr;
     const Expr* enumerator = nullptr;
-    std::vector<Function*> functions;
-    Exprs extents;           ///< From @dim.
-    std::vector<int> order;  ///< Its index positions, fastest first.
-    Attributes attributes;   ///< Of a typedef: they apply to what is declared with it.
+    std::vector<std::pair<Function*, std::size_t>> functions;  ///< With where each is declared.
+    std::vector<Template*> templates;
+    int parameter_index = Pattern::not_deduced;  ///< Of a stand-in for a template's value.
+    Exprs extents;                               ///< From @dim.
+    std::vector<int> order;                      ///< Its index positions, fastest first.
+    Attributes attributes;  ///< Of a typedef: they apply to what is declared with it.
   };
 
   struct Scope {
@@ -118,7 +122,40 @@ class Parser {
   void declare_variable(Block* block, const Specifiers& common, Declarator declared);
   void function(const Specifiers& common, const Declarator& declared);
   std::vector<Variable*> parameters();
+  static bool same_parameters(const std::vector<Variable*>& a, const std::vector<Variable*>& b);
+  bool is_kernel(const Declarator& declared);
+  void function_body(Function& function, const Specifiers& common, const Declarator& declared,
+                     const std::vector<Variable*>& named);
+  Symbol& function_symbol(const Declarator& declared);
   Function* declare_function(const Declarator& declared, const std::vector<Variable*>& parameters);
+
+  // templates.cpp
+  void template_declaration();
+  TemplateParameter template_parameter(std::size_t index);
+  std::pair<Specifiers, Declarator> template_function();
+  const Type* pattern_array(Place place, const Type* element);
+  void specialization();
+  TemplateArguments template_arguments();
+  TemplateArgument template_argument();
+  const Expr* value_in_angles();
+  void close_angle();
+  const Expr* type_trait(const Token& word);
+
+  // instances.cpp
+  void reread(Place use, std::size_t tokens, const std::function<void()>& read);
+  void bind_argument(const TemplateParameter& parameter, const TemplateArgument& argument);
+  std::string complete_arguments(Place use, const Template& callee, TemplateArguments& arguments);
+  void read_instance(Instance& instance, const TemplateText& text, bool with_body);
+  Instance& declare_instance(Place use, Template& callee, TemplateArguments arguments);
+  Function* use_instance(Place use, Instance& instance);
+  void define_instances();
+  [[nodiscard]] std::string instance_notes() const;
+
+  // overloads.cpp
+  [[nodiscard]] bool is_callable(std::size_t declared_at, const Types& values) const;
+  [[nodiscard]] Function* best_function(const Symbol& symbol, const Types& values) const;
+  Instance* best_instance(Place place, const Symbol& symbol, const TemplateArguments& written,
+                          const Types& values, const Function* rival);
 
   // initializers.cpp
   const Expr* initializer(const Type* type);
@@ -146,6 +183,9 @@ class Parser {
   Block substatement();
   void for_statement(Block& into, Attributes attributes, const LoopInfo& pragmas);
   const Expr* condition();
+  void if_statement(Stmt& result);
+  void skip_statement();
+  const Expr* returned_value(Place place);
 
   // expressions.cpp
   const Expr* expression();
@@ -153,6 +193,7 @@ class Parser {
   const Expr* conditional();
   const Expr* binary(int least_precedence);
   const Expr* unary();
+  [[nodiscard]] bool at_construction(std::size_t ahead) const;
   const Expr* cast();
   const Expr* size_query();
   const Expr* postfix(const Expr* base);
@@ -163,6 +204,8 @@ class Parser {
   const Expr* call(const Token& callee, const Symbol* symbol);
   const Expr* dim_access(const Token& array, const Symbol& symbol);
   std::int64_t constant_integer(std::string_view what);
+  [[nodiscard]] std::int64_t integer_of(const Expr* value, Place place,
+                                        std::string_view what) const;
 
   const Preprocessed& input_;
   Program& program_;
@@ -170,6 +213,15 @@ class Parser {
   int depth_ = 0;
   std::deque<Scope> scopes_;
   Function* function_ = nullptr;
+
+  std::deque<Template> templates_;
+  std::deque<Instance> instances_;
+  std::deque<Instance*> awaiting_bodies_;
+  const Instance* instance_ = nullptr;  // The one being read. An error leaves it set.
+  Pattern* pattern_ = nullptr;          // Set while a template's own parameter types are read.
+  std::size_t reread_tokens_ = 0;
+  bool is_in_angles_ = false;    // Whether `>` ends the expression at hand.
+  bool is_half_closed_ = false;  // Whether the first half of the `>>` at hand has been read.
 };
 
 }  // namespace kiln::okl

@@ -65,6 +65,68 @@ const Expr* Parser::condition() {
   return result;
 }
 
+/// What `if constexpr` discards is not read, so it may hold what does not suit an instance.
+void Parser::if_statement(Stmt& result) {
+  const bool may_discard = accept("constexpr");
+  const Expr* test = condition();
+  if (!may_discard || !test->is(ExprKind::constant)) {
+    result.condition = test;
+    result.body = substatement();
+    if (accept("else")) result.otherwise = substatement();
+    return;
+  }
+  const auto branch = [&](bool is_taken) {
+    if (!is_taken) return skip_statement();
+    result.body = substatement();
+  };
+  result.kind = StmtKind::block;
+  branch(test->value.is_true());
+  if (accept("else")) branch(!test->value.is_true());
+}
+
+void Parser::skip_statement() {
+  const Nested nested(*this);
+  Attributes unused;
+  for (attributes(unused); peek().kind == TokenKind::pragma; attributes(unused)) {
+    while (next().kind != TokenKind::end_of_pragma) {
+    }
+  }
+  while (peek().is("[")) skip_brackets();
+  if (peek().is("{")) return skip_brackets();
+  const bool is_if = accept("if");
+  if (is_if || accept("for") || accept("while") || accept("switch")) {
+    accept("constexpr");
+    skip_brackets();
+    skip_statement();
+    if (is_if && accept("else")) skip_statement();
+    return;
+  }
+  if (accept("do")) skip_statement();
+  while (!accept(";")) {
+    if (peek().is("}")) unexpected("';'");
+    skip_brackets();
+  }
+}
+
+const Expr* Parser::returned_value(Place place) {
+  const Type*& result = function_->result;
+  if (peek().is(";")) {
+    if (result->is(TypeKind::unknown)) result = void_type();
+    if (!result->is(TypeKind::void_type)) {
+      program_.fail(place, "'{}' must return a value", function_->name);
+    }
+    return nullptr;
+  }
+  if (peek().is("{")) return braced_list(result);
+  const Expr* value = expression();
+  if (result->is(TypeKind::unknown)) result = here().value_type(value->type);
+  if (result->is(TypeKind::unknown)) {
+    program_.fail(place, "the type of this is not known, so '{}' must name its return type",
+                  function_->name);
+  }
+  return here().converted(value, result);
+}
+
 void Parser::plain_statement(Block& into) {
   if (accept(";") || (peek().text.ends_with("tatic_assert") && ignorable_declaration())) return;
   Stmt* result = here().statement(StmtKind::expression);
@@ -77,10 +139,7 @@ void Parser::plain_statement(Block& into) {
     result->kind = StmtKind::block;
     result->body = compound();
   } else if (starts("if", StmtKind::if_else)) {
-    accept("constexpr");
-    result->condition = condition();
-    result->body = substatement();
-    if (accept("else")) result->otherwise = substatement();
+    if_statement(*result);
   } else if (starts("while", StmtKind::for_loop) || starts("switch", StmtKind::switch_on)) {
     result->condition = condition();
     result->body = substatement();
@@ -101,12 +160,7 @@ void Parser::plain_statement(Block& into) {
     } else if (starts("goto", StmtKind::go_to)) {
       result->text = name().text;
     } else if (starts("return", StmtKind::return_value)) {
-      if (!peek().is(";")) {
-        result->value = peek().is("{") ? braced_list(function_->result)
-                                       : here().converted(expression(), function_->result);
-      } else if (!function_->result->is(TypeKind::void_type)) {
-        program_.fail(result->place, "'{}' must return a value", function_->name);
-      }
+      result->value = returned_value(result->place);
     } else if (!starts("break", StmtKind::break_out) &&
                !starts("continue", StmtKind::continue_loop)) {
       result->value = expression();

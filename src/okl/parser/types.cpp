@@ -332,6 +332,7 @@ const Type* Parser::array_suffixes(const Type* element, bool is_parameter) {
     skip_brackets();  // The parameter is a pointer, so its first extent means nothing.
   } else {
     next();
+    if (pattern_ != nullptr && !peek().is("]")) return pattern_array(place, element);
     if (!peek().is("]")) {
       extent = constant_integer("an array's extent");
       if (extent <= 0) program_.fail(place, "an array's extent must be positive, not {}", extent);

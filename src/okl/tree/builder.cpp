@@ -11,6 +11,19 @@ bool is_unknown(const Expr* expr) { return expr->type->is(TypeKind::unknown); }
 
 bool needs_integers(Op op) { return op >= Op::remainder && op <= Op::bit_xor; }
 
+const Type* referred(const Type* type) {
+  return type->is(TypeKind::reference) ? type->element : type;
+}
+
+/// The lane that `.x` or `.s0` names, or -1.
+int lane_named(std::string_view name) {
+  if (name.size() == 1) return static_cast<int>(std::string_view("xyzw").find(name[0]));
+  if (name.size() != 2 || name[0] != 's') return -1;
+  return static_cast<int>(std::string_view("0123456789abcdef").find(name[1]));
+}
+
+}  // namespace
+
 bool is_lvalue(const Expr* expr) {
   switch (expr->kind) {
     case ExprKind::variable:
@@ -25,19 +38,6 @@ bool is_lvalue(const Expr* expr) {
       return expr->is(ExprKind::unary, Op::dereference);
   }
 }
-
-const Type* referred(const Type* type) {
-  return type->is(TypeKind::reference) ? type->element : type;
-}
-
-/// The lane that `.x` or `.s0` names, or -1.
-int lane_named(std::string_view name) {
-  if (name.size() == 1) return static_cast<int>(std::string_view("xyzw").find(name[0]));
-  if (name.size() != 2 || name[0] != 's') return -1;
-  return static_cast<int>(std::string_view("0123456789abcdef").find(name[1]));
-}
-
-}  // namespace
 
 const Type* Builder::type(const Type& description) {
   if (depth_of(&description) > max_nesting) {

@@ -3,6 +3,9 @@
 
 namespace kiln::okl {
 
+/// Whether it names an object, rather than being a mere value.
+[[nodiscard]] bool is_lvalue(const Expr* expr);
+
 /// Makes nodes at one place, for the parser and for passes alike. It gives each expression its
 /// type, folds constants, and reports operands of the wrong type.
 class Builder {
