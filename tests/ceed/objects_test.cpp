@@ -235,6 +235,26 @@ TEST_P(CeedObjects, RestrictionsGatherInTheLayoutThatTheyReport) {
   }
 }
 
+TEST_P(CeedObjects, RestrictionsGiveTheirOrientationsBack) {
+  Client c("/kiln/" + GetParam());
+  const CeedInt offsets[] = {0, 1};
+  const bool flips[] = {false, true}, *lent_flips = nullptr;
+  const CeedInt8 factors[] = {0, 1, -1, 1, 0, 0}, *lent_factors = nullptr;
+  auto* flipped = c.make<CeedElemRestriction>(CeedElemRestrictionCreateOriented, 1, 2, 1, 1, 2,
+                                              CEED_MEM_HOST, CEED_COPY_VALUES, offsets, flips);
+  auto* mixed = c.make<CeedElemRestriction>(CeedElemRestrictionCreateCurlOriented, 1, 2, 1, 1, 2,
+                                            CEED_MEM_HOST, CEED_COPY_VALUES, offsets, factors);
+  ASSERT_EQ(CeedElemRestrictionGetOrientations(flipped, CEED_MEM_HOST, &lent_flips), 0);
+  ASSERT_EQ(CeedElemRestrictionGetCurlOrientations(mixed, CEED_MEM_HOST, &lent_factors), 0);
+  EXPECT_TRUE(std::equal(flips, flips + 2, lent_flips));
+  EXPECT_TRUE(std::equal(factors, factors + 6, lent_factors));
+  CeedElemRestrictionRestoreOrientations(flipped, &lent_flips);
+  CeedElemRestrictionRestoreCurlOrientations(mixed, &lent_factors);
+  EXPECT_EQ(lent_flips, nullptr);
+  EXPECT_TRUE(c.refused(CeedElemRestrictionGetOrientations(mixed, CEED_MEM_HOST, &lent_flips),
+                        CEED_ERROR_INCOMPATIBLE, "not oriented"));
+}
+
 TEST_P(CeedObjects, ABasisEvaluatesAtAnyPoints) {
   Client c("/kiln/" + GetParam());
   const CeedInt counts[] = {2, 1};

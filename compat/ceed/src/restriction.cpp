@@ -106,6 +106,25 @@ std::vector<CeedInt> offsets_of(CeedElemRestriction restriction) {
   return offsets;
 }
 
+template <class T>
+void fill(Mirror& mirror, std::vector<T> values) {
+  mirror.reset(values.size() * sizeof(T), nullptr);
+  mirror.set(CEED_MEM_HOST, CEED_COPY_VALUES, values.data());
+}
+
+template <class T>
+void lend(CeedElemRestriction restriction, Mirror& mirror, CeedMemType where, const T** array) {
+  put(array, mirror.lock(where, Access::read));
+  ++restriction->offset_readers;
+}
+
+template <class T>
+void take_back(CeedElemRestriction restriction, Mirror& mirror, const T** array) {
+  mirror.unlock(Access::read);
+  --restriction->offset_readers;
+  put(array, nullptr);
+}
+
 /// Callers write point data through one restriction and read it through another of the same shape,
 /// so the first choice for a shape holds for the whole process.
 kiln::Basis settled_basis(const CeedElemRestriction_private& restriction,
@@ -353,22 +372,42 @@ int CeedElemRestrictionGetOffsets(CeedElemRestriction restriction, CeedMemType w
   return guard(restriction, [&] {
     check(restriction->type != CEED_RESTRICTION_STRIDED, CEED_ERROR_INCOMPATIBLE,
           "a strided restriction has no offsets");
-    if (!restriction->offsets.is_set()) {
-      std::vector<CeedInt> values = offsets_of(restriction);
-      restriction->offsets.reset(values.size() * sizeof(CeedInt), nullptr);
-      restriction->offsets.set(CEED_MEM_HOST, CEED_COPY_VALUES, values.data());
-    }
-    put(offsets, restriction->offsets.lock(where, Access::read));
-    ++restriction->offset_readers;
+    if (!restriction->offsets.is_set()) fill(restriction->offsets, offsets_of(restriction));
+    lend(restriction, restriction->offsets, where, offsets);
   });
 }
 
 int CeedElemRestrictionRestoreOffsets(CeedElemRestriction restriction, const CeedInt** offsets) {
+  return guard(restriction, [&] { take_back(restriction, restriction->offsets, offsets); });
+}
+
+int CeedElemRestrictionGetOrientations(CeedElemRestriction restriction, CeedMemType where,
+                                       const bool** flips) {
   return guard(restriction, [&] {
-    restriction->offsets.unlock(Access::read);
-    --restriction->offset_readers;
-    put(offsets, nullptr);
+    check(restriction->type == CEED_RESTRICTION_ORIENTED, CEED_ERROR_INCOMPATIBLE,
+          "this restriction is not oriented");
+    if (!restriction->orientations.is_set()) fill(restriction->orientations, restriction->flips);
+    lend(restriction, restriction->orientations, where, flips);
   });
+}
+
+int CeedElemRestrictionRestoreOrientations(CeedElemRestriction restriction, const bool** flips) {
+  return guard(restriction, [&] { take_back(restriction, restriction->orientations, flips); });
+}
+
+int CeedElemRestrictionGetCurlOrientations(CeedElemRestriction restriction, CeedMemType where,
+                                           const CeedInt8** factors) {
+  return guard(restriction, [&] {
+    check(restriction->type == CEED_RESTRICTION_CURL_ORIENTED, CEED_ERROR_INCOMPATIBLE,
+          "this restriction is not curl-oriented");
+    if (!restriction->orientations.is_set()) fill(restriction->orientations, restriction->factors);
+    lend(restriction, restriction->orientations, where, factors);
+  });
+}
+
+int CeedElemRestrictionRestoreCurlOrientations(CeedElemRestriction restriction,
+                                               const CeedInt8** factors) {
+  return guard(restriction, [&] { take_back(restriction, restriction->orientations, factors); });
 }
 
 int CeedElemRestrictionGetStrides(CeedElemRestriction restriction, CeedInt strides[3]) {

@@ -26,7 +26,8 @@ struct CeedElemRestriction_private final : CeedObject_private, kiln::ceed::Restr
   explicit CeedElemRestriction_private(Ceed owner, const RestrictionShape& shape = {})
       : CeedObject_private(owner),
         RestrictionShape(shape),
-        offsets(owner, 0, {"CeedElemRestriction", "offset"}) {}
+        offsets(owner, 0, {"CeedElemRestriction", "offset"}),
+        orientations(owner, 0, {"CeedElemRestriction", "orientation"}) {}
   std::string describe() override;
   void check_unlocked() const override;
 
@@ -45,7 +46,8 @@ struct CeedElemRestriction_private final : CeedObject_private, kiln::ceed::Restr
   std::optional<kiln::Restriction> unoriented;  ///< If there are flips or factors.
   std::vector<std::uint8_t> flips;
   std::vector<std::int8_t> factors;
-  kiln::ceed::Mirror offsets;  ///< Empty until the caller asks for them back.
+  kiln::ceed::Mirror offsets;       ///< Empty until the caller asks for them back.
+  kiln::ceed::Mirror orientations;  ///< The same, for the flips or the factors.
   int offset_readers = 0;
 };
 

@@ -64,6 +64,14 @@ CEED_EXTERN int CeedElemRestrictionGetOffsets(CeedElemRestriction restriction, C
                                               const CeedInt** offsets);
 CEED_EXTERN int CeedElemRestrictionRestoreOffsets(CeedElemRestriction restriction,
                                                   const CeedInt** offsets);
+CEED_EXTERN int CeedElemRestrictionGetOrientations(CeedElemRestriction restriction,
+                                                   CeedMemType where, const bool** flips);
+CEED_EXTERN int CeedElemRestrictionRestoreOrientations(CeedElemRestriction restriction,
+                                                       const bool** flips);
+CEED_EXTERN int CeedElemRestrictionGetCurlOrientations(CeedElemRestriction restriction,
+                                                       CeedMemType where, const CeedInt8** factors);
+CEED_EXTERN int CeedElemRestrictionRestoreCurlOrientations(CeedElemRestriction restriction,
+                                                           const CeedInt8** factors);
 CEED_EXTERN int CeedElemRestrictionGetStrides(CeedElemRestriction restriction, CeedInt strides[3]);
 CEED_EXTERN int CeedElemRestrictionGetLLayout(CeedElemRestriction restriction, CeedInt strides[3]);
 CEED_EXTERN int CeedElemRestrictionGetELayout(CeedElemRestriction restriction, CeedInt strides[3]);
