@@ -118,12 +118,14 @@ void check_side(const Definition& all, FieldList& side) {
 
 /// Compares each field with the first that knows its mesh, and the first that knows its faces.
 void check_domains(const Definition& all) {
-  for (const std::string Domain::*part : {&Domain::mesh, &Domain::faces}) {
+  for (const bool by_mesh : {true, false}) {
     std::optional<std::pair<Restriction, std::string>> first;
     for (const FieldList* side : {&all.in, &all.out}) {
       for (std::size_t i = 0; i < side->fields.size(); ++i) {
         const std::optional<Restriction>& own = side->fields[i].restriction;
-        if (!own || (own->state().domain.*part).empty()) continue;
+        if (!own) continue;
+        const Domain& domain = own->state().domain;
+        if (by_mesh ? !domain.mesh : domain.faces.empty()) continue;
         if (!first) first.emplace(*own, all.name_of(*side, i));
         check_same_domain(*own, all.name_of(*side, i), first->first, first->second);
       }

@@ -7,19 +7,8 @@
 namespace kiln::fem {
 namespace {
 
-template <class T>
-std::string hash_of_all(std::span<const T> values) {
-  return hash_of({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
-}
-
-bool differ(const std::string& a, const std::string& b) {
-  return !a.empty() && !b.empty() && a != b;
-}
-
-}  // namespace
-
-// The elements' corners, numbered in order of their first use.
-Domain Domain::of(const Mesh& mesh) {
+/// The elements' corners, numbered in order of their first use.
+std::vector<std::int32_t> corners_of(const Mesh& mesh) {
   const int order = mesh.geometry_order();
   std::vector<int> corners{0};
   for (int axis = 0, step = order; axis < mesh.dimension(); ++axis, step *= order + 1) {
@@ -38,11 +27,17 @@ Domain Domain::of(const Mesh& mesh) {
       uses.push_back(number);
     }
   }
-  return {hash_of_all<std::int32_t>(uses), {}};
+  return uses;
 }
 
+bool have_same_elements(const Mesh& a, const Mesh& b) {
+  return a.element_nodes().data() == b.element_nodes().data() || corners_of(a) == corners_of(b);
+}
+
+}  // namespace
+
 Domain Domain::on_faces(std::span<const Face> list) const {
-  return {mesh, faces + hash_of_all(list)};
+  return {mesh, faces + hash_of({reinterpret_cast<const char*>(list.data()), list.size_bytes()})};
 }
 
 Restriction placed_on(Domain domain, Restriction fresh) {
@@ -54,9 +49,9 @@ void check_same_domain(const Restriction& a, std::string_view name_of_a, const R
                        std::string_view name_of_b) {
   const Domain& first = a.state().domain;
   const Domain& second = b.state().domain;
-  require(!differ(first.mesh, second.mesh), "{} lies on another mesh than {}", name_of_a,
-          name_of_b);
-  require(!differ(first.faces, second.faces),
+  require(!first.mesh || !second.mesh || have_same_elements(*first.mesh, *second.mesh),
+          "{} lies on another mesh than {}", name_of_a, name_of_b);
+  require(first.faces.empty() || second.faces.empty() || first.faces == second.faces,
           "{} lies on other faces than {}, or on the same in another order", name_of_a, name_of_b);
 }
 

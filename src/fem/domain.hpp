@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,22 +9,20 @@
 
 namespace kiln::fem {
 
-/// Which elements a restriction is for, as hashes. Each is empty where that is not known, as for a
+/// Which elements a restriction is for. Each part is missing where it is not known, as for a
 /// restriction that was made from indices alone.
 struct Domain {
-  /// Of how the elements are joined. Moving a mesh, or curving it, leaves this as it is.
-  std::string mesh;
-  /// Of the list of faces.
-  std::string faces;
+  std::optional<Mesh> mesh;
+  std::string faces;  ///< A hash of their list.
 
-  [[nodiscard]] static Domain of(const Mesh& mesh);
   [[nodiscard]] Domain on_faces(std::span<const Face> list) const;
 };
 
 /// `fresh`, of which there is no other copy yet, marked as lying on `domain`.
 [[nodiscard]] Restriction placed_on(Domain domain, Restriction fresh);
 
-/// Throws if the two are known to lie on different elements.
+/// Throws if the two are known to lie on different elements. Meshes whose elements are joined alike
+/// count as one, whatever their shapes.
 void check_same_domain(const Restriction& a, std::string_view name_of_a, const Restriction& b,
                        std::string_view name_of_b);
 

@@ -47,7 +47,7 @@ Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering,
   require(restriction_.element_count() == mesh.element_count(),
           "the numbering is for {} elements, but the mesh has {}", restriction_.element_count(),
           mesh.element_count());
-  restriction_ = fem::placed_on(fem::Domain::of(mesh), restriction_);
+  restriction_ = fem::placed_on({mesh}, restriction_);
   if (mesh.part() != nullptr) restriction_ = fem::joined_across(restriction_, mesh, numbering);
 }
 
@@ -87,10 +87,9 @@ Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& r
   std::vector<double> nodes(order + 1);
   for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
   const Basis basis(mesh.dimension(), std::move(nodes), rule);
-  Restriction restriction =
-      fem::placed_on(fem::Domain::of(mesh),
-                     Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(),
-                                          mesh.dimension(), ComponentOrder::interleaved));
+  Restriction restriction = fem::placed_on(
+      {mesh}, Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(),
+                                   mesh.dimension(), ComponentOrder::interleaved));
   if (mesh.part() != nullptr) {
     const std::span<const std::int32_t> indices = mesh.element_nodes();
     restriction = fem::joined_across(

@@ -279,5 +279,22 @@ TEST_P(Threads, ShareWhatHasScratchSpace) {
             0);
 }
 
+TEST_P(Threads, StreamsShareAScratchSpace) {
+  const VectorKernels vectors(device());
+  const std::size_t size = device().info().is_gpu ? 1 << 22 : 1 << 15;
+  const std::array inputs{device().upload(Vector(size, 1.0)), device().upload(Vector(size, 2.0))};
+  const auto sums = device().allocate<double>(16);
+  device().finish();
+  const std::array streams{device().create_stream(), device().create_stream()};
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    device().set_stream(streams.at(i % 2));
+    vectors.dot(inputs.at(i % 2), inputs.at(i % 2), sums.slice(i, 1));
+  }
+  device().finish_all();
+  const Vector results = sums.download();
+  for (std::size_t i = 0; i < results.size(); ++i)
+    EXPECT_EQ(results[i], size * (i % 2 == 0 ? 1 : 4)) << i;
+}
+
 }  // namespace
 }  // namespace kiln::test
