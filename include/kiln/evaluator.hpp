@@ -14,8 +14,7 @@ struct ElementPoints {
 /// A basis on a device, applied by itself to vectors that are stored by element. Nodes are
 /// [component][element][node], as `Restriction::gather` leaves them, and points are
 /// [quantity][component][element][point]. The sizes of the vectors give the counts. All hold
-/// double, or all float. Copies share their scratch space, and are used by one host thread at a
-/// time.
+/// double, or all float. Copies share their scratch space, and host threads take turns.
 class Evaluator {
  public:
   Evaluator(const Device& device, const Basis& basis);

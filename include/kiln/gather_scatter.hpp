@@ -15,7 +15,8 @@ namespace kiln {
 ///
 /// Vectors hold double or float. Contributions are added in one order everywhere, so an owner and
 /// its copies get the same bits. The constructors, and the calls that say so, are collective.
-/// Copies of the object share its buffers, and are used by one host thread at a time.
+/// Copies of the object share its buffers, and host threads take turns. Between `start` and
+/// `finish`, another sum is an error.
 class GatherScatter {
  public:
   /// Joins nothing, in a vector of any size, on this process alone.

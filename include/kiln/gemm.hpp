@@ -32,7 +32,7 @@ enum class GemmProvider : std::uint8_t {
   okl,     ///< Kiln's own kernel, which runs everywhere.
 };
 
-/// Many matrix products of one shape. Copies share it. It is used by one host thread at a time.
+/// Many matrix products of one shape. Copies share it. Host threads that use it take turns.
 class BatchedGemm {
  public:
   BatchedGemm(const Device& device, const GemmShape& shape,

@@ -27,13 +27,14 @@ struct Pause {
 };
 
 /// A matrix-free operator: gather, evaluate the basis, call the point function, and the transposes,
-/// as one kernel where that is possible. Copies share it. It is used by one host thread at a time.
+/// as one kernel where that is possible. Copies share it. Host threads that use it take turns.
 ///
 ///   Operator mass(function, {value(space), stored(scale)}, {value(space)});
 ///   mass.apply(x, y);
 class Operator {
  public:
-  /// All fields have the same device, elements and points. Kernels are built at their first use.
+  /// All fields have the same device, elements and points. Throws if the function is seen to reach
+  /// outside a field, or to leave an output unset. Kernels are built at their first use.
   Operator(PointFunction function, const std::vector<Field>& inputs,
            const std::vector<Field>& outputs, const OperatorOptions& options = {});
 
@@ -81,7 +82,7 @@ class Operator {
   /// The same, but adds to the outputs.
   void apply_add(const Memory& x, const Memory& y) const;
 
-  // What follows treats the operator as a matrix, so the point function must be linear in the
+  // What follows treats the operator as a matrix, and throws if it is not linear in the
   // active inputs. Results are on the device. Outputs with vectors of their own are left alone.
 
   void diagonal(const Memory& result) const;

@@ -10,7 +10,7 @@ namespace kiln {
 ///
 /// A sum is taken in an order that depends only on the size and the kind of device, so it is
 /// bit-identical from run to run and at any thread count. Calls that return a number wait for it.
-/// Copies share their scratch space, and are used by one host thread and one stream at a time.
+/// Copies share their scratch space, at which host threads and streams take turns.
 class VectorKernels {
  public:
   /// The kernels of a precision are built at its first use.
