@@ -4,8 +4,19 @@
 
 namespace kiln::detail {
 
+void Turns::lock() {
+  mutex_.lock();
+  ++depth_;
+}
+
+void Turns::unlock() {
+  --depth_;
+  mutex_.unlock();
+}
+
 Turns::Turn Turns::take(const Device& device) {
-  Turn turn(mutex_);
+  Turn turn(*this);
+  if (depth_ > 1) return turn;
   DeviceState& state = *Access::state(device);
   const std::shared_ptr<StreamState> current = state.current_stream();
   const std::shared_ptr<StreamState> last = last_.lock();

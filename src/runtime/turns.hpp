@@ -9,14 +9,19 @@ namespace kiln::detail {
 /// Lets host threads and streams share an object that has scratch space, one after another.
 class Turns {
  public:
-  using Turn = std::unique_lock<std::recursive_mutex>;
+  using Turn = std::unique_lock<Turns>;
 
   /// Waits until no other thread has a turn. If the device's stream has changed since the last
-  /// turn, its work then follows what the earlier stream holds.
+  /// turn, its work then follows what the earlier stream holds. Turns may nest.
   [[nodiscard]] Turn take(const Device& device);
 
  private:
+  friend Turn;
+  void lock();
+  void unlock();
+
   std::recursive_mutex mutex_;
+  int depth_ = 0;
   std::weak_ptr<StreamState> last_;  ///< A borrowed queue may go once its handles have.
   Stream first_stream_;              ///< The device's own, whose queue outlives its handles.
 };
