@@ -83,7 +83,7 @@ DeviceName parse_name(std::string_view text) {
   const std::string_view whole = text.substr(0, at);
   const std::size_t colon = whole.find(':');
   DeviceName name{&backend::find(whole.substr(0, colon))};
-  if (whole.ends_with(":current")) {
+  if (whole.substr(name.backend->name.size()) == ":current") {
     name.index = current_index(*name.backend);
   } else if (colon != std::string_view::npos) {
     const std::string_view index = whole.substr(colon + 1);

@@ -18,8 +18,8 @@ int count(const Memory& vector) {
 std::vector<std::string> cublas_files() {
   std::vector<std::string> files;
   const char* const home = std::getenv("CUDA_HOME");
-  for (const std::string& folder :
-       {std::string(), fmt::format("{}/lib64/", home != nullptr ? home : "/usr/local/cuda")}) {
+  const std::string root = home != nullptr ? home : "/usr/local/cuda";
+  for (const std::string& folder : {std::string(), root + "/lib64/", root + "/lib/"}) {
     for (const char* version : {"", ".13", ".12"})
       files.push_back(folder + "libcublas.so" + version);
   }

@@ -2,7 +2,6 @@
 // Its memory is addresses alone, and a program's binary is the options that it was built with.
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <string>
 
 namespace {
@@ -21,7 +20,7 @@ std::string last_options;
 
 template <class T>
 int answer(void* place, const T& value) {
-  std::memcpy(place, &value, sizeof value);
+  *static_cast<T*>(place) = value;
   return 0;
 }
 
