@@ -55,7 +55,8 @@ BuildOptions options_of(const Request& request, const Mode& mode, const occa::js
   }
   options.include_paths.insert(options.include_paths.end(), request.include_paths.begin(),
                                request.include_paths.end());
-  options.disabled_passes = request.disabled_passes;
+  options.disabled_passes.insert(options.disabled_passes.end(), request.disabled_passes.begin(),
+                                 request.disabled_passes.end());
   return options;
 }
 

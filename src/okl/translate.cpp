@@ -66,7 +66,8 @@ constexpr std::array lowering_passes{
 };
 
 /// Optimisations that are choices within a pass that must run.
-constexpr std::array<std::string_view, 2> optional_parts{"spread-outer-loops", "lane-arrays"};
+constexpr std::array<std::string_view, 3> optional_parts{"spread-outer-loops", "lane-arrays",
+                                                         "unroll-hints"};
 
 bool is_wanted(const Pass& pass, const PassContext& context, const Function& function) {
   const FunctionRole role = pass.scope == kernels ? FunctionRole::kernel : FunctionRole::device;

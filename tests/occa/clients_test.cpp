@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <random>
 
+#include "common/command.hpp"
 #include "common/scratch.hpp"
 #include "kiln/cache.hpp"
 #include "modes.hpp"
@@ -105,10 +106,27 @@ TEST_P(Builds, AFileIsCompiledFirstAndLoadedLater) {
                        {"<string>:1"}));
 }
 
+TEST_P(Builds, UnrollHintsReachOnlyGpus) {
+  const std::string hinted = folder.write("hinted.okl", R"(
+    int sum(const int* x) {
+      int total = 0;
+      #pragma unroll 7
+      for (int k = 0; k < 7; ++k) total += x[k];
+      return total;
+    }
+    @kernel void k(int* x) { for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) x[7] = sum(x); })");
+  EXPECT_TRUE(mentions(run_kiln({"translate", hinted, "--occa", "-m", "cuda"}).out, {"unroll 7"}));
+  EXPECT_TRUE(mentions(run_kiln({"translate", hinted, "-m", "serial"}).out, {"unroll 7"}));
+  const Outcome dropped = run_kiln({"translate", hinted, "--occa", "-m", "serial"});
+  EXPECT_EQ(dropped.status, 0);
+  EXPECT_FALSE(mentions(dropped.out, {"unroll"}));
+}
+
 TEST_P(Builds, TheFolderOfABinaryFillsAnotherCache) {
   const std::string native = folder.write("n.cpp", R"(
+    #include <cmath>
     #include "value.h"
-    extern "C" void once(int* o) { *o = VALUE; })");
+    extern "C" void once(int* o) { *o = std::abs(VALUE); })");
   const fs::path second = folder.path() + "/second";
   fs::create_directories(second / "cache");
   const auto build = [&](const std::string& path) {

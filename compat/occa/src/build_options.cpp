@@ -96,6 +96,13 @@ void add_compiler(const Mode& mode, const json& props, bool is_c, kiln::BuildOpt
       first_of({property("compiler_flags"), environment("OCCA_" + flags), environment(flags)}) +
       ' ' + first_of({property("compiler_linker_flags"), environment("OCCA_LDFLAGS")}));
   options.flags.insert(options.flags.end(), words.begin(), words.end());
+  // OCCA's default is C++11. Reading C++17's special functions, which come with libstdc++'s
+  // <cmath>, would double the time to build a small kernel.
+  const auto is_standard = [](const std::string& flag) { return flag.starts_with("-std="); };
+  if (options.language == kiln::Language::native &&
+      std::none_of(options.flags.begin(), options.flags.end(), is_standard)) {
+    options.flags.emplace_back("-D_GLIBCXX_BITS_SPECFUN_H");
+  }
 }
 
 std::optional<kiln::Define> macro_text(const json& value) {
@@ -163,6 +170,8 @@ kiln::BuildOptions build_options(const Mode& mode, const json& props) {
   }
   options.expand_before_paste = true;
   options.is_lenient = true;
+  // They were written for GPUs: under OCCA, g++ ignores them.
+  if (mode.is_cpu) options.disabled_passes = {"unroll-hints"};
   options.implicit_barriers = props.get("okl/add_barriers", true);
   options.allow_missing_headers = !props.get("okl/strict_headers", true);
   options.restrict_pointers = props["okl/restrict"].string() != "disabled";

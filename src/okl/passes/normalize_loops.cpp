@@ -4,16 +4,27 @@
 #include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
+namespace {
+
+/// On a GPU, unrolling a loop around @inner loops keeps a thread's arrays in registers. On a CPU
+/// they are in memory anyway, and each copy would be a whole nest to vectorise.
+void drop_unroll_hints(const PassContext& context, Function& kernel) {
+  const bool keeps_others = context.is_enabled("unroll-hints");
+  for (const Function* function : call_order(context.program, {&kernel})) {
+    for_each_statement(function->body, [&](Stmt& loop) {
+      if (loop.loop.unroll == 0 || loop.loop.unroll == 1) return;
+      if (!keeps_others || has_parallel_loop(loop.body)) loop.loop.unroll = 0;
+    });
+  }
+}
+
+}  // namespace
 
 void normalize_loops(const PassContext& context, Function& kernel) {
   Program& program = context.program;
+  if (!context.dialect.is_gpu && !context.dialect.has_separate_memory)
+    drop_unroll_hints(context, kernel);
   for_each_statement(kernel.body, [&](Stmt& loop) {
-    // On a GPU, unrolling such a loop keeps a thread's arrays in registers. On a CPU they are in
-    // memory anyway, and each copy would be a whole nest to vectorise.
-    if (!context.dialect.is_gpu && loop.loop.unroll != 1 && loop.loop.unroll != 0 &&
-        has_parallel_loop(loop.body)) {
-      loop.loop.unroll = 0;
-    }
     if (!loop.is_parallel()) return;
     Builder build(program, loop.place);
     const LoopShape shape = required_shape(program, loop);
