@@ -17,6 +17,10 @@ std::string describe_failure(const Goal& goal, const Result& result, bool multip
     return "the medium is supercritical, and has no steady flux; or it is nearly so, and needs "
            "more --zones";
   }
+  if (result.ending == Ending::unresolved) {
+    return "the zones are too thick for this medium: the leakage or the count is negative; use "
+           "more --zones";
+  }
   const std::string error = std::isfinite(result.error)
                                 ? fmt::format("its error may be {:.1e}, above --tolerance {}",
                                               result.error, goal.tolerance)

@@ -144,7 +144,10 @@ class Accelerator {
       state = round.state;
       if (state.residual == 0 && !std::isfinite(gain)) state.residual = rounding;
     }
-    result.ending = Ending::converged;
+    // Nothing enters from a vacuum, so such a solution is all oscillation.
+    const bool is_unresolved =
+        state.count < 0 || state.balance.leakage < -1e-3 * state.balance.source;
+    result.ending = is_unresolved ? Ending::unresolved : Ending::converged;
     result.deepest_dip = -extremes(flux_, unit_source_, sizes_).low;
   }
 

@@ -15,7 +15,7 @@ struct Goal {
   double tolerance = 0;
 };
 
-enum class Ending : std::uint8_t { converged, out_of_sweeps, stalled, supercritical };
+enum class Ending : std::uint8_t { converged, out_of_sweeps, stalled, supercritical, unresolved };
 
 struct Result {
   Ending ending = Ending::out_of_sweeps;

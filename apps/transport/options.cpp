@@ -118,7 +118,7 @@ Problem Options::problem() const {
                   read_directions(quad.empty() ? usual_rule : quad), legendre};
   if (goal().tolerance > 0) {
     problem.order = problem.used_order();
-    if (!materials.empty()) check_sampling(problem);
+    check_sampling(problem);
   }
   return problem;
 }

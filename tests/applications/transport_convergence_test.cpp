@@ -131,6 +131,12 @@ TEST_F(TransportConvergence, WhatIsNotReachedIsNotClaimed) {
   EXPECT_NE(run_cube(8, "--niter 20").out.find(R"("converged": false)"), std::string::npos);
 }
 
+TEST_F(TransportConvergence, ANegativeLeakageIsAFailure) {
+  const Outcome outcome =
+      run_kiln(line("transport --zones 3,3,3 --groups 1 --quad 8 --tolerance 1e-3"));
+  EXPECT_TRUE(says(outcome, "the zones are too thick", 1));
+}
+
 TEST_F(TransportConvergence, TheDefaultDirectionsTreatTheAxesAlike) {
   fill_uniformly(4, 0.5);
   ASSERT_EQ(run("--zones 4,4,4 --materials").status, 0);
