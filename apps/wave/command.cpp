@@ -19,8 +19,6 @@ namespace {
 
 /// The device is timed, and progress is shown, after at most this many steps.
 constexpr int batch = 50;
-/// A Ricker wavelet has little energy above this multiple of its peak frequency.
-constexpr double bandwidth = 2.5;
 
 struct Report {
   std::string device;
@@ -55,13 +53,17 @@ void write_traces(const std::string& path, const Model& model, const Shot& shot,
 }
 
 void print(const Options& options, const Model& model, const Shot& shot, const Report& report) {
-  const double step_seconds = report.stepping_seconds / report.steps;
+  const double step_seconds = report.stepping_seconds / report.steps / shot.substeps;
   const double rate = static_cast<double>(model.point_count()) / step_seconds;
+  const auto [x, y, z] = shot.source;
+  const std::vector<double> source{x * model.spacing, y * model.spacing, z * model.spacing};
   if (options.json) {
     cli::print_json({{"device", report.device},
                      {"points", model.point_count()},
                      {"steps", report.steps},
                      {"dt", shot.time_step},
+                     {"substeps", shot.substeps},
+                     {"source", source},
                      {"largest_stable_dt", model.largest_stable_step()},
                      {"step_seconds", step_seconds},
                      {"points_per_second", rate},
@@ -71,8 +73,10 @@ void print(const Options& options, const Model& model, const Shot& shot, const R
   fmt::print("device    {}\n", report.device);
   fmt::print("grid      {} x {} x {} points, {:g} m apart; {:g} to {:g} m/s\n", model.extents[0],
              model.extents[1], model.extents[2], model.spacing, model.slowest, model.fastest);
-  fmt::print("time      {} steps of {:.6g} s, which is {:.0f}% of the largest stable step\n",
-             report.steps, shot.time_step, 100 * shot.time_step / model.largest_stable_step());
+  fmt::print("source    at {:g}, {:g}, {:g} m\n", source[0], source[1], source[2]);
+  fmt::print("time      {} steps of {:.6g} s, which is {:.0f}% of the largest stable step{}\n",
+             report.steps, shot.time_step, 100 * shot.time_step / model.largest_stable_step(),
+             shot.substeps > 1 ? fmt::format(", each in {} parts", shot.substeps) : "");
   fmt::print("speed     {:.4g} ms a step: {:.4g} billion points a second, {:.4g} GB/s\n",
              1e3 * step_seconds, 1e-9 * rate, 16e-9 * rate);
   for (const std::string& path : report.files) fmt::print("output    {}\n", path);
@@ -82,7 +86,9 @@ cli::ExitStatus run(const Options& options) {
   const Device device(options.device);
   const Grid grid(options.extents(), choose_tiles(device.info(), options.tuning));
   const double field_bytes = 4.0 * static_cast<double>(grid.size);
-  cli::require_memory(device, 3 * field_bytes, "--grid " + options.grid);
+  cli::require_memory(device,
+                      3 * field_bytes + MatchedLayers::bytes(options.extents(), options.absorb),
+                      "--grid " + options.grid);
   const Model model = options.model();
   const Shot shot = options.shot(model);
   Report report{device.name(), options.step_count(shot)};
@@ -92,13 +98,6 @@ cli::ExitStatus run(const Options& options) {
   cli::check_output("--traces", options.traces, {options.model_file}, {".csv"});
   cli::check_output("--output", snapshot_path(options, report.steps, report.steps),
                     {options.model_file, options.traces}, {".vti"});
-  if (const double points = model.slowest / (bandwidth * shot.frequency * model.spacing);
-      points < 2.5) {
-    cli::note(
-        fmt::format("kiln: warning: the shortest waves span {:.1f} points and will disperse; "
-                    "lower --frequency or --spacing until they span 2.5",
-                    points));
-  }
 
   Propagator propagator(device, model, shot, grid);
   const Buffer<float> samples = device.allocate<float>((report.steps + 1) * receivers);

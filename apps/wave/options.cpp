@@ -62,6 +62,36 @@ double rounded_down(double value) {
   return std::floor(value / unit) * unit;
 }
 
+/// How long the wavelet travels. With absorbing sides, it is gone once it has crossed and come
+/// back.
+double travel_time(const Model& model, const Shot& shot, int steps) {
+  const double run = std::max(0.0, steps * shot.time_step - 1 / shot.frequency);
+  if (shot.absorbing_points == 0) return run;
+  const auto [x, y, z] = model.extents;
+  return std::min(run, 2 * std::hypot(x, y, z) * model.spacing / model.slowest);
+}
+
+/// Refuses a wavelet that the grid would distort by over 5% of its peak.
+void check_resolution(const Model& model, const Shot& shot, double seconds) {
+  double points = seconds * model.slowest / model.spacing;
+  if (shot.absorbing_points > 0) points = std::min<double>(points, std::ranges::max(model.extents));
+  // A fit to the stencil's dispersion along an axis: the points that the peak's wavelength needs.
+  const double needed = 6.5 * std::pow(std::max(points, 14.0) / 100, 0.08);
+  const double highest = model.slowest / (needed * model.spacing);
+  if (shot.frequency <= highest) return;
+  refuse(
+      "--frequency {:g} is too high: at {:g} m/s and a spacing of {:g} m, a wavelet of over about "
+      "{:.3g} Hz would disperse; lower it, or --spacing",
+      shot.frequency, model.slowest, model.spacing, highest);
+}
+
+/// The parts into which a step must be cut, for the wavelet to stay within 1% of its peak.
+int substeps_for(const Shot& shot, double seconds) {
+  // Each frequency w runs ahead by the phase w^3 dt^2 t / 24. This is the effect on the wavelet.
+  const double error = 21 * std::pow(shot.frequency, 3) * std::pow(shot.time_step, 2) * seconds;
+  return static_cast<int>(std::ceil(std::sqrt(std::max(1.0, error / 0.01))));
+}
+
 }  // namespace
 
 void Options::declare(cli::Command& command) {
@@ -80,7 +110,10 @@ void Options::declare(cli::Command& command) {
   command.option("--receiver", receivers, "In m; may be repeated").value_name("X,Y,Z");
   command.option("--line", lines, "N receivers from one place to another; may be repeated")
       .value_name("X,Y,Z,X,Y,Z,N");
-  command.option("--dt", dt, "The time step, in s; half the largest stable one")
+  command
+      .option(
+          "--dt", dt,
+          "The time step, in s; half the largest stable one, in as many parts as accuracy needs")
       .value_name("FLOAT");
   command.option("--end-time", end_time, "In s; 0.4").value_name("FLOAT");
   command.option("--steps", steps, "Time steps, in place of --end-time").value_name("INT");
@@ -147,6 +180,9 @@ Shot Options::shot(const Model& model) const {
     refuse("--traces needs a --receiver or a --line, and they need --traces");
   }
   if (output_every > 0 && output.empty()) refuse("--output-every needs --output");
+  const double seconds = travel_time(model, shot, step_count(shot));
+  check_resolution(model, shot, seconds);
+  if (dt.empty()) shot.substeps = substeps_for(shot, seconds);
   return shot;
 }
 

@@ -10,10 +10,6 @@
 namespace kiln::wave {
 namespace {
 
-/// A wave that crosses the absorbing layer and comes back is weaker by e to this power. More would
-/// make the layer itself reflect.
-constexpr double round_trip_loss = 5;
-
 Buffer<float> zeros(const Device& device, std::int64_t count) {
   Buffer<float> buffer = device.allocate<float>(count);
   buffer.zero();
@@ -21,7 +17,7 @@ Buffer<float> zeros(const Device& device, std::int64_t count) {
 }
 
 double courant_number(const Model& model, const Shot& shot, const Point& at) {
-  return model.velocity(at) * shot.time_step / model.spacing;
+  return model.velocity(at) * shot.substep() / model.spacing;
 }
 
 /// It goes plane by plane, so that the host holds no second copy of a large model.
@@ -43,17 +39,17 @@ Buffer<float> squared_courant_numbers(const Device& device, const Model& model, 
   return squares;
 }
 
-/// What is left of a wave after one step, along x, y and z. The rate of loss grows with the square
-/// of the depth in the absorbing layer.
+/// What is left of a wave after one step, along x, y and z. This sponge, in the outer part of the
+/// matched layer, takes the waves that are too short for that to see.
 std::vector<float> damping_factors(const Model& model, const Shot& shot, const Grid& grid) {
-  const double width = std::max(shot.absorbing_points, 1);
-  const double peak_rate = 1.5 * round_trip_loss * model.fastest / (width * model.spacing);
+  const double width = std::max(shot.absorbing_points / 4.0, 1.0);
+  const double peak_rate = shot.absorbing_points == 0 ? 0 : 0.2 * model.fastest / model.spacing;
   std::vector<float> factors;
   for (int axis = 0; axis < 3; ++axis) {
     for (int i = 0; i < grid.padded[axis]; ++i) {
       const int from_edge = std::max(0, std::min(i, model.extents[axis] - 1 - i));
-      const double depth = std::max(0, shot.absorbing_points - from_edge) / width;
-      factors.push_back(static_cast<float>(std::exp(-peak_rate * depth * depth * shot.time_step)));
+      const double depth = std::max(0.0, 1 - from_edge / width);
+      factors.push_back(static_cast<float>(std::exp(-peak_rate * depth * depth * shot.substep())));
     }
   }
   return factors;
@@ -74,7 +70,8 @@ Propagator::Propagator(const Device& device, const Model& model, Shot shot, cons
       now_(zeros(device, grid.size)),
       previous_(zeros(device, grid.size)),
       courant_squared_(squared_courant_numbers(device, model, shot_, grid)),
-      damping_(device.upload(damping_factors(model, shot_, grid))) {
+      damping_(device.upload(damping_factors(model, shot_, grid))),
+      layers_(model, shot_, grid, courant_squared_, damping_) {
   std::vector<std::int64_t> indices;
   indices.reserve(shot_.receivers.size());
   for (const Point& receiver : shot_.receivers) indices.push_back(grid.index(receiver));
@@ -85,12 +82,14 @@ Propagator::Propagator(const Device& device, const Model& model, Shot shot, cons
 }
 
 void Propagator::step(const Buffer<float>& samples) {
-  step_(now_, courant_squared_, damping_, previous_);
-  std::swap(now_, previous_);
-  emit_and_listen_(grid_.index(shot_.source),
-                   source_strength_ * shot_.wavelet(steps_ * shot_.time_step), receivers_.size(),
-                   receivers_, now_, samples);
-  ++steps_;
+  for (int i = 0; i < shot_.substeps; ++i, ++steps_) {
+    const double time = static_cast<double>(steps_) * shot_.substep();
+    step_(now_, courant_squared_, damping_, previous_);
+    layers_.correct(time, now_, previous_);
+    std::swap(now_, previous_);
+    emit_and_listen_(grid_.index(shot_.source), source_strength_ * shot_.wavelet(time),
+                     receivers_.size(), receivers_, now_, samples);
+  }
 }
 
 std::vector<float> Propagator::pressure() const {

@@ -33,7 +33,7 @@ TEST(Applications, CompileForCudaWithoutSpills) {
       ++kernels;
     }
   }
-  EXPECT_EQ(kernels, 8);
+  EXPECT_EQ(kernels, 14);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <span>
 #include <sstream>
 
 #include "applications/application.hpp"
@@ -38,10 +39,11 @@ struct Trace {
 };
 
 /// The first receiver's.
-Trace trace_of(const std::string& text, std::vector<std::string> more = {}) {
+Trace trace_of(const std::string& text, std::vector<std::string> more = {},
+               const std::string& medium = grid) {
   const ScratchFolder folder;
   more.insert(more.end(), {"--traces", folder.path() + "/p.csv"});
-  const Outcome outcome = run_kiln(line("wave" + grid + text, more));
+  const Outcome outcome = run_kiln(line("wave" + medium + text, more));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   std::istringstream rows(content_of(more.back()));
   Trace trace;
@@ -62,7 +64,9 @@ KILN_ON_EVERY_BACKEND(Wave);
 TEST_P(Wave, PointSourceConvergesAtSecondOrderInTime) {
   std::vector<double> errors;
   for (const char* step : {"0.002", "0.001", "0.0005"}) {
-    const Trace trace = trace_of(here() + "--receiver 400,260,440 --end-time 0.23 --dt " + step);
+    // It ends before any echo.
+    const Trace trace = trace_of(here() + "--receiver 400,260,440 --end-time 0.23 --dt " + step, {},
+                                 " --grid 69,61,65 --absorb 0 --frequency 20 ");
     errors.push_back(distance(trace.values, trace.exact(140)));
   }
   EXPECT_NEAR(std::log2(errors[0] / errors[1]), 2, 0.1);
@@ -113,10 +117,36 @@ TEST(WaveCommand, GpuTilesRunOnTheCpu) {
   EXPECT_LT(distance(trace_of(shot, {"--tuning", "gpu"}).values, trace_of(shot).values), 1e-4);
 }
 
-TEST(WaveCommand, EdgesAbsorb) {
-  // Without absorption, echoes would be a third as strong as the direct wave.
-  const Trace trace = trace_of("--receiver 400,260,440 --end-time 0.7 --dt 0.001");
-  EXPECT_LT(distance(trace.values, trace.exact(140)), 0.03);
+TEST_P(Wave, EdgesAbsorb) {
+  // Without absorption, echoes would be a third as strong as the direct wave, which is over by 0.3
+  // s.
+  const Trace trace = trace_of(here() + "--receiver 400,260,440 --end-time 0.56 --dt 0.002");
+  ASSERT_EQ(trace.values.size(), 281U);
+  const auto [low, high] = std::ranges::minmax(std::span(trace.values).subspan(150));
+  EXPECT_LT(std::max(-low, high) * 4 * pi * 140, 1e-3);
+}
+
+TEST(WaveCommand, TheDefaultStepIsCutUntilItIsAccurate) {
+  // Whole steps would be 3% off.
+  const Trace trace = trace_of("--receiver 400,260,440 --steps 160");
+  ASSERT_EQ(trace.times.size(), 161U);
+  EXPECT_NEAR(trace.times[1], 0.0028247 / 2, 1e-7);
+  EXPECT_LT(distance(trace.values, trace.exact(140)), 0.01);
+}
+
+TEST(WaveCommand, EdgesAbsorbWavesThatAreLongOrGrazeThem) {
+  // The waves are longer than the layer is thick, and run along it.
+  const Trace trace = trace_of("--source 50,50,50 --receiver 250,50,50 --end-time 0.3", {},
+                               " --grid 121,41,41 --spacing 2.5 --frequency 20 ");
+  EXPECT_LT(distance(trace.values, trace.exact(200)), 0.01);
+}
+
+TEST(WaveCommand, EdgesStayStableInALayeredMedium) {
+  const Trace trace = trace_of(
+      "--layer 100:500 --layer 140:1500 --receiver 110,110,120 --dt 0.0028247 --steps 2000", {},
+      " --grid 24,24,24 --absorb 8 --frequency 6 ");
+  ASSERT_EQ(trace.values.size(), 2001U);
+  EXPECT_LT(std::abs(trace.values.back()), 1e-5 * std::ranges::max(trace.values));
 }
 
 TEST(WaveCommand, LayerReflectsAsAMirrorImageOfTheSource) {
@@ -163,6 +193,7 @@ TEST(WaveInput, BadOptionsAreRefusedByName) {
            {"--grid 40,64,64", "--absorb 20 leaves nothing"},
            {"--spacing 0", "--spacing must be"},
            {"--frequency nan", "--frequency must be"},
+           {"--frequency 25", "about 24.2 Hz would disperse"},
            {"--velocity -3", "--velocity must be"},
            {"--layer 500", "--layer takes 2 numbers"},
            {"--layer 500:2000 --layer 400:3000", "--layer 400:3000 must start below"},
