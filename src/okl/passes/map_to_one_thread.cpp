@@ -3,7 +3,6 @@
 
 #include "okl/analysis/effects.hpp"
 #include "okl/analysis/group.hpp"
-#include "okl/analysis/lanes.hpp"
 #include "okl/dialects/dialect.hpp"
 #include "okl/passes/passes.hpp"
 #include "okl/tree/builtins.hpp"
@@ -132,7 +131,17 @@ void place_on_stack(const PassContext& context, Function& device) {
   }
   const auto threads = static_cast<std::int64_t>(device.room_for_threads);
 
-  rewrite_statements(device.body, [&](Stmt* statement, Block& out) {
+  // What `place_shared` put first stays where it is. It may be large; and if LLVM 15 sees that an
+  // array is shorter than the vectors of a loop that fills it, it can lose the stores.
+  std::size_t bytes = 0;
+  const auto others = std::ranges::find_if(device.body, [&](const Stmt* statement) {
+    const Variable* variable = statement->variable;
+    return !statement->is(StmtKind::declaration) || variable->heap_count != nullptr ||
+           (bytes += size_of(variable->type)) > device.shared_bytes;
+  });
+  Block rest(others, device.body.end());
+  device.body.erase(others, device.body.end());
+  rewrite_statements(rest, [&](Stmt* statement, Block& out) {
     Variable* variable = statement->variable;
     if (variable != nullptr && variable->heap_count != nullptr) {
       Builder build(context.program, statement->place);
@@ -143,11 +152,10 @@ void place_on_stack(const PassContext& context, Function& device) {
       out.push_back(build.declare(room));
       statement->value = build.use(room);
     }
-    if (variable != nullptr && size_of(variable->type) <= max_stack_bytes) {
-      variable->storage = Storage::local;
-    }
+    if (variable != nullptr) variable->storage = Storage::local;
     out.push_back(statement);
   });
+  device.body.insert(device.body.end(), rest.begin(), rest.end());
 }
 
 }  // namespace kiln::okl
