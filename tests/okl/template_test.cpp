@@ -75,6 +75,7 @@ TEST(TemplateErrors, NameTheCauseAndThePlace) {
       {"template <double X> void f();", "a type, an integer or a bool"},
       {"template <int N> @kernel void f() {}", "a kernel cannot be a template"},
       {"template <int N> void f() {} template <int M> void f() {}", "already defined"},
+      {"template <int N> void f(); template <int N = 1> void f() {}", "first declaration"},
       {"template <int N> void f() {} template <> int f<1>() {}", "no template 'f' has"},
       {"template <int N> void f() {} void g() { f<1>(); } template <> void f<1>() {}",
        "'f<1>' is specialised after its use"},

@@ -39,11 +39,9 @@ void Parser::bind_argument(const TemplateParameter& parameter, const TemplateArg
 /// Fills in the defaults, and gives each value its parameter's type. Returns why it cannot, if so.
 std::string Parser::complete_arguments(Place use, const Template& callee,
                                        TemplateArguments& arguments) {
-  const TemplateText& first = callee.declaration;
-  const TemplateText& last = callee.definition ? *callee.definition : first;
+  const TemplateText& text = callee.declaration;
   const auto complete = [&](std::size_t i) -> std::string {
-    const TemplateParameter& parameter =
-        (first.parameters[i].default_at != 0 ? first : last).parameters[i];
+    const TemplateParameter& parameter = text.parameters[i];
     TemplateArgument& argument = arguments[i];
     if (!argument.is_set()) {
       if (parameter.default_at == 0)
@@ -65,10 +63,9 @@ std::string Parser::complete_arguments(Place use, const Template& callee,
                        to_string(type), given.integer);
   };
   std::string reason;
-  reread(use, last.function - last.first, [&] {
+  reread(use, text.function - text.first, [&] {
     for (std::size_t i = 0; i < arguments.size() && (reason = complete(i)).empty(); ++i) {
-      bind_argument(first.parameters[i], arguments[i]);
-      bind_argument(last.parameters[i], arguments[i]);
+      bind_argument(text.parameters[i], arguments[i]);
     }
   });
   return reason;

@@ -49,6 +49,10 @@ void Parser::template_declaration() {
   const auto earlier = std::ranges::find_if(known, [&](const Template* each) {
     return same_kinds(each->declaration, text) && each->pattern == pattern;
   });
+  for (const TemplateParameter& parameter : text.parameters) {
+    if (earlier == known.end() || parameter.default_at == 0) continue;
+    program_.fail(parameter.place, "a default must stand in the template's first declaration");
+  }
   Template* result = earlier != known.end() ? *earlier
                                             : known.emplace_back(&templates_.emplace_back(Template{
                                                   declared.name, text, {}, std::move(pattern)}));
