@@ -61,9 +61,8 @@ TEST(GeneratedOnCpu, NoPassChangesAResult) {
   const std::vector<std::string_view> passes = okl::optional_passes();
   for (unsigned round = 0; round < rounds(); ++round) {
     unsigned seed = 1000 * round + 100;
-    // The system compiler's own optimiser is not under test here, and takes most of the time.
     const auto compare_without = [&](std::vector<std::string> disabled) {
-      compare(device, seed += 4, 4, {.flags = {"-O0"}, .disabled_passes = std::move(disabled)});
+      compare(device, seed += 4, 4, {.disabled_passes = std::move(disabled)});
     };
     compare_without({"all"});
     for (const std::string_view pass : passes) {
