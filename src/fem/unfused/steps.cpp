@@ -75,8 +75,9 @@ void Steps::contract(const Contraction& sizes, std::size_t count, const Memory& 
   constexpr std::size_t least_products = std::size_t{1} << 19;
   constexpr std::size_t most_entries = 1024;
   const std::size_t size = std::size_t{1} * sizes.inputs * sizes.outputs;
-  if (size <= most_entries && count * size >= least_products) {
-    Kernel& kernel = contractions_[sizes];
+  auto& [kernel, products] = contractions_[sizes];
+  products += count * size;
+  if (size <= most_entries && (count * size >= least_products || products >= 8 * least_products)) {
     if (!kernel) {
       kernel = build(Source("kiln/contract.okl", embedded::contract_okl), "contract",
                      {{"INPUTS", sizes.inputs},

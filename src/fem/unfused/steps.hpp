@@ -53,7 +53,7 @@ class Steps {
       : device_(std::move(device)), precision_(precision), held_(held) {}
 
   void run(Step step, std::size_t count, std::initializer_list<StepArgument> arguments);
-  /// That step, with a kernel of its own where the work is large.
+  /// That step, with a kernel of its own where the work is large, or has added up.
   void contract(const Contraction& sizes, std::size_t count, const Memory& matrix, bool add,
                 const Memory& from, const Memory& to);
 
@@ -74,7 +74,11 @@ class Steps {
   Precision held_;
   bool has_compiler_ = true;
   std::array<Kernel, step_count> kernels_;
-  std::map<Contraction, Kernel> contractions_;
+  struct SizedContraction {
+    Kernel kernel;
+    std::size_t products = 0;  ///< Done so far.
+  };
+  std::map<Contraction, SizedContraction> contractions_;
   Memory one_;
 };
 
