@@ -43,6 +43,12 @@ class Client {
     return keep(handle);
   }
 
+  [[nodiscard]] bool is_on_host() const {
+    CeedMemType where = CEED_MEM_HOST;
+    CeedGetPreferredMemType(ceed, &where);
+    return where == CEED_MEM_HOST;
+  }
+
   CeedVector blank(CeedSize length) { return make<CeedVector>(CeedVectorCreate, length); }
   CeedVector vector(Numbers values) {
     CeedVector made = blank(std::ssize(values));

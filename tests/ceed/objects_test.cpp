@@ -221,6 +221,9 @@ TEST_P(CeedObjects, RestrictionsGatherInTheLayoutThatTheyReport) {
     CeedElemRestrictionApply(restriction, CEED_NOTRANSPOSE, x, by_element, nullptr);
     CeedInt strides[3];
     CeedElemRestrictionGetELayout(restriction, strides);
+    const bool is_by_component = block == 1 && !c.is_on_host();
+    EXPECT_EQ(std::vector(strides, strides + 3),
+              (is_by_component ? std::vector{1, 6, 2} : std::vector{1, 2, 4}));
     const Numbers values = Client::read(by_element);
     for (int i = 0; i < 12; ++i) {
       const int node = i % 2, element = i / 2 % 3, component = i / 6;
@@ -253,6 +256,25 @@ TEST_P(CeedObjects, RestrictionsGiveTheirOrientationsBack) {
   EXPECT_EQ(lent_flips, nullptr);
   EXPECT_TRUE(c.refused(CeedElemRestrictionGetOrientations(mixed, CEED_MEM_HOST, &lent_flips),
                         CEED_ERROR_INCOMPATIBLE, "not oriented"));
+}
+
+TEST_P(CeedObjects, ABasisHasItsElementsFastestOnACpu) {
+  Client c("/kiln/" + GetParam());
+  auto* basis = c.make<CeedBasis>(CeedBasisCreateTensorH1Lagrange, 1, 1, 2, 3, CEED_GAUSS_LOBATTO);
+  const auto ordered = [&](Numbers by_element) {
+    const Numbers given = by_element;
+    for (std::size_t i = 0; i < given.size() && c.is_on_host(); ++i)
+      by_element[i] = given[i % 2 * given.size() / 2 + i / 2];
+    return by_element;
+  };
+  CeedVector nodes = c.vector(ordered({1, 3, 10, 30})), points = c.blank(6);
+  CeedBasisApply(basis, 2, CEED_NOTRANSPOSE, CEED_EVAL_INTERP, nodes, points);
+  EXPECT_TRUE(near(Client::read(points), ordered({1, 2, 3, 10, 20, 30})));
+  CeedBasisApplyAdd(basis, 2, CEED_TRANSPOSE, CEED_EVAL_INTERP, points, nodes);
+  EXPECT_TRUE(near(Client::read(nodes), ordered({3, 7, 30, 70})));
+  CeedBasisApply(basis, 2, CEED_NOTRANSPOSE, CEED_EVAL_WEIGHT, CEED_VECTOR_NONE, points);
+  EXPECT_TRUE(
+      near(Client::read(points), ordered({1 / 3., 4 / 3., 1 / 3., 1 / 3., 4 / 3., 1 / 3.})));
 }
 
 TEST_P(CeedObjects, ABasisEvaluatesAtAnyPoints) {

@@ -31,10 +31,8 @@ struct Copies {
 
   /// libCEED's CPUs have [element][component][point], and its GPUs the order of the nodes.
   [[nodiscard]] Numbers as_stored(const Numbers& at_nodes) const {
-    CeedMemType where = CEED_MEM_HOST;
-    CeedGetPreferredMemType(c.ceed, &where);
     Numbers stored = at_nodes;
-    for (int i = 0; i < std::ssize(stored) && where == CEED_MEM_HOST; ++i) {
+    for (int i = 0; i < std::ssize(stored) && c.is_on_host(); ++i) {
       const int element = i / points % elements, component = i / points / elements;
       stored[(element * components + component) * points + i % points] = at_nodes[i];
     }
@@ -126,6 +124,22 @@ TEST_P(CeedPointData, ItsStridesAndItsMatrixAgreeWithWhatTheCallerSees) {
   EXPECT_TRUE(near(product, stored));
   free(rows);
   free(columns);
+}
+
+TEST_P(CeedPointData, AQFunctionsMatricesLieInTheELayoutOfTheirRestriction) {
+  Client c("/kiln/" + GetParam());
+  CeedVector matrices = nullptr;
+  CeedElemRestriction layout = nullptr;
+  CeedOperatorLinearAssembleQFunction(Copies(c, 2).make(true, CEED_VECTOR_ACTIVE), &matrices,
+                                      &layout, nullptr);
+  CeedInt strides[3];
+  CeedElemRestrictionGetELayout(c.keep(layout), strides);
+  const Numbers values = Client::read(c.keep(matrices));
+  for (int i = 0; i < 4 * elements * points; ++i) {
+    const int entry = i % 4, point = i / 4 % points, element = i / 4 / points;
+    ASSERT_EQ(values.at(point * strides[0] + entry * strides[1] + element * strides[2]),
+              entry % 3 == 0 ? 1 : 0);
+  }
 }
 
 }  // namespace

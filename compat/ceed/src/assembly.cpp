@@ -64,31 +64,39 @@ std::vector<CeedBasis> distinct_bases(const std::vector<CeedOperatorField>& fiel
   return bases;
 }
 
+/// Callers index the matrices by the E-layout of their restriction, so the two orders agree.
 RestrictionRef matrix_layout(CeedOperator op) {
   op->check_has_fields();
   op->freeze();
   const CeedInt numbers = active_numbers(op->inputs) * active_numbers(op->outputs);
   check(numbers > 0, CEED_ERROR_INCOMPLETE, "assembly needs an active input and an active output");
   if (op->is_at_points) return with_components(op->point_lists, numbers);
-  const std::array<CeedInt, 3> strides{1, op->points, op->points * numbers};
-  return make_strided(op->ceed,
-                      {.elements = op->elements,
-                       .nodes = op->points,
-                       .components = numbers,
-                       .size = CeedSize{op->elements} * strides[2]},
-                      strides.data());
+  const CeedSize size = CeedSize{op->elements} * op->points * numbers;
+  std::array<CeedInt, 3> strides{1, op->points, op->points * numbers};
+  if (!op->ceed->is_host() && size > 0 && size <= INT32_MAX)
+    strides = {1, op->elements * op->points, op->points};
+  return make_strided(
+      op->ceed,
+      {.elements = op->elements, .nodes = op->points, .components = numbers, .size = size},
+      strides.data());
 }
 
 void assemble_points(CeedOperator op, CeedElemRestriction layout, CeedVector result) {
   const kiln::Operator& made = op->prepare();
-  if (!op->is_at_points) {
-    made.point_matrices(
-        result_entries(op->ceed, result, made.point_matrices_size(), "the matrices"));
+  const std::size_t size = made.point_matrices_size();
+  const kiln::Strides own{1, op->points, CeedSize{op->points} * layout->components};
+  if (!op->is_at_points && layout->strides[2] == own.element) {
+    made.point_matrices(result_entries(op->ceed, result, size, "the matrices"));
     return op->check_status();
   }
-  const auto by_element = op->ceed->device.allocate<double>(made.point_matrices_size());
+  const auto by_element = op->ceed->device.allocate<double>(size);
   made.point_matrices(by_element);
   op->check_status();
+  if (!op->is_at_points) {
+    return kiln::Restriction::strided(op->ceed->device, op->elements, op->points,
+                                      layout->components, own, size)
+        .gather(by_element, result_entries(op->ceed, result, size, "the matrices"));
+  }
   const std::vector<double> values = by_element.download();
   auto next = values.begin();
   double* by_point = result->on_host(Access::overwrite);

@@ -15,8 +15,21 @@ struct Application {
   bool adds;
 };
 
+/// Transposes each `rows` by `columns` block of `from` into `to`.
+void transpose_blocks(const kiln::Buffer<double>& from, std::size_t rows, std::size_t columns,
+                      bool adds, const kiln::Buffer<double>& to) {
+  const double* value = from.data();
+  for (std::size_t first = 0; first < from.size(); first += rows * columns) {
+    double* block = to.data() + first;
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t at = row; at < rows * columns; at += rows)
+        block[at] = adds ? block[at] + *value++ : *value++;
+    }
+  }
+}
+
 void run(CeedBasis basis, const kiln::Evaluator& evaluator, CeedSize points,
-         const Application& call) {
+         const Application& call, bool is_interleaved) {
   const bool integrates = call.direction == CEED_TRANSPOSE;
   const bool is_weight = call.mode == CEED_EVAL_WEIGHT;
   check(call.elements >= 0, CEED_ERROR_DIMENSION, "there cannot be {} elements", call.elements);
@@ -40,16 +53,24 @@ void run(CeedBasis basis, const kiln::Evaluator& evaluator, CeedSize points,
       entries(basis->ceed, is_weight ? nullptr : call.from, inputs, Access::read, "the input");
   const auto output = entries(basis->ceed, call.to, outputs,
                               call.adds ? Access::modify : Access::overwrite, "the output");
-  if (integrates) {
-    evaluator.integrate(evaluation_of(call.mode), input, output, call.adds);
-  } else {
-    evaluator.evaluate(evaluation_of(call.mode), input, output, call.adds);
-  }
+  const auto evaluate = [&](const kiln::Memory& from, const kiln::Memory& to, bool adds) {
+    integrates ? evaluator.integrate(evaluation_of(call.mode), from, to, adds)
+               : evaluator.evaluate(evaluation_of(call.mode), from, to, adds);
+  };
+  if (!is_interleaved) return evaluate(input, output, call.adds);
+  const std::size_t nodes = basis->get().nodes_per_element(), each = points / call.elements;
+  const auto from = basis->ceed->device.allocate<double>(inputs);
+  const auto to = basis->ceed->device.allocate<double>(outputs);
+  transpose_blocks(input, integrates ? each : nodes, call.elements, false, from);
+  evaluate(from, to, false);
+  transpose_blocks(to, call.elements, integrates ? nodes : each, call.adds, output);
 }
 
 void apply_own(CeedBasis basis, const Application& call) {
   if (!basis->evaluator) basis->evaluator.emplace(basis->ceed->device, basis->get());
-  run(basis, *basis->evaluator, CeedSize{call.elements} * basis->get().points_per_element(), call);
+  // On a CPU, libCEED has the elements fastest, as in a block of a restriction.
+  run(basis, *basis->evaluator, CeedSize{call.elements} * basis->get().points_per_element(), call,
+      basis->ceed->is_host() && call.elements > 1);
 }
 
 void apply_at(CeedBasis basis, const CeedInt* counts, CeedVector places, const Application& call) {
@@ -78,7 +99,7 @@ void apply_at(CeedBasis basis, const CeedInt* counts, CeedVector places, const A
   const kiln::ElementPoints& points = basis->at_points->points;
   points.coordinates.zero();
   if (!by_axis.empty()) points.lists.scatter_add(by_axis, points.coordinates);
-  run(basis, basis->at_points->evaluator, starts.back(), call);
+  run(basis, basis->at_points->evaluator, starts.back(), call, false);
 }
 
 }  // namespace

@@ -430,13 +430,15 @@ int CeedElemRestrictionGetLLayout(CeedElemRestriction restriction, CeedInt strid
 
 int CeedElemRestrictionGetELayout(CeedElemRestriction restriction, CeedInt strides[3]) {
   return guard(restriction, [&] {
-    const CeedSize component = restriction->size_by_element() / restriction->components;
-    const bool is_blocked = restriction->block > 1;
+    const bool is_by_element = restriction->block > 1 || restriction->ceed->is_host();
+    const CeedSize component = is_by_element
+                                   ? restriction->nodes
+                                   : restriction->size_by_element() / restriction->components;
     check(component <= INT32_MAX, CEED_ERROR_DIMENSION, "a stride of {} does not fit a CeedInt",
           component);
     strides[0] = 1;
-    strides[1] = is_blocked ? restriction->nodes : static_cast<CeedInt>(component);
-    strides[2] = restriction->nodes * (is_blocked ? restriction->components : 1);
+    strides[1] = static_cast<CeedInt>(component);
+    strides[2] = restriction->nodes * (is_by_element ? restriction->components : 1);
   });
 }
 
@@ -444,7 +446,8 @@ int CeedElemRestrictionGetAtPointsElementOffset(CeedElemRestriction restriction,
                                                 CeedSize* offset) {
   return guard(restriction, [&] {
     check_at_points(restriction);
-    put(offset, restriction->get().nodes_before(element));
+    put(offset, restriction->get().nodes_before(element) *
+                    (restriction->ceed->is_host() ? restriction->components : 1));
   });
 }
 

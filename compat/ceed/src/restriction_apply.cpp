@@ -54,6 +54,42 @@ void apply_blocks(CeedElemRestriction restriction, CeedInt first, CeedInt count,
   }
 }
 
+/// Copies between Kiln's [component][element][node] and a CPU's E-vector, which is
+/// [element][component][node].
+void regroup(const kiln::Restriction& map, bool is_to_caller, const double* from, double* to) {
+  const std::size_t all = map.nodes_before(map.element_count());
+  for (CeedInt e = 0; e < map.element_count(); ++e) {
+    const std::size_t first = map.nodes_before(e), nodes = map.nodes_before(e + 1) - first;
+    for (int c = 0; c < map.components(); ++c) {
+      const std::size_t own = c * all + first, callers = first * map.components() + c * nodes;
+      std::copy_n(from + (is_to_caller ? own : callers), nodes,
+                  to + (is_to_caller ? callers : own));
+    }
+  }
+}
+
+void apply_whole(CeedElemRestriction restriction, bool scatters, CeedVector from, CeedVector to) {
+  Ceed ceed = restriction->ceed;
+  const kiln::Restriction& map = restriction->get();
+  const auto size = static_cast<CeedSize>(map.size());
+  const CeedSize values = restriction->size_by_element();
+  const bool regroups = ceed->is_host() && restriction->components > 1;
+  const auto own = regroups ? ceed->device.allocate<double>(values) : kiln::Buffer<double>();
+  if (scatters) {
+    const auto input = entries(ceed, from, values, Access::read, "the E-vector");
+    if (regroups) regroup(map, false, input.data(), own.data());
+    Sums sums(ceed);
+    map.scatter_add(regroups ? own : input,
+                    sums.place_for(entries(ceed, to, size, Access::modify, "the L-vector")));
+    sums.finish();
+  } else {
+    const auto input = entries(ceed, from, size, Access::read, "the L-vector");
+    const auto output = entries(ceed, to, values, Access::overwrite, "the E-vector");
+    map.gather(input, regroups ? own : output);
+    if (regroups) regroup(map, true, own.data(), output.data());
+  }
+}
+
 }  // namespace
 
 int CeedElemRestrictionApply(CeedElemRestriction restriction, CeedTransposeMode direction,
@@ -62,20 +98,7 @@ int CeedElemRestrictionApply(CeedElemRestriction restriction, CeedTransposeMode 
     put(request, nullptr);
     if (restriction->block > 1)
       return apply_blocks(restriction, 0, restriction->blocks(), direction, from, to);
-    Ceed ceed = restriction->ceed;
-    const kiln::Restriction& map = restriction->get();
-    const auto size = static_cast<CeedSize>(map.size());
-    const CeedSize values = restriction->size_by_element();
-    if (direction == CEED_TRANSPOSE) {
-      const auto input = entries(ceed, from, values, Access::read, "the E-vector");
-      Sums sums(ceed);
-      map.scatter_add(input,
-                      sums.place_for(entries(ceed, to, size, Access::modify, "the L-vector")));
-      sums.finish();
-    } else {
-      const auto input = entries(ceed, from, size, Access::read, "the L-vector");
-      map.gather(input, entries(ceed, to, values, Access::overwrite, "the E-vector"));
-    }
+    apply_whole(restriction, direction == CEED_TRANSPOSE, from, to);
   });
 }
 

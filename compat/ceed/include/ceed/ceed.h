@@ -286,7 +286,7 @@ CEED_EXTERN int CeedBasisCreateHcurl(Ceed ceed, CeedElemTopology topology, CeedI
 CEED_EXTERN int CeedBasisCreateProjection(CeedBasis from, CeedBasis to, CeedBasis* basis);
 
 /* Nodes are [component][element][node], points [quantity][component][element][point], and `places`
- * [axis][element][point]. */
+ * [axis][element][point]. At a basis's own points on a CPU, the element runs fastest instead. */
 CEED_EXTERN int CeedBasisApply(CeedBasis basis, CeedInt elements, CeedTransposeMode direction,
                                CeedEvalMode mode, CeedVector from, CeedVector to);
 CEED_EXTERN int CeedBasisApplyAdd(CeedBasis basis, CeedInt elements, CeedTransposeMode direction,
