@@ -176,8 +176,8 @@ class Accelerator {
 
   /// 1 - K, for fluxes over the scale.
   [[nodiscard]] LinearOperator scaled_operator() {
-    const LinearOperator local(flux_.device(), flux_.size(),
-                               [this](const Memory& in, const Memory& out) { apply(in, out); });
+    LinearOperator local(flux_.device(), flux_.size(),
+                         [this](const Memory& in, const Memory& out) { apply(in, out); });
     if (solver_.comm().size() == 1) return local;
     return local.with_gather_scatter({flux_.device(), solver_.comm(), flux_.size(), {}, {}});
   }

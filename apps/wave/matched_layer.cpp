@@ -39,8 +39,7 @@ MatchedLayers::MatchedLayers(const Model& model, const Shot& shot, const Grid& g
   if (points < least_points) return;
   const Device device = damping.device();
   const auto zeros = [&](const Point& extents) {
-    const auto buffer =
-        device.allocate<float>(std::size_t{1} * extents[0] * extents[1] * extents[2]);
+    auto buffer = device.allocate<float>(std::size_t{1} * extents[0] * extents[1] * extents[2]);
     buffer.zero();
     return buffer;
   };
