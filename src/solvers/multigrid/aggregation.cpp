@@ -32,7 +32,8 @@ struct Couplings {
       });
       strongest[row] = most;
       row_sums[row] = sum;
-      if (most <= 1e-13 * a.magnitudes[row]) return;
+      // An entry that a stiff film ties down would tie down its whole aggregate.
+      if (most <= 0.1 * a.rounding * a.magnitudes[row] || most <= 1e-3 * sum) return;
       for_component([&](std::int32_t column, double value) {
         if (column != row && -value >= strong_share * most) writer.add(column, -value);
       });
@@ -216,14 +217,18 @@ Coarsening coarsen(const Assembled& fine) {
   coarse.is_mine.resize(entries.size());
   std::fill_n(coarse.is_mine.begin(), aggregates.roots.size(), 1);
   coarse.components.resize(entries.size());
-  std::vector<double> magnitudes(entries.size());
+  std::vector<double> magnitudes(entries.size()), row_sums(entries.size());
+  const std::vector<double> image_of_one = fine.product(row_sums_of(result.to_fine));
   for (std::int32_t row = 0; row < fine.size(); ++row) {
     result.to_fine.for_row(row, [&](std::int32_t column, double weight) {
       coarse.components[column] = fine.components[row];
+      row_sums[column] += weight * image_of_one[row];
       if (fine.is_mine[row]) magnitudes[column] += weight * weight * fine.magnitudes[row];
     });
   }
   coarse.magnitudes = coarse.combined(magnitudes);
+  coarse.set_row_sums(std::move(row_sums));
+  coarse.rounding = fine.rounding;
   return result;
 }
 

@@ -35,6 +35,28 @@ std::vector<double> Assembled::combined(std::vector<double> values, Comm::Op op)
   return buffer.download();
 }
 
+std::vector<double> Assembled::product(std::span<const double> x) const {
+  std::vector<double> y(x.size());
+  for (std::int32_t row = 0; row < size(); ++row) {
+    part.for_row(
+        row, [&](std::int32_t column, double value) { y[row] += value * (x[column] - x[row]); });
+    y[row] += row_sums[row] * x[row];
+  }
+  return y;
+}
+
+void Assembled::set_row_sums(std::vector<double> sums) {
+  row_sums = std::move(sums);
+  for (std::int32_t row = 0; row < size(); ++row) {
+    double diagonal = row_sums[row];
+    part.for_row(row,
+                 [&](std::int32_t column, double value) { diagonal -= column == row ? 0 : value; });
+    for (std::int64_t k = part.starts[row]; k < part.starts[row + 1]; ++k) {
+      if (part.columns[k] == row) part.values[k] = diagonal;
+    }
+  }
+}
+
 SparseAlgebra Assembled::algebra() const {
   if (!device.info().is_gpu) return SparseAlgebra(device.info().compute_units);
   const auto processors = static_cast<int>(std::thread::hardware_concurrency());
@@ -50,10 +72,24 @@ Assembled assemble(const MultigridLevel& level) {
   a.coo_pattern(rows, columns);
   result.part =
       result.algebra().assemble(rows, columns, values.download(), roles_of(a, level.fixed));
+  result.row_sums = row_sums_of(result.part);
   result.magnitudes = result.combined(diagonal_of(result.part));
   result.components = components_of(level.space.restriction());
   result.is_mine = owners(result.joined, a.input_size());
   return result;
+}
+
+void sharpen(Assembled& a, const MultigridLevel& level) {
+  const std::vector<unsigned char> roles = roles_of(level.a, level.fixed);
+  std::vector<double> sums(roles.size());
+  std::ranges::transform(roles, sums.begin(),
+                         [](unsigned char role) { return role != fixed_entry; });
+  const Buffer<double> image = a.device.allocate<double>(sums.size());
+  level.a.apply(a.device.upload(sums), image);
+  sums = image.download();
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = roles[i] == owned_entry ? sums[i] : 0;
+  a.set_row_sums(std::move(sums));
+  a.rounding = 1e-26;
 }
 
 Gathered gather(const Assembled& a) {
@@ -61,7 +97,8 @@ Gathered gather(const Assembled& a) {
   const std::vector<std::int64_t> numbers = a.joined.number_unknowns(a.size());
   const std::vector<unsigned char> is_owner = owners(a.joined, a.size());
   std::vector<std::int32_t> rows, columns, components;
-  std::vector<double> magnitudes;
+  std::vector<double> magnitudes, row_sums;
+  const std::vector<double> whole_sums = a.combined(a.row_sums);
   for (std::int32_t row = 0; row < a.size(); ++row) {
     a.part.for_row(row, [&](std::int32_t column, double) {
       rows.push_back(static_cast<std::int32_t>(numbers[row]));
@@ -69,6 +106,7 @@ Gathered gather(const Assembled& a) {
     });
     if (!is_owner[row]) continue;
     magnitudes.push_back(a.magnitudes[row]);
+    row_sums.push_back(whole_sums[row]);
     components.push_back(a.components[row]);
   }
 
@@ -80,6 +118,8 @@ Gathered gather(const Assembled& a) {
   columns = comm.all_gather(columns);
   const SparseAlgebra algebra = a.algebra();
   whole.part = algebra.assemble(rows, columns, comm.all_gather(a.part.values), whole.is_mine);
+  whole.set_row_sums(comm.all_gather(row_sums));
+  whole.rounding = a.rounding;
   const auto selection = [&](bool has_copies) {
     return algebra.by_rows(a.size(), whole.size(), [&](std::int32_t row, RowWriter& writer) {
       if (has_copies || is_owner[row]) writer.add(static_cast<std::int32_t>(numbers[row]), 1);

@@ -9,6 +9,11 @@ struct Assembled {
   Device device;
   GatherScatter joined;
   Sparse part;
+  /// Of `part`. They hold what ties a good conductor to its surroundings, which rounding drops from
+  /// the diagonal.
+  std::vector<double> row_sums;
+  /// The share of an entry's magnitude below which a pivot or a coupling is rounding error.
+  double rounding = 1e-12;
 
   // For each entry, and the same for all that are joined:
   /// The size of the terms that were summed into its diagonal, which says what is rounding error.
@@ -25,11 +30,19 @@ struct Assembled {
   /// `GatherScatter::combine` on the host.
   [[nodiscard]] std::vector<double> combined(std::vector<double> values,
                                              Comm::Op op = Comm::Op::sum) const;
+  /// `part` times x, with an error that is as small as the differences within x.
+  [[nodiscard]] std::vector<double> product(std::span<const double> x) const;
+  /// Sets the row sums, and the diagonal to match.
+  void set_row_sums(std::vector<double> sums);
   /// The algebra for this rank's share of the host.
   [[nodiscard]] SparseAlgebra algebra() const;
 };
 
 [[nodiscard]] Assembled assemble(const MultigridLevel& level);
+
+/// Takes the row sums of a scalar level from its operator, whose errors on a constant cancel over
+/// any region. That tells a part of the mesh that nearly floats from one that does.
+void sharpen(Assembled& a, const MultigridLevel& level);
 
 /// The whole matrix on every rank.
 struct Gathered {

@@ -1,44 +1,54 @@
 #include "solvers/multigrid/cholesky.hpp"
 
-#include <Eigen/Cholesky>
-#include <algorithm>
+#include <Eigen/Core>
 #include <cmath>
+#include <numeric>
 
 namespace kiln::solvers {
 
-DenseInverse dense_inverse(const Sparse& a, std::span<const double> magnitudes) {
-  constexpr double rounding = 1e-12;
-  const std::int32_t n = a.row_count();
-  DenseInverse result;
-  if (n == 0) return result;
-  std::vector<double> scales(n);
-  std::ranges::transform(magnitudes, scales.begin(),
-                         [](double size) { return size > 0 ? 1 / std::sqrt(size) : 0; });
-  Eigen::MatrixXd dense = Eigen::MatrixXd::Zero(n, n);
+// The elimination carries the row sums in place of the diagonal, as Grassmann, Taksar and Heyman's
+// does, so that a pivot is never the small difference of large numbers.
+Sparse inverse_root(const Assembled& a, Pivots& pivots) {
+  const std::int32_t n = a.size();
+  if (n == 0) return {};
+  Eigen::MatrixXd couplings = Eigen::MatrixXd::Zero(n, n);
   for (std::int32_t row = 0; row < n; ++row) {
-    a.for_row(row, [&](std::int32_t column, double value) {
-      dense(row, column) = scales[row] * value * scales[column];
+    a.part.for_row(row, [&](std::int32_t column, double value) {
+      if (column < row) couplings(row, column) = couplings(column, row) = value;
     });
   }
+  Eigen::VectorXd sums = Eigen::Map<const Eigen::VectorXd>(a.row_sums.data(), n);
 
-  // With P A P' = L D L', the inverse is H' H for H = D^(-1/2) L^(-1) P.
-  const Eigen::LDLT<Eigen::MatrixXd> factors(dense);
-  Eigen::MatrixXd half = factors.transpositionsP() * Eigen::MatrixXd::Identity(n, n);
-  factors.matrixL().solveInPlace(half);
-  for (std::int32_t row = 0; row < n; ++row) {
-    const double pivot = factors.vectorD()[row];
-    half.row(row) *= pivot > rounding ? 1 / std::sqrt(pivot) : 0;
-    if (pivot > rounding) result.least_pivot = std::min(result.least_pivot, pivot);
+  // With A = L D L', the inverse is H H' for H = L'^(-1) D^(-1/2).
+  Eigen::MatrixXd half = Eigen::MatrixXd::Identity(n, n);
+  std::vector<std::int32_t> left(n);
+  std::iota(left.begin(), left.end(), 0);
+  while (!left.empty()) {
+    const auto pivot_of = [&](std::int32_t i) { return sums[i] - couplings.col(i).sum(); };
+    const auto best = std::ranges::max_element(left, {}, [&](std::int32_t i) {
+      return a.magnitudes[i] > 0 ? pivot_of(i) / a.magnitudes[i] : 0;
+    });
+    const std::int32_t next = *best;
+    left.erase(best);
+    const double pivot = pivot_of(next);
+    const bool is_kept = pivots.keep(pivot, a.magnitudes[next], a.rounding);
+    const Eigen::VectorXd column = couplings.col(next);
+    for (const std::int32_t i : left) {
+      if (column[i] == 0) continue;
+      const double factor = is_kept ? column[i] / pivot : 0;
+      couplings.col(i) -= factor * column;
+      couplings(i, i) = couplings(next, i) = 0;
+      sums[i] -= is_kept ? factor * sums[next] : column[i];
+      half.col(i) -= factor * half.col(next);
+    }
+    half.col(next) *= is_kept ? 1 / std::sqrt(pivot) : 0;
   }
-  dense.noalias() = half.transpose() * half;
 
-  result.matrix = SparseAlgebra(1).by_rows(n, n, [&](std::int32_t row, RowWriter& writer) {
+  return SparseAlgebra(1).by_rows(n, n, [&](std::int32_t row, RowWriter& writer) {
     for (std::int32_t column = 0; column < n; ++column) {
-      if (dense(column, row) == 0) continue;
-      writer.add(column, scales[row] * dense(column, row) * scales[column]);
+      if (half(row, column) != 0) writer.add(column, half(row, column));
     }
   });
-  return result;
 }
 
 }  // namespace kiln::solvers

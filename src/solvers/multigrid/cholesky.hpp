@@ -1,17 +1,27 @@
 #pragma once
-#include "solvers/multigrid/sparse.hpp"
+#include <algorithm>
+
+#include "solvers/multigrid/assembled.hpp"
 
 namespace kiln::solvers {
 
-struct DenseInverse {
-  Sparse matrix;
-  /// The least pivot that was kept, over its entry's magnitude. It is small if a part of the mesh
-  /// nearly floats.
-  double least_pivot = 1;
+/// Each pivot is taken over its entry's magnitude.
+struct Pivots {
+  double least = 1;  ///< Of those kept. It is small if a part of the mesh nearly floats.
+  bool has_dropped = false;
+
+  /// Returns whether the pivot is more than rounding error.
+  bool keep(double pivot, double magnitude, double rounding) {
+    const bool is_kept = pivot > rounding * magnitude;
+    if (is_kept) least = std::min(least, pivot / magnitude);
+    has_dropped |= !is_kept && magnitude > 0;
+    return is_kept;
+  }
 };
 
-/// Inverts a small symmetric matrix by Cholesky's method. Pivots that are rounding errors beside
-/// `magnitudes` are dropped, so for a singular matrix the result solves consistent systems.
-[[nodiscard]] DenseInverse dense_inverse(const Sparse& a, std::span<const double> magnitudes);
+/// An H for which H H' inverts a small symmetric matrix, by Cholesky's method. That product would
+/// lose all else beside the inverse of a tiny pivot. Pivots that are rounding errors are dropped,
+/// so for a singular matrix it solves consistent systems.
+[[nodiscard]] Sparse inverse_root(const Assembled& a, Pivots& pivots);
 
 }  // namespace kiln::solvers

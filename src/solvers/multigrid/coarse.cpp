@@ -5,7 +5,6 @@
 
 #include "solvers/flexible_cg.hpp"
 #include "solvers/multigrid/aggregation.hpp"
-#include "solvers/multigrid/cholesky.hpp"
 #include "solvers/multigrid/device_sparse.hpp"
 #include "solvers/multigrid/smoother.hpp"
 
@@ -19,11 +18,14 @@ constexpr int smoothing_degree = 2;
 
 /// The entries with no diagonal but rounding error: the fixed ones, and aggregates that are a whole
 /// floating part of the mesh.
-std::vector<std::int32_t> idle_entries(const Assembled& a, std::span<const double> diagonal) {
+std::vector<std::int32_t> idle_entries(const Assembled& a, std::span<const double> diagonal,
+                                       Pivots& pivots) {
   std::vector<std::int32_t> idle;
   for (std::int32_t i = 0; i < a.size(); ++i) {
-    if (diagonal[i] <= 1e-12 * a.magnitudes[i]) idle.push_back(i);
+    if (!pivots.keep(diagonal[i], a.magnitudes[i], a.rounding)) idle.push_back(i);
   }
+  pivots.least = a.joined.comm().min(pivots.least);
+  pivots.has_dropped = a.joined.comm().total(pivots.has_dropped ? 1 : 0) > 0;
   return idle;
 }
 
@@ -42,9 +44,12 @@ class Hierarchy {
     }
     solve_.levels.push_back({solve_.levels.empty() ? 1 : 0, unknowns});
     if (unknowns > most_inverted) return iterated(a, iterations);
-    const DenseInverse dense = dense_inverse(a.part, a.magnitudes);
-    solve_.least_pivot = dense.least_pivot;
-    return upload_(dense.matrix);
+    const Sparse root = inverse_root(a, solve_.pivots);
+    return [first = upload_(transposed(root)), second = upload_(root),
+            between = a.device.allocate<double>(a.size())](const Memory& b, const Memory& x) {
+      first(b, between);
+      second(between, x);
+    };
   }
 
  private:
@@ -65,7 +70,7 @@ class Hierarchy {
   LinearOperator::Apply iterated(const Assembled& a, int iterations) {
     const std::vector<double> own_diagonal = diagonal_of(a.part);
     const std::vector<double> diagonal = a.combined(own_diagonal);
-    const std::vector<std::int32_t> idle = idle_entries(a, diagonal);
+    const std::vector<std::int32_t> idle = idle_entries(a, diagonal, solve_.pivots);
     const auto multiply = [part = upload_(a.part), joined = a.joined](const Memory& x,
                                                                       const Memory& y) {
       part(x, y);
@@ -85,7 +90,8 @@ class Hierarchy {
                                                                       const Memory& x) {
       smoother.cycle(smoothing_degree, b, x, correct);
     };
-    if (iterations == 1) return cycle;
+    // The matrix's product would lose the energy of a part that nearly floats.
+    if (iterations == 1 || solve_.pivots.least < 1e-12) return cycle;
     const auto cg =
         std::make_shared<FlexibleCg>(matrix, idle, LinearOperator(a.device, a.size(), cycle));
     return

@@ -1,5 +1,5 @@
 #pragma once
-#include "solvers/multigrid/assembled.hpp"
+#include "solvers/multigrid/cholesky.hpp"
 
 namespace kiln::solvers {
 
@@ -7,8 +7,8 @@ namespace kiln::solvers {
 struct CoarseSolve {
   LinearOperator::Apply apply;
   std::vector<Multigrid::Summary> levels;
-  double least_pivot = 1;  ///< See `DenseInverse`.
-  bool waits = false;      ///< Whether `apply` does, so that it cannot be captured.
+  Pivots pivots;       ///< Of the last level, with the diagonals of the others.
+  bool waits = false;  ///< Whether `apply` does, so that it cannot be captured.
 };
 
 /// So many iterations of conjugate gradients with a V-cycle of smoothed aggregation; for one, the

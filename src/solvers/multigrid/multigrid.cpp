@@ -72,22 +72,28 @@ struct Bottom {
 };
 
 Bottom make_bottom(int order, const Multigrid::Levels& levels, const MultigridOptions& options) {
-  const auto assembled = [&](const Quadrature& rule) {
-    const MultigridLevel level = make_level(levels, 1, rule, Precision::fp64);
-    return std::pair(level.space, assemble(level));
+  const auto lowest = [&](const Quadrature& rule) {
+    return make_level(levels, 1, rule, Precision::fp64);
   };
-  const auto [space, matrix] = assembled(options.rule.value_or(cheap_rule(1)));
-  Bottom bottom{space, matrix.joined};
-  if (options.rule && order > 1 && !see_alike(matrix, assembled(cheap_rule(1)).second)) {
+  const MultigridLevel level = lowest(options.rule.value_or(cheap_rule(1)));
+  Assembled matrix = assemble(level);
+  Bottom bottom{level.space, matrix.joined};
+  if (options.rule && order > 1 && !see_alike(matrix, assemble(lowest(cheap_rule(1))))) {
     bottom.rule = options.rule;
   }
+  if (options.coarse_solver == CoarseSolver::hypre) {
+    bottom.solve = hypre_coarse_solve(matrix, level.space.basis().dimension());
+    return bottom;
+  }
   // At order 1 the caller's own iteration does what an inner one would.
-  const int iterations = order == 1 ? 1 : 2;
-  bottom.solve =
-      options.coarse_solver == CoarseSolver::hypre
-          ? hypre_coarse_solve(matrix, space.basis().dimension())
-          : embedded_coarse_solve(
-                matrix, options.coarse_iterations > 0 ? options.coarse_iterations : iterations);
+  const int usual = order == 1 ? 1 : 2;
+  const int iterations = options.coarse_iterations > 0 ? options.coarse_iterations : usual;
+  bottom.solve = embedded_coarse_solve(matrix, iterations);
+  if (bottom.solve.pivots.has_dropped && level.space.restriction().components() == 1) {
+    sharpen(matrix, level);
+    bottom.solve = {};
+    bottom.solve = embedded_coarse_solve(matrix, iterations);
+  }
   return bottom;
 }
 
@@ -105,7 +111,7 @@ LinearOperator make_cycle(int order, const Multigrid::Levels& levels,
                         options.smoothing_degree);
   };
   // Rounding the values of a part that nearly floats would drown their differences.
-  const bool floats = bottom.solve.least_pivot < 1e-7;
+  const bool floats = bottom.solve.pivots.least < 1e-7;
   std::optional<Cycle> cycle =
       cycle_in(options.precision.value_or(floats ? Precision::fp64 : Precision::fp32));
   if (!cycle && !options.precision) cycle = cycle_in(Precision::fp64);

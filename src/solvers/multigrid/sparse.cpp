@@ -94,6 +94,14 @@ Sparse transposed(const Sparse& a) {
   return result;
 }
 
+std::vector<double> row_sums_of(const Sparse& a) {
+  std::vector<double> sums(a.row_count());
+  for (std::int32_t row = 0; row < a.row_count(); ++row) {
+    a.for_row(row, [&](std::int32_t, double value) { sums[row] += value; });
+  }
+  return sums;
+}
+
 std::vector<double> diagonal_of(const Sparse& a) {
   std::vector<double> diagonal(a.row_count());
   for (std::int32_t row = 0; row < a.row_count(); ++row) {

@@ -75,5 +75,6 @@ class SparseAlgebra {
 
 [[nodiscard]] Sparse transposed(const Sparse& a);
 [[nodiscard]] std::vector<double> diagonal_of(const Sparse& a);
+[[nodiscard]] std::vector<double> row_sums_of(const Sparse& a);
 
 }  // namespace kiln::solvers
