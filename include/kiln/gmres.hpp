@@ -29,6 +29,7 @@ class Gmres {
         const LinearOperator& preconditioner, int restart = 30);
 
   /// Solves A x = b, starting from `x`, and waits. The vectors have the operator's precision.
+  /// Threads that share a solver take turns.
   SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options = {}) const;
 
  private:

@@ -38,8 +38,8 @@ struct MultigridOptions {
 };
 
 /// A V-cycle over the polynomial order, as a preconditioner for FP64 vectors: matrix-free levels
-/// with Chebyshev smoothing, and an assembled level of order 1. Copies share it. It is used by one
-/// host thread at a time.
+/// with Chebyshev smoothing, and an assembled level of order 1. Copies share it, and threads take
+/// turns.
 ///
 ///   const Multigrid multigrid(order, [&](int p, const Quadrature& rule, Precision precision) {
 ///     const Space space(device, mesh, number_nodes(mesh, p), rule);

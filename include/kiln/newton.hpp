@@ -23,11 +23,12 @@ struct NewtonResult {
   double residual = 0;
 
   [[nodiscard]] bool converged() const noexcept { return status == NewtonStatus::converged; }
+  explicit operator bool() const noexcept { return converged(); }
 };
 
 struct NewtonOptions {
-  /// Stop when the residual has shrunk by `rtol`, or is below `atol`, or when a whole step changes
-  /// the solution by no more than rounding does.
+  /// Stop when the solution meets `rtol`, as for `SolveOptions` or as far as rounding allows, or
+  /// when the residual's norm is below `atol`.
   double rtol = 1e-10;
   double atol = 0;
   int max_iterations = 50;
@@ -42,7 +43,7 @@ struct NewtonOptions {
 };
 
 /// Solves residual(u) = 0 by Newton's method, with the Jacobian that `Operator::linearize` derives,
-/// GMRES, and a backtracking line search. Copies share it.
+/// GMRES, and a backtracking line search. Copies share it, and threads take turns.
 class Newton {
  public:
   using MakePreconditioner =
@@ -63,6 +64,12 @@ class Newton {
   [[nodiscard]] const Operator& residual() const noexcept;
 
  private:
+  friend class PseudoTransient;
+  /// What a solve is after: a lower norm of the residual, an accurate solution, or both in turn.
+  enum class Goal : std::uint8_t { descent, accuracy, both };
+  NewtonResult pursue(Goal goal, const Memory& u, const NewtonOptions& options) const;
+  [[nodiscard]] bool is_near(const Memory& u, double rtol, double& first_magnitude) const;
+
   class State;
   std::shared_ptr<State> state_;
 };

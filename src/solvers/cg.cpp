@@ -15,7 +15,7 @@ ConjugateGradient::ConjugateGradient(const LinearOperator& a, std::span<const st
 
 SolveResult ConjugateGradient::solve(const Memory& b, const Memory& x,
                                      const SolveOptions& options) const {
-  return solvers::solve_at_any_scale(*method_, b, x, options);
+  return method_->solve(b, x, options);
 }
 
 }  // namespace kiln

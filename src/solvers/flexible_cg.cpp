@@ -13,9 +13,8 @@ enum Scalar : std::uint8_t { p_ap, p_r, z_ap, r_r, scalar_count };
 
 FlexibleCg::FlexibleCg(const LinearOperator& a, std::span<const std::int32_t> fixed,
                        const LinearOperator& preconditioner)
-    : a_(a),
+    : Method(a, fixed),
       preconditioner_(preconditioner),
-      unknowns_(a, fixed),
       scalars_(a.device().allocate<double>(scalar_count)) {
   check_preconditioner(a, preconditioner);
   for (Memory* vector : {&r_, &z_, &p_, &ap_}) *vector = a.allocate_vector();
@@ -30,18 +29,17 @@ void FlexibleCg::step(const Memory& x, bool is_first) {
     unknowns_.dots(z_, {&ap_, 1}, scalars_.slice(z_ap, 1));
     unknowns_.conjugate(scalars_, z_, p_);
   }
-  a_.apply(p_, ap_);
+  matrix().apply(p_, ap_);
   unknowns_.dots(p_, std::array{ap_, r_}, scalars_);
   unknowns_.descend(scalars_, p_, ap_, x, r_);
 }
 
-SolveResult FlexibleCg::solve(const Memory& b, const Memory& x, const SolveOptions& options) {
-  check_call(a_, b, x, options);
-  a_.apply(x, ap_);
+SolveResult FlexibleCg::iterate(const Memory& b, const Memory& x, const SolveOptions& options) {
+  matrix().apply(x, ap_);
   unknowns_.combine(1, b, -1, ap_, r_);
   SolveResult result;
   result.residual = result.initial_residual = unknowns_.norm(r_);
-  while (!is_finished(result, a_, options)) {
+  while (!is_finished(result, matrix(), options)) {
     step(x, result.iterations == 0);
     unknowns_.sum_descent(scalars_.slice(r_r, 1));
     const std::vector<double> scalars = scalars_.download();

@@ -1,6 +1,5 @@
 #pragma once
 #include "solvers/method.hpp"
-#include "solvers/unknowns.hpp"
 
 namespace kiln::solvers {
 
@@ -11,8 +10,7 @@ class FlexibleCg final : public Method {
   FlexibleCg(const LinearOperator& a, std::span<const std::int32_t> fixed,
              const LinearOperator& preconditioner);
 
-  [[nodiscard]] const LinearOperator& matrix() const override { return a_; }
-  SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override;
+  SolveResult iterate(const Memory& b, const Memory& x, const SolveOptions& options) override;
 
   /// Overwrites x by so many iterations from zero. It never waits, so it can be captured.
   void approximate(const Memory& b, const Memory& x, int iterations);
@@ -20,8 +18,8 @@ class FlexibleCg final : public Method {
  private:
   void step(const Memory& x, bool is_first);
 
-  LinearOperator a_, preconditioner_;
-  Unknowns unknowns_;
+  LinearOperator preconditioner_;
+  Unknowns& unknowns_ = unknowns();
   Memory r_, z_, p_, ap_;
   Buffer<double> scalars_;
 };

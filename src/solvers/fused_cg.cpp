@@ -16,7 +16,7 @@ namespace {
 struct Scalars {
   static constexpr double running = -1;
 
-  double reduction = 0;
+  double reduction = 0, enough = 0;
   double max_iterations = 0;
   double first_rr = 0, rr = 0, rz = 0, iterations = 0, status = running;
   double alpha = 0, old_rz = 0, verdict = running;
@@ -32,7 +32,10 @@ class FusedCg final : public Method {
  public:
   FusedCg(const LinearOperator& a, std::span<const std::int32_t> fixed,
           Preconditioner preconditioner)
-      : a_(a), device_(a.device()), comm_(comm_of(a)), size_(static_cast<std::int64_t>(a.size())) {
+      : Method(a, fixed),
+        device_(a.device()),
+        comm_(comm_of(a)),
+        size_(static_cast<std::int64_t>(a.size())) {
     const bool has_ghosts = comm_.size() > 1 || !a.gather_scatter().copies().empty();
     const bool is_masked = has_ghosts || !fixed.empty();
     if (is_masked) roles_ = device_.upload(roles_of(a, fixed));
@@ -58,18 +61,16 @@ class FusedCg final : public Method {
     }
   }
 
-  [[nodiscard]] const LinearOperator& matrix() const override { return a_; }
-
-  SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override {
-    check_call(a_, b, x, options);
+  SolveResult iterate(const Memory& b, const Memory& x, const SolveOptions& options) override {
     prepare(x);
 
-    const double tolerance = attainable_tolerance(a_, options);
-    Scalars scalars{tolerance * tolerance, static_cast<double>(options.max_iterations)};
+    const double tolerance = attainable_tolerance(matrix(), options);
+    Scalars scalars{tolerance * tolerance, options.atol * options.atol,
+                    static_cast<double>(options.max_iterations)};
     scalars_.write({&scalars, 1});
     r_.copy_from(b);
     p_.zero();
-    a_.apply(x, ap_);
+    matrix().apply(x, ap_);
     update(true);
     for (;;) {
       scalars_.read({&scalars, 1});
@@ -84,9 +85,10 @@ class FusedCg final : public Method {
   /// A recorded graph holds for one solution vector and one build of the operator.
   void prepare(const Memory& x) {
     std::shared_ptr<const fem::Program> program;
-    if (a_.single()) program = a_.single()->state().program(fem::Purpose::energy);
+    if (matrix().single()) program = matrix().single()->state().program(fem::Purpose::energy);
     has_energy_ = program != nullptr;
-    if (a_.single() && !has_energy_) program = a_.single()->state().program(fem::Purpose::apply);
+    if (matrix().single() && !has_energy_)
+      program = matrix().single()->state().program(fem::Purpose::apply);
     if (program != program_ || x.address() != x_.address()) graph_ = {};
     program_ = std::move(program);
     x_ = x;
@@ -117,17 +119,17 @@ class FusedCg final : public Method {
                       energies_, shared.count, shared.blocks, shared.pitch, ap_, scalars_);
   }
 
-  void iterate() {
+  void step() {
     if (has_energy_) {
       // Each element's share of the energy counts once, so that needs no word from other ranks.
-      const Operator& a = *a_.single();
+      const Operator& a = *matrix().single();
       constexpr fem::Update update = fem::Update::overwrite_cleared;
       fem::apply_on_ranks(a, ap_, update, {}, [&](const Pause& pause) {
         program_->run({.x = p_, .context = a.context(), .sums = energies_, .pause = pause}, ap_,
                       update);
       });
     } else {
-      a_.apply(p_, ap_);
+      matrix().apply(p_, ap_);
       dot_product_(size_, groups_, p_, ap_, roles_, energies_);
     }
     sum_over_ranks(energies_, 1);
@@ -137,22 +139,21 @@ class FusedCg final : public Method {
   /// Queues the iterations until the host's next look. Those that follow convergence change
   /// nothing but cost an application of the operator, so they are kept to a small share.
   void advance(std::int64_t done, std::int64_t left) {
-    if (!device_.info().is_gpu || comm_.size() > 1 || !program_) return iterate();
+    if (!device_.info().is_gpu || comm_.size() > 1 || !program_) return step();
     const std::int64_t length = std::clamp<std::int64_t>((std::int64_t{1} << 23) / size_, 2, 25);
     if (left < length) {
-      for (; left > 0; --left) iterate();
+      for (; left > 0; --left) step();
       return;
     }
     if (!graph_) {
       graph_ = device_.capture([&] {
-        for (std::int64_t i = 0; i < length; ++i) iterate();
+        for (std::int64_t i = 0; i < length; ++i) step();
       });
     }
     const std::int64_t replays = std::clamp<std::int64_t>(std::min(done / 8, left) / length, 1, 8);
     for (std::int64_t i = 0; i < replays; ++i) graph_.replay();
   }
 
-  LinearOperator a_;
   Device device_;
   Comm comm_;
   std::int64_t size_;

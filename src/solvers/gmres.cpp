@@ -3,8 +3,7 @@
 #include <cmath>
 #include <optional>
 
-#include "solvers/method.hpp"
-#include "solvers/unknowns.hpp"
+#include "solvers/flexible_gmres.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -63,9 +62,8 @@ class FlexibleGmres final : public solvers::Method {
  public:
   FlexibleGmres(const LinearOperator& a, std::span<const std::int32_t> fixed, bool is_jacobi,
                 std::optional<LinearOperator> preconditioner, int restart)
-      : a_(a),
+      : Method(a, fixed),
         preconditioner_(std::move(preconditioner)),
-        unknowns_(a, fixed),
         restart_(restart),
         is_jacobi_(is_jacobi) {
     require(restart >= 1 && restart <= 1000, "GMRES restarts after 1 to 1000 iterations, not {}",
@@ -74,14 +72,11 @@ class FlexibleGmres final : public solvers::Method {
     if (is_jacobi) diagonal_ = a.allocate_vector();
   }
 
-  [[nodiscard]] const LinearOperator& matrix() const override { return a_; }
-
-  SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) override {
-    solvers::check_call(a_, b, x, options);
-    if (is_jacobi_) a_.diagonal(diagonal_);
+  SolveResult iterate(const Memory& b, const Memory& x, const SolveOptions& options) override {
+    if (is_jacobi_) matrix().diagonal(diagonal_);
     SolveResult result;
     result.residual = result.initial_residual = start_cycle(b, x);
-    while (!solvers::is_finished(result, a_, options)) {
+    while (!solvers::is_finished(result, matrix(), options)) {
       const double before = result.residual;
       if (cycle(x, result, options)) break;
       result.residual = start_cycle(b, x);
@@ -96,14 +91,14 @@ class FlexibleGmres final : public solvers::Method {
  private:
   /// Vectors are allocated when a cycle first gets so far.
   Memory grown(std::vector<Memory>& vectors, std::size_t k) const {
-    while (vectors.size() <= k) vectors.push_back(a_.allocate_vector());
+    while (vectors.size() <= k) vectors.push_back(matrix().allocate_vector());
     return vectors[k];
   }
 
   /// Leaves the residual in the first vector of the basis, and returns its norm.
   double start_cycle(const Memory& b, const Memory& x) {
     const Memory r = grown(basis_, 0);
-    a_.apply(x, r);
+    matrix().apply(x, r);
     unknowns_.combine(1, b, -1, r, r);
     return unknowns_.norm(r);
   }
@@ -144,14 +139,14 @@ class FlexibleGmres final : public solvers::Method {
 
   /// Returns whether the solve is over.
   bool cycle(const Memory& x, SolveResult& result, const SolveOptions& options) {
-    const double rounding = a_.precision() == Precision::fp64 ? 1e-15 : 1e-7;
+    const double rounding = matrix().precision() == Precision::fp64 ? 1e-15 : 1e-7;
     LeastSquares problem(result.residual);
     double length = result.residual;
     bool is_over = false;
     for (std::size_t k = 0; k < restart_ && length > 0 && !is_over; ++k) {
       unknowns_.scale(1 / length, basis_[k], basis_[k]);
       const Memory w = grown(basis_, k + 1);
-      a_.apply(preconditioned(k), w);
+      matrix().apply(preconditioned(k), w);
       const std::vector<double> column = orthogonalise(k + 1);
       length = column.back();
       if (!std::isfinite(length)) {
@@ -161,7 +156,7 @@ class FlexibleGmres final : public solvers::Method {
       if (!problem.add(column, rounding)) break;
       ++result.iterations;
       result.residual = problem.residual();
-      is_over = solvers::is_finished(result, a_, options);
+      is_over = solvers::is_finished(result, matrix(), options);
     }
     correct(x, problem.solution());
     return is_over;
@@ -176,9 +171,8 @@ class FlexibleGmres final : public solvers::Method {
     unknowns_.add(std::vector{1.0}, basis_, x);
   }
 
-  LinearOperator a_;
   std::optional<LinearOperator> preconditioner_;
-  solvers::Unknowns unknowns_;
+  solvers::Unknowns& unknowns_ = unknowns();
   std::size_t restart_;
   bool is_jacobi_;
   Memory diagonal_;
@@ -187,6 +181,13 @@ class FlexibleGmres final : public solvers::Method {
 
 }  // namespace
 
+std::shared_ptr<solvers::Method> solvers::flexible_gmres(const LinearOperator& a,
+                                                         std::span<const std::int32_t> fixed,
+                                                         const LinearOperator& preconditioner,
+                                                         int restart) {
+  return std::make_shared<FlexibleGmres>(a, fixed, false, preconditioner, restart);
+}
+
 Gmres::Gmres(const LinearOperator& a, std::span<const std::int32_t> fixed,
              Preconditioner preconditioner, int restart)
     : method_(std::make_shared<FlexibleGmres>(a, fixed, preconditioner == Preconditioner::jacobi,
@@ -194,10 +195,10 @@ Gmres::Gmres(const LinearOperator& a, std::span<const std::int32_t> fixed,
 
 Gmres::Gmres(const LinearOperator& a, std::span<const std::int32_t> fixed,
              const LinearOperator& preconditioner, int restart)
-    : method_(std::make_shared<FlexibleGmres>(a, fixed, false, preconditioner, restart)) {}
+    : method_(solvers::flexible_gmres(a, fixed, preconditioner, restart)) {}
 
 SolveResult Gmres::solve(const Memory& b, const Memory& x, const SolveOptions& options) const {
-  return solvers::solve_at_any_scale(*method_, b, x, options);
+  return method_->solve(b, x, options);
 }
 
 }  // namespace kiln

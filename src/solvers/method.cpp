@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "fem/plan.hpp"
 #include "fem/restriction_state.hpp"
@@ -9,25 +10,67 @@
 #include "support/fail.hpp"
 
 namespace kiln::solvers {
+namespace {
 
-SolveResult solve_at_any_scale(Method& method, const Memory& b, const Memory& x,
-                               const SolveOptions& options) {
-  const SolveResult plain = method.solve(b, x, options);
-  // All ranks must decide alike, even one whose vectors are empty and have no device or type.
-  const LinearOperator& a = method.matrix();
-  const bool is_float = a.precision() == Precision::fp32;
+void check_call(const LinearOperator& a, const Memory& b, const Memory& x,
+                const SolveOptions& options) {
+  require(options.rtol >= 0 && options.atol >= 0,
+          "the tolerances must not be negative, but are {} and {}", options.rtol, options.atol);
+  require(options.max_iterations >= 0, "the iteration limit must not be negative, but is {}",
+          options.max_iterations);
+  check_vector("the right-hand side", b, a);
+  check_vector("the solution", x, a);
+  require(!x.overlaps(b), "the solution overlaps the right-hand side");
+}
+
+/// For one run of a method that follows those in `before`. Progress counts from the start of the
+/// solve, and does not say `converged`, which is not known yet.
+SolveOptions for_run(const SolveOptions& options, double rtol, const SolveResult* before) {
+  SolveOptions run = options;
+  run.rtol = rtol;
+  if (before != nullptr) run.max_iterations -= before->iterations;
+  if (!options.progress) return run;
+  run.progress = [&options, before](SolveResult state) {
+    if (state.converged() || (before != nullptr && state.iterations == 0)) return;
+    if (before != nullptr) {
+      state.iterations += before->iterations;
+      state.initial_residual = before->initial_residual;
+    }
+    options.progress(state);
+  };
+  return run;
+}
+
+}  // namespace
+
+Method::Method(LinearOperator a, std::span<const std::int32_t> fixed)
+    : a_(std::move(a)), fixed_(fixed.begin(), fixed.end()) {}
+
+Unknowns& Method::unknowns() {
+  if (!unknowns_) unknowns_.emplace(a_, std::exchange(fixed_, {}));
+  return *unknowns_;
+}
+
+SolveResult Method::solve(const Memory& b, const Memory& x, const SolveOptions& options) {
+  check_call(a_, b, x, options);
+  const auto turn = turns_.take(a_.device());
+  const SolveResult plain = solve_accurately(b, x, options);
+  // A residual whose squares underflow is magnified. All ranks must decide alike, even one whose
+  // vectors are empty and have no device or type.
+  const bool is_float = a_.precision() == Precision::fp32;
   if (!(plain.initial_residual < (is_float ? 0x1p-40 : 0x1p-450))) return plain;
 
   const double factor = is_float ? 0x1p70 : 0x1p600;
-  const VectorKernels vectors(a.device());
+  const VectorKernels vectors(a_.device());
   const auto magnified = [&](const Memory& vector) {
-    Memory copy = a.allocate_vector();
+    Memory copy = a_.allocate_vector();
     copy.copy_from(vector);
     vectors.scale(factor, copy);
     return copy;
   };
   const Memory large_x = magnified(x);
-  SolveResult result = method.solve(magnified(b), large_x, {options.rtol, options.max_iterations});
+  SolveResult result = solve_accurately(
+      magnified(b), large_x, {options.rtol, options.max_iterations, {}, factor * options.atol});
   // The start was the solution.
   if (result.iterations == 0 || result.status == SolveStatus::not_finite) return plain;
   vectors.scale(1 / factor, large_x);
@@ -38,18 +81,75 @@ SolveResult solve_at_any_scale(Method& method, const Memory& b, const Memory& x,
   return result;
 }
 
-void check_vector(const char* what, const Memory& vector, const LinearOperator& a) {
-  fem::check_vector(what, vector, a.size(), fem::type_of(a.precision()), a.device());
+SolveResult Method::solve_accurately(const Memory& b, const Memory& x,
+                                     const SolveOptions& options) {
+  SolveResult result = iterate(b, x, for_run(options, options.rtol, nullptr));
+  const bool is_settled = result.initial_residual == 0 || result.residual < options.atol;
+  if (result.converged() && !is_settled) refine(b, x, options, result);
+  if (result.converged() && options.progress) options.progress(result);
+  return result;
 }
 
-void check_call(const LinearOperator& a, const Memory& b, const Memory& x,
-                const SolveOptions& options) {
-  require(options.rtol >= 0, "the tolerance must not be negative, but is {}", options.rtol);
-  require(options.max_iterations >= 0, "the iteration limit must not be negative, but is {}",
-          options.max_iterations);
-  check_vector("the right-hand side", b, a);
-  check_vector("the solution", x, a);
-  require(!x.overlaps(b), "the solution overlaps the right-hand side");
+/// Iterative refinement, if the gauge calls for it. In large rows the true residual is mostly
+/// rounding error, which comes back whenever it is computed. So once a correction is negligible,
+/// the residual is carried along instead.
+void Method::refine(const Memory& b, const Memory& x, const SolveOptions& options,
+                    SolveResult& result) {
+  if (!gauge_) {
+    r_ = a_.allocate_vector();
+    change_ = a_.allocate_vector();
+    gauge_.emplace(a_, unknowns());
+  }
+  Gauge& gauge = gauge_.value();
+  gauge.measure_rows(r_, change_);
+  Memory product;
+  bool is_carried = false;
+  for (double first_magnitude = 0, last_change = HUGE_VAL;;) {
+    if (is_carried) {
+      if (product.empty()) product = a_.allocate_vector();
+      a_.apply(change_, product);
+      unknowns().combine(1, r_, -1, product, r_);
+    } else {
+      a_.apply(x, r_);
+      unknowns().combine(1, b, -1, r_, r_);
+    }
+    const double residual = unknowns().norm(r_);
+    const Gauge::Verdict verdict = gauge.judge(x, r_, residual, options.rtol, first_magnitude);
+    if (verdict.is_accurate || residual <= options.atol) return;
+
+    const double target = std::min(verdict.target, options.rtol * result.initial_residual);
+    const double reduction = std::clamp(0.5 * target / residual, gauge.least_reduction(), 0.1);
+    if (!correct(reduction, options, result)) return;
+    unknowns().add(std::vector{1.0}, {&change_, 1}, x);
+    const double change = gauge.mean_magnitude(change_);
+    is_carried = change <= verdict.negligible;
+    if (!is_carried && change > 0.5 * last_change) {
+      // The operator's own rounding errors move the solution by this much.
+      constexpr double bearable = 1e-4;
+      if (change > bearable * verdict.spread) {
+        result.status = SolveStatus::stagnated;
+        return;
+      }
+      is_carried = true;
+    }
+    if (!is_carried) last_change = change;
+  }
+}
+
+/// Solves for `change_` from `r_`, and returns whether that is of use.
+bool Method::correct(double reduction, const SolveOptions& options, SolveResult& result) {
+  change_.zero();
+  const SolveResult run = iterate(r_, change_, for_run(options, reduction, &result));
+  result.iterations += run.iterations;
+  result.residual = run.residual;
+  const bool has_gained =
+      run.status == SolveStatus::stagnated && run.residual < 0.1 * run.initial_residual;
+  if (!has_gained) result.status = run.status;
+  return result.converged();
+}
+
+void check_vector(const char* what, const Memory& vector, const LinearOperator& a) {
+  fem::check_vector(what, vector, a.size(), fem::type_of(a.precision()), a.device());
 }
 
 void check_preconditioner(const LinearOperator& a, const LinearOperator& preconditioner) {
@@ -71,7 +171,8 @@ bool is_finished(SolveResult& result, const LinearOperator& a, const SolveOption
   result.status = SolveStatus::iteration_limit;
   if (!std::isfinite(result.residual)) {
     result.status = SolveStatus::not_finite;
-  } else if (result.residual <= attainable_tolerance(a, options) * result.initial_residual) {
+  } else if (result.residual < options.atol ||
+             result.residual <= attainable_tolerance(a, options) * result.initial_residual) {
     result.status = SolveStatus::converged;
   }
   if (options.progress) options.progress(result);

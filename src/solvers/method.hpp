@@ -1,27 +1,45 @@
 #pragma once
+#include <optional>
+
 #include "kiln/krylov.hpp"
-#include "kiln/linear_operator.hpp"
+#include "runtime/turns.hpp"
+#include "solvers/gauge.hpp"
 
 namespace kiln::solvers {
 
-/// What is behind the handle of a Krylov solver.
+/// What is behind the handle of a Krylov solver. A method brings the iteration, which knows only
+/// the residual's norm; this class runs it until the solution is accurate.
 class Method {
  public:
+  Method(LinearOperator a, std::span<const std::int32_t> fixed);
   virtual ~Method() = default;
-  [[nodiscard]] virtual const LinearOperator& matrix() const = 0;
-  virtual SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options) = 0;
-};
 
-/// `method.solve`, but magnifies a problem whose residual is so small that its squares underflow.
-[[nodiscard]] SolveResult solve_at_any_scale(Method& method, const Memory& b, const Memory& x,
-                                             const SolveOptions& options);
+  /// Threads take turns.
+  SolveResult solve(const Memory& b, const Memory& x, const SolveOptions& options);
+
+  /// Goes on until the residual that it carries has shrunk by `options.rtol`. Checks nothing.
+  virtual SolveResult iterate(const Memory& b, const Memory& x, const SolveOptions& options) = 0;
+
+ protected:
+  [[nodiscard]] const LinearOperator& matrix() const { return a_; }
+  /// Its kernels are built at the first call.
+  Unknowns& unknowns();
+
+ private:
+  SolveResult solve_accurately(const Memory& b, const Memory& x, const SolveOptions& options);
+  void refine(const Memory& b, const Memory& x, const SolveOptions& options, SolveResult& result);
+  bool correct(double reduction, const SolveOptions& options, SolveResult& result);
+
+  LinearOperator a_;
+  std::vector<std::int32_t> fixed_;
+  detail::Turns turns_;
+  std::optional<Unknowns> unknowns_;
+  std::optional<Gauge> gauge_;
+  Memory r_, change_;
+};
 
 /// Throws unless `vector` is one that `a` acts on. `what` names it.
 void check_vector(const char* what, const Memory& vector, const LinearOperator& a);
-
-/// Throws unless these can be the arguments of a solve.
-void check_call(const LinearOperator& a, const Memory& b, const Memory& x,
-                const SolveOptions& options);
 
 /// Throws unless the two act on the same vectors.
 void check_preconditioner(const LinearOperator& a, const LinearOperator& preconditioner);

@@ -9,7 +9,4 @@ void check_options(const NewtonOptions& options);
 /// The residual at which to stop.
 [[nodiscard]] double target_residual(const NewtonOptions& options, double initial_residual);
 
-/// Calls `options.progress`, with the status that a stop at `state` would have.
-void report_progress(const NewtonOptions& options, NewtonResult state);
-
 }  // namespace kiln::solvers

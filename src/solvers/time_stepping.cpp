@@ -85,17 +85,27 @@ NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& option
                                     .max_iterations = 1,
                                     .loosest_linear_rtol = options.loosest_linear_rtol,
                                     .max_linear_iterations = options.max_linear_iterations};
-  for (int failures = 0; history_.residual > target;) {
+  // One large row can meet the target by itself, while the rest is still far from steady.
+  double first_magnitude = 0;
+  const auto is_near = [&] {
+    return history_.residual <= options.atol ||
+           (history_.residual <= target &&
+            problem_.solver.is_near(u, options.rtol, first_magnitude));
+  };
+  bool is_over = is_near();
+  for (int failures = 0; !is_over;) {
     if (history_.steps >= options.max_iterations) return so_far(NewtonStatus::iteration_limit);
     vectors_.copy(u, problem_.offset);
     vectors_.scale(-1 / history_.step, problem_.offset);
     problem_.prepare(0, 1 / history_.step);
     next_.copy_from(u);
-    const NewtonResult attempt = problem_.solver.solve(next_, one_iteration);
+    const NewtonResult attempt =
+        problem_.solver.pursue(Newton::Goal::descent, next_, one_iteration);
     history_.linear_iterations += attempt.linear_iterations;
     const double residual = steady_residual(next_);
     if (attempt.iterations == 0 || !(residual < most_growth * history_.residual)) {
-      if (++failures == most_failures) return so_far(NewtonStatus::no_descent);
+      is_over = ++failures == most_failures;
+      if (is_over && history_.residual > target) return so_far(NewtonStatus::no_descent);
       history_.step /= 4;
       continue;
     }
@@ -107,9 +117,17 @@ NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& option
     ++history_.steps;
     failures = 0;
     u.copy_from(next_);
-    solvers::report_progress(options, so_far(NewtonStatus::converged));
+    is_over = is_near();
+    if (options.progress) {
+      options.progress(so_far(is_over ? NewtonStatus::converged : NewtonStatus::iteration_limit));
+    }
   }
-  return so_far(NewtonStatus::converged);
+  NewtonOptions silent = options;
+  silent.progress = nullptr;
+  const NewtonResult last = problem_.solver.pursue(Newton::Goal::accuracy, u, silent);
+  history_.linear_iterations += last.linear_iterations;
+  history_.residual = last.residual;
+  return so_far(last.status);
 }
 
 }  // namespace kiln

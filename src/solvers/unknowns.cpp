@@ -12,8 +12,11 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
       comm_(comm_of(a)),
       size_(static_cast<std::int64_t>(a.size())),
       groups_(group_count(device_, size_)),
-      roles_(device_.upload(roles_of(a, fixed))),
-      parts_(device_.allocate<double>(std::size_t{4} * groups_)) {
+      parts_(device_.allocate<double>(std::size_t{4} * groups_)),
+      totals_(device_.allocate<double>(4)) {
+  const std::vector<unsigned char> roles = roles_of(a, fixed);
+  roles_ = device_.upload(roles);
+  count_ = static_cast<double>(comm_.total(std::ranges::count(roles, owned_entry)));
   const EntryKernels kernels(device_, a.precision(), "unknowns.okl", embedded::unknowns_okl);
   combine_ = kernels["combine"];
   divide_ = kernels["divide"];
@@ -22,6 +25,10 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
   add_parts_ = kernels["add_parts"];
   conjugate_ = kernels["conjugate"];
   descend_ = kernels["descend"];
+  draw_ = kernels["draw"];
+  average_magnitudes_ = kernels["average_magnitudes"];
+  means_ = kernels["means"];
+  moments_ = kernels["moments"];
 }
 
 void Unknowns::combine(double a, const Memory& x, double b, const Memory& y,
@@ -62,6 +69,34 @@ std::vector<double> Unknowns::dots(const Memory& x, std::span<const Memory> vect
 }
 
 double Unknowns::norm(const Memory& x) { return std::sqrt(dots(x, {&x, 1}).front()); }
+
+void Unknowns::draw(unsigned seed, const Memory& x) const {
+  draw_(size_, groups_, roles_, seed, x);
+}
+
+void Unknowns::average_magnitudes(const Memory& x, const Memory& y) const {
+  average_magnitudes_(size_, groups_, x, y);
+}
+
+template <class Three>
+Three Unknowns::averages() {
+  const Buffer<double> totals = totals_.slice(0, 3);
+  add_parts(totals);
+  const std::vector<double> sums = totals.download();
+  const double count = std::max(count_, 1.0);
+  return {sums[0] / count, sums[1] / count, sums[2] / count};
+}
+
+Unknowns::Means Unknowns::means(const Memory& x, const Memory& sizes) {
+  means_(size_, groups_, roles_, x, sizes, parts_);
+  return averages<Means>();
+}
+
+Unknowns::Moments Unknowns::moments(const Memory& x, const Memory& r, const Memory& sizes,
+                                    double centre, double x_unit, double weight_unit) {
+  moments_(size_, groups_, roles_, centre, 1 / x_unit, 1 / weight_unit, x, r, sizes, parts_);
+  return averages<Moments>();
+}
 
 void Unknowns::conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const {
   conjugate_(size_, groups_, roles_, scalars, z, p);

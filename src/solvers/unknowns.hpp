@@ -25,6 +25,26 @@ class Unknowns {
   [[nodiscard]] std::vector<double> dots(const Memory& x, std::span<const Memory> vectors);
   [[nodiscard]] double norm(const Memory& x);
 
+  /// Those of all ranks, as a double.
+  [[nodiscard]] double count() const { return count_; }
+
+  /// Random numbers of about 1 in size, at the owned entries.
+  void draw(unsigned seed, const Memory& x) const;
+  /// y = (|x| + |y|) / 2
+  void average_magnitudes(const Memory& x, const Memory& y) const;
+
+  /// The means of x, of |x| and of the weights, which are one over `sizes`.
+  struct Means {
+    double value, magnitude, weight;
+  };
+  [[nodiscard]] Means means(const Memory& x, const Memory& sizes);
+  /// The means of |x - centre|, of (weight / weight_unit)^2 and of (r weight / x_unit)^2.
+  struct Moments {
+    double deviation, weight_square, scaled_square;
+  };
+  [[nodiscard]] Moments moments(const Memory& x, const Memory& r, const Memory& sizes,
+                                double centre, double x_unit, double weight_unit);
+
   /// The two updates of flexible conjugate gradients; unknowns.okl describes them.
   void conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const;
   void descend(const Buffer<double>& scalars, const Memory& p, const Memory& ap, const Memory& x,
@@ -34,14 +54,19 @@ class Unknowns {
 
  private:
   void add_parts(const Buffer<double>& totals) const;
+  /// Of the three sums whose parts the last kernel left.
+  template <class Three>
+  [[nodiscard]] Three averages();
 
   Device device_;
   Comm comm_;
   std::int64_t size_;
   int groups_;
+  double count_ = 0;
   Buffer<unsigned char> roles_;
   Buffer<double> parts_, totals_;
   Kernel combine_, divide_, add_four_, two_dots_, add_parts_, conjugate_, descend_;
+  Kernel draw_, average_magnitudes_, means_, moments_;
 };
 
 }  // namespace kiln::solvers

@@ -101,6 +101,25 @@ TEST_P(Reaction, TheLineSearchSavesAGuessFromWhichWholeStepsDiverge) {
   EXPECT_EQ(result.linear_iterations, result.iterations) << "point-block Jacobi is exact here";
 }
 
+TEST_P(Reaction, OneLargeEquationDoesNotEndTheSolve) {
+  // The second equation meets the tolerance in three steps, and the first needs ten.
+  const Numbers stiff{.supply = 4, .pull = 1e14};
+  const Buffer<double> u = filled(100, 100.5), v = filled(100, 100.5);
+  EXPECT_TRUE(Newton(with(stiff), {}, sparse_lu).solve(u));
+  expect_state(u, 2, 2);
+  EXPECT_TRUE(PseudoTransient(problem(stiff), 0.05).solve(v, {.max_iterations = 200}));
+  expect_state(v, 2, 2);
+}
+
+TEST_P(Reaction, NewtonStopsAtASolutionAndAtZero) {
+  const Buffer<double> u = filled(std::sqrt(3.0), std::sqrt(3.0));
+  EXPECT_TRUE(Newton(with({.supply = 3, .pull = 1})).solve(u));
+  expect_state(u, std::sqrt(3.0), std::sqrt(3.0));
+  const Buffer<double> v = filled(0.3, 0.2);
+  EXPECT_TRUE(Newton(with({.shift = 1, .pull = 1})).solve(v));
+  expect_state(v, 0, 0);
+}
+
 TEST_P(Reaction, NewtonSaysWhyItStopped) {
   const Newton newton(with({.supply = -1, .pull = 1}));
   EXPECT_EQ(newton.solve(filled(3, 3), {.max_iterations = 1}).status,

@@ -5,6 +5,7 @@
 
 #include "fem/operator_state.hpp"
 #include "kiln/transfer.hpp"
+#include "runtime/turns.hpp"
 #include "solvers/multigrid/smoother.hpp"
 #include "solvers/unknowns.hpp"
 
@@ -88,7 +89,9 @@ LinearOperator entrance(const LinearOperator& cycle, const SmootherKernels& kern
   const auto unknowns = std::make_shared<Unknowns>(on_doubles([](const Memory&, const Memory&) {}),
                                                    std::span<const std::int32_t>());
   return on_doubles([unknowns, kernels, run, b, x, size, groups = group_count(device, size),
-                     squares = device.allocate<double>(1)](const Memory& r, const Memory& z) {
+                     squares = device.allocate<double>(1), device,
+                     turns = std::make_shared<detail::Turns>()](const Memory& r, const Memory& z) {
+    const auto turn = turns->take(device);
     unknowns->dots(r, {&r, 1}, squares);
     kernels.narrow(size, groups, squares, r, b);
     run();
