@@ -50,7 +50,7 @@ Problem read_problem(const Arguments& arguments) {
   return problem;
 }
 
-SolveResult iterate(const System& system, SolveOptions options) {
+Solution iterate(const System& system, SolveOptions options) {
   cli::Progress progress("solving");
   options.progress = [&](const SolveResult& state) {
     const double left = relative_residual(state);
@@ -59,20 +59,23 @@ SolveResult iterate(const System& system, SolveOptions options) {
                            std::log(left) / std::log(options.rtol)),
                   fmt::format("iteration {}, residual {:.1e}", state.iterations, left));
   };
-  const SolveResult result = system.solver.solve(system.load, system.solution.values, options);
-  if (result.status == SolveStatus::not_positive_definite) {
-    refuse(
-        "the problem is singular: conjugate gradients broke down in iteration {}; does "
-        "--diffusivity vanish, or span more than 15 orders of magnitude?",
-        result.iterations);
-  }
-  if (result.status == SolveStatus::not_finite) {
+  Solution solution = find_solution(system, options);
+  if (solution.result.status == SolveStatus::not_finite) {
     refuse("the solution overflowed in iteration {}; scale the data nearer to 1",
-           result.iterations);
+           solution.result.iterations);
   }
-  system.model.floating.remove_means(system.level.numbering, system.model.geometry,
-                                     system.solution);
-  return result;
+  return solution;
+}
+
+std::string explain_failure(const SolveResult& result, const Preconditioning& choice) {
+  const char* const advice = choice.is_multigrid() ? "" : ", or use --preconditioner multigrid";
+  if (result.status == SolveStatus::iteration_limit)
+    return fmt::format("raise --max-iterations{}", advice);
+  return fmt::format(
+      "{}. See whether --diffusivity vanishes, or spans more than 15 orders of magnitude{}",
+      result.status == SolveStatus::stagnated ? "rounding errors keep it from getting closer"
+                                              : "the problem is singular to working precision",
+      advice);
 }
 
 /// Points out a volume that keeps the default k, which is legal but seldom meant.
@@ -106,30 +109,32 @@ cli::ExitStatus run(const Arguments& arguments) {
 
   const double setup_seconds = elapsed();
   note_default_diffusivity(arguments, system.model);
-  const SolveResult result = iterate(system, arguments.solver);
-  const double solve_seconds = elapsed() - setup_seconds;
+  const Solution solution = iterate(system, arguments.solver);
 
-  const std::vector<double> u = Buffer<double>(system.solution.values).download();
-  Report report = measure(problem, system, u);
-  report.result = result;
+  Report report = measure(problem, system, solution);
   report.setup_seconds = setup_seconds;
-  report.solve_seconds = solve_seconds;
+  report.solve_seconds = solution.solver_seconds;
   report.peak_device_bytes = device.peak_allocated_bytes();
   std::string written;
   if (report.result.converged() && !arguments.output.empty()) {
-    written = write_vtu(arguments.output, system.model.mesh, system.level.numbering,
-                        system.solution.space.basis().nodes(), std::array{NodalField{"u", u}});
+    written =
+        write_vtu(arguments.output, system.model.mesh, system.level.numbering,
+                  system.level.space.basis().nodes(), std::array{NodalField{"u", solution.u}});
   }
   report.seconds = elapsed();
 
   arguments.json ? print_json(report) : print_text(report);
   if (!written.empty() && !arguments.json) fmt::print("output    {}\n", written);
+  if (std::ranges::any_of(report.fluxes, [](const Flux& flux) { return !flux.value; })) {
+    cli::note(
+        "kiln: note: a flux is unknown, as the last digit of the data would change it. Are two "
+        "groups held on one very good conductor?");
+  }
   if (report.result.converged()) return cli::success;
-  cli::note(fmt::format(
-      "kiln: the solver did not converge in {} iterations: the relative residual is {:.2e}, "
-      "above --rtol {:g}; raise --max-iterations{}",
-      report.result.iterations, relative_residual(report.result), arguments.solver.rtol,
-      arguments.output.empty() ? "" : ". No output was written"));
+  cli::note(fmt::format("kiln: the solver did not converge in {} iterations: {}{}",
+                        report.result.iterations,
+                        explain_failure(report.result, problem.preconditioning),
+                        arguments.output.empty() ? "" : ". No output was written"));
   return cli::work_failed;
 }
 
@@ -160,7 +165,7 @@ void add_command(cli::Command& kiln) {
       .value_name("EXPR");
   arguments->preconditioning.add_options(command);
   command.option("--rtol", arguments->solver.rtol,
-                 "Stop when the residual has shrunk by this factor");
+                 "The tolerance, relative to the first residual and to the range of u");
   command.option("--max-iterations", arguments->solver.max_iterations, "Give up after this many");
   command.device_option(arguments->device);
   command.option("-o,--output", arguments->output, "Write u as a VTU file, for ParaView")

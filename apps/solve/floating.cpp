@@ -86,16 +86,18 @@ std::vector<std::int32_t> FloatingParts::node_parts(const Numbering& numbering) 
 
 double FloatingParts::balance(const Numbering& numbering, const Space& space,
                               const Function& geometry, std::span<const double> source,
-                              const Buffer<double>& load) const {
+                              const Buffer<double>& film_load, const Buffer<double>& load) const {
   const std::vector<std::int32_t> parts = node_parts(numbering);
   const std::vector<double> volumes = node_volumes(space, geometry);
   std::vector<double> b = load.download();
+  std::vector<double> film = film_load.download();
+  film.resize(b.size());
   const std::size_t count = first_elements_.size();
   const auto volume = sum_by_part(space, parts, count, [&](std::size_t i) { return volumes[i]; });
   const auto made = sum_by_part(space, parts, count, [&](std::size_t i) { return source[i]; });
-  const auto net = sum_by_part(space, parts, count, [&](std::size_t i) { return b[i]; });
+  const auto net = sum_by_part(space, parts, count, [&](std::size_t i) { return b[i] + film[i]; });
   const auto size = sum_by_part(space, parts, count, [&](std::size_t i) {
-    return std::abs(source[i]) + std::abs(b[i] - source[i]);
+    return std::abs(source[i]) + std::abs(b[i] + film[i] - source[i]);
   });
 
   double greatest = 0;
@@ -122,21 +124,18 @@ double FloatingParts::balance(const Numbering& numbering, const Space& space,
   return greatest;
 }
 
-void FloatingParts::remove_means(const Numbering& numbering, const Function& geometry,
-                                 const Function& u) const {
+void FloatingParts::remove_means(const Numbering& numbering, const Space& space,
+                                 const Function& geometry, std::span<double> u) const {
   if (empty()) return;
   const std::vector<std::int32_t> parts = node_parts(numbering);
-  const std::vector<double> volumes = node_volumes(u.space, geometry);
-  const Buffer<double> buffer(u.values);
-  std::vector<double> values = buffer.download();
+  const std::vector<double> volumes = node_volumes(space, geometry);
   const std::size_t count = first_elements_.size();
-  const auto volume = sum_by_part(u.space, parts, count, [&](std::size_t i) { return volumes[i]; });
+  const auto volume = sum_by_part(space, parts, count, [&](std::size_t i) { return volumes[i]; });
   const auto total =
-      sum_by_part(u.space, parts, count, [&](std::size_t i) { return volumes[i] * values[i]; });
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (parts[i] >= 0) values[i] -= total[parts[i]] / volume[parts[i]];
+      sum_by_part(space, parts, count, [&](std::size_t i) { return volumes[i] * u[i]; });
+  for (std::size_t i = 0; i < u.size(); ++i) {
+    if (parts[i] >= 0) u[i] -= total[parts[i]] / volume[parts[i]];
   }
-  buffer.write(values);
 }
 
 }  // namespace kiln::solve

@@ -19,13 +19,15 @@ class FloatingParts {
 
   [[nodiscard]] std::vector<std::int32_t> pinned_nodes(const Numbering& numbering) const;
 
-  /// Takes from each part's source the constant that makes its `load` sum to zero. `source` is the
-  /// load without the boundary's share. Throws if the imbalance is more than a discretisation
+  /// Takes from each part's source the constant that makes its two loads sum to zero. `source` is
+  /// the load without the boundary's share. Throws if the imbalance is more than a discretisation
   /// explains, and else returns the greatest, as a fraction of the load's size.
   double balance(const Numbering& numbering, const Space& space, const Function& geometry,
-                 std::span<const double> source, const Buffer<double>& load) const;
+                 std::span<const double> source, const Buffer<double>& film_load,
+                 const Buffer<double>& load) const;
 
-  void remove_means(const Numbering& numbering, const Function& geometry, const Function& u) const;
+  void remove_means(const Numbering& numbering, const Space& space, const Function& geometry,
+                    std::span<double> u) const;
 
  private:
   /// For each node, the index of its floating part, or -1.

@@ -54,69 +54,114 @@ std::vector<FacePoint> face_points(const Mesh& mesh, Face face, const Quadrature
 /// The flux through each face that has a condition.
 class FaceFluxes {
  public:
-  FaceFluxes(const System& system, std::span<const double> u)
+  FaceFluxes(const System& system, const std::vector<bool>& is_fixed, const Iterate& iterate)
       : system_(system),
         mesh_(system.model.mesh),
         basis_(system.level.space.basis()),
         data_(mesh_, system.model.geometry),
-        u_(u),
+        u_(iterate.v),
         fluxes_(static_cast<std::size_t>(mesh_.element_count()) * 2 * mesh_.dimension()),
-        known_(fluxes_.size()) {
-    std::vector<Face> dirichlet;
-    for (const Face face : mesh_.boundary_faces()) known_[slot(face)] = true;
+        kinds_(fluxes_.size(), Kind::unknown) {
+    for (const Face face : mesh_.boundary_faces()) kinds_[slot(face)] = Kind::given;
     for (const Condition& condition : system.model.conditions) {
-      for (const Face face : condition.faces) known_[slot(face)] = true;
-      if (condition.kind == ConditionKind::dirichlet) {
-        dirichlet.insert(dirichlet.end(), condition.faces.begin(), condition.faces.end());
-      } else if (condition.value.number != 0.0 || condition.transfer.number != 0.0) {
+      const bool is_dirichlet = condition.kind == ConditionKind::dirichlet;
+      const bool is_held = is_dirichlet || condition.is_film();
+      for (const Face face : condition.faces)
+        kinds_[slot(face)] = is_held ? Kind::held : Kind::given;
+      if (is_dirichlet) {
+        claim_by_gradient(condition.faces, std::vector(condition.faces.size(), dirichlet_grip));
+      } else if (is_held || condition.value.number != 0.0) {
         add_given(condition);
       }
     }
-    add_reactions(dirichlet);
+    settle_claims(is_fixed, iterate);
   }
 
   /// Through the `faces` of all ranks. None if there are none, or if one lies inside the mesh and
   /// has no condition.
-  [[nodiscard]] std::optional<double> through(std::span<const Face> faces) const {
+  [[nodiscard]] std::optional<Flux> through(const std::string& name,
+                                            std::span<const Face> faces) const {
     double sum = 0;
-    std::array<std::int64_t, 2> all_and_known{std::ssize(faces), 0};
+    std::array<std::int64_t, 3> counts{};
     for (const Face face : faces) {
-      if (known_[slot(face)]) ++all_and_known[1];
+      ++counts[static_cast<int>(kinds_[slot(face)])];
       sum += fluxes_[slot(face)];
     }
-    mesh_.comm().reduce(all_and_known);
-    if (all_and_known[0] == 0 || all_and_known[1] < all_and_known[0]) return std::nullopt;
+    mesh_.comm().reduce(counts);
+    const auto [unknown, given, held] = counts;
+    if (unknown > 0 || given + held == 0) return std::nullopt;
+    return Flux{name, mesh_.comm().sum(sum), held == 0};
+  }
+
+  [[nodiscard]] double traffic() const {
+    double sum = 0;
+    for (const double flux : fluxes_) sum += std::abs(flux);
     return mesh_.comm().sum(sum);
   }
 
  private:
+  enum class Kind : std::uint8_t { unknown, given, held };
+
+  /// A Dirichlet or Robin face's estimate of its flux at one of its nodes.
+  struct Claim {
+    std::size_t slot;
+    std::int32_t node;
+    double flux;
+    double grip;  ///< H times an area.
+  };
+
+  /// An H that stands for a Dirichlet face. A Robin face's is kept well below it.
+  static constexpr double dirichlet_grip = 1e100;
+
   [[nodiscard]] std::size_t slot(Face face) const {
     return static_cast<std::size_t>(face.element) * 2 * mesh_.dimension() + face.local;
   }
 
-  /// The integral of g - h u, by the rule that the equations use.
+  /// The integral of g - h u, by the rule that the equations use. Where h is far above the
+  /// element's own conductance, that difference is all rounding and discretisation, so the gradient
+  /// stands in.
   void add_given(const Condition& condition) {
+    constexpr double stiff = 100;
     const Quadrature& rule = basis_.rule();
     const auto g = data_.values_on_faces(condition.value, condition.faces, rule.points);
     const auto h = data_.values_on_faces(condition.transfer, condition.faces, rule.points);
+    const auto k = condition.is_film() ? diffusivities(condition.faces) : std::vector<double>();
     const auto nodes = nodes_on(condition.faces, mesh_.dimension(), system_.level.numbering);
     const std::vector<double> interpolation = basis_.interpolation();
     const int side = basis_.order() + 1;
     const int each = basis_.nodes_per_element() / side;
+    std::vector<Face> stiff_faces;
+    std::vector<double> stiff_h, shapes(each), flows(each);
     std::size_t next = 0;
     for (std::size_t index = 0; index < condition.faces.size(); ++index) {
       const Face face = condition.faces[index];
+      const std::int32_t* own = &nodes[index * each];
+      std::ranges::fill(flows, 0);
+      double area = 0, grip = 0, volume = 0;
       for (const FacePoint& point : face_points(mesh_, face, rule)) {
-        double value = 0;
-        for (int i = 0; i < each && h[next] != 0; ++i) {
-          value += interpolation[point.index[0] * side + i % side] *
-                   (each == side ? 1 : interpolation[point.index[1] * side + i / side]) *
-                   u_[nodes[index * each + i]];
+        double flux = std::fma(-h[next], system_.datum, g[next]);
+        for (int i = 0; i < each; ++i) {
+          shapes[i] = interpolation[point.index[0] * side + i % side] *
+                      (each == side ? 1 : interpolation[point.index[1] * side + i / side]);
+          flux -= h[next] * shapes[i] * u_[own[i]];
         }
-        fluxes_[slot(face)] += point.area * (g[next] - h[next] * value);
-        ++next;
+        for (int i = 0; i < each; ++i) flows[i] += point.area * shapes[i] * flux;
+        area += point.area;
+        grip += point.area * std::min(h[next++], std::sqrt(dirichlet_grip));
+        volume += 2 * point.weight * point.determinant;
+      }
+      if (!condition.is_film()) {
+        fluxes_[slot(face)] = std::accumulate(flows.begin(), flows.end(), 0.0);
+      } else if (grip * volume >
+                 stiff * area * area * std::ranges::max(std::span(k).subspan(index * each, each))) {
+        stiff_faces.push_back(face);
+        stiff_h.push_back(grip / area);
+      } else {
+        for (int i = 0; i < each; ++i)
+          claims_.push_back({slot(face), own[i], flows[i], grip / each});
       }
     }
+    claim_by_gradient(stiff_faces, stiff_h);
   }
 
   /// k at the nodes of each face, as its own element sees it.
@@ -158,52 +203,51 @@ class FaceFluxes {
       const int at = place / step % side;
       double slope = 0;
       for (int i = 0; i < side; ++i) {
-        slope += derivative[at * side + i] * u_[nodes[place + (i - at) * step]];
+        slope +=
+            derivative[at * side + i] * (u_[nodes[place + (i - at) * step]] - u_[nodes[place]]);
       }
       sum += slope * dot(point.normals[axis], point.normals[face.local / 2]);
     }
     return (face.local % 2 == 0 ? -sum : sum) * point.weight / point.determinant;
   }
 
-  /// A fixed node's residual is the flux through all its Dirichlet faces together. Each face takes
-  /// what its own gradient shows, and they share the rest by area.
-  void add_reactions(std::span<const Face> faces) {
-    const Numbering& numbering = system_.level.numbering;
-    const Buffer<double> product = system_.level.space.device().allocate<double>(u_.size());
-    system_.level.a.apply(system_.solution.values, product);
-    const std::vector<double> image = product.slice(0, numbering.interior_start).download();
-    const std::vector<double> load = system_.load.slice(0, numbering.interior_start).download();
-    std::vector<double> node_areas(image.size());
-    std::vector<double> node_shown(image.size());
-
+  /// `h` has a number for each face.
+  void claim_by_gradient(std::span<const Face> faces, std::span<const double> h) {
     const Quadrature rule = Quadrature::lobatto(basis_.order() + 1);
     const std::vector<double> derivative = Basis(1, basis_.order(), rule).derivative();
-    const std::vector<std::int32_t> nodes = nodes_on(faces, mesh_.dimension(), numbering);
+    const std::vector<std::int32_t> nodes =
+        nodes_on(faces, mesh_.dimension(), system_.level.numbering);
     const std::vector<double> k = diffusivities(faces);
     std::vector<std::vector<int>> places(2 * mesh_.dimension());
     for (int side = 0; side < std::ssize(places); ++side) {
       places[side] = face_nodes(mesh_.dimension(), basis_.order(), side);
     }
-    std::vector<double> areas;
-    for (const Face face : faces) {
+    for (std::size_t index = 0, i = 0; index < faces.size(); ++index) {
+      const Face face = faces[index];
       auto place = places[face.local].begin();
       for (const FacePoint& point : face_points(mesh_, face, rule)) {
-        const std::size_t i = areas.size();
         const double shown = k[i] * slope_at(face, *place++, point, derivative);
-        if (std::isfinite(shown)) {
-          fluxes_[slot(face)] += shown;
-          node_shown[nodes[i]] += shown;
-        }
-        areas.push_back(std::max(point.area, std::numeric_limits<double>::min()));
-        node_areas[nodes[i]] += areas[i];
+        claims_.push_back(
+            {slot(face), nodes[i++], std::isfinite(shown) ? shown : 0, h[index] * point.area});
       }
     }
-    combine_on_surfaces(system_.level.space, node_areas, Comm::Op::sum);
-    combine_on_surfaces(system_.level.space, node_shown, Comm::Op::sum);
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      fluxes_[slot(faces[i / places[0].size()])] +=
-          (image[nodes[i]] - node_shown[nodes[i]] - load[nodes[i]]) *
-          (areas[i] / node_areas[nodes[i]]);
+  }
+
+  /// The residual gives the flux at a node through all its faces together. Each face takes what it
+  /// claims, and they share the rest by their grips.
+  void settle_claims(const std::vector<bool>& is_fixed, const Iterate& iterate) {
+    std::vector<double> grips(system_.level.numbering.interior_start), claimed(grips.size());
+    for (Claim& claim : claims_) {
+      claim.grip = std::max(claim.grip, std::numeric_limits<double>::min());
+      grips[claim.node] += claim.grip;
+      claimed[claim.node] += claim.flux;
+    }
+    combine_on_surfaces(system_.level.space, grips, Comm::Op::sum);
+    combine_on_surfaces(system_.level.space, claimed, Comm::Op::sum);
+    for (const auto& [place, node, flux, grip] : claims_) {
+      const double whole = is_fixed[node] ? -iterate.inner[node] : iterate.film[node];
+      const double share = grip / grips[node];
+      fluxes_[place] += whole * share + (flux - claimed[node] * share);
     }
   }
 
@@ -213,20 +257,21 @@ class FaceFluxes {
   DataChecker data_;
   std::span<const double> u_;
   std::vector<double> fluxes_;  // By `slot`.
-  std::vector<bool> known_;
+  std::vector<Kind> kinds_;
+  std::vector<Claim> claims_;
 };
 
 }  // namespace
 
-std::vector<Flux> measure_fluxes(const System& system, std::span<const double> u) {
+Fluxes measure_fluxes(const System& system, const std::vector<bool>& is_fixed,
+                      const Iterate& iterate) {
   const Mesh& mesh = system.model.mesh;
-  const FaceFluxes faces(system, u);
-  std::vector<Flux> fluxes;
+  const FaceFluxes faces(system, is_fixed, iterate);
+  Fluxes fluxes{.traffic = faces.traffic()};
   std::set<std::string> names{""};
   const auto add = [&](const std::string& name, std::span<const Face> group) {
     if (!names.insert(name).second) return false;
-    const std::optional<double> value = faces.through(group);
-    if (value) fluxes.push_back({name, *value});
+    if (const std::optional<Flux> flux = faces.through(name, group)) fluxes.groups.push_back(*flux);
     return true;
   };
   for (const FaceGroup& group : mesh.face_groups()) {

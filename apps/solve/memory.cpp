@@ -9,9 +9,9 @@
 namespace kiln::solve {
 namespace {
 
-/// The solution, the load, and conjugate gradients' residual, direction, product, and diagonal or
-/// preconditioned residual.
-constexpr int vectors = 6;
+/// The solution and the load; conjugate gradients' residual, direction, product, and diagonal or
+/// preconditioned residual; and three that check the error.
+constexpr int vectors = 9;
 /// The vectors of floats on a level of multigrid.
 constexpr int level_vectors = 6;
 
@@ -26,7 +26,7 @@ void check_memory(const Device& device, const ProblemSize& size) {
   const bool may_recompute = size.geometry_order == 1 && size.has_constant_coefficients;
   const int factors = may_recompute ? 0 : d * (d + 1) / 2 + (size.has_reaction ? 1 : 0);
   double on_device = mesh + indices + vectors * vector + 8 * factors * count(size.order + 2);
-  double on_host = mesh + 2 * indices + vector;
+  double on_host = mesh + 2 * indices + 3 * vector;
   if (size.has_multigrid) {
     if (size.order > 1)
       on_device += level_vectors * vector / 2 + 4 * factors * count(size.order + 1);

@@ -22,7 +22,7 @@ Operator Model::operator_on(const Space& space, Precision precision) const {
                                          .parameters = coefficients.parameters},
                                         options)};
   for (const Condition& condition : conditions) {
-    if (condition.kind == ConditionKind::dirichlet || condition.transfer.number == 0.0) continue;
+    if (!condition.is_film()) continue;
     terms.push_back(helmholtz(space.on_faces(condition.faces), geometry.on_faces(condition.faces),
                               {0.0, coefficient_of(condition.transfer)}, options));
   }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cli/command.hpp"
+#include "kiln/vectors.hpp"
 #include "solve/memory.hpp"
 #include "solve/refuse.hpp"
 
@@ -92,9 +93,10 @@ Model make_model(const Mesh& mesh, const Function& geometry, const Problem& prob
           std::move(floating)};
 }
 
-/// The Dirichlet values, and zero elsewhere. Where faces meet, the stronger condition comes later
-/// and so has the node.
-Buffer<double> first_guess(const Model& model, const Level& level, const DataChecker& data) {
+/// For each node on the elements' surfaces, its Dirichlet value or NaN. Where faces meet, the
+/// stronger condition comes later and so has the node.
+std::vector<double> dirichlet_values(const Model& model, const Level& level,
+                                     const DataChecker& data) {
   std::vector<double> surface(level.numbering.interior_start);
   std::vector<double> strength(surface.size(), -1);
   for (const Condition& condition : model.conditions) {
@@ -113,10 +115,50 @@ Buffer<double> first_guess(const Model& model, const Level& level, const DataChe
     if (strength[node] < strongest[node]) surface[node] = -std::numeric_limits<double>::max();
   }
   combine_on_surfaces(level.space, surface, Comm::Op::max);
-  Buffer<double> u = level.space.device().allocate<double>(level.space.size());
-  u.zero();
-  u.write(surface);
-  return u;
+  for (std::size_t node = 0; node < surface.size(); ++node) {
+    if (strongest[node] < 0) surface[node] = NAN;
+  }
+  return surface;
+}
+
+/// Among the values that the boundary holds u to, the nearest to zero.
+double choose_datum(const Model& model, std::span<const double> dirichlet,
+                    const DataChecker& data) {
+  if (!model.floating.empty()) return 0;
+  double least = HUGE_VAL, greatest = -HUGE_VAL;
+  const auto include = [&](double value) {
+    if (!std::isfinite(value)) return;
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  };
+  std::ranges::for_each(dirichlet, include);
+  least = model.mesh.comm().min(least);
+  greatest = model.mesh.comm().max(greatest);
+  if (least > greatest && model.coefficients.reaction == Coefficient(0.0)) {
+    for (const Condition& film : model.conditions) {
+      if (!film.is_film()) continue;
+      if (film.value.depends_on_position || film.transfer.depends_on_position) return 0;
+      include(data.constant(film.value, Range::finite) /
+              data.constant(film.transfer, Range::finite));
+    }
+  }
+  return least > greatest ? 0 : std::clamp(0.0, least, greatest);
+}
+
+Buffer<double> zeros_for(const Space& space) {
+  Buffer<double> vector = space.device().allocate<double>(space.size());
+  vector.zero();
+  return vector;
+}
+
+/// Takes from `load` what the term (c u, v) gives for u = datum.
+void subtract_datum(double datum, const Space& space, const Function& geometry,
+                    const std::optional<Function>& parameters, const Coefficient& c,
+                    const Buffer<double>& load) {
+  if (datum == 0 || c == Coefficient(0.0)) return;
+  const Buffer<double> unit = zeros_for(space);
+  add_load(space, geometry, parameters, c, unit);
+  VectorKernels(space.device()).axpy(-datum, unit, load);
 }
 
 /// A source that varies is evaluated once: it is searched for a fault only if the load shows one.
@@ -130,12 +172,19 @@ void add_source(const Model& model, const Space& space, const DataChecker& data,
   (void)model.source.check(data);
 }
 
-void add_fluxes(const Model& model, const Space& space, const DataChecker& data,
-                const Buffer<double>& load) {
-  for (const Condition& flux : model.conditions) {
-    if (flux.kind == ConditionKind::dirichlet || flux.value.number == 0.0) continue;
-    add_load(space.on_faces(flux.faces), model.geometry.on_faces(flux.faces),
-             data.on_faces(flux.value, Range::finite, flux.faces).coefficient, load);
+/// Adds g - h datum.
+void add_flux(const Condition& flux, double datum, const Model& model, const Space& space,
+              const DataChecker& data, const Buffer<double>& load) {
+  if (flux.value.number == 0.0 && (datum == 0 || !flux.is_film())) return;
+  const Space faces = space.on_faces(flux.faces);
+  const Function geometry = model.geometry.on_faces(flux.faces);
+  const Coefficient g = data.on_faces(flux.value, Range::finite, flux.faces).coefficient;
+  if (flux.value.depends_on_position || flux.transfer.depends_on_position) {
+    add_load(faces, geometry, g, load);
+    subtract_datum(datum, faces, geometry, std::nullopt, coefficient_of(flux.transfer), load);
+  } else {
+    const double h = data.constant(flux.transfer, Range::finite);
+    add_load(faces, geometry, std::fma(-h, datum, std::get<double>(g)), load);
   }
 }
 
@@ -149,20 +198,31 @@ System discretise(const Device& device, const Problem& problem) {
   Level level = model.level(problem.order, rule);
 
   const DataChecker data(mesh, model.geometry);
-  const Function solution{level.space, first_guess(model, level, data)};
-  const Buffer<double> load = device.allocate<double>(level.space.size());
-  load.zero();
+  std::vector<double> given = dirichlet_values(model, level, data);
+  const double datum = choose_datum(model, given, data);
+  std::ranges::replace_if(
+      given, [](double value) { return std::isnan(value); }, datum);
+  const Buffer<double> load = zeros_for(level.space);
   add_source(model, level.space, data, load);
+  subtract_datum(datum, level.space, model.geometry, model.coefficients.parameters,
+                 model.coefficients.reaction, load);
   const std::vector<double> source =
       model.floating.empty() ? std::vector<double>() : load.download();
-  add_fluxes(model, level.space, data, load);
+  const bool has_films = std::ranges::any_of(model.conditions, &Condition::is_film);
+  const Buffer<double> film_load = has_films ? zeros_for(level.space) : Buffer<double>();
+  for (const Condition& condition : model.conditions) {
+    if (condition.kind == ConditionKind::dirichlet) continue;
+    add_flux(condition, datum, model, level.space, data, condition.is_film() ? film_load : load);
+  }
   std::optional<double> imbalance;
   if (!model.floating.empty()) {
-    imbalance = model.floating.balance(level.numbering, level.space, model.geometry, source, load);
+    imbalance = model.floating.balance(level.numbering, level.space, model.geometry, source,
+                                       film_load, load);
   }
 
   ConjugateGradient solver = make_solver(model, level, problem.preconditioning);
-  return {std::move(model),  std::move(level),  solution, load,
+  const double volume = integrate(model.geometry, 1.0);
+  return {std::move(model),  std::move(level),  volume,   datum, std::move(given), load, film_load,
           std::move(solver), std::move(probes), imbalance};
 }
 

@@ -24,12 +24,17 @@ struct Problem {
   Preconditioning preconditioning;
 };
 
-/// A problem as a linear system on a device.
+/// A problem as a linear system on a device. The unknown is u less a datum, so that a small
+/// difference on a large value keeps its digits.
 struct System {
   Model model;
   Level level;
-  Function solution;  ///< At first, the Dirichlet values and zero elsewhere.
-  Buffer<double> load;
+  double volume;
+  double datum;
+  /// u at the nodes on the elements' surfaces: the Dirichlet values, and the datum elsewhere.
+  std::vector<double> given;
+  Buffer<double> load;       ///< Of the source and the Neumann faces.
+  Buffer<double> film_load;  ///< Of the Robin faces, if the problem has any.
   ConjugateGradient solver;
   std::vector<Probe> probes;
   std::optional<double> imbalance;  ///< Of the floating parts, if there are any.

@@ -14,7 +14,8 @@ double relative_residual(const SolveResult& state) {
   return state.initial_residual == 0 ? 0 : state.residual / state.initial_residual;
 }
 
-Report measure(const Problem& problem, const System& system, std::span<const double> u) {
+Report measure(const Problem& problem, const System& system, const Solution& solution) {
+  const std::vector<double>& u = solution.u;
   const Model& model = system.model;
   const Level& level = system.level;
   const Comm& comm = model.mesh.comm();
@@ -23,15 +24,18 @@ Report measure(const Problem& problem, const System& system, std::span<const dou
                 problem.order,
                 model.mesh.whole_element_count(),
                 level.space.gather_scatter().count_unknowns(u.size()),
-                integrate(model.geometry, 1.0)};
+                system.volume,
+                solution.result};
   report.least = comm.min(u.empty() ? INFINITY : *std::min_element(u.begin(), u.end()));
   report.greatest = comm.max(u.empty() ? -INFINITY : *std::max_element(u.begin(), u.end()));
   if (problem.exact) {
     const std::string squared_error = fmt::format("pow(u - ({}), 2.0)", problem.exact->code);
-    report.l2_error = std::sqrt(integrate(model.geometry, system.solution, squared_error));
+    report.l2_error = std::sqrt(integrate(
+        model.geometry, Function{level.space, level.space.device().upload(u)}, squared_error));
   }
   report.imbalance = system.imbalance;
-  report.fluxes = measure_fluxes(system, u);
+  report.fluxes = solution.fluxes;
+  report.flux_error = solution.flux_error;
   for (const Probe& probe : system.probes) {
     const std::vector<double>& nodes = level.space.basis().nodes();
     const double value =
@@ -60,8 +64,10 @@ void print_json(const Report& report) {
   if (report.l2_error) json.add("l2_error", *report.l2_error);
   if (report.imbalance) json.add("imbalance", *report.imbalance);
   cli::JsonObject fluxes;
-  for (const auto& [group, value] : report.fluxes) fluxes.add(group, value);
+  for (const Flux& flux : report.fluxes)
+    fluxes.add(flux.group, flux.value ? cli::JsonItem(*flux.value) : nullptr);
   json.add("flux", fluxes);
+  if (report.result) json.add("flux_error", report.flux_error);
   std::vector<cli::JsonObject> probes;
   probes.reserve(report.probes.size());
   for (const auto& [position, u] : report.probes)
@@ -83,8 +89,12 @@ void print_text(const Report& report) {
                *report.imbalance);
   }
   const char* label = "flux in";
-  for (const auto& [group, value] : report.fluxes) {
-    fmt::print("{:10}{:< 17.10g} through {}\n", std::exchange(label, ""), value, group);
+  for (const Flux& flux : report.fluxes) {
+    fmt::print("{:10}{:17} through {}\n", std::exchange(label, ""),
+               flux.value ? fmt::format("{: .10g}", *flux.value) : " unknown", flux.group);
+  }
+  if (report.result && report.flux_error > 0) {
+    fmt::print("{:10} to within {:.1e} of the discrete problem's\n", "", report.flux_error);
   }
   label = "u";
   for (const auto& [position, u] : report.probes) {

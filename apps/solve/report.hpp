@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "solve/flux.hpp"
-#include "solve/problem.hpp"
+#include "solve/solution.hpp"
 
 namespace kiln::solve {
 
@@ -27,6 +26,7 @@ struct Report {
   std::optional<double> l2_error;
   std::optional<double> imbalance;
   std::vector<Flux> fluxes;
+  double flux_error = 0;
   std::vector<ProbeValue> probes;
   double setup_seconds = 0;
   double solve_seconds = 0;
@@ -36,9 +36,9 @@ struct Report {
 
 [[nodiscard]] double relative_residual(const SolveResult& state);
 
-/// All of the report but the solver's result and the times. `u` is the solution.
+/// All of the report but the times.
 [[nodiscard]] Report measure(const Problem& problem, const System& system,
-                             std::span<const double> u);
+                             const Solution& solution);
 
 void print_json(const Report& report);
 void print_text(const Report& report);

@@ -34,7 +34,7 @@ Json expect_ranks_agree(Words problem, std::initializer_list<int> counts,
     EXPECT_EQ(found["/ranks"], ranks);
     for (const auto& [key, value] : expected.items()) {
       const auto is = [name = key](const char* start) { return name.starts_with(start); };
-      if (is("/dofs") || is("/elements") || is("/volume") || is("/u_") || is("/flux") ||
+      if (is("/dofs") || is("/elements") || is("/volume") || is("/u_") || is("/flux/") ||
           is("/probes/") || is("/l2_error")) {
         const double number = value.get<double>();
         EXPECT_NEAR(found.value(key, 1e300), number, 1e-8 * (1 + std::abs(number)))

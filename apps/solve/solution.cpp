@@ -1,0 +1,315 @@
+// In a good conductor or behind a stiff film, a flux is a large number times a difference that lies
+// below the last digit of u. So the residual is computed once, when u is nearly right, and then
+// carried through each correction. It keeps the digits that u drops, and its own rounding error
+// acts as a tiny change to the data, which the corrections answer like any other.
+#include "solve/solution.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <chrono>
+#include <cmath>
+
+namespace kiln::solve {
+namespace {
+
+using Vector = std::vector<double>;
+
+/// A flux is reported if its error is within this share of the largest.
+constexpr double few_digits = 1e-3;
+constexpr int most_corrections = 8;
+
+void add_to(Vector& y, double factor, std::span<const double> x) {
+  for (std::size_t i = 0; i < x.size(); ++i) y[i] += factor * x[i];
+}
+
+/// The least positive and the greatest k at the elements' centres. Collective.
+std::pair<double, double> diffusivity_range(const Model& model) {
+  const Material& k = model.diffusivity;
+  std::vector<std::vector<Position>> centres(k.pieces().size());
+  for (std::int32_t element = 0; element < model.mesh.element_count(); ++element) {
+    const int piece = k.piece_of(element);
+    if (k.pieces()[piece].number && !centres[piece].empty()) continue;
+    centres[piece].push_back(model.mesh.position(element, {}));
+  }
+  const DataChecker data(model.mesh, model.geometry);
+  double least = DBL_MAX, greatest = 0;
+  for (std::size_t piece = 0; piece < centres.size(); ++piece) {
+    for (const double value : data.at(k.pieces()[piece], centres[piece])) {
+      if (!(value > 0 && std::isfinite(value))) continue;
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    }
+  }
+  greatest = model.mesh.comm().max(greatest);
+  return {std::min(model.mesh.comm().min(least), greatest), greatest};
+}
+
+class Search {
+ public:
+  Search(const System& system, const SolveOptions& options)
+      : system_(system),
+        options_(options),
+        space_(system.level.space),
+        comm_(system.model.mesh.comm()),
+        parts_(system.level.a.parts()),
+        x_(space_.device().allocate<double>(space_.size())),
+        is_fixed_(space_.size()),
+        tolerance_(
+            std::max(options.rtol, std::clamp(std::sqrt(options.rtol), 1e-8, few_digits / 4))) {
+    for (const std::int32_t node : space_.gather_scatter().with_copies(system.level.fixed)) {
+      is_fixed_[node] = true;
+    }
+    is_counted_ = is_fixed_;
+    is_counted_.flip();
+    for (const std::int32_t copy : space_.gather_scatter().copies()) is_counted_[copy] = false;
+  }
+
+  Solution run() && {
+    Iterate iterate = first_solve();
+    Fluxes fluxes = measure_fluxes(system_, is_fixed_, iterate);
+    if (solution_.result) {
+      measure_conductances();
+      const std::int64_t first_iterations = solution_.result.iterations;
+      const double lost = DBL_EPSILON * sum_of_magnitudes(iterate.inner);
+      correct(iterate, fluxes, weakest_ < 1e-3 * strongest_);
+      solution_.flux_error = depends_on_u(fluxes) ? imbalance(iterate) + lost : 0;
+      if (solution_.result && solution_.flux_error > 2 * std::max(tolerance_, few_digits) *
+                                                         flux_scale(fluxes, extent(iterate.v))) {
+        solution_.result.status = SolveStatus::stagnated;
+      }
+      const bool is_delicate = solution_.result.iterations > first_iterations ||
+                               std::abs(system_.datum) > 1e6 * extent(iterate.v).range;
+      if (solution_.result && is_delicate && depends_on_u(fluxes))
+        add_rounding_error(iterate, fluxes);
+    }
+    solution_.fluxes = std::move(fluxes.groups);
+    solution_.u = std::move(iterate.v);
+    for (std::size_t i = 0; i < solution_.u.size(); ++i) {
+      solution_.u[i] = is_fixed_[i] ? system_.given[i] : solution_.u[i] + system_.datum;
+    }
+    system_.model.floating.remove_means(system_.level.numbering, space_, system_.model.geometry,
+                                        solution_.u);
+    return std::move(solution_);
+  }
+
+ private:
+  struct Extent {
+    double range, magnitude;
+  };
+
+  [[nodiscard]] Extent extent(const Vector& v) const {
+    const double least = comm_.min(v.empty() ? HUGE_VAL : std::ranges::min(v));
+    const double greatest = comm_.max(v.empty() ? -HUGE_VAL : std::ranges::max(v));
+    return {greatest - least, std::max(-least, greatest)};
+  }
+
+  [[nodiscard]] static bool depends_on_u(const Fluxes& fluxes) {
+    return !std::ranges::all_of(fluxes.groups, &Flux::is_given);
+  }
+
+  [[nodiscard]] bool has_films() const { return parts_.size() > 1; }
+  [[nodiscard]] Operator films() const { return Operator::sum({parts_.begin() + 1, parts_.end()}); }
+
+  /// `a` times `x_`.
+  [[nodiscard]] Vector product(const Operator& a) const {
+    const Buffer<double> y = space_.device().allocate<double>(space_.size());
+    a.apply(x_, y);
+    return y.download();
+  }
+
+  /// Adds `x_` to the iterate.
+  void advance(Iterate& iterate) const {
+    add_to(iterate.inner, -1, product(parts_[0]));
+    if (has_films()) add_to(iterate.film, -1, product(films()));
+    if (iterate.v.empty()) {
+      iterate.v = x_.download();
+    } else {
+      add_to(iterate.v, 1, x_.download());
+    }
+  }
+
+  /// The sum of the two parts, or zero where that is their last digit.
+  [[nodiscard]] static Vector residual_of(const Iterate& iterate) {
+    Vector sum = iterate.inner;
+    for (std::size_t i = 0; i < iterate.film.size(); ++i) {
+      sum[i] += iterate.film[i];
+      if (std::abs(sum[i]) < 2 * DBL_EPSILON * std::abs(iterate.film[i])) sum[i] = 0;
+    }
+    return sum;
+  }
+
+  [[nodiscard]] Buffer<double> upload_residual(const Iterate& iterate) const {
+    return space_.device().upload(residual_of(iterate));
+  }
+
+  SolveResult timed_solve(const Buffer<double>& b, const SolveOptions& options) {
+    const auto start = std::chrono::steady_clock::now();
+    const SolveResult result = system_.solver.solve(b, x_, options);
+    solution_.solver_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return result;
+  }
+
+  Iterate first_solve() {
+    Vector start = system_.given;
+    for (double& value : start) value -= system_.datum;
+    x_.zero();
+    x_.write(start);
+    Iterate iterate{{}, system_.load.download(), system_.film_load.download()};
+    solution_.result = timed_solve(has_films() ? upload_residual(iterate) : system_.load, options_);
+    advance(iterate);
+    return iterate;
+  }
+
+  [[nodiscard]] double sum_of_magnitudes(const Vector& values) const {
+    double sum = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) sum += is_counted_[i] ? std::abs(values[i]) : 0;
+    return comm_.sum(sum);
+  }
+
+  /// The heat that the free nodes do not account for. No flux is off by much more.
+  [[nodiscard]] double imbalance(const Iterate& iterate) const {
+    return has_films() ? sum_of_magnitudes(residual_of(iterate)) : sum_of_magnitudes(iterate.inner);
+  }
+
+  /// The flux for a unit of u across the whole mesh, in its poorest and its best conductor. With no
+  /// node fixed, the hold of the films and the reaction on a constant may be weaker still.
+  void measure_conductances() {
+    const Model& model = system_.model;
+    const double length = model.mesh.dimension() == 3 ? std::cbrt(system_.volume) : 1;
+    const auto [least, greatest] = diffusivity_range(model);
+    weakest_ = least * length;
+    strongest_ = greatest * length;
+    if (comm_.total(std::ssize(system_.level.fixed)) > 0) return;
+    x_.write(Vector(space_.size(), 1));
+    const Vector holds = product(system_.level.a);
+    double hold = 0;
+    for (std::size_t i = 0; i < holds.size(); ++i) hold += is_counted_[i] ? holds[i] : 0;
+    weakest_ = std::min(weakest_, std::abs(comm_.sum(hold)));
+  }
+
+  /// What a flux's error is measured against: the largest, unless all are zero by symmetry or
+  /// because u is constant.
+  [[nodiscard]] double flux_scale(const Fluxes& fluxes, const Extent& v) const {
+    double scale = std::max(1e-2 * fluxes.traffic, 1e-9 * weakest_ * v.magnitude);
+    for (const Flux& flux : fluxes.groups)
+      scale = std::max(scale, std::abs(flux.value.value_or(0)));
+    return scale;
+  }
+
+  /// Goes on until the fluxes can bear the imbalance and, if `doubts_u`, until u can too: all of it
+  /// may have to leave through the poorest conductor.
+  void correct(Iterate& iterate, Fluxes& fluxes, bool doubts_u) {
+    SolveResult& result = solution_.result;
+    const double root_of_count =
+        std::sqrt(static_cast<double>(comm_.total(std::ranges::count(is_counted_, true))));
+    for (int count = 0; result; ++count) {
+      const Extent v = extent(iterate.v);
+      const double negligible = tolerance_ * v.range + 16 * DBL_EPSILON * v.magnitude;
+      const double bearable =
+          std::min(depends_on_u(fluxes) ? tolerance_ * flux_scale(fluxes, v) : HUGE_VAL,
+                   doubts_u ? weakest_ * negligible : HUGE_VAL);
+      if (imbalance(iterate) <= bearable) return;
+      if (count == most_corrections) {
+        result.status = SolveStatus::stagnated;
+        return;
+      }
+      const auto progress = [&](SolveResult state) {
+        state.iterations += result.iterations;
+        state.initial_residual = result.initial_residual;
+        if (options_.progress) options_.progress(state);
+      };
+      x_.zero();
+      const SolveResult run = timed_solve(
+          upload_residual(iterate),
+          {1e-12, options_.max_iterations - result.iterations, progress,
+           std::min(0.5 * bearable / root_of_count, options_.rtol * result.initial_residual)});
+      result = {run.status, result.iterations + run.iterations, result.initial_residual,
+                run.residual};
+      doubts_u = doubts_u && extent(x_.download()).magnitude > negligible;
+      advance(iterate);
+      fluxes = measure_fluxes(system_, is_fixed_, iterate);
+    }
+  }
+
+  /// Moves the value that each group of faces holds u to, and that the reaction does, by as much as
+  /// rounding may have. Errors in the gradient of a constant add up along the mesh.
+  void shake(Iterate& iterate) const {
+    const Model& model = system_.model;
+    const auto is_formula = [](const Condition& condition) {
+      return condition.kind != ConditionKind::neumann &&
+             (condition.value.depends_on_position || condition.transfer.depends_on_position);
+    };
+    const double inexact =
+        std::ranges::any_of(model.conditions, is_formula) ? std::abs(system_.datum) : 0;
+    const double across =
+        std::pow(static_cast<double>(space_.gather_scatter().count_unknowns(space_.size())),
+                 1.0 / model.mesh.dimension());
+    Vector moves(system_.given.size());
+    double angle = 0;
+    for (const FaceGroup& group : model.mesh.face_groups()) {
+      constexpr double golden_angle = 2.4;
+      const double share = 1 + std::cos(angle += golden_angle);
+      for (const std::int32_t node :
+           nodes_on(group.faces, model.mesh.dimension(), system_.level.numbering)) {
+        moves[node] = std::max(
+            moves[node], 2 * DBL_EPSILON * share * (inexact + across * std::abs(iterate.v[node])));
+      }
+    }
+    combine_on_surfaces(space_, moves, Comm::Op::max);
+    moves.resize(space_.size());
+    x_.write(moves);
+    if (has_films()) add_to(iterate.film, 1, product(films()));
+    for (std::size_t i = 0; i < moves.size(); ++i) moves[i] = is_fixed_[i] ? moves[i] : 0;
+    x_.write(moves);
+    advance(iterate);
+    x_.write(Vector(space_.size(),
+                    DBL_EPSILON * (std::abs(system_.datum) + extent(iterate.v).magnitude)));
+    add_to(iterate.inner, 1, product(parts_[0]));
+  }
+
+  /// Solves again with shaken data, and withholds a flux that moves too far, as between two
+  /// contacts on one good conductor. Fluxes that are all zero, to within a negligible error, are
+  /// given as that.
+  void add_rounding_error(Iterate iterate, Fluxes& fluxes) {
+    const Extent v = extent(iterate.v);
+    const double allowed = std::max(tolerance_, few_digits) * flux_scale(fluxes, v);
+    const double negligible = 1e-12 * weakest_ * (std::abs(system_.datum) + v.magnitude);
+    const double residual = solution_.result.residual;
+    shake(iterate);
+    Fluxes shaken = measure_fluxes(system_, is_fixed_, iterate);
+    correct(iterate, shaken, false);
+    solution_.result.residual = residual;
+    Vector errors;
+    bool are_zero = true;
+    for (const Flux& flux : fluxes.groups) {
+      const double value = flux.value.value_or(0);
+      errors.push_back(std::abs(value - shaken.groups[errors.size()].value.value_or(0)));
+      are_zero = are_zero && errors.back() <= negligible && std::abs(value) <= 10 * errors.back();
+      solution_.flux_error = std::max(solution_.flux_error, errors.back());
+    }
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      if (errors[i] > allowed)
+        fluxes.groups[i].value = are_zero ? std::optional(0.0) : std::nullopt;
+    }
+  }
+
+  const System& system_;
+  const SolveOptions& options_;
+  const Space& space_;
+  Comm comm_;
+  std::vector<Operator> parts_;  ///< The elements' operator, and then the films'.
+  Buffer<double> x_;
+  std::vector<bool> is_fixed_, is_counted_;
+  double tolerance_;  ///< For the imbalance, which is a bound and so can be looser than `rtol`.
+  double weakest_ = 0, strongest_ = 0;
+  Solution solution_;
+};
+
+}  // namespace
+
+Solution find_solution(const System& system, const SolveOptions& options) {
+  return Search(system, options).run();
+}
+
+}  // namespace kiln::solve
