@@ -60,17 +60,17 @@ nb::class_<Solver<Method>> bind_krylov(nb::module_& module, const char* name, co
       .def(
           "solve",
           [](const Solver<Method>& self, nb::handle b, nb::handle x, double rtol,
-             std::int64_t max_iterations) {
+             std::int64_t max_iterations, double atol) {
             Loan loan(self.a.device());
             const Memory load = loan.borrow(b, false, output_components(self.a));
             const Memory solution = loan.borrow(x, true, input_components(self.a));
             return converged_result([&] {
               return self.method.solve(load, solution,
-                                       {rtol, max_iterations, check_signals<SolveResult>});
+                                       {rtol, max_iterations, check_signals<SolveResult>, atol});
             });
           },
           "b"_a, "x"_a, "rtol"_a = SolveOptions().rtol,
-          "max_iterations"_a = SolveOptions().max_iterations,
+          "max_iterations"_a = SolveOptions().max_iterations, "atol"_a = SolveOptions().atol,
           "Solves A x = b in place, starting from x. The fixed entries keep their values. "
           "Raises SolveError if it does not converge.");
 }
