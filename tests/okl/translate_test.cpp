@@ -138,6 +138,18 @@ TEST(Cuda, AVariableThatEveryThreadSetsStaysItsOwn) {
   EXPECT_EQ(shared_count("{ i = t; if (i < 2) r[i] = x[t]; }", "int i;"), 1);
 }
 
+TEST(Pocl, GetsNoBarrierUnlessAKernelAsksForItsThread) {
+  const auto barriers = [](const std::string& value, std::string_view dialect) {
+    const std::string lanes = "for (int t = 0; t < n; ++t; @inner)";
+    const Source source =
+        kernel(in_group(lanes + "y[t] =" + value + ";" + lanes + "y[n + t] = y[0];"));
+    return occurrences(translate(source, {}, dialect).text, "barrier(");
+  };
+  EXPECT_EQ(barriers("t", "opencl"), 1);
+  EXPECT_EQ(barriers("t", "pocl"), 0);
+  EXPECT_EQ(barriers("get_local_id(0)", "pocl"), 1);
+}
+
 TEST(Cuda, UsesMatrixUnitsOnlyWhereEveryThreadArrives) {
   const std::string product = "sub_group_multiply(x, 4, 4, y, 4 * t, 1);";
   EXPECT_EQ(occurrences(translate(kernel(in_lane(product)), {}, "cuda").text, "mma.sync"), 1);
