@@ -41,6 +41,8 @@ struct NodeSlots {
   Buffer<std::int32_t> slots;
 };
 
+class ElementMap;
+
 /// What is worked out from a restriction when it is first needed. A copy starts afresh.
 struct Derived {
   Derived() = default;
@@ -54,6 +56,7 @@ struct Derived {
   std::optional<NodeSlots> node_slots;
   std::optional<bool> repeats_nodes;
   std::optional<Buffer<std::int32_t>> row_starts;
+  std::array<std::shared_ptr<ElementMap>, 2> steps;  ///< By precision; null while in use.
 };
 
 /// An element that is not known to be a tensor product counts as a line of all its nodes.

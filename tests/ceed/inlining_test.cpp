@@ -142,6 +142,53 @@ TEST(CeedInlining, TheCompiledFunctionSeesTheCallersDataAlone) {
   EXPECT_EQ(seen, (Numbers{0, 1, 2}));
 }
 
+TEST(CeedInlining, OnALargeMeshTheCompiledFunctionSeesEachPointOnce) {
+  // Squares of side 2 that share no node, in a count that leaves the last SIMD batch short.
+  constexpr CeedInt elements = 515, size = 4 * elements;
+  static int seen = 0;
+  const auto form = [](void*, CeedInt Q, const double* const* in, double* const* out) {
+    for (CeedInt i = 0; i < Q; ++i, ++seen) {
+      out[0][i] = in[1][i] * (in[0][i] * in[2][i] + in[0][Q + i] * in[2][Q + i]);
+      out[1][i] = in[2][Q + i];
+    }
+    return 0;
+  };
+  Client c("/cpu/self");
+  std::vector<CeedInt> offsets(size);
+  Numbers u(size), wind(std::size_t{2} * size), expected(size), copied(size);
+  for (CeedInt i = 0; i < size; ++i) {
+    const int e = i / 4;
+    offsets[i] = i;
+    u[i] = 3 * (2 * (i % 2)) + 5 * (2 * (i / 2 % 2));
+    wind[8 * e + i % 4] = e;
+    wind[8 * e + 4 + i % 4] = copied[i] = 1 - e;
+    expected[i] = 3 * e + 5 * (1 - e);
+  }
+  auto* function = c.make<CeedQFunction>(CeedQFunctionCreateInterior, 1, +form, "");
+  CeedQFunctionAddInput(function, "du", 2, CEED_EVAL_GRAD);
+  CeedQFunctionAddInput(function, "w", 1, CEED_EVAL_WEIGHT);
+  CeedQFunctionAddInput(function, "wind", 2, CEED_EVAL_NONE);
+  CeedQFunctionAddOutput(function, "v", 1, CEED_EVAL_INTERP);
+  CeedQFunctionAddOutput(function, "copy", 1, CEED_EVAL_NONE);
+  CeedElemRestriction nodes = c.indexed(offsets, 4, size);
+  CeedBasis basis = c.lagrange(2, 2, 2);
+  CeedVector copy = c.blank(size);
+  CeedOperator op =
+      c.with_fields(function, {{"du", nodes, basis},
+                               {"w", CEED_ELEMRESTRICTION_NONE, basis, CEED_VECTOR_NONE},
+                               {"wind", c.stored(elements, 4, 2), CEED_BASIS_NONE, c.vector(wind)},
+                               {"v", nodes, basis},
+                               {"copy", c.stored(elements, 4), CEED_BASIS_NONE, copy}});
+  seen = 0;
+  EXPECT_TRUE(near(c.apply(op, u), expected));
+  EXPECT_EQ(seen, size);
+  EXPECT_TRUE(near(Client::read(copy), copied));
+  CeedVector sum = c.vector(expected);
+  CeedOperatorApplyAdd(op, c.vector(u), sum, nullptr);
+  for (double& value : expected) value *= 2;
+  EXPECT_TRUE(near(Client::read(sum), expected));
+}
+
 TEST(CeedInlining, NoCompilerIsNeeded) {
   const ScratchFolder folder;
   const ScopedVariable compiler("KILN_CXX", folder.path() + "/no compiler"),

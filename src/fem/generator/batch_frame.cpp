@@ -223,10 +223,24 @@ void BatchFrame::begin_slab(const std::vector<double>& weights) {
 void BatchFrame::end_slab() {
   for (int i = 0; i < std::ssize(plan_.out.channels) && is_simd_; ++i) {
     if (plan_.out.channels[i].route != Route::stored) continue;
+    const Channel& channel = plan_.out.channels[i];
     const Operand data = glue_.output(i);
-    for_each_entry(plan_.out.channels[i], data);
+    const bool is_in_order = is_in_batch_order(plan_, channel, lanes_);
+    if (is_in_order) {
+      body_.open("if (count == LANES)");
+      body_.line("const long at = (long)first * {}.size + s * {} * SLAB * LANES;", data.map,
+                 channel.components());
+      body_.line(
+          "for (int k = 0; k < {3} * SLAB * LANES; ++k) "
+          "{0}[at + k] = ({1} ? {0}[at + k] : 0) + result{2}[k];",
+          data.values, data.add, i, channel.components());
+      body_.close();
+    }
+    body_.open("if ({})", is_in_order ? "count < LANES" : "1");
+    for_each_entry(channel, data);
     body_.line("if (k % LANES < count) {0}[at] = ({1} ? {0}[at] : 0) + result{2}[k];", data.values,
                data.add, i);
+    body_.close();
     body_.close();
   }
 }

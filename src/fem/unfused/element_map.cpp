@@ -69,8 +69,10 @@ void ElementMap::multiplicity(const Memory& vector) {
 
 namespace {
 
-fem::ElementMap checked_map(const Restriction& restriction, const Memory& vector,
-                            const Memory* by_element) {
+/// Checks the vectors, and calls `use` with steps that the restriction keeps for its next call.
+template <class Use>
+void with_steps(const Restriction& restriction, const Memory& vector, const Memory* by_element,
+                const Use& use) {
   const Precision precision = fem::precision_of("the restriction's vector", vector);
   const ElementType type = fem::type_of(precision);
   fem::check_vector("the restriction's vector", vector, restriction.size(), type,
@@ -80,21 +82,35 @@ fem::ElementMap checked_map(const Restriction& restriction, const Memory& vector
                       restriction.device());
     require(!vector.overlaps(*by_element), "the two vectors of a restriction overlap");
   }
-  return {restriction, precision, precision};
+  fem::Derived& derived = restriction.state().derived;
+  std::shared_ptr<fem::ElementMap>& kept = derived.steps[static_cast<int>(precision)];
+  std::unique_lock lock(derived.mutex);
+  std::shared_ptr<fem::ElementMap> steps = std::move(kept);
+  lock.unlock();
+  if (!steps) {
+    // What the restriction keeps must not keep it.
+    const Restriction unowned({std::shared_ptr<void>(), &restriction.state()});
+    steps = std::make_shared<fem::ElementMap>(unowned, precision, precision);
+  }
+  use(*steps);
+  steps->release_scratch();
+  lock.lock();
+  kept = std::move(steps);
 }
 
 }  // namespace
 
 void Restriction::gather(const Memory& vector, const Memory& by_element) const {
-  checked_map(*this, vector, &by_element).gather(vector, by_element);
+  with_steps(*this, vector, &by_element, [&](auto& steps) { steps.gather(vector, by_element); });
 }
 
 void Restriction::scatter_add(const Memory& by_element, const Memory& vector) const {
-  checked_map(*this, vector, &by_element).scatter_add(by_element, vector);
+  with_steps(*this, vector, &by_element,
+             [&](auto& steps) { steps.scatter_add(by_element, vector); });
 }
 
 void Restriction::multiplicity(const Memory& vector) const {
-  checked_map(*this, vector, nullptr).multiplicity(vector);
+  with_steps(*this, vector, nullptr, [&](auto& steps) { steps.multiplicity(vector); });
 }
 
 }  // namespace kiln

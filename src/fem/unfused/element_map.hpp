@@ -12,6 +12,7 @@ class ElementMap {
   void gather(const Memory& vector, const Memory& by_element);
   void scatter_add(const Memory& by_element, const Memory& vector);
   void multiplicity(const Memory& vector);
+  void release_scratch() { scratch_ = {}; }
 
  private:
   void move_local(bool transposed, const Memory& vector, const Memory& by_element);

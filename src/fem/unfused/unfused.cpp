@@ -4,6 +4,7 @@
 
 #include "fem/diagnosis.hpp"
 #include "fem/generator/point.hpp"
+#include "fem/unfused/host_batches.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::fem {
@@ -31,10 +32,15 @@ class HostView {
 }  // namespace
 
 Unfused::Unfused(const Definition& definition)
-    : all_(definition),
-      steps_(definition.device, definition.precision),
-      inputs_(make_stages(definition.in)),
-      outputs_(make_stages(definition.out)) {}
+    : all_(definition), steps_(definition.device, definition.precision) {}
+
+Unfused::~Unfused() = default;
+
+void Unfused::prepare_stages() {
+  if (!outputs_.empty()) return;
+  inputs_ = make_stages(all_.in);
+  outputs_ = make_stages(all_.out);
+}
 
 std::vector<Unfused::Stage> Unfused::make_stages(const FieldList& side) const {
   std::vector<Stage> stages(side.fields.size());
@@ -127,6 +133,9 @@ void Unfused::call_function(const Memory& context) {
 }
 
 void Unfused::run(const Memory& x, const Memory& y, const Memory& context, bool add) {
+  if (!batches_) batches_ = HostBatches::make(all_);
+  if (*batches_) return (*batches_)->run(x, y, context, add ? Update::add : Update::overwrite);
+  prepare_stages();
   if (all_.all_points > 0) {
     evaluate_inputs(&x);
     call_function(context);
@@ -151,6 +160,7 @@ void Unfused::run(const Memory& x, const Memory& y, const Memory& context, bool 
 void Unfused::point_matrices(const Memory& context, const Memory& result) {
   const std::size_t points = all_.all_points;
   if (points == 0) return;
+  prepare_stages();
   Buffer<std::int32_t> owners;
   Buffer<std::int32_t> starts;
   if (all_.points) {

@@ -4,11 +4,14 @@
 
 namespace kiln::fem {
 
+class HostBatches;
+
 /// Runs any operator, one step at a time over all its elements.
 class Unfused {
  public:
   /// `definition` must outlive this.
   explicit Unfused(const Definition& definition);
+  ~Unfused();
 
   void run(const Memory& x, const Memory& y, const Memory& context, bool add);
   /// As `Operator::point_matrices`.
@@ -26,6 +29,7 @@ class Unfused {
   };
 
   [[nodiscard]] std::vector<Stage> make_stages(const FieldList& side) const;
+  void prepare_stages();
   Evaluator& evaluator(Stage& stage, const Field& field) const;
   void evaluate_inputs(const Memory* x);
   const Kernel& kernel();
@@ -33,8 +37,9 @@ class Unfused {
   void call_on_host(const Memory& context);
 
   const Definition& all_;
+  std::optional<std::unique_ptr<HostBatches>> batches_;  ///< Null if the steps must serve.
   Steps steps_;
-  std::vector<Stage> inputs_;
+  std::vector<Stage> inputs_;  ///< Empty until the steps first run, as is the next.
   std::vector<Stage> outputs_;
   Memory by_element_;
   Kernel kernel_;
