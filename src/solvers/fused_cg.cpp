@@ -145,6 +145,8 @@ class FusedCg final : public Method {
       for (; left > 0; --left) step();
       return;
     }
+    // A replay does not pass through the operator, so it takes the operator's turn here.
+    const auto turn = matrix().single().value().state().take_turn();
     if (!graph_) {
       graph_ = device_.capture([&] {
         for (std::int64_t i = 0; i < length; ++i) step();
