@@ -225,8 +225,11 @@ class Accelerator {
   /// Leaves the correction for `residual_` in `step_`, and returns the share that is left.
   double correct(double share) const {
     step_.zero();
+    // The rounds judge the error themselves, and each further product would be a sweep.
+    const double norm = std::sqrt(solver_.comm().sum(vectors_.dot(residual_, residual_)));
     const SolveResult solve =
-        gmres_.solve(residual_, step_, {.rtol = share, .max_iterations = most_sweeps_in_round});
+        gmres_.solve(residual_, step_,
+                     {.rtol = 0, .max_iterations = most_sweeps_in_round, .atol = share * norm});
     return solve.residual == 0 ? 0 : solve.residual / solve.initial_residual;
   }
 

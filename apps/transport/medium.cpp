@@ -17,6 +17,7 @@ constexpr std::size_t most_boxes = 10'000;
 
 /// Materials 0, 1 and 2 as source, duct and shield, mirrored in the three planes through 0.
 void lay_out_duct(Medium& medium) {
+  medium.is_sampled = true;
   constexpr std::array<Box, 5> positive_octant{{{{0, 0, 0}, {10, 10, 10}, 0},
                                                 {{0, 0, 0}, {10, 60, 10}, 1},
                                                 {{0, 50, 0}, {40, 60, 10}, 1},

@@ -116,10 +116,7 @@ Problem Options::problem() const {
   const char* usual_rule = materials.empty() ? "96" : "8:12";
   Problem problem{medium_of(*this), cli::read_extents("--zones", zones, most_zones_along),
                   read_directions(quad.empty() ? usual_rule : quad), legendre};
-  if (goal().tolerance > 0) {
-    problem.order = problem.used_order();
-    check_sampling(problem);
-  }
+  if (goal().tolerance > 0) problem.order = problem.used_order();
   return problem;
 }
 

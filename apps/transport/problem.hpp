@@ -35,6 +35,8 @@ struct Medium {
   std::vector<Material> materials;
   std::vector<Box> boxes;
   Box domain;  ///< Its material is that of the points in no box.
+  /// Whether a zone's shares come from 4 by 4 by 4 points, as Kripke's do, and not from volumes.
+  bool is_sampled = false;
 };
 
 /// Kobayashi's source, bent duct and shield, which scatter isotropically within each group.

@@ -30,7 +30,7 @@ double bytes_of(const Problem& problem, const Subdomain& subdomain) {
 Zones own_zones(const Device& device, const Problem& problem, const RankGrid& ranks) {
   const Subdomain subdomain = ranks.subdomain(problem.zones, ranks.comm.rank());
   cli::require_memory(device, bytes_of(problem, subdomain), "the fluxes");
-  return sample_zones(problem, subdomain);
+  return fill_zones(problem, subdomain);
 }
 
 /// phi = L psi, where L(moment, direction) is the harmonic times the direction's share of the

@@ -1,20 +1,30 @@
 #include "transport/zones.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
+#include <cmath>
 #include <map>
 
 #include "cli/memory.hpp"
-#include "cli/values.hpp"
 
 namespace kiln::transport {
 namespace {
 
-/// A set of a zone's 64 sample points: (x, y, z) is bit x + 4 y + 16 z.
-using Samples = std::uint64_t;
-/// How many of a zone's samples each of its materials has.
-using Shares = std::map<int, int>;
+/// The part of a zone that each of its materials has.
+using Shares = std::map<int, double>;
+
+/// Along one axis of a zone, which runs from 0 to 1.
+struct Span {
+  double low = 0, high = 0;
+
+  bool operator==(const Span&) const = default;
+  [[nodiscard]] bool empty() const { return low >= high; }
+};
+using Brick = std::array<Span, 3>;
+
+struct Filling {
+  Brick brick;
+  int material;
+};
 
 /// A sample can lie on a box's face, where rounding decides its side. So it comes from the global
 /// index, and the volatile product cannot be fused into the sum.
@@ -24,21 +34,56 @@ double sample_position(const Problem& problem, int axis, int index, int sample) 
   return problem.medium.domain.low[axis] + offset + width * (sample + 1) / 5;
 }
 
-/// For each layer of zones along `axis`, the samples that lie between the box's two faces.
-std::vector<Samples> samples_between(const Problem& problem, const Subdomain& subdomain,
-                                     const Box& box, int axis) {
-  constexpr std::array<Samples, 3> first_plane{0x1111'1111'1111'1111, 0x000f'000f'000f'000f,
-                                               0xffff};
-  std::vector<Samples> layers(subdomain.extents[axis]);
-  for (int layer = 0; layer < subdomain.extents[axis]; ++layer) {
+/// What lies between the box's two faces in the layer `index` of zones along `axis`.
+Span span_of(const Problem& problem, const Box& box, int axis, int index) {
+  if (problem.medium.is_sampled) {
+    Span span;
     for (int sample = 0; sample < 4; ++sample) {
-      const double x = sample_position(problem, axis, subdomain.first[axis] + layer, sample);
-      if (x >= box.low[axis] && x <= box.high[axis]) {
-        layers[layer] |= first_plane[axis] << (sample << 2 * axis);
-      }
+      const double x = sample_position(problem, axis, index, sample);
+      span.low += x < box.low[axis] ? 0.25 : 0;
+      span.high += x <= box.high[axis] ? 0.25 : 0;
     }
+    return span;
   }
-  return layers;
+  const auto within = [&](double x) {
+    const double zones = (x - problem.medium.domain.low[axis]) / problem.width(axis);
+    const bool is_on_face = std::abs(zones - std::round(zones)) < 1e-13 * problem.zones[axis];
+    return std::clamp((is_on_face ? std::round(zones) : zones) - index, 0.0, 1.0);
+  };
+  return {within(box.low[axis]), within(box.high[axis])};
+}
+
+/// Cuts the zone at the faces of its fillings, until the first that reaches a piece covers it.
+Shares share_out(std::vector<Filling> all, int background) {
+  Shares shares;
+  std::vector<std::pair<Brick, std::vector<Filling>>> pieces;
+  pieces.emplace_back(Brick{{{0, 1}, {0, 1}, {0, 1}}}, std::move(all));
+  while (!pieces.empty()) {
+    auto [piece, fillings] = std::move(pieces.back());
+    pieces.pop_back();
+    std::erase_if(fillings, [&within = piece](Filling& filling) {
+      for (int axis = 0; axis < 3; ++axis) {
+        Span& span = filling.brick[axis];
+        span = {std::max(span.low, within[axis].low), std::min(span.high, within[axis].high)};
+      }
+      return std::ranges::any_of(filling.brick, &Span::empty);
+    });
+    const auto cover = std::ranges::find(fillings, piece, &Filling::brick);
+    if (cover == fillings.begin()) {
+      double volume = 1;
+      for (const Span& span : piece) volume *= span.high - span.low;
+      shares[fillings.empty() ? background : cover->material] += volume;
+      continue;
+    }
+    const Brick cutter = fillings[(cover - fillings.begin()) / 2].brick;
+    const auto axis = std::ranges::mismatch(cutter, piece).in1 - cutter.begin();
+    const auto [low, high] = cutter[axis];
+    Brick rest = piece;
+    piece[axis].high = rest[axis].low = low > piece[axis].low ? low : high;
+    pieces.emplace_back(piece, fillings);
+    pieces.emplace_back(rest, std::move(fillings));
+  }
+  return shares;
 }
 
 /// Numbers the distinct mixtures, and gives each zone its number.
@@ -46,35 +91,38 @@ std::vector<int> classify(const Problem& problem, const Subdomain& subdomain,
                           std::map<Shares, int>& numbers) {
   const std::vector<Box>& boxes = problem.medium.boxes;
   const auto [nx, ny, nz] = subdomain.extents;
-  cli::require_host_memory(8.0 * (nx + ny + nz) * boxes.size(), "sampling the boxes");
-  std::array<std::vector<std::vector<Samples>>, 3> inside;  // [axis][box][layer]
+  cli::require_host_memory(16.0 * (nx + ny + nz) * boxes.size(), "laying out the boxes");
+  std::array<std::vector<std::vector<Span>>, 3> inside;  // [axis][box][layer]
   for (int axis = 0; axis < 3; ++axis) {
-    for (const Box& box : boxes)
-      inside[axis].push_back(samples_between(problem, subdomain, box, axis));
+    for (const Box& box : boxes) {
+      std::vector<Span>& layers = inside[axis].emplace_back();
+      for (int layer = 0; layer < subdomain.extents[axis]; ++layer) {
+        layers.push_back(span_of(problem, box, axis, subdomain.first[axis] + layer));
+      }
+    }
   }
   std::vector<int> mixture_of_zone;
   for (int row = 0; row < ny * nz; ++row) {
-    std::vector<std::pair<std::size_t, Samples>> crossed;
+    std::vector<std::size_t> crossed;
     for (std::size_t box = 0; box < boxes.size(); ++box) {
-      const Samples across = inside[1][box][row % ny] & inside[2][box][row / ny];
-      if (across != 0) crossed.emplace_back(box, across);
+      if (!inside[1][box][row % ny].empty() && !inside[2][box][row / ny].empty())
+        crossed.push_back(box);
     }
     for (int i = 0; i < nx; ++i) {
-      const auto is_as_before = [&](const auto& entry) {
-        return inside[0][entry.first][i] == inside[0][entry.first][i - 1];
+      const auto is_as_before = [&](std::size_t box) {
+        return inside[0][box][i] == inside[0][box][i - 1];
       };
       if (i > 0 && std::ranges::all_of(crossed, is_as_before)) {
         mixture_of_zone.push_back(mixture_of_zone.back());
         continue;
       }
-      Shares shares;
-      Samples left = ~Samples{0};
-      for (const auto& [box, across] : crossed) {
-        const Samples taken = left & across & inside[0][box][i];
-        if (taken != 0) shares[boxes[box].material] += std::popcount(taken);
-        left &= ~taken;
+      std::vector<Filling> fillings;
+      for (const std::size_t box : crossed) {
+        if (inside[0][box][i].empty()) continue;
+        fillings.push_back({{inside[0][box][i], inside[1][box][row % ny], inside[2][box][row / ny]},
+                            boxes[box].material});
       }
-      if (left != 0) shares[problem.medium.domain.material] += std::popcount(left);
+      const Shares shares = share_out(std::move(fillings), problem.medium.domain.material);
       mixture_of_zone.push_back(numbers.emplace(shares, numbers.size()).first->second);
     }
   }
@@ -89,7 +137,7 @@ Material blend(const Problem& problem, const Shares& shares) {
   for (const auto& share : shares) {
     const Material& material = problem.medium.materials[share.first];
     const auto add = [&](std::vector<double>& to, const std::vector<double>& from) {
-      for (std::size_t i = 0; i < to.size(); ++i) to[i] += share.second / 64.0 * from[i];
+      for (std::size_t i = 0; i < to.size(); ++i) to[i] += share.second * from[i];
     };
     add(sum.total, material.total);
     add(sum.source, material.source);
@@ -100,43 +148,9 @@ Material blend(const Problem& problem, const Shares& shares) {
   return sum;
 }
 
-bool holds_sample(const Problem& problem, const Box& box, int axis) {
-  const auto position = [&](int index) {
-    return sample_position(problem, axis, index / 4, index % 4);
-  };
-  int first = 0;  // Of the samples that are not below the box.
-  const int count = 4 * problem.zones[axis];
-  for (int last = count; first < last;) {
-    const int middle = (first + last) / 2;
-    position(middle) < box.low[axis] ? first = middle + 1 : last = middle;
-  }
-  return first < count && position(first) <= box.high[axis];
-}
-
 }  // namespace
 
-void check_sampling(const Problem& problem) {
-  const Medium& medium = problem.medium;
-  std::map<int, bool> is_found;
-  for (const Box& box : medium.boxes) {
-    bool is_inside = true, is_sampled = true;
-    for (int axis = 0; axis < 3; ++axis) {
-      is_inside &=
-          box.high[axis] > medium.domain.low[axis] && box.low[axis] < medium.domain.high[axis];
-      is_sampled &= holds_sample(problem, box, axis);
-    }
-    if (is_inside) is_found[box.material] |= is_sampled;
-  }
-  for (const auto& [material, found] : is_found) {
-    if (found || material == medium.domain.material) continue;
-    cli::refuse(
-        "no zone would hold the material \"{}\": its boxes lie between the points that zones "
-        "sample; use more --zones",
-        medium.materials[material].name);
-  }
-}
-
-Zones sample_zones(const Problem& problem, const Subdomain& subdomain) {
+Zones fill_zones(const Problem& problem, const Subdomain& subdomain) {
   std::map<Shares, int> numbers;
   const std::vector<int> mixture_of_zone = classify(problem, subdomain, numbers);
   const double groups = problem.medium.groups;

@@ -35,10 +35,7 @@ struct Zones {
   [[nodiscard]] int slot_count() const { return block * static_cast<int>(mixture_of_block.size()); }
 };
 
-/// Throws if a material's boxes reach into the domain, but all lie between the samples.
-void check_sampling(const Problem& problem);
-
-/// Samples the medium at 4 by 4 by 4 points of each zone.
-[[nodiscard]] Zones sample_zones(const Problem& problem, const Subdomain& subdomain);
+/// Gives each zone its materials by volume.
+[[nodiscard]] Zones fill_zones(const Problem& problem, const Subdomain& subdomain);
 
 }  // namespace kiln::transport

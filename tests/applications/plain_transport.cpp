@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -86,18 +87,34 @@ PlainTransport::Material PlainTransport::material_of(int zone) const {
                               zone / zones_[0] / zones_[1]};
   Material mean{std::vector<double>(groups_), std::vector<double>(groups_),
                 std::vector<double>(materials_[0].scattering.size())};
-  for (int sample = 0; sample < 64; ++sample) {
+  // Between the faces of all the boxes, a cell of the zone holds one material.
+  std::array<std::vector<double>, 3> cuts;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double width = (2.0 + axis) / zones_[axis], low = -1 + width * at[axis];
+    for (const Material& material : materials_) {
+      for (const double face : {material.low[axis], material.high[axis]}) {
+        cuts[axis].push_back(std::clamp(face, low, low + width));
+      }
+    }
+    std::ranges::sort(cuts[axis]);
+  }
+  const std::size_t count = cuts[0].size() - 1;
+  for (std::size_t cell = 0; cell < count * count * count; ++cell) {
+    const std::array<std::size_t, 3> index{cell % count, cell / count % count,
+                                           cell / count / count};
     for (const Material& material : materials_) {
       bool is_inside = true;
+      double share = 1;
       for (int axis = 0; axis < 3; ++axis) {
-        const double x =
-            -1 + (2.0 + axis) / zones_[axis] * (at[axis] + 0.2 * (1 + (sample >> 2 * axis & 3)));
+        const double from = cuts[axis][index[axis]], to = cuts[axis][index[axis] + 1];
+        const double x = (from + to) / 2;
+        share *= (to - from) * zones_[axis] / (2.0 + axis);
         is_inside = is_inside && material.low[axis] < x && x < material.high[axis];
       }
       if (!is_inside) continue;
       for (const auto part : {&Material::total, &Material::source, &Material::scattering}) {
         for (std::size_t i = 0; i < (mean.*part).size(); ++i)
-          (mean.*part)[i] += (material.*part)[i] / 64;
+          (mean.*part)[i] += (material.*part)[i] * share;
       }
       break;
     }

@@ -144,11 +144,15 @@ TEST_F(TransportConvergence, TheDefaultDirectionsTreatTheAxesAlike) {
   EXPECT_NEAR(flux().at(0 + 4 + 16) / flux().at(1 + 4 + 0), 1, 0.005);
 }
 
-TEST_F(TransportConvergence, AMaterialThatNoZoneSamplesIsRefused) {
-  fill_uniformly(100, 0.5);
+TEST_F(TransportConvergence, ABoxKeepsItsVolumeOnAnyZones) {
+  fill(1, 4, R"("total": 1)", R"("total": 1, "source": 1)");
   std::string text = content_of(materials_);
-  folder_.write("m.json", text.replace(text.find("[50, 50, 50]"), 3, "[1"));
-  EXPECT_TRUE(says(run_cube(8, ""), R"(no zone would hold the material "b")"));
+  folder_.write("m.json", text.replace(text.find("[2, 2, 2]"), 9, "[0.01, 1.3, 2.9]"));
+  for (const int zones : {3, 8}) {
+    const Outcome outcome = run_cube(zones, "");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_NEAR(report_of(outcome)["source"].at(0), 4 * std::numbers::pi * 0.01 * 1.3 * 2.9, 1e-10);
+  }
 }
 
 }  // namespace
