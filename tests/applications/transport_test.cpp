@@ -109,9 +109,9 @@ TEST_P(Transport, GaussRuleAndDenseScatteringGiveKripkesCounts) {
       transport(here() + duct + "--json --gset 4 --zset 2,2,2"),
       {1.21030448138e7, 1.77254493584e7, 2.04184909820e7, 2.17264760077e7, 2.23659819346e7});
   const ScratchFolder folder;
-  expect_counts(
-      transport(here() + duct + "--json --materials", {folder.write("m.json", dense_materials())}),
-      dense_counts);
+  expect_counts(transport(here() + duct + "--niter 5 --json --materials",
+                          {folder.write("m.json", dense_materials())}),
+                dense_counts);
 }
 
 TEST_P(Transport, EveryLayoutMatchesPlainLoops) {
@@ -269,7 +269,7 @@ TEST(TransportInput, MaterialsAsAnEditorSavesThem) {
   text.replace(text.find("groups"), 6, "GROUPS");
   text.insert(3, "// Dense scattering\r\n");
   const ScratchFolder folder;
-  expect_counts(transport(duct + "--json --materials", {folder.write("m é.json", text)}),
+  expect_counts(transport(duct + "--niter 5 --json --materials", {folder.write("m é.json", text)}),
                 dense_counts);
 }
 
