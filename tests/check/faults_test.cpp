@@ -159,6 +159,12 @@ TEST_F(Check, FindsAMissingBarrier) {
   EXPECT_EQ(run(fill + threads("y[4 * b + 3 - t] = s[t];"), no_barriers), reversed);
 }
 
+TEST_F(Check, AWriteThatOneThreadMakesForAllNeedsNoWrittenBarrier) {
+  const std::string body = "@shared double s;\nfor (int k = 0; k < 2; ++k) {\ns = x[k + 1];\n" +
+                           threads("y[4 * b + t] += s;") + "}";
+  EXPECT_EQ(run(body, no_barriers), std::vector(8, 3.0));
+}
+
 TEST_F(Check, FindsAReadBeforeACopyHasArrived) {
   const std::string start = "@shared double s[4];\ncopy_async(s, x + 4 * b, 4);\n";
   const std::string use = threads("y[4 * b + t] = s[t];");

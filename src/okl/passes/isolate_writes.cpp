@@ -11,30 +11,59 @@ namespace {
 
 class Isolator {
  public:
-  Isolator(Program& program, const Function& kernel, bool has_groups)
-      : program_(program), effects_(kernel), has_groups_(has_groups) {}
+  Isolator(const PassContext& context, const Function& kernel)
+      : program_(context.program),
+        effects_(kernel),
+        has_groups_(context.dialect.is_gpu),
+        fences_(has_groups_ && !context.options.implicit_barriers) {}
 
   void visit(Block& block, bool on_host) {
-    const Stmt* previous_wrapper = nullptr;
+    Block wrappers;
     Block result;
     for (Stmt* statement : block) {
       if (!can_wrap(statement)) {
         descend(*statement, on_host);
         result.push_back(statement);
-      } else if (!result.empty() && result.back() == previous_wrapper) {
+      } else if (!wrappers.empty() && result.back() == wrappers.back()) {
         result.back()->body.push_back(statement);
       } else {
         Builder build(program_, statement->place);
         result.push_back(build.count(build.variable("once", int_type()), build.integer(1),
                                      {statement}, on_host ? LoopRole::outer : LoopRole::inner));
         if (on_host) result.back()->loop.axis = 0;
-        previous_wrapper = result.back();
+        wrappers.push_back(result.back());
       }
     }
-    block = std::move(result);
+    block = fences_ && !on_host ? fenced(result, wrappers) : std::move(result);
   }
 
  private:
+  /// An author who places every barrier cannot know of those that one thread's write needs: as
+  /// written, each thread made the write, or had a variable of its own.
+  Block fenced(const Block& block, const Block& wrappers) {
+    Block result;
+    bool follows_wrapper = false;
+    auto next_wrapper = wrappers.begin();
+    const auto waits = [](const Stmt* part) {
+      return part->is(StmtKind::barrier) && part->fence == Fence::all_memory;
+    };
+    for (Stmt* statement : block) {
+      const bool is_wrapper = next_wrapper != wrappers.end() && statement == *next_wrapper;
+      const bool has_waited = !result.empty() && waits(result.back());
+      if (is_wrapper ? !has_waited : follows_wrapper && !waits(statement))
+        result.push_back(barrier(statement));
+      result.push_back(statement);
+      follows_wrapper = is_wrapper;
+      if (is_wrapper) ++next_wrapper;
+    }
+    if (follows_wrapper) result.push_back(barrier(result.back()));
+    return result;
+  }
+
+  Stmt* barrier(const Stmt* beside) {
+    return Builder(program_, beside->place).statement(StmtKind::barrier);
+  }
+
   /// Whether the statement changes memory, and nothing that other threads need a copy of.
   bool can_wrap(Stmt* statement) {
     const Block alone{statement};
@@ -73,12 +102,13 @@ class Isolator {
   Program& program_;
   Effects effects_;
   bool has_groups_;  // Whether several threads run each group.
+  bool fences_;
 };
 
 }  // namespace
 
 void isolate_writes(const PassContext& context, Function& kernel) {
-  Isolator(context.program, kernel, context.dialect.is_gpu).visit(kernel.body, true);
+  Isolator(context, kernel).visit(kernel.body, true);
 }
 
 }  // namespace kiln::okl
