@@ -20,15 +20,18 @@ install(FILES cmake/OCCAConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/OCCAConfigVersi
 configure_file(cmake/client.mk.in client.mk @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/client.mk DESTINATION scripts/build RENAME Makefile)
 
-# A second OCCA_DIR, whose headers select the 1.x rules, for builds that take no extra define.
-set(old_dir ${CMAKE_INSTALL_DATADIR}/kiln/occa-1)
-set(staged ${CMAKE_CURRENT_BINARY_DIR}/occa-1)
-file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_DATADIR}/kiln/occa-1/include ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-file(RELATIVE_PATH to_lib ${CMAKE_INSTALL_FULL_DATADIR}/kiln/occa-1 ${CMAKE_INSTALL_FULL_LIBDIR})
-foreach(header occa.hpp occa.h)
-  file(CONFIGURE OUTPUT ${staged}/include/${header} CONTENT
-       "#ifndef OCCA_API_VERSION\n#define OCCA_API_VERSION 1\n#endif\n#include \"${to_include}/${header}\"\n")
+# For each API version, a folder that stands in for OCCA's tree: as OCCA_DIR, or under add_subdirectory.
+foreach(api_version 1 2)
+  set(name occa-${api_version})
+  set(staged ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_DATADIR}/kiln/${name} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  file(RELATIVE_PATH to_lib ${CMAKE_INSTALL_FULL_DATADIR}/kiln/${name} ${CMAKE_INSTALL_FULL_LIBDIR})
+  foreach(header occa.hpp occa.h)
+    file(CONFIGURE OUTPUT ${staged}/include/${header} CONTENT
+         "#ifndef OCCA_API_VERSION\n#define OCCA_API_VERSION ${api_version}\n#endif\n#include \"../${to_include}/${header}\"\n")
+  endforeach()
+  file(CREATE_LINK ../${to_include}/occa ${staged}/include/occa SYMBOLIC)
+  file(CREATE_LINK ${to_lib} ${staged}/lib SYMBOLIC)
+  configure_file(cmake/Subdirectory.cmake.in ${staged}/CMakeLists.txt @ONLY)
+  install(DIRECTORY ${staged} DESTINATION ${CMAKE_INSTALL_DATADIR}/kiln)
 endforeach()
-file(CREATE_LINK ${to_include}/occa ${staged}/include/occa SYMBOLIC)
-file(CREATE_LINK ${to_lib} ${staged}/lib SYMBOLIC)
-install(DIRECTORY ${staged}/ DESTINATION ${old_dir})

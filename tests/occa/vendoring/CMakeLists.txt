@@ -1,0 +1,12 @@
+# A project that carries OCCA's tree in the folder `occa`.
+cmake_minimum_required(VERSION 3.22)
+project(Vendoring LANGUAGES CXX)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+set(ENABLE_CUDA OFF)
+add_subdirectory(occa)
+if(NOT "${OCCA_OPENMP_ENABLED} ${OCCA_CUDA_ENABLED} ${OCCA_METAL_ENABLED}" STREQUAL "1 0 0")
+  message(FATAL_ERROR "the modes are reported wrongly")
+endif()
+add_executable(client main.cpp)
+target_link_libraries(client PRIVATE libocca)
+install(TARGETS client)
