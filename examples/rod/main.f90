@@ -1,4 +1,4 @@
-! The rod of main.c in Fortran. Kiln inlines the QFunction's twin in stiffness.h.
+! The rod of main.c in Fortran. A GPU inlines the QFunction's twin in stiffness.h.
 
 ! A QFunction takes the context, the count of points, 16 inputs, 16 outputs and an error code.
 subroutine stiffness(k, q, du, dx, weight, u4, u5, u6, u7, u8, u9, u10, u11, u12, u13, u14, u15, u16, &
