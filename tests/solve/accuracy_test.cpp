@@ -164,8 +164,9 @@ const Wall sandwich{{{1, 12, 1}, {1, 12, 1e12}, {1, 12, 1, 1}, {1, 12, 1e12}},
 TEST(Accuracy, HoldsForRandomWalls) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     const Wall wall = random_wall(seed);
-    wall.check({});
-    wall.check({"--preconditioner", seed % 2 == 0 ? "jacobi" : "none", "--max-iterations", "3000"},
+    wall.check({"--device", "cpu"});
+    wall.check({"--device", "cpu", "--preconditioner", seed % 2 == 0 ? "jacobi" : "none",
+                "--max-iterations", "3000"},
                true);
   }
 }
@@ -173,7 +174,8 @@ TEST(Accuracy, HoldsForRandomWalls) {
 TEST(Accuracy, HoldsWithHypre) {
   KILN_SKIP_WITHOUT_MPI();
   for (unsigned seed = 0; seed < 3; ++seed) {
-    random_wall(seed).check({"--coarse-solver", "hypre", "--max-iterations", "300"}, true);
+    random_wall(seed).check(
+        {"--device", "cpu", "--coarse-solver", "hypre", "--max-iterations", "300"}, true);
   }
 }
 
@@ -188,6 +190,12 @@ KILN_ON_EVERY_BACKEND(AccuracyOn);
 TEST_P(AccuracyOn, CopperInSeriesWithGround) {
   Wall{{{1, 5, 6e7}, {2, 9, 1e-3}}, {{{1, 0, 1}, {1, 0, 0}}}}.check(
       frugal({"--device", GetParam()}));
+}
+
+TEST_P(AccuracyOn, HoldsWithMultigridOnAGpu) {
+  if (!device().info().is_gpu) GTEST_SKIP() << "needs a GPU";
+  sandwich.check({"--device", GetParam(), "--max-iterations", "100"});
+  for (unsigned seed = 0; seed < 4; ++seed) random_wall(seed).check({"--device", GetParam()});
 }
 
 TEST(Accuracy, AFloatingConductorTakesFewIterations) {

@@ -191,7 +191,7 @@ TEST_F(MultigridTest, TakesJumpsBetweenElementsAndInsideThem) {
         problem.iterations(Multigrid(order, level, {.rule = Quadrature::gauss(order + 1)}));
     const bool is_between_elements = side % 4 == 0;
     EXPECT_EQ(points_at_order_2, is_between_elements ? 3 : order + 1);
-    EXPECT_TRUE(iterations <= 16 || !is_between_elements) << iterations;
+    EXPECT_LE(iterations, is_between_elements ? 16 : 120);
   }
 }
 
