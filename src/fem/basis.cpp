@@ -6,6 +6,7 @@
 #include "fem/evaluation.hpp"
 #include "fem/matrix.hpp"
 #include "fem/tensor.hpp"
+#include "kiln/element/line.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -14,7 +15,7 @@ namespace {
 std::vector<double> lobatto_nodes(int order) {
   require(order >= 0 && order < Quadrature::max_points, "a basis has order 0 to {}, not {}",
           Quadrature::max_points - 1, order);
-  return order == 0 ? std::vector<double>{0.0} : Quadrature::lobatto(order + 1).points;
+  return fe::line_nodes(order, fe::Spacing::lobatto);
 }
 
 void check_places(const char* what, std::vector<double> places) {
@@ -26,25 +27,6 @@ void check_places(const char* what, std::vector<double> places) {
   std::ranges::sort(places);
   require(std::ranges::adjacent_find(places) == places.end(), "the {} of a basis must be distinct",
           what);
-}
-
-/// Each Lagrange polynomial, or its derivative, at each point.
-std::vector<double> tabulate(const std::vector<double>& nodes, const std::vector<double>& points,
-                             bool differentiate) {
-  std::vector<double> matrix;
-  for (const long double x : points) {
-    for (const long double own : nodes) {
-      long double value = 1;
-      long double slope = 0;
-      for (const long double other : nodes) {
-        if (other == own) continue;
-        slope = (slope * (x - other) + value) / (own - other);
-        value *= (x - other) / (own - other);
-      }
-      matrix.push_back(static_cast<double>(differentiate ? slope : value));
-    }
-  }
-  return matrix;
 }
 
 void check_dimension(int dimension) {
@@ -89,12 +71,16 @@ std::shared_ptr<const Tabulation> checked(Tabulation table) {
 Tabulation lagrange_line(const std::vector<double>& nodes, const Quadrature& rule) {
   check_places("nodes", nodes);
   check_places("points", rule.points);
-  return {1,
-          Conformity::h1,
-          static_cast<int>(nodes.size()),
-          rule.size(),
-          tabulate(nodes, rule.points, false),
-          tabulate(nodes, rule.points, true)};
+  Tabulation table{1, Conformity::h1, static_cast<int>(nodes.size()), rule.size()};
+  // Extended precision leaves only the last rounding in the tables.
+  for (const long double x : rule.points) {
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+      const auto [value, slope] = fe::lagrange_polynomial(nodes, node, x);
+      table.values.push_back(static_cast<double>(value));
+      table.derivatives.push_back(static_cast<double>(slope));
+    }
+  }
+  return table;
 }
 
 bool interpolates_nothing(const Tabulation& table) {

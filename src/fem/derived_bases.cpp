@@ -1,9 +1,7 @@
-// Bases that are computed from other data: Lagrange bases on simplices, and projections.
-#include <array>
-
+// Bases that are computed from other data: those of elements, and projections.
 #include "fem/evaluation.hpp"
 #include "fem/matrix.hpp"
-#include "kiln/basis.hpp"
+#include "kiln/element_basis.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -11,35 +9,24 @@ namespace {
 
 using fem::Matrix;
 
-constexpr int max_simplex_order = 15;
-
-/// For each node, how many steps of 1 / order it lies from each face; the slanted face is last.
-std::vector<std::array<int, 4>> simplex_nodes(int dimension, int order) {
-  std::vector<std::array<int, 4>> nodes;
-  for (int z = 0; z <= (dimension == 3 ? order : 0); ++z) {
-    for (int y = 0; y + z <= order; ++y) {
-      for (int x = 0; x + y + z <= order; ++x) nodes.push_back({x, y, z, order - x - y - z});
+/// The divergence or the curl, from derivatives that are [component][axis][point][node].
+std::vector<double> vector_derivative(const std::vector<double>& derivatives, int dimension,
+                                      Conformity conformity) {
+  const std::size_t size = derivatives.size() / dimension / dimension;
+  const bool is_vector = conformity == Conformity::hcurl && dimension == 3;
+  std::vector<double> result((is_vector ? 3 : 1) * size);
+  const auto add = [&](int quantity, double sign, int component, int axis) {
+    for (std::size_t i = 0; i < size; ++i) {
+      result[quantity * size + i] += sign * derivatives[(component * dimension + axis) * size + i];
     }
+  };
+  if (conformity == Conformity::hdiv) {
+    for (int axis = 0; axis < dimension; ++axis) add(0, 1, axis, axis);
+    return result;
   }
-  return nodes;
-}
-
-/// A node's function is a product of planes, one through each layer of nodes between it and a face.
-/// Gives its value and then its gradient.
-std::array<double, 4> simplex_function(const std::array<int, 4>& node, int order,
-                                       std::span<const double> point) {
-  std::array<double, 4> distances{0, 0, 0, 1};
-  for (std::size_t d = 0; d < point.size(); ++d) distances[3] -= distances[d] = point[d];
-  std::array<double, 4> result{1, 0, 0, 0};
-  for (int face = 0; face < 4; ++face) {
-    for (int layer = 0; layer < node[face]; ++layer) {
-      const double factor = (order * distances[face] - layer) / (node[face] - layer);
-      const double slope = static_cast<double>(order) / (node[face] - layer);
-      for (int d = 0; d < 3; ++d) {
-        result[1 + d] = result[1 + d] * factor + result[0] * slope * (face == 3 ? -1 : face == d);
-      }
-      result[0] *= factor;
-    }
+  for (int axis = is_vector ? 0 : 2; axis < 3; ++axis) {
+    add(is_vector ? axis : 0, 1, (axis + 2) % 3, (axis + 1) % 3);
+    add(is_vector ? axis : 0, -1, (axis + 1) % 3, (axis + 2) % 3);
   }
   return result;
 }
@@ -51,29 +38,38 @@ Matrix whole(const Basis& basis, Evaluation evaluation) {
 
 }  // namespace
 
+Basis fe::to_basis(const Element& element, const Rule& rule) {
+  const ReferenceCell& cell = element.cell();
+  require(rule.cell == cell.type, "an element on the {} cannot take a rule for the {}", cell.name,
+          reference_cell(rule.cell).name);
+  if (element.mapping() == Mapping::identity && cell.is_tensor() && rule.line.size() > 0) {
+    return {cell.dimension, line_nodes(element.order(), element.spacing()), rule.line};
+  }
+  auto [values, derivatives] = element.tabulate(rule.points);
+  Conformity conformity = Conformity::h1;
+  if (element.mapping() != Mapping::identity) {
+    conformity = element.mapping() == Mapping::covariant ? Conformity::hcurl : Conformity::hdiv;
+    derivatives.entries = vector_derivative(derivatives.entries, cell.dimension, conformity);
+  }
+  return Basis(Tabulation{cell.dimension, conformity, element.dof_count(),
+                          static_cast<int>(rule.points.size()), std::move(values.entries),
+                          std::move(derivatives.entries), rule.weights});
+}
+
 Basis Basis::simplex(int dimension, int order, std::span<const double> points,
                      std::vector<double> weights) {
   require(dimension == 2 || dimension == 3, "a simplex has 2 or 3 dimensions, not {}", dimension);
-  require(order >= 0 && order <= max_simplex_order,
-          "a basis on a simplex has order 0 to {}, not {}", max_simplex_order, order);
+  require(order >= 0 && order <= fe::Element::max_lagrange_order,
+          "a basis on a simplex has order 0 to {}, not {}", fe::Element::max_lagrange_order, order);
   require(points.size() % dimension == 0, "{} coordinates are not a whole number of points in {}D",
           points.size(), dimension);
-  const auto nodes = simplex_nodes(dimension, order);
-  const std::size_t count = points.size() / dimension;
-  Tabulation table{dimension, Conformity::h1, static_cast<int>(nodes.size()),
-                   static_cast<int>(count)};
-  table.weights = std::move(weights);
-  table.derivatives.resize(dimension * count * nodes.size());
-  for (std::size_t p = 0; p < count; ++p) {
-    for (const auto& node : nodes) {
-      const auto found = simplex_function(node, order, points.subspan(p * dimension, dimension));
-      for (int d = 0; d < dimension; ++d) {
-        table.derivatives[d * count * nodes.size() + table.values.size()] = found[1 + d];
-      }
-      table.values.push_back(found[0]);
-    }
+  const fe::CellType cell = dimension == 2 ? fe::CellType::triangle : fe::CellType::tetrahedron;
+  fe::Rule rule{cell, std::vector<fe::Point>(points.size() / dimension), std::move(weights)};
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    rule.points[i / dimension][i % dimension] = points[i];
   }
-  return Basis(std::move(table));
+  return fe::to_basis({fe::Family::discontinuous_lagrange, cell, order, fe::Spacing::equispaced},
+                      rule);
 }
 
 Basis Basis::projection(const Basis& from, const Basis& to) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mesh/tensor.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::meshing {
@@ -80,29 +81,24 @@ std::vector<LatticePoint> lattice(Shape shape, int order) {
   return points;
 }
 
-/// The polynomial in t that is 0 at 0, 1, ..., count - 1, and 1 at count.
-double ramp(double t, int count) {
-  double value = 1;
-  for (int i = 0; i < count; ++i) value *= (t - i) / (i + 1);
-  return value;
+int order_with(Shape shape, int nodes) {
+  const ReferenceCell& cell = reference_cell(shape);
+  const auto edges = std::ranges::count(cell.entities, 2U, &std::vector<int>::size);
+  for (int order = 1; order <= Mesh::max_geometry_order; ++order) {
+    if (nodes == std::ssize(lattice(shape, order)) ||
+        (order == 2 && nodes == cell.corner_count() + edges)) {
+      return order;
+    }
+  }
+  fail(ErrorKind::invalid_argument, "{} of order 1 to {} never have {} nodes", cell.plural,
+       Mesh::max_geometry_order, nodes);
 }
 
-/// A node's Lagrange polynomial is a product of ramps, one in each barycentric coordinate.
-double lagrange(const ReferenceCell& cell, int order, const LatticePoint& node,
-                const Position& point) {
-  double value = 1;
-  int axis = 0;
-  for (const int factor : cell.factors) {
-    double rest = order;
-    int steps = order;
-    for (const int end = axis + factor; axis < end; ++axis) {
-      value *= ramp(order * point[axis], node[axis]);
-      rest -= order * point[axis];
-      steps -= node[axis];
-    }
-    value *= ramp(rest, steps);
-  }
-  return value;
+fe::CellType type_of(Shape shape) {
+  using enum fe::CellType;
+  constexpr std::array types{point,       interval,   triangle, quadrilateral,
+                             tetrahedron, hexahedron, prism,    pyramid};
+  return types.at(static_cast<std::size_t>(shape));
 }
 
 /// Where a quadratic cell has no node at the centre of an entity, its polynomials put that centre
@@ -125,23 +121,29 @@ const ReferenceCell& reference_cell(Shape shape) {
   return cells.at(static_cast<std::size_t>(shape));
 }
 
-CellBasis::CellBasis(Shape shape, int nodes) : cell_(&reference_cell(shape)), nodes_(nodes) {
-  const auto edges = std::ranges::count(cell_->entities, 2U, &std::vector<int>::size);
-  for (; order_ <= Mesh::max_geometry_order; ++order_) {
-    lattice_ = lattice(shape, order_);
-    if (nodes == std::ssize(lattice_) || (order_ == 2 && nodes == cell_->corner_count() + edges)) {
-      return;
-    }
+CellBasis::CellBasis(Shape shape, int nodes)
+    : cell_(&reference_cell(shape)),
+      nodes_(nodes),
+      element_(fe::Family::discontinuous_lagrange, type_of(shape), order_with(shape, nodes),
+               fe::Spacing::equispaced) {
+  // The element has the same nodes, with x fastest.
+  std::vector<int> places;
+  for (const LatticePoint& node : lattice(shape, order())) {
+    places.push_back(grid_index(node, order() + 1));
   }
-  fail(ErrorKind::invalid_argument, "{} of order 1 to {} never have {} nodes", cell_->plural,
-       Mesh::max_geometry_order, nodes);
+  for (const int place : places) {
+    const auto before = std::ranges::count_if(places, [&](int other) { return other < place; });
+    dofs_.push_back(static_cast<int>(before));
+  }
 }
 
 Stencil CellBasis::at(const Position& point) const {
-  std::vector<double> weights(lattice_.size());
-  for (std::size_t node = 0; node < weights.size(); ++node) {
-    weights[node] = lagrange(*cell_, order_, lattice_[node], point);
-  }
+  fe::Point reference = element_.cell().vertices[0];
+  for (int axis = 0; axis < 3; ++axis) reference[axis] += (1 - reference[axis]) * point[axis];
+  const DenseMatrix values = element_.tabulate({&reference, 1}).values;
+  std::vector<double> weights;
+  weights.reserve(dofs_.size());
+  for (const int dof : dofs_) weights.push_back(values(0, dof));
   // The nodes that an incomplete cell lacks are those of its quadrilaterals and its inside.
   std::size_t missing = nodes_;
   for (const std::vector<int>& entity : cell_->entities) {

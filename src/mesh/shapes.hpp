@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kiln/cells.hpp"
+#include "kiln/element/element.hpp"
 
 // The reference cells, with corners, edges, faces and nodes in Gmsh's order.
 namespace kiln::meshing {
@@ -39,7 +40,7 @@ class CellBasis {
   /// Throws if no cell of this shape has `nodes` nodes.
   CellBasis(Shape shape, int nodes);
 
-  [[nodiscard]] int order() const { return order_; }
+  [[nodiscard]] int order() const { return element_.order(); }
 
   /// The nodes whose polynomials are not zero at `point`. The cell's edges have length 1.
   [[nodiscard]] Stencil at(const Position& point) const;
@@ -47,8 +48,8 @@ class CellBasis {
  private:
   const ReferenceCell* cell_;
   int nodes_;
-  int order_ = 1;
-  std::vector<LatticePoint> lattice_;  // The nodes of the complete cell, times the order.
+  fe::Element element_;
+  std::vector<int> dofs_;  // The element's DoF for each node of the complete cell.
 };
 
 }  // namespace kiln::meshing

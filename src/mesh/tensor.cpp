@@ -2,25 +2,21 @@
 
 #include <algorithm>
 
+#include "kiln/element/line.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::meshing {
 
 std::vector<double> equispaced_points(int order) {
-  std::vector<double> points(order + 1);
-  for (int i = 0; i <= order; ++i) points[i] = static_cast<double>(2 * i - order) / order;
-  return points;
+  return fe::line_nodes(order, fe::Spacing::equispaced);
 }
 
 std::vector<double> lagrange_values(std::span<const double> nodes, double point) {
-  std::vector<double> values(nodes.size(), 1.0);
+  std::vector<double> values(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (std::size_t j = 0; j < nodes.size(); ++j) {
-      if (j == i) continue;
-      require(nodes[i] != nodes[j], "two of an element's nodes lie at the same point, {}",
-              nodes[i]);
-      values[i] *= (point - nodes[j]) / (nodes[i] - nodes[j]);
-    }
+    require(std::ranges::count(nodes, nodes[i]) < 2,
+            "two of an element's nodes lie at the same point, {}", nodes[i]);
+    values[i] = fe::lagrange_polynomial(nodes, i, point).value;
   }
   return values;
 }

@@ -39,12 +39,14 @@ DenseMatrix DenseMatrix::operator*(const DenseMatrix& right) const {
   check_entries(right);
   require(columns == right.rows, "a matrix of {} columns cannot multiply one of {} rows", columns,
           right.rows);
-  DenseMatrix result{{}, rows, right.columns};
+  const std::size_t width = right.columns;
+  DenseMatrix result{std::vector<double>(rows * width), rows, right.columns};
   for (int row = 0; row < rows; ++row) {
-    for (int column = 0; column < right.columns; ++column) {
-      double sum = 0;
-      for (int k = 0; k < columns; ++k) sum += (*this)(row, k) * right(k, column);
-      result.entries.push_back(sum);
+    double* sums = result.entries.data() + row * width;
+    for (int k = 0; k < columns; ++k) {
+      const double factor = (*this)(row, k);
+      const double* terms = right.entries.data() + k * width;
+      for (std::size_t column = 0; column < width; ++column) sums[column] += factor * terms[column];
     }
   }
   return result;

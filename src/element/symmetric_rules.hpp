@@ -1,0 +1,9 @@
+#pragma once
+#include "kiln/element/rule.hpp"
+
+namespace kiln::fe {
+
+/// The least tabulated rule of `degree` or more. It has no points if there is none.
+[[nodiscard]] Rule symmetric_rule(CellType cell, int degree);
+
+}  // namespace kiln::fe
