@@ -203,13 +203,15 @@ class Search {
     SolveResult& result = solution_.result;
     const double root_of_count =
         std::sqrt(static_cast<double>(comm_.total(std::ranges::count(is_counted_, true))));
+    // A solution of zero gives nothing to measure against, and would be refined for ever.
+    const double least = DBL_EPSILON * DBL_EPSILON * imbalance(iterate);
     for (int count = 0; result; ++count) {
       const Extent v = extent(iterate.v);
       const double negligible = tolerance_ * v.range + 16 * DBL_EPSILON * v.magnitude;
       const double bearable =
           std::min(depends_on_u(fluxes) ? tolerance_ * flux_scale(fluxes, v) : HUGE_VAL,
                    doubts_u ? weakest_ * negligible : HUGE_VAL);
-      if (imbalance(iterate) <= bearable) return;
+      if (imbalance(iterate) <= std::max(bearable, least)) return;
       if (count == most_corrections) {
         result.status = SolveStatus::stagnated;
         return;
@@ -263,6 +265,7 @@ class Search {
     for (std::size_t i = 0; i < moves.size(); ++i) moves[i] = is_fixed_[i] ? moves[i] : 0;
     x_.write(moves);
     advance(iterate);
+    if (model.coefficients.reaction == Coefficient(0.0)) return;
     x_.write(Vector(space_.size(),
                     DBL_EPSILON * (std::abs(system_.datum) + extent(iterate.v).magnitude)));
     add_to(iterate.inner, 1, product(parts_[0]));

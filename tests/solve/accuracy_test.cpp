@@ -206,6 +206,12 @@ TEST(Accuracy, ABodyThatOnlyAWeakFilmHolds) {
   Wall{{{1, 20, 1e12, 60}}, {{{0, 1, 45}, {1e-3, 1, 0.3}}}, 20}.check({"--max-iterations", "100"});
 }
 
+TEST(Accuracy, AWallAtOneTemperatureCarriesNothing) {
+  for (const End end : {End{1e15, 1, -1e18}, End{1, 0, -1000}}) {
+    Wall{{{1, 3, 2.5}, {1, 3, 2.5e12}, {1, 3, 2.5}}, {{{1e15, 1, -1e18}, end}}}.check({});
+  }
+}
+
 TEST(Accuracy, StiffFilmsHoldUAsDirichletFacesDo) {
   // u = 300 + x (1 - x) / 2
   Wall{{{1, 8, 1, 1}}, {{{1e15, 1, 300e15}, {1e15, 1, 300e15}}}}.check({});
