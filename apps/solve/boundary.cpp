@@ -44,7 +44,9 @@ std::span<const Face> faces_named_by(const Condition& condition, const Mesh& mes
   try {
     faces = mesh.face_group(condition.group).faces;
   } catch (const Error& error) {
-    refuse("{}: {}; 'all' is the whole boundary", condition.value.origin, error.what());
+    const bool is_unknown = std::string_view(error.what()).starts_with("unknown");
+    refuse("{}: {}{}", condition.value.origin, error.what(),
+           is_unknown ? "; 'all' is the whole boundary" : "");
   }
   if (mesh.comm().total(std::ssize(faces)) == 0)
     refuse_empty_group(condition.value.origin, condition.group);
@@ -65,6 +67,7 @@ std::vector<Condition> parse_conditions(const ConditionArguments& arguments) {
   if (conditions.empty()) {
     add(ConditionKind::dirichlet, "--dirichlet", {"all=0"});
     conditions[0].group.clear();
+    conditions[0].is_default = true;
   }
   return conditions;
 }

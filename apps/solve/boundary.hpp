@@ -16,6 +16,7 @@ struct Condition {
   Expression value;         ///< u, or the g of k du/dn + h u = g.
   Expression transfer;      ///< h, which is 0 but for Robin.
   std::vector<Face> faces;  ///< Where it holds, once `assign_faces` has run.
+  bool is_default = false;  ///< Whether it holds because the user gave none.
 
   /// Whether the flux depends on u, and so has a term in the operator.
   [[nodiscard]] bool is_film() const { return transfer.number != 0.0; }

@@ -28,6 +28,7 @@ struct Arguments {
   Preconditioning preconditioning;
   std::string device;
   std::string output;
+  bool allow_cracks = false;
   bool json = false;
 };
 
@@ -45,6 +46,7 @@ Problem read_problem(const Arguments& arguments) {
                   parse_conditions(arguments.conditions),
                   parse_probes(arguments.probes)};
   problem.preconditioning = arguments.preconditioning;
+  problem.allows_cracks = arguments.allow_cracks;
   if (!arguments.exact.empty()) problem.exact = parse_expression("--exact", arguments.exact);
   cli::check_output("--output", arguments.output, {arguments.mesh}, {".vtu", ".pvtu"});
   return problem;
@@ -160,6 +162,8 @@ void add_command(cli::Command& kiln) {
   repeated("--neumann", arguments->conditions.neumann, "GROUP=EXPR", "k du/dn on a group of faces");
   repeated("--robin", arguments->conditions.robin, "GROUP=H,G",
            "k du/dn + H u = G on a group of faces; H and G are EXPRs");
+  command.flag("--allow-cracks", arguments->allow_cracks,
+               "Where the mesh touches itself without being joined, take both sides as boundary");
   repeated("--probe", arguments->probes, "X,Y[,Z]", "Report u at this point");
   command.option("--exact", arguments->exact, "The true solution, to report the L2 error")
       .value_name("EXPR");
@@ -176,7 +180,8 @@ void add_command(cli::Command& kiln) {
       "x^2 is a power. VOLUME and GROUP are a physical group's name or number, and `all` is the\n"
       "whole boundary. A box has xmin, xmax, ymin, ymax, zmin and zmax. Options for volumes,\n"
       "groups and probes may be repeated. Faces with no condition are insulated; with no\n"
-      "condition at all, u = 0 on the boundary.\n\n"
+      "condition at all, u = 0 on the boundary. Periodic faces are joined, unless a condition\n"
+      "names them.\n\n"
       "Example: kiln solve bend.msh --source 1 --dirichlet wall=0 --neumann 'inlet=x*y' -o u.vtu");
   command.runs_on_ranks();
   command.on_run([arguments, command] {

@@ -24,14 +24,16 @@ bool is_in(Range range, double value) { return value >= least_of(range) && value
 
 /// For each element of `geometry`: at how many points the value is out of range, and positive.
 std::vector<double> survey(const Expression& expression, Range range, const Function& geometry,
-                           int dimension) {
+                           const Mesh& mesh) {
+  const std::string place = mesh.dimension() == 3 ? "position[0], position[1], position[2]"
+                                                  : mesh.plane().code("position[0]", "position[1]");
   // Testing against the one basis function of order 0 sums over an element's points.
   const Space& space = geometry.space;
   const Space sums = element_constants(space, 2);
   const PointFunction function{{"survey.okl", embedded::survey_okl},
                                "survey",
                                {.defines = {{"EXPRESSION", expression.code},
-                                            {"DIMENSION", dimension},
+                                            {"PLACE", place},
                                             {"LEAST", least_of(range)},
                                             {"GREATEST", greatest}}}};
   const Buffer<double> counts = space.device().allocate<double>(sums.size());
@@ -101,7 +103,7 @@ CheckedData DataChecker::check(const Expression& expression, Range range, const 
     const double number = constant(expression, range);
     return {number, std::vector(count, number > 0)};
   }
-  const std::vector<double> counts = survey(expression, range, geometry, mesh_.dimension());
+  const std::vector<double> counts = survey(expression, range, geometry, mesh_);
   std::vector<bool> positive(count);
   for (std::size_t i = 0; i < count; ++i) {
     positive[i] = counts[2 * i + 1] > 0.5;
@@ -161,9 +163,11 @@ std::vector<Position> face_grid(int dimension, int local, std::span<const double
   return references;
 }
 
+bool spans_space(const Mesh& mesh) { return mesh.dimension() == 3 || mesh.plane() != Plane{}; }
+
 std::string describe_place(const Mesh& mesh, std::int32_t element, const Position& position) {
   return fmt::format("({:g}, {:g}{}) in element {}", position[0], position[1],
-                     mesh.dimension() == 3 ? fmt::format(", {:g}", position[2]) : "",
+                     spans_space(mesh) ? fmt::format(", {:g}", position[2]) : "",
                      mesh.element_tag(element));
 }
 

@@ -66,6 +66,9 @@ class DataChecker {
 [[nodiscard]] std::vector<Position> face_grid(int dimension, int local,
                                               std::span<const double> points);
 
+/// Whether a place in the mesh has a z other than 0.
+[[nodiscard]] bool spans_space(const Mesh& mesh);
+
 /// Such as "(0.5, 1) in element 7".
 [[nodiscard]] std::string describe_place(const Mesh& mesh, std::int32_t element,
                                          const Position& position);

@@ -37,8 +37,9 @@ std::vector<double> sum_by_part(const Space& space, std::vector<std::int32_t> pa
 
 }  // namespace
 
-FloatingParts::FloatingParts(Mesh mesh, const std::vector<bool>& anchors)
-    : mesh_(std::move(mesh)), element_parts_(connected_components(mesh_)) {
+FloatingParts::FloatingParts(Mesh mesh, std::span<const PeriodicFace> joined,
+                             const std::vector<bool>& anchors)
+    : mesh_(std::move(mesh)), element_parts_(connected_components(mesh_, joined)) {
   const Comm& comm = mesh_.comm();
   for (const std::int32_t part : element_parts_) all_parts_ = std::max(all_parts_, part + 1);
   all_parts_ = static_cast<int>(comm.max(all_parts_));

@@ -13,7 +13,7 @@ namespace kiln::solve {
 class FloatingParts {
  public:
   /// `anchors` says, for each element, whether something in it rules out a constant.
-  FloatingParts(Mesh mesh, const std::vector<bool>& anchors);
+  FloatingParts(Mesh mesh, std::span<const PeriodicFace> joined, const std::vector<bool>& anchors);
 
   [[nodiscard]] bool empty() const { return first_elements_.empty(); }
 

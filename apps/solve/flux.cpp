@@ -62,7 +62,7 @@ class FaceFluxes {
         u_(iterate.v),
         fluxes_(static_cast<std::size_t>(mesh_.element_count()) * 2 * mesh_.dimension()),
         kinds_(fluxes_.size(), Kind::unknown) {
-    for (const Face face : mesh_.boundary_faces()) kinds_[slot(face)] = Kind::given;
+    for (const Face face : system.model.joins.boundary) kinds_[slot(face)] = Kind::given;
     for (const Condition& condition : system.model.conditions) {
       const bool is_dirichlet = condition.kind == ConditionKind::dirichlet;
       const bool is_held = is_dirichlet || condition.is_film();
@@ -277,7 +277,7 @@ Fluxes measure_fluxes(const System& system, const std::vector<bool>& is_fixed,
   for (const FaceGroup& group : mesh.face_groups()) {
     if (!add(group.name, group.faces)) add(std::to_string(group.number), group.faces);
   }
-  add("all", mesh.boundary_faces());
+  add("all", system.model.joins.boundary);
   return fluxes;
 }
 

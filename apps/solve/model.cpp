@@ -1,10 +1,18 @@
 #include "solve/model.hpp"
 
+#include "kiln/partition.hpp"
+
 namespace kiln::solve {
 
 Level Model::level(int order, const Quadrature& rule, Precision precision) const {
   Numbering numbering = number_nodes(mesh, order);
-  const Space space(geometry.space.device(), mesh, numbering, rule);
+  Space space(geometry.space.device(), mesh, numbering, rule);
+  if (!joins.pairs.empty()) {
+    const SharedNodes tied = find_joined_nodes(mesh, numbering, joins.faces);
+    space = {space.restriction().joined_by(
+                 {space.device(), mesh.comm(), space.size(), tied.nodes, tied.labels}),
+             space.basis()};
+  }
   std::vector<std::int32_t> fixed = floating.pinned_nodes(numbering);
   for (const Condition& condition : conditions) {
     if (condition.kind != ConditionKind::dirichlet) continue;
@@ -30,7 +38,7 @@ Operator Model::operator_on(const Space& space, Precision precision) const {
 }
 
 void combine_on_surfaces(const Space& space, std::vector<double>& values, Comm::Op op) {
-  if (space.gather_scatter().shared().empty()) return;
+  if (space.gather_scatter().shared().empty() && space.gather_scatter().copies().empty()) return;
   const Buffer<double> vector = space.device().allocate<double>(space.size());
   vector.write(values);
   space.gather_scatter().combine(vector, op);

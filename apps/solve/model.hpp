@@ -5,6 +5,7 @@
 #include "kiln/forms.hpp"
 #include "solve/boundary.hpp"
 #include "solve/floating.hpp"
+#include "solve/joins.hpp"
 #include "solve/materials.hpp"
 
 namespace kiln::solve {
@@ -23,6 +24,7 @@ struct Model {
   Mesh mesh;
   Function geometry;
   std::vector<Condition> conditions;  ///< With their faces, the weakest first.
+  Joins joins;
   Material diffusivity;
   Material source;
   Coefficients coefficients;
@@ -34,7 +36,8 @@ struct Model {
   [[nodiscard]] Operator operator_on(const Space& space, Precision precision) const;
 };
 
-/// Combines over the ranks the values at the nodes on the elements' surfaces. Collective.
+/// Combines over the ranks and the periodic copies the values at the nodes on the elements'
+/// surfaces. Collective.
 void combine_on_surfaces(const Space& space, std::vector<double>& values, Comm::Op op);
 
 /// The nodes of each face in turn, in the order of `face_nodes`.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kiln/comm.hpp"
+#include "solve/data.hpp"
 #include "solve/refuse.hpp"
 
 namespace kiln::solve {
@@ -18,23 +19,61 @@ Probe parse_probe(const std::string& argument) {
   return probe;
 }
 
+/// The least and the greatest x, y and z of the nodes. Collective.
+std::array<Position, 2> bounds_of(const Mesh& mesh) {
+  Position least{INFINITY, INFINITY, INFINITY};
+  Position greatest{-INFINITY, -INFINITY, -INFINITY};
+  for (std::size_t first = 0; first < mesh.coordinates().size(); first += mesh.dimension()) {
+    Position place{};
+    std::copy_n(&mesh.coordinates()[first], mesh.dimension(), place.begin());
+    place = mesh.plane().to_space(place);
+    for (int axis = 0; axis < 3; ++axis) {
+      least[axis] = std::min(least[axis], place[axis]);
+      greatest[axis] = std::max(greatest[axis], place[axis]);
+    }
+  }
+  mesh.comm().reduce(least, Comm::Op::min);
+  mesh.comm().reduce(greatest, Comm::Op::max);
+  return {least, greatest};
+}
+
 /// Such as "x from 0 to 1, y from 0 to 2".
 std::string describe_extent(const Mesh& mesh) {
+  const auto [least, greatest] = bounds_of(mesh);
   std::string text;
-  const std::span<const double> coordinates = mesh.coordinates();
-  for (int axis = 0; axis < mesh.dimension(); ++axis) {
-    double least = INFINITY;
-    double greatest = -least;
-    for (std::size_t i = axis; i < coordinates.size(); i += mesh.dimension()) {
-      least = std::min(least, coordinates[i]);
-      greatest = std::max(greatest, coordinates[i]);
-    }
-    least = mesh.comm().min(least);
-    greatest = mesh.comm().max(greatest);
-    text +=
-        fmt::format("{}{} from {:g} to {:g}", axis > 0 ? ", " : "", "xyz"[axis], least, greatest);
+  for (int axis = 0; axis < (spans_space(mesh) ? 3 : 2); ++axis) {
+    text += fmt::format("{}{} from {:g} to {:g}", axis > 0 ? ", " : "", "xyz"[axis], least[axis],
+                        greatest[axis]);
   }
   return text;
+}
+
+/// On a flat mesh, a probe may leave out a z that follows from x and y. Collective.
+Position point_of(const Probe& probe, const Mesh& mesh) {
+  const Plane& plane = mesh.plane();
+  Position point = plane.origin;
+  std::ranges::copy(probe.coordinates, point.begin());
+  if (probe.coordinates.size() == 2) {
+    if (mesh.dimension() == 3) refuse("--probe '{}': the mesh has 3 dimensions", probe.argument);
+    const Position normal = Plane{{}, plane.axes}.to_space({0, 0, 1});
+    if (std::abs(normal[2]) < 1e-3) {
+      refuse("--probe '{}': write X,Y,Z, as the mesh's plane is upright", probe.argument);
+    }
+    point[2] -= plane.from_space(point)[2] / normal[2];
+    return point;
+  }
+  if (mesh.dimension() == 3) return point;
+  // A point in a tilted plane can only be typed to some digits.
+  const auto [least, greatest] = bounds_of(mesh);
+  const double size =
+      std::hypot(greatest[0] - least[0], greatest[1] - least[1], greatest[2] - least[2]);
+  const double height = std::abs(plane.from_space(point)[2]);
+  if (height > 1e-3 * size) {
+    refuse(
+        "--probe '{}': the mesh has 2 dimensions, and the point is {:.3g} off its plane; it has {}",
+        probe.argument, height, describe_extent(mesh));
+  }
+  return point;
 }
 
 }  // namespace
@@ -49,12 +88,7 @@ std::vector<Probe> locate_probes(std::vector<Probe> probes, const Mesh& mesh) {
   if (probes.empty()) return probes;
   const Locator locator(mesh, 0.05);
   for (Probe& probe : probes) {
-    Position point{};
-    std::ranges::copy(probe.coordinates, point.begin());
-    if (std::ssize(probe.coordinates) < mesh.dimension() ||
-        (mesh.dimension() == 2 && point[2] != 0)) {
-      refuse("--probe '{}': the mesh has {} dimensions", probe.argument, mesh.dimension());
-    }
+    const Position point = point_of(probe, mesh);
     // The rank with the nearest element decides: another may hold a thicker one behind it.
     const Comm& comm = mesh.comm();
     const std::optional<Location> nearest = locator.nearest(point);

@@ -13,16 +13,18 @@
 namespace kiln::solve {
 namespace {
 
-/// A crack is legal, but seldom meant.
-void note_crack(const Mesh& mesh) {
+/// A crack is seldom meant, and insulates one side from the other.
+void refuse_crack(const Mesh& mesh) {
   const std::optional<Face> face = find_crack(mesh);
   if (!face) return;
   Position centre{};
   centre[face->local / 2] = face->local % 2 == 0 ? -1 : 1;
-  cli::note(fmt::format(
-      "kiln: note: the mesh touches itself without being joined at {}, so that is boundary. To "
-      "join volumes, use Gmsh's BooleanFragments or Coherence",
-      describe_place(mesh, face->element, mesh.position(face->element, centre))));
+  refuse(
+      "the mesh touches or overlaps itself without being joined at {}, so nothing would flow "
+      "across. Join the bodies before meshing, with BooleanFragments{{ {}{{:}}; Delete; }}{{}}, or "
+      "merge nodes that coincide, with Coherence Mesh. If the crack is meant, add --allow-cracks",
+      describe_place(mesh, face->element, mesh.position(face->element, centre)),
+      mesh.dimension() == 3 ? "Volume" : "Surface");
 }
 
 Mesh open_if_it_fits(const Device& device, const Problem& problem) {
@@ -48,7 +50,8 @@ Mesh open_if_it_fits(const Device& device, const Problem& problem) {
   const Mesh whole = Mesh::open(problem.mesh);
   if (counts.empty()) {
     check(whole.dimension(), whole.geometry_order(), whole.element_count());
-    note_crack(whole);
+    for (const std::string& note : whole.notes()) cli::note("kiln: note: " + note);
+    if (!problem.allows_cracks) refuse_crack(whole);
   }
   return whole.partitioned(world, problem.refinements);
 }
@@ -79,14 +82,16 @@ std::vector<bool> find_anchors(const Mesh& mesh, const std::vector<Condition>& c
 Model make_model(const Mesh& mesh, const Function& geometry, const Problem& problem) {
   const DataChecker data(mesh, geometry);
   std::vector<Condition> conditions = assign_faces(problem.conditions, mesh);
+  Joins joins = join_periodic_faces(mesh, conditions);
   const Material k(problem.diffusivity, Range::not_negative, mesh, data);
   const Material c(problem.reaction, Range::not_negative, mesh, data);
   const Material f(problem.source, Range::finite, mesh, data);
-  FloatingParts floating(mesh, find_anchors(mesh, conditions, k, c, data));
+  FloatingParts floating(mesh, joins.faces, find_anchors(mesh, conditions, k, c, data));
   if (problem.exact) (void)data.on_elements(*problem.exact, Range::finite);
   return {mesh,
           geometry,
           std::move(conditions),
+          std::move(joins),
           k,
           f,
           coefficients_of(k, c, f, geometry.space),
@@ -111,7 +116,7 @@ std::vector<double> dirichlet_values(const Model& model, const Level& level,
   }
   std::vector<double> strongest = strength;
   combine_on_surfaces(level.space, strongest, Comm::Op::max);
-  for (const std::int32_t node : level.space.gather_scatter().shared()) {
+  for (std::size_t node = 0; node < surface.size(); ++node) {
     if (strength[node] < strongest[node]) surface[node] = -std::numeric_limits<double>::max();
   }
   combine_on_surfaces(level.space, surface, Comm::Op::max);

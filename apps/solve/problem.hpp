@@ -22,6 +22,7 @@ struct Problem {
   std::vector<Probe> probes;
   std::optional<Expression> exact;
   Preconditioning preconditioning;
+  bool allows_cracks = false;
 };
 
 /// A problem as a linear system on a device. The unknown is u less a datum, so that a small

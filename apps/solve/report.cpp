@@ -34,6 +34,7 @@ Report measure(const Problem& problem, const System& system, const Solution& sol
         model.geometry, Function{level.space, level.space.device().upload(u)}, squared_error));
   }
   report.imbalance = system.imbalance;
+  report.periodic = model.joins.pairs;
   report.fluxes = solution.fluxes;
   report.flux_error = solution.flux_error;
   for (const Probe& probe : system.probes) {
@@ -73,6 +74,11 @@ void print_json(const Report& report) {
   for (const auto& [position, u] : report.probes)
     probes.push_back({{"position", position}, {"u", u}});
   json.add("probes", probes);
+  std::vector<cli::JsonObject> periodic;
+  periodic.reserve(report.periodic.size());
+  for (const auto& [source, copy] : report.periodic)
+    periodic.push_back({{"source", source}, {"copy", copy}});
+  json.add("periodic", periodic);
   cli::print_json(json);
 }
 
@@ -80,6 +86,10 @@ void print_text(const Report& report) {
   fmt::print("device    {}{}\n", report.device,
              report.ranks > 1 ? fmt::format(", on {} ranks", report.ranks) : "");
   fmt::print("mesh      {} elements, volume {:.10g}\n", report.elements, report.volume);
+  const char* label = "periodic";
+  for (const auto& [source, copy] : report.periodic) {
+    fmt::print("{:10}{} is joined to {}\n", std::exchange(label, ""), copy, source);
+  }
   fmt::print("unknowns  {} at order {}\n", report.dofs, report.order);
   fmt::print("solver    {} iterations, relative residual {:.2e}\n", report.result.iterations,
              relative_residual(report.result));
@@ -88,7 +98,7 @@ void print_text(const Report& report) {
     fmt::print("          with zero mean where nothing fixes it; the data balance to {:.1e}\n",
                *report.imbalance);
   }
-  const char* label = "flux in";
+  label = "flux in";
   for (const Flux& flux : report.fluxes) {
     fmt::print("{:10}{:17} through {}\n", std::exchange(label, ""),
                flux.value ? fmt::format("{: .10g}", *flux.value) : " unknown", flux.group);

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,6 +29,7 @@ struct Report {
   std::vector<Flux> fluxes;
   double flux_error = 0;
   std::vector<ProbeValue> probes;
+  std::vector<std::array<std::string, 2>> periodic;  ///< As `Joins::pairs`.
   double setup_seconds = 0;
   double solve_seconds = 0;
   double seconds = 0;

@@ -25,8 +25,8 @@ class Locator {
   /// across one that is thinner than a quarter of that, times its thickness.
   explicit Locator(Mesh mesh, double tolerance = 0.01);
 
-  /// Where `point` is, or the nearest place to it within the tolerance. In two dimensions its z is
-  /// passed over. A point on a face lies in either element.
+  /// Where `point` is, or the nearest place to it within the tolerance. In two dimensions its
+  /// height above the mesh's plane is passed over. A point on a face lies in either element.
   [[nodiscard]] std::optional<Location> find(const Position& point) const;
 
   /// The nearest place to `point`, however far. There is none in a mesh of no elements.
@@ -34,12 +34,12 @@ class Locator {
 
  private:
   class Tree;
-  friend std::optional<Face> find_crack(const Mesh& mesh);
   std::shared_ptr<const Tree> tree_;
 };
 
 /// A boundary face that has another element right behind it, if there is one. There the mesh
-/// touches or overlaps itself without being joined, as when volumes were meshed apart. On a part of
+/// touches or overlaps itself without being joined, as when volumes were meshed apart. A gap counts
+/// if it is below 1e-5 of the element's thickness, and periodic faces are passed over. On a part of
 /// a mesh, it looks at this rank's elements alone.
 [[nodiscard]] std::optional<Face> find_crack(const Mesh& mesh);
 

@@ -16,8 +16,24 @@ struct Part;
 struct Piece;
 }  // namespace meshing
 
-/// A place in space. In two dimensions z is 0.
+/// A place in space.
 using Position = std::array<double, 3>;
+
+/// Where a mesh of two dimensions lies: its coordinates (a, b) stand for the place
+/// origin + a axes[0] + b axes[1]. By default they are x and y, and z is 0.
+struct Plane {
+  Position origin{};
+  std::array<Position, 2> axes{{{1, 0, 0}, {0, 1, 0}}};  ///< Orthonormal.
+
+  /// From coordinates along the axes and along their cross product, and back.
+  [[nodiscard]] Position to_space(const Position& coordinates) const noexcept;
+  [[nodiscard]] Position from_space(const Position& place) const noexcept;
+
+  /// x, y and z as C expressions, with commas between, in the expressions `a` and `b`.
+  [[nodiscard]] std::string code(std::string_view a, std::string_view b) const;
+
+  friend bool operator==(const Plane&, const Plane&) = default;
+};
 
 /// One side of an element: a quadrilateral in three dimensions, an edge in two.
 struct Face {
@@ -34,6 +50,26 @@ struct FaceGroup {
   std::string name;  ///< Empty if the group has a number alone.
   /// In increasing order. A face between two elements is listed once, for one of them.
   std::vector<Face> faces;
+  /// How many of the file's faces in the group touch no element, and so are not in `faces`.
+  std::int64_t faces_off_mesh = 0;
+};
+
+/// A face of the boundary that the model ties to another.
+struct PeriodicFace {
+  Face face;
+  /// A number that these two faces alone have, on whichever ranks they are; -1 if the other side is
+  /// meshed differently, so that no face matches.
+  std::int64_t link = -1;
+  /// Takes a place on the face to the frame that the two share: bit 2 exchanges the face's axes,
+  /// and then bits 0 and 1 reverse the first and the second.
+  std::int32_t turn = 0;
+  std::int32_t side = 0;  ///< 1 on the copy, and 0 on its source.
+};
+
+/// Two pieces of the boundary of which one is a copy of the other, as Gmsh's `Periodic` makes them.
+struct PeriodicPair {
+  std::array<std::string, 2> names;  ///< Of the source and the copy, such as "curve 4".
+  std::vector<PeriodicFace> faces;   ///< Of both.
 };
 
 /// Elements that carry one name, such as a physical volume of Gmsh. Groups may overlap.
@@ -52,6 +88,9 @@ struct MeshData {
   std::vector<std::int64_t> element_tags;  ///< May be empty: the tags are then 1, 2, 3, ...
   std::vector<FaceGroup> face_groups;
   std::vector<ElementGroup> element_groups;
+  std::vector<PeriodicPair> periodic_pairs;
+  Plane plane;
+  std::vector<std::string> notes;
 };
 
 /// A conforming mesh of quadrilaterals or hexahedra, in host memory. It never changes, and copies
@@ -64,8 +103,8 @@ class Mesh {
   /// elements share a face. The elements keep their order.
   explicit Mesh(MeshData data);
 
-  /// Reads a Gmsh file (MSH 2.2 or 4.1, text or binary), and treats its cells as `split_cells`
-  /// does.
+  /// Reads a Gmsh file (MSH 2, 4.0 or 4.1, text or binary), and treats its cells as `split_cells`
+  /// does. Throws if bodies overlap.
   [[nodiscard]] static Mesh read(const std::string& path);
 
   /// The unit square or cube, with x fastest among elements. Its groups 1 to 6 are named xmin,
@@ -84,8 +123,10 @@ class Mesh {
   [[nodiscard]] std::int32_t node_count() const noexcept;
   [[nodiscard]] int nodes_per_element() const noexcept;  ///< (geometry_order + 1)^dimension.
 
-  /// `dimension()` values for each node, node by node.
+  /// `dimension()` values for each node, node by node. In two dimensions they are those in
+  /// `plane()`, whereas a `Position` is always in space.
   [[nodiscard]] std::span<const double> coordinates() const noexcept;
+  [[nodiscard]] const Plane& plane() const noexcept;
 
   /// `nodes_per_element()` indices for each element, in tensor order with x fastest. The nodes are
   /// equispaced in the reference element, and the Jacobian determinant is positive.
@@ -98,7 +139,7 @@ class Mesh {
   [[nodiscard]] Position position(std::int32_t element, const Position& reference) const;
 
   /// The derivatives of `position` along each axis of the reference element. In two dimensions the
-  /// third is the unit vector along z.
+  /// third is the plane's unit normal.
   [[nodiscard]] std::array<Position, 3> tangents(std::int32_t element,
                                                  const Position& reference) const;
 
@@ -108,14 +149,23 @@ class Mesh {
   [[nodiscard]] std::span<const FaceGroup> face_groups() const noexcept;
 
   /// Finds a group by its name, else by its number, else by its name in another letter case.
-  /// The error for an unknown group lists the known ones.
+  /// The error for an unknown group lists the known ones. A group with faces off the mesh is an
+  /// error too, as a condition on it would not hold where it was meant to.
   [[nodiscard]] const FaceGroup& face_group(std::string_view name_or_number) const;
 
   /// The same for groups of elements.
   [[nodiscard]] std::span<const ElementGroup> element_groups() const noexcept;
   [[nodiscard]] const ElementGroup& element_group(std::string_view name_or_number) const;
 
-  /// This mesh with every node p at `map(p)`. Throws if that tangles an element.
+  /// Their faces are still boundary, with nodes of their own: `find_joined_nodes` ties them.
+  [[nodiscard]] std::span<const PeriodicPair> periodic_pairs() const noexcept;
+
+  /// What a user should hear of the file, such as volumes that were not saved. A mesh that is
+  /// refined or partitioned has none.
+  [[nodiscard]] std::span<const std::string> notes() const noexcept;
+
+  /// This mesh with every node p at `map(p)`, or in two dimensions at the nearest place to that in
+  /// its plane. Throws if that tangles an element.
   [[nodiscard]] Mesh moved(const std::function<Position(const Position&)>& map) const;
 
   /// The same shape with geometry of order 2 or more, whose elements `moved` can then bend.
@@ -154,9 +204,10 @@ class Mesh {
 /// size of a mesh before it is made.
 [[nodiscard]] std::vector<std::int64_t> box_counts(std::string_view spec);
 
-/// For each element, the number of its connected component. Elements that share a vertex are
-/// connected, and components count from 0 in order of their first element. On a rank's part of a
-/// mesh, this is collective and gives the numbers that they have in the whole.
-[[nodiscard]] std::vector<std::int32_t> connected_components(const Mesh& mesh);
+/// For each element, the number of its connected component. Elements that share a vertex or a link
+/// of `joined` are connected, and components count from 0 in order of their first element. On a
+/// rank's part of a mesh, this is collective and gives the numbers that they have in the whole.
+[[nodiscard]] std::vector<std::int32_t> connected_components(
+    const Mesh& mesh, std::span<const PeriodicFace> joined = {});
 
 }  // namespace kiln

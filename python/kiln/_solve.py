@@ -71,6 +71,7 @@ def solve(
     dirichlet: ByGroup | None = None,
     neumann: ByGroup | None = None,
     robin: Mapping[str, tuple[Expression, Expression]] | None = None,
+    allow_cracks: bool = False,
     probe: Sequence[Sequence[float]] = (),
     exact: Expression | None = None,
     preconditioner: str | None = None,
@@ -110,7 +111,7 @@ def solve(
             device=device.name if isinstance(device, Device) else device,
             output=result,
         )
-        command = ["solve", "--json"]
+        command = ["solve", "--json", *(["--allow-cracks"] if allow_cracks else [])]
         for name, value in [*options.items(), *(("probe", point) for point in probe)]:
             command += arguments_of(name, value)
         return read_solution(result, report_of([*command, "--", os.fspath(mesh)]))

@@ -2,6 +2,7 @@
 
 #include "embedded/fem.hpp"
 #include "fem/domain.hpp"
+#include "fem/restriction_state.hpp"
 #include "fem/schedule.hpp"
 #include "fem/vertices.hpp"
 #include "kiln/expression.hpp"
@@ -76,6 +77,11 @@ class Form {
          code_of(terms.diffusivity, "the diffusivity", "numbers->diffusivity", rules)},
         {"REACTION_AT", code_of(terms.reaction, use == Use::matrix ? "the reaction" : "f",
                                 "numbers->reaction", rules)}};
+    const std::optional<Mesh>& mesh = geometry.space.restriction().state().domain.mesh;
+    const bool has_formula = !is_number(terms.diffusivity) || !is_number(terms.reaction);
+    if (has_formula && coordinates == 2 && mesh && mesh->plane() != Plane{}) {
+      coefficients_["PLACE"] = mesh->plane().code("position[0]", "position[1]");
+    }
     if (rules.has_function) coefficients_["HAS_FUNCTION"] = 1;
     if (parameters_) coefficients_["HAS_PARAMETERS"] = 1;
   }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mesh/plane.hpp"
 #include "mesh/shapes.hpp"
-#include "mesh/vector3.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::meshing {
@@ -35,21 +35,6 @@ void check_block(const CellMesh& mesh, const CellBlock& block) {
   }
 }
 
-void check_planar(const CellMesh& mesh) {
-  Bounds bounds;
-  for (const CellBlock& block : mesh.blocks) {
-    if (block.tags.empty() || reference_cell(block.shape).dimension != 2) continue;
-    for (const std::int32_t node : block.nodes)
-      bounds.include({mesh.nodes[node], mesh.nodes[node]});
-  }
-  const Position sides = bounds.sides();
-  require(sides[2] <= 1e-9 * std::max(sides[0], sides[1]),
-          "the mesh is a surface in three dimensions (z runs from {:g} to {:g}), which is not "
-          "supported: a surface must lie in a plane of constant z. For a solid, mesh with "
-          "gmsh -3 and define a Physical Volume",
-          bounds.low[2], bounds.high[2]);
-}
-
 }  // namespace
 
 int dimension_of(const CellMesh& mesh) {
@@ -73,7 +58,27 @@ void check_cells(const CellMesh& mesh) {
       check_block(mesh, block);
     }
   }
-  if (dimension == 2) check_planar(mesh);
+  for (const PeriodicNodes& side : mesh.periodic) {
+    for (const auto& [copy, source] : side.sources) {
+      require(copy >= 0 && source >= -1 && std::max(copy, source) < std::ssize(mesh.nodes),
+              "node {} is a periodic copy of node {}, but the mesh has {} nodes", copy, source,
+              mesh.nodes.size());
+    }
+  }
+}
+
+Plane plane_of(const CellMesh& mesh) {
+  if (dimension_of(mesh) != 2) return {};
+  std::vector<bool> is_used(mesh.nodes.size());
+  std::vector<Position> points;
+  for (const CellBlock& block : mesh.blocks) {
+    if (block.tags.empty() || reference_cell(block.shape).dimension != 2) continue;
+    for (const std::int32_t node : block.nodes) {
+      if (!is_used[node]) points.push_back(mesh.nodes[node]);
+      is_used[node] = true;
+    }
+  }
+  return fit_plane(points);
 }
 
 }  // namespace kiln::meshing

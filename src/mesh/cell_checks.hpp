@@ -10,4 +10,7 @@ namespace kiln::meshing {
 /// sizes agree, and their nodes exist and are finite.
 void check_cells(const CellMesh& mesh);
 
+/// Where checked cells of two dimensions lie. Throws if they are not flat.
+[[nodiscard]] Plane plane_of(const CellMesh& mesh);
+
 }  // namespace kiln::meshing

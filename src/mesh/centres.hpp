@@ -21,6 +21,11 @@ class Centres {
   /// The centre of the entity whose `corners` are places in `nodes`, or -1 if no cell has it.
   [[nodiscard]] std::int32_t find(const std::int32_t* nodes, std::span<const int> corners) const;
 
+  /// The corners of a centre's entity, and then -1.
+  [[nodiscard]] std::array<std::int32_t, 4> corners(std::int32_t centre) const {
+    return keys_[centre];
+  }
+
   /// The corners of `triangles`, which mark faces. Where two of them cut a quadrilateral along one
   /// diagonal and the cells cut it along the other, as Gmsh's transfinite tetrahedra may, they are
   /// cut again as the cells are.

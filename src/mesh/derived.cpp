@@ -4,6 +4,7 @@
 #include "kiln/numbering.hpp"
 #include "mesh/entities.hpp"
 #include "mesh/part.hpp"
+#include "mesh/periodic.hpp"
 #include "mesh/state.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/validate.hpp"
@@ -26,6 +27,18 @@ std::vector<Face> child_faces(std::span<const Face> faces, int dimension) {
   return result;
 }
 
+std::vector<PeriodicFace> child_faces(std::span<const PeriodicFace> faces, int dimension) {
+  std::vector<PeriodicFace> result;
+  for (const PeriodicFace& parent : faces) {
+    const std::vector<Face> children = child_faces(std::span(&parent.face, 1), dimension);
+    for (int i = 0; i < std::ssize(children); ++i) {
+      const std::int64_t link = parent.link * std::ssize(children) + meshing::turned(parent, i, 2);
+      result.push_back({children[i], parent.link < 0 ? -1 : link, parent.turn, parent.side});
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
@@ -34,7 +47,8 @@ Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
        node += data.dimension) {
     Position position{};
     std::copy_n(node, data.dimension, position.begin());
-    std::copy_n(map(position).begin(), data.dimension, node);
+    position = data.plane.from_space(map(data.plane.to_space(position)));
+    std::copy_n(position.begin(), data.dimension, node);
   }
   meshing::check_geometry(data, "the map must neither fold nor mirror the mesh");
   return {std::move(data), state_->boundary, state_->part};
@@ -44,13 +58,10 @@ Mesh Mesh::quadratic() const {
   if (geometry_order() >= 2) return *this;
   Numbering numbering = number_nodes(*this, 2);
   auto part = meshing::derived_part(*this, numbering, 1);
-  MeshData data{dimension(),
-                2,
-                node_coordinates(*this, numbering, meshing::equispaced_points(2)),
-                std::move(numbering.element_nodes),
-                state_->data.element_tags,
-                state_->data.face_groups,
-                state_->data.element_groups};
+  MeshData data = state_->data;
+  data.geometry_order = 2;
+  data.coordinates = node_coordinates(*this, numbering, meshing::equispaced_points(2));
+  data.element_nodes = std::move(numbering.element_nodes);
   return {std::move(data), state_->boundary, std::move(part)};
 }
 
@@ -80,8 +91,13 @@ Mesh Mesh::refined() const {
     data.element_tags.insert(data.element_tags.end(), children, element_tag(element));
   }
   for (const FaceGroup& group : face_groups()) {
-    data.face_groups.push_back({group.number, group.name, child_faces(group.faces, dimension())});
+    data.face_groups.push_back(
+        {group.number, group.name, child_faces(group.faces, dimension()), group.faces_off_mesh});
   }
+  for (const PeriodicPair& pair : periodic_pairs()) {
+    data.periodic_pairs.push_back({pair.names, child_faces(pair.faces, dimension())});
+  }
+  data.plane = plane();
   for (const ElementGroup& group : element_groups()) {
     data.element_groups.push_back({group.number, group.name});
     for (const std::int32_t element : group.elements) {

@@ -177,6 +177,24 @@ Bounds element_bounds(const MeshView& data, std::int32_t element) {
   });
 }
 
+Hull element_hull(const MeshView& data, std::int32_t element) {
+  return with_net(data, element, [](const auto& net) {
+    const Frame frame = net.central_frame();
+    Hull hull{.normals = {unit(cross(frame[1], frame[2])), unit(cross(frame[2], frame[0])),
+                          unit(cross(frame[0], frame[1]))}};
+    for (const Position& point : net.points()) {
+      const Position heights = hull.heights(point);
+      hull.bounds.include({point, point});
+      hull.slabs.include({heights, heights});
+    }
+    const double margin = rounding_in(hull.bounds);
+    for (Bounds* box : {&hull.bounds, &hull.slabs}) {
+      *box = {combine(1, box->low, -margin, {1, 1, 1}), combine(1, box->high, margin, {1, 1, 1})};
+    }
+    return hull;
+  });
+}
+
 double central_determinant(const MeshView& data, std::int32_t element) {
   return with_net(data, element, [](const auto& net) { return determinant(net.central_frame()); });
 }

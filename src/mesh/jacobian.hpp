@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "mesh/vector3.hpp"
+#include "mesh/hull.hpp"
 
 namespace kiln::meshing {
 
@@ -27,6 +27,7 @@ struct MeshView {
 
 /// A box that holds the whole element, however it bulges between its nodes.
 [[nodiscard]] Bounds element_bounds(const MeshView& data, std::int32_t element);
+[[nodiscard]] Hull element_hull(const MeshView& data, std::int32_t element);
 
 /// The determinant of the element's Jacobian at its centre.
 [[nodiscard]] double central_determinant(const MeshView& data, std::int32_t element);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "mesh/box_tree.hpp"
 #include "mesh/element_map.hpp"
 #include "mesh/jacobian.hpp"
 #include "mesh/tensor.hpp"
@@ -18,8 +18,9 @@ using meshing::Bounds;
 using meshing::combine;
 using meshing::cross;
 using meshing::dot;
-
-double length(const Position& vector) { return std::hypot(vector[0], vector[1], vector[2]); }
+using meshing::extent_of;
+using meshing::length;
+using meshing::rounding_in;
 
 /// The step along the axes that are not `held` that best closes `gap`, by least squares.
 Position best_step(const std::array<Position, 3>& tangents, const Position& gap,
@@ -80,12 +81,6 @@ double distance_to(const Bounds& bounds, const Position& point) {
   return length(gap);
 }
 
-double extent_of(const Bounds& bounds) { return std::ranges::max(bounds.sides()); }
-
-double rounding_in(const Bounds& bounds) {
-  return 1e-14 * (extent_of(bounds) + length(bounds.low));
-}
-
 /// Whether `point` lies beyond `place` by at most `share` of the element's extent, and across a
 /// thin element by at most that share of its thickness. The pieces of a tetrahedron are not thin.
 bool is_near(const Mesh& mesh, const Location& place, const Position& point, double share) {
@@ -95,7 +90,7 @@ bool is_near(const Mesh& mesh, const Location& place, const Position& point, dou
   const meshing::MappedPoint mapped = meshing::map_point(mesh, place.element, place.reference);
   const Position gap = combine(1, point, -1, mapped.position);
   // The tangents at the place itself may be parallel, as at a straight angle.
-  const std::array<Position, 3> tangents = mesh.tangents(place.element, {});
+  const std::array<Position, 3> tangents = meshing::map_point(mesh, place.element, {}).tangents;
   for (int axis = 0; axis < mesh.dimension(); ++axis) {
     const Position normal = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
     const double thickness = 2 * dot(normal, tangents[axis]) / length(normal);
@@ -105,27 +100,29 @@ bool is_near(const Mesh& mesh, const Location& place, const Position& point, dou
   return true;
 }
 
+std::vector<meshing::BoxTree::Leaf> boxes_of(const Mesh& mesh) {
+  std::vector<meshing::BoxTree::Leaf> leaves(mesh.element_count());
+  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    leaves[element] = {meshing::element_bounds(mesh, element), element};
+  }
+  return leaves;
+}
+
 }  // namespace
 
-/// Halves the elements again and again across their longest side. The branch with the leaves
-/// [first, last) has its box at the index of its middle leaf.
 class Locator::Tree {
  public:
-  Tree(Mesh mesh, std::span<const std::int32_t> elements, double tolerance)
-      : mesh_(std::move(mesh)), tolerance_(tolerance), branches_(elements.size()) {
-    leaves_.reserve(elements.size());
-    for (const std::int32_t element : elements) {
-      const Bounds bounds = meshing::element_bounds(mesh_, element);
-      reach_ = std::max(reach_, tolerance * extent_of(bounds));
-      rounding_ = std::max(rounding_, rounding_in(bounds));
-      leaves_.push_back({bounds, element});
+  Tree(Mesh mesh, double tolerance)
+      : mesh_(std::move(mesh)), tolerance_(tolerance), tree_(boxes_of(mesh_)) {
+    for (const meshing::BoxTree::Leaf& leaf : tree_.leaves) {
+      reach_ = std::max(reach_, tolerance * extent_of(leaf.bounds));
+      rounding_ = std::max(rounding_, rounding_in(leaf.bounds));
     }
-    build(0, leaves_.size());
   }
 
   [[nodiscard]] std::optional<Location> nearest(const Position& point, double radius) const {
     Search state{flattened(point), radius};
-    if (std::isfinite(dot(state.point, {1, 1, 1}))) search(0, leaves_.size(), state);
+    if (std::isfinite(dot(state.point, {1, 1, 1}))) search(0, tree_.leaves.size(), state);
     return state.best;
   }
 
@@ -135,11 +132,6 @@ class Locator::Tree {
   }
 
  private:
-  struct Leaf {
-    Bounds bounds;
-    std::int32_t element = 0;
-  };
-
   struct Search {
     Position point{};
     double radius = 0;
@@ -147,27 +139,13 @@ class Locator::Tree {
   };
 
   [[nodiscard]] Position flattened(Position point) const {
+    point = mesh_.plane().from_space(point);
     if (mesh_.dimension() == 2) point[2] = 0;
     return point;
   }
 
-  void build(std::size_t first, std::size_t last) {
-    if (first == last) return;
-    const std::size_t middle = (first + last) / 2;
-    for (std::size_t i = first; i < last; ++i) branches_[middle].include(leaves_[i].bounds);
-    const Position sides = branches_[middle].sides();
-    const auto axis = std::max_element(sides.begin(), sides.end()) - sides.begin();
-    std::nth_element(leaves_.data() + first, leaves_.data() + middle, leaves_.data() + last,
-                     [axis](const Leaf& a, const Leaf& b) {
-                       return a.bounds.low[axis] + a.bounds.high[axis] <
-                              b.bounds.low[axis] + b.bounds.high[axis];
-                     });
-    build(first, middle);
-    build(middle + 1, last);
-  }
-
   [[nodiscard]] double distance(std::size_t first, std::size_t last, const Position& point) const {
-    return first == last ? INFINITY : distance_to(branches_[(first + last) / 2], point);
+    return first == last ? INFINITY : distance_to(tree_.branches[(first + last) / 2], point);
   }
 
   /// Takes the nearer half first, which soon leaves a small radius.
@@ -179,8 +157,8 @@ class Locator::Tree {
       std::swap(near, far);
     }
     search(near.first, near.second, state);
-    if (distance_to(leaves_[middle].bounds, state.point) <= state.radius + rounding_) {
-      const Location found = nearest_in(mesh_, leaves_[middle].element, state.point);
+    if (distance_to(tree_.leaves[middle].bounds, state.point) <= state.radius + rounding_) {
+      const Location found = nearest_in(mesh_, tree_.leaves[middle].item, state.point);
       if (found.distance <= state.radius + (state.best ? 0 : rounding_)) {
         state.best = found;
         state.radius = found.distance;
@@ -193,36 +171,18 @@ class Locator::Tree {
   double tolerance_;
   double reach_ = 0;  // The farthest that any element accepts a point.
   double rounding_ = 0;
-  std::vector<Bounds> branches_;
-  std::vector<Leaf> leaves_;
+  meshing::BoxTree tree_;
 };
 
 Locator::Locator(Mesh mesh, double tolerance) {
   require(tolerance >= 0 && tolerance <= 1, "the tolerance must be from 0 to 1, not {}", tolerance);
-  std::vector<std::int32_t> elements(mesh.element_count());
-  std::iota(elements.begin(), elements.end(), 0);
-  tree_ = std::make_shared<const Tree>(std::move(mesh), elements, tolerance);
+  tree_ = std::make_shared<const Tree>(std::move(mesh), tolerance);
 }
 
 std::optional<Location> Locator::find(const Position& point) const { return tree_->find(point); }
 
 std::optional<Location> Locator::nearest(const Position& point) const {
   return tree_->nearest(point, INFINITY);
-}
-
-std::optional<Face> find_crack(const Mesh& mesh) {
-  std::vector<std::int32_t> elements;
-  for (const Face face : mesh.boundary_faces()) {
-    if (elements.empty() || elements.back() != face.element) elements.push_back(face.element);
-  }
-  const Locator::Tree tree(mesh, elements, 0);
-  for (const Face face : mesh.boundary_faces()) {
-    Position behind{};
-    behind[face.local / 2] = face.local % 2 == 0 ? -1.001 : 1.001;
-    const std::optional<Location> found = tree.find(mesh.position(face.element, behind));
-    if (found && found->element != face.element) return face;
-  }
-  return std::nullopt;
 }
 
 double value_at(const Mesh& mesh, const Numbering& numbering, std::span<const double> points,

@@ -5,6 +5,7 @@
 
 #include "mesh/element_map.hpp"
 #include "mesh/part.hpp"
+#include "mesh/periodic.hpp"
 #include "mesh/state.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/text.hpp"
@@ -95,6 +96,8 @@ int Mesh::nodes_per_element() const noexcept {
 
 std::span<const double> Mesh::coordinates() const noexcept { return state_->data.coordinates; }
 
+const Plane& Mesh::plane() const noexcept { return state_->data.plane; }
+
 std::span<const std::int32_t> Mesh::element_nodes() const noexcept {
   return state_->data.element_nodes;
 }
@@ -106,12 +109,17 @@ std::int64_t Mesh::element_tag(std::int32_t element) const {
 
 Position Mesh::position(std::int32_t element, const Position& reference) const {
   meshing::check_element(*this, element);
-  return meshing::map_point(*this, element, reference).position;
+  const Position position = meshing::map_point(*this, element, reference).position;
+  return dimension() == 2 ? plane().to_space(position) : position;
 }
 
 std::array<Position, 3> Mesh::tangents(std::int32_t element, const Position& reference) const {
   meshing::check_element(*this, element);
-  return meshing::map_point(*this, element, reference).tangents;
+  std::array<Position, 3> tangents = meshing::map_point(*this, element, reference).tangents;
+  if (dimension() == 2) {
+    for (Position& tangent : tangents) tangent = Plane{{}, plane().axes}.to_space(tangent);
+  }
+  return tangents;
 }
 
 std::span<const Face> Mesh::boundary_faces() const noexcept { return state_->boundary; }
@@ -119,7 +127,16 @@ std::span<const Face> Mesh::boundary_faces() const noexcept { return state_->bou
 std::span<const FaceGroup> Mesh::face_groups() const noexcept { return state_->data.face_groups; }
 
 const FaceGroup& Mesh::face_group(std::string_view name_or_number) const {
-  return find_group(face_groups(), name_or_number, dimension() == 3 ? "faces" : "edges");
+  const bool is_solid = dimension() == 3;
+  const char* const kind = is_solid ? "faces" : "edges";
+  const FaceGroup& group = find_group(face_groups(), name_or_number, kind);
+  require(group.faces_off_mesh == 0,
+          "the group '{0}' has {1} {2} that are off the mesh, where no condition can hold. Embed "
+          "them before meshing ({3}{{...}} In {4}{{...}}, or BooleanFragments), add the body that "
+          "they bound to a Physical {4}, or take them out of the group",
+          name_or_number, group.faces_off_mesh, kind, is_solid ? "Surface" : "Curve",
+          is_solid ? "Volume" : "Surface");
+  return group;
 }
 
 std::span<const ElementGroup> Mesh::element_groups() const noexcept {
@@ -130,7 +147,14 @@ const ElementGroup& Mesh::element_group(std::string_view name_or_number) const {
   return find_group(element_groups(), name_or_number, "elements");
 }
 
-std::vector<std::int32_t> connected_components(const Mesh& mesh) {
+std::span<const PeriodicPair> Mesh::periodic_pairs() const noexcept {
+  return state_->data.periodic_pairs;
+}
+
+std::span<const std::string> Mesh::notes() const noexcept { return state_->data.notes; }
+
+std::vector<std::int32_t> connected_components(const Mesh& mesh,
+                                               std::span<const PeriodicFace> joined) {
   // Union-find over the nodes, with path halving.
   std::vector<std::int32_t> parent(mesh.node_count());
   std::iota(parent.begin(), parent.end(), 0);
@@ -159,6 +183,7 @@ std::vector<std::int32_t> connected_components(const Mesh& mesh) {
     parts[element] = part;
   }
   if (mesh.part() != nullptr) meshing::connect_across_ranks(mesh, parts);
+  if (!mesh.periodic_pairs().empty()) meshing::join_components(mesh, joined, parts);
   return parts;
 }
 

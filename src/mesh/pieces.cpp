@@ -18,7 +18,9 @@ std::span<const std::int32_t> nodes_of(const MeshData& data, std::size_t element
 Piece select(const Piece& source, std::span<const std::int32_t> elements,
              std::vector<std::int32_t>& places) {
   const MeshData& from = source.data;
-  Piece piece{.data = {.dimension = from.dimension, .geometry_order = from.geometry_order},
+  Piece piece{.data = {.dimension = from.dimension,
+                       .geometry_order = from.geometry_order,
+                       .plane = from.plane},
               .part = {source.part.comm, source.part.whole_element_count}};
   for (const std::int32_t element : elements) {
     for (const std::size_t node : nodes_of(from, element)) {
@@ -94,7 +96,8 @@ std::vector<Piece> cut(const Piece& source, std::span<const std::int32_t> assign
     pieces[assignment[element]].boundary.push_back({places[element], local});
   }
   for (const FaceGroup& group : source.data.face_groups) {
-    for (Piece& piece : pieces) piece.data.face_groups.push_back({group.number, group.name});
+    for (Piece& piece : pieces)
+      piece.data.face_groups.push_back({group.number, group.name, {}, group.faces_off_mesh});
     for (const auto [element, local] : group.faces) {
       pieces[assignment[element]].data.face_groups.back().faces.push_back({places[element], local});
     }
@@ -103,6 +106,14 @@ std::vector<Piece> cut(const Piece& source, std::span<const std::int32_t> assign
     for (Piece& piece : pieces) piece.data.element_groups.push_back({group.number, group.name});
     for (const std::int32_t element : group.elements) {
       pieces[assignment[element]].data.element_groups.back().elements.push_back(places[element]);
+    }
+  }
+  for (const PeriodicPair& pair : source.data.periodic_pairs) {
+    for (Piece& piece : pieces) piece.data.periodic_pairs.push_back({pair.names});
+    for (PeriodicFace tied : pair.faces) {
+      Piece& piece = pieces[assignment[tied.face.element]];
+      tied.face.element = places[tied.face.element];
+      piece.data.periodic_pairs.back().faces.push_back(tied);
     }
   }
   return pieces;
@@ -117,6 +128,12 @@ std::string pack(const Piece& piece) {
   write(writer, piece.data.element_tags);
   write(writer, piece.data.face_groups, &FaceGroup::faces);
   write(writer, piece.data.element_groups, &ElementGroup::elements);
+  for (const FaceGroup& group : piece.data.face_groups) writer.number(group.faces_off_mesh);
+  writer.number(piece.data.periodic_pairs.size());
+  for (const PeriodicPair& pair : piece.data.periodic_pairs) {
+    write(writer.text(pair.names[0]).text(pair.names[1]), pair.faces);
+  }
+  write(writer, std::vector{piece.data.plane});
   write(writer, piece.boundary);
   write(writer, piece.part.whole_elements);
   write(writer, piece.part.labels);
@@ -136,6 +153,17 @@ Piece unpack(std::string_view bytes) {
   read(reader, piece.data.element_tags);
   read(reader, piece.data.face_groups, &FaceGroup::faces);
   read(reader, piece.data.element_groups, &ElementGroup::elements);
+  for (FaceGroup& group : piece.data.face_groups) {
+    group.faces_off_mesh = static_cast<std::int64_t>(reader.number());
+  }
+  piece.data.periodic_pairs.resize(reader.number());
+  for (PeriodicPair& pair : piece.data.periodic_pairs) {
+    for (std::string& name : pair.names) name = reader.text();
+    read(reader, pair.faces);
+  }
+  std::vector<Plane> plane;
+  read(reader, plane);
+  piece.data.plane = plane.at(0);
   read(reader, piece.boundary);
   read(reader, piece.part.whole_elements);
   read(reader, piece.part.labels);

@@ -9,6 +9,7 @@
 #include "mesh/centres.hpp"
 #include "mesh/entities.hpp"
 #include "mesh/pattern.hpp"
+#include "mesh/periodic.hpp"
 #include "mesh/tensor.hpp"
 #include "support/fail.hpp"
 
@@ -39,6 +40,8 @@ class Splitter {
     add_nodes();
     orient_elements(data_);
     add_face_groups();
+    data_.periodic_pairs = pair_faces(mesh_, centres_, node_of_vertex_, data_);
+    data_.notes = mesh_.notes;
     return std::move(data_);
   }
 
@@ -147,7 +150,7 @@ class Splitter {
     }
   }
 
-  /// The faces that cover `side`: none if it is on a part of the model that was not saved.
+  /// The faces that cover `side`: none if it is off the mesh.
   std::vector<Face> faces_of(const Cell& side, const EntityMatch& match) {
     const int corners = reference_cell(side.block->shape).corner_count();
     if (std::any_of(side.nodes(), side.nodes() + corners,
@@ -191,8 +194,11 @@ class Splitter {
       const CellBlock sides =
           block.shape == Shape::triangle ? centres_.with_matching_diagonals(block) : block;
       for (std::int32_t index = 0; index < std::ssize(block.tags); ++index) {
-        for (const Face face : faces_of({&sides, index}, *match)) {
-          for (const int group : block.groups) groups[group].faces.push_back(face);
+        const std::vector<Face> faces = faces_of({&sides, index}, *match);
+        for (const int number : block.groups) {
+          FaceGroup& group = groups[number];
+          group.faces.insert(group.faces.end(), faces.begin(), faces.end());
+          group.faces_off_mesh += faces.empty() ? 1 : 0;
         }
       }
     }
@@ -213,6 +219,13 @@ class Splitter {
 
 kiln::Mesh kiln::split_cells(const CellMesh& cells) {
   meshing::check_cells(cells);
-  MeshData data = meshing::Splitter(cells).run();
+  const Plane plane = meshing::plane_of(cells);
+  std::optional<CellMesh> flattened;
+  if (plane != Plane{}) {
+    flattened = cells;
+    for (Position& node : flattened->nodes) node = plane.from_space(node);
+  }
+  MeshData data = meshing::Splitter(flattened ? *flattened : cells).run();
+  data.plane = plane;
   return Mesh(std::move(data));
 }

@@ -6,6 +6,7 @@
 
 #include "mesh/entities.hpp"
 #include "mesh/jacobian.hpp"
+#include "mesh/plane.hpp"
 #include "mesh/tensor.hpp"
 #include "support/fail.hpp"
 
@@ -88,6 +89,16 @@ void check_arrays(const MeshData& data) {
               group.number, local, element);
     }
   }
+  for (const PeriodicPair& pair : data.periodic_pairs) {
+    for (const PeriodicFace& tied : pair.faces) {
+      check_periodic_face(tied, static_cast<std::int64_t>(elements), data.dimension);
+    }
+  }
+  const auto& [a, b] = data.plane.axes;
+  require(data.dimension == 2 || data.plane == Plane{}, "a mesh of three dimensions has no plane");
+  require(length({dot(a, a) - 1, dot(b, b) - 1, dot(a, b)}) < 1e-12 &&
+              std::isfinite(length(data.plane.origin)),
+          "a mesh's plane needs a finite origin and orthonormal axes");
 }
 
 void check_geometry(const MeshData& data, std::string_view advice) {
@@ -98,11 +109,10 @@ void check_geometry(const MeshData& data, std::string_view advice) {
   const std::int32_t elements = Topology(data).element_count();
   for (std::int32_t element = 0; element < elements; ++element) {
     if (const std::optional<Position> place = find_tangle(data, element)) {
-      fail(
-          ErrorKind::invalid_argument,
-          "element {} is tangled: its Jacobian determinant is not positive near ({:g}, {:g}{}); {}",
-          element_tag(data, element), (*place)[0], (*place)[1],
-          data.dimension == 3 ? fmt::format(", {:g}", (*place)[2]) : "", advice);
+      fail(ErrorKind::invalid_argument,
+           "element {} is tangled: its Jacobian determinant is not positive near {}; {}",
+           element_tag(data, element),
+           describe(data.plane.to_space(*place), data.dimension, data.plane), advice);
     }
   }
 }
@@ -129,6 +139,16 @@ std::vector<Face> find_boundary(const MeshData& data) {
             element_tag(data, other.element), element_tag(data, face.element));
   }
   return boundary;
+}
+
+void check_periodic_face(const PeriodicFace& tied, std::int64_t elements, int dimension) {
+  const auto [element, local] = tied.face;
+  require(element >= 0 && element < elements && local >= 0 && local < 2 * dimension,
+          "face {} of the element at index {} is periodic, but does not exist", local, element);
+  require(tied.turn >= 0 && tied.turn < (dimension == 3 ? 8 : 2) && tied.link < INT64_C(1) << 40 &&
+              (tied.side == 0 || tied.side == 1),
+          "a periodic face cannot have the link {}, the turn {} and the side {}", tied.link,
+          tied.turn, tied.side);
 }
 
 void check_element(const Mesh& mesh, std::int32_t element) {

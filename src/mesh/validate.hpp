@@ -21,6 +21,7 @@ void check_geometry(const MeshData& data, std::string_view advice);
 /// the same side of the face that they share.
 [[nodiscard]] std::vector<Face> find_boundary(const MeshData& data);
 
+void check_periodic_face(const PeriodicFace& tied, std::int64_t elements, int dimension);
 void check_element(const Mesh& mesh, std::int32_t element);
 void check_order(int order);
 

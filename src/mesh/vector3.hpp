@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kiln/mesh.hpp"
@@ -18,6 +19,13 @@ inline Position cross(const Position& u, const Position& v) {
   return {u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
 }
 
+inline double length(const Position& u) { return std::hypot(u[0], u[1], u[2]); }
+
+inline Position unit(const Position& u) {
+  const double size = length(u);
+  return {u[0] / size, u[1] / size, u[2] / size};
+}
+
 /// A box along the axes, at first empty.
 struct Bounds {
   static constexpr double far = std::numeric_limits<double>::infinity();
@@ -33,5 +41,12 @@ struct Bounds {
 
   [[nodiscard]] Position sides() const { return combine(1, high, -1, low); }
 };
+
+inline double extent_of(const Bounds& bounds) { return std::ranges::max(bounds.sides()); }
+
+/// The error that a position inside `bounds` may have.
+inline double rounding_in(const Bounds& bounds) {
+  return 1e-14 * (extent_of(bounds) + length(bounds.low));
+}
 
 }  // namespace kiln::meshing

@@ -101,9 +101,9 @@ void write_points(FileWriter& file, const Mesh& mesh, const Numbering& numbering
   const std::size_t dimension = mesh.dimension();
   DataArray<double> array(file, "NumberOfComponents=\"3\"", std::size_t{3} * numbering.node_count);
   for (std::size_t first = 0; first < coordinates.size(); first += dimension) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      array.add(axis < dimension ? coordinates[first + axis] : 0);
-    }
+    Position position{};
+    std::copy_n(&coordinates[first], dimension, position.begin());
+    for (const double x : mesh.plane().to_space(position)) array.add(x);
   }
   array.finish();
 }

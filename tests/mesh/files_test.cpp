@@ -69,8 +69,9 @@ class Wedge : public testing::TestWithParam<const char*> {};
 
 INSTANTIATE_TEST_SUITE_P(Forms, Wedge,
                          testing::Values("22", "22_binary", "22_parametric", "22_partitioned", "41",
-                                         "41_binary", "41_parametric", "41_partitioned",
-                                         "41_20_nodes", "22_new_partitions", "41_new_partitions"),
+                                         "41_binary", "41_parametric", "41_partitioned", "40",
+                                         "40_parametric", "40_partitioned", "41_20_nodes",
+                                         "22_new_partitions", "41_new_partitions"),
                          [](const auto& instance) { return std::string(instance.param); });
 
 TEST_P(Wedge, HasItsVolumeAndGroups) {
@@ -214,7 +215,7 @@ TEST(Gmsh, NamesTheCauseAndPlaceOfAFault) {
   EXPECT_TRUE(refused(with("1 900 30", "1 900 20"), {"element 5", "group 4", "not a side"}));
   EXPECT_TRUE(refused(with("70 3 0 20", "70 7 0 77 20"), {"pyramids", "element 70"}));
   EXPECT_TRUE(refused(with("70 3 0", "70 38 0"), {":22:", "type 38", "order 1 to 4"}));
-  EXPECT_TRUE(refused(with("2.2 0", "4 0"), {":2:", "version 4 ", "4.1"}));
+  EXPECT_TRUE(refused(with("2.2 0", "3 0"), {":2:", "version 3 ", "-save -format msh41"}));
   EXPECT_TRUE(refused("Point(1) = {0, 0, 0};\n", {"not a Gmsh mesh"}));
   EXPECT_TRUE(fails_with([] { (void)Mesh::read("no such.msh"); }, {"no such.msh", "No such file"}));
 }
@@ -287,6 +288,18 @@ TEST(Vtu, ListsNodesInTheOrderOfVtk) {
   EXPECT_EQ(node_places(Mesh::box(1, 1, 1), 2),
             "000 200 220 020 002 202 222 022 100 210 120 010 102 212 122 012 001 201 021 221 "
             "011 211 101 121 110 112 111 ");
+}
+
+TEST(Vtu, PutsAFlatMeshWhereItLies) {
+  const ScratchFolder folder;
+  const Mesh mesh(MeshData{.dimension = 2,
+                           .coordinates = {0, 0, 2, 0, 0, 3, 2, 3},
+                           .element_nodes = {0, 1, 2, 3},
+                           .plane = {{0, 5, 0}, {{{1, 0, 0}, {0, 0, 1}}}}});
+  const std::string path =
+      write_vtu(folder.path() + "/u.vtu", mesh, number_nodes(mesh, 1), std::array{-1.0, 1.0}, {});
+  EXPECT_EQ(data_array<double>(content_of(path), "NumberOfComponents=\"3\""),
+            (std::vector<double>{0, 5, 0, 2, 5, 0, 0, 5, 3, 2, 5, 3}));
 }
 
 TEST(Vtu, GivesEachElementItsSmallestGroup) {

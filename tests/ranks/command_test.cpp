@@ -53,6 +53,13 @@ TEST(SolveOnRanks, AgreesWithOneRankOnAMixedMesh) {
                      {2, 3, 7}, "multigrid");
 }
 
+TEST(SolveOnRanks, JoinsPeriodicFaces) {
+  KILN_SKIP_WITHOUT_MPI();
+  expect_ranks_agree({"tests/mesh/data/tile_solid.msh", "--refine", "1", "--reaction", "1",
+                      "--source", "x", "--probe", "1,0.3,0.6"},
+                     {3});
+}
+
 TEST(SolveOnRanks, AgreesWhereRanksHaveNoElements) {
   KILN_SKIP_WITHOUT_MPI();
   // Four elements. u = x + 1 has the flux 1 through xmax.

@@ -141,15 +141,15 @@ TEST(Probe, MustBeAPointOfTheMesh) {
   EXPECT_TRUE(refused({house, "--probe", "0.5, 0.5, 1.5"}, {"outside", "z from 0 to 2"}));
 }
 
-TEST(Cells, ThatTouchWithoutBeingJoinedAreNoted) {
+TEST(Cells, ThatTouchWithoutBeingJoinedAreRefusedUnlessMeant) {
   const ScratchFolder folder;
   const std::string path = folder.write(
       "cracked.msh",
       "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n5\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n"
       "5 1 1 0\n$EndNodes\n$Elements\n2\n1 2 0 1 2 3\n2 2 0 1 5 4\n$EndElements\n");
-  const Outcome outcome = run_kiln(Words{"solve"} + frugal({path, "--order", "2"}));
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_NE(outcome.err.find("without being joined"), std::string::npos) << outcome.err;
+  EXPECT_TRUE(refused({path, "--order", "2"}, {"without being joined", "--allow-cracks"}));
+  // The two triangles have 19 nodes each, and share one.
+  EXPECT_EQ(solve({path, "--order", "2", "--allow-cracks"})["dofs"], 37);
 }
 
 TEST(Groups, MayHaveAnyName) {

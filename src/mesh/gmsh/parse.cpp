@@ -1,10 +1,12 @@
-// Gmsh's MSH format, versions 2.2 and 4.1.
+// Gmsh's MSH format, versions 2, 4.0 and 4.1.
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <set>
 
 #include "mesh/gmsh/file.hpp"
 #include "mesh/gmsh/scanner.hpp"
+#include "mesh/shapes.hpp"
 #include "mesh/text.hpp"
 #include "support/fail.hpp"
 
@@ -44,13 +46,16 @@ class Parser {
         in_.skip_section();
       }
     }
-    require(version_ > 0, "{}: not a Gmsh mesh: it has no $MeshFormat section{}", path_,
-            path_.ends_with(".geo") ? "; make a mesh of it with gmsh -3" : "");
+    require(version_ > 0, "{}: not a Gmsh mesh: it has no $MeshFormat section", path_);
     require(!file_.elements.empty(),
             "{}: the file has no elements: it is cut short, or was saved before meshing", path_);
     for (const auto& [key, list] : lists_) {
       file_.elements[list].block.groups = entity_groups_[key.first];
+      const auto parent = parents_.find(key.first);
+      if (file_.elements[list].block.tags.empty()) continue;
+      entities_.erase(parent == parents_.end() ? key.first : parent->second);
     }
+    for (const auto& [dimension, tag] : entities_) file_.unsaved[dimension].push_back(tag);
     return std::move(file_);
   }
 
@@ -63,7 +68,6 @@ class Parser {
   /// Returns false for a section that does not matter here.
   bool read_section(std::string_view name) {
     const auto is = [&](std::string_view known) { return equal_but_for_case(name, known); };
-    if (is("NOD")) fail_for_version("1");
     if (is("MeshFormat")) {
       read_format();
     } else if (version_ == 0) {
@@ -71,6 +75,8 @@ class Parser {
       return false;
     } else if (is("PhysicalNames")) {
       read_names();
+    } else if (is("Periodic")) {
+      read_periodic();
     } else if (version_ == 2 && (is("Nodes") || is("ParametricNodes"))) {
       read_nodes_2(is("ParametricNodes"));
     } else if (version_ == 2 && is("Elements")) {
@@ -87,21 +93,16 @@ class Parser {
     return true;
   }
 
-  [[noreturn]] void fail_for_version(std::string_view version) const {
-    in_.fail(
-        fmt::format("MSH version {} is not supported; save the mesh as version 4.1 or 2.2 "
-                    "(gmsh -format msh41)",
-                    printable(version)));
-  }
-
   void read_format() {
-    const std::string_view version = in_.word("the format's version");
-    if (version == "4.1") {
+    const double version = in_.real("the format's version");
+    is_4_0_ = version == 4;
+    if (is_4_0_ || version == 4.1) {
       version_ = 4;
-    } else if (version == "2" || version == "2.0" || version == "2.1" || version == "2.2") {
+    } else if (version >= 2 && version < 3) {
       version_ = 2;
     } else {
-      fail_for_version(version);
+      in_.fail(fmt::format("MSH version {} is not supported; convert it to 4.1 with: {}", version,
+                           conversion_command(path_)));
     }
     const int file_type = in_.integer("the file type");
     if (file_type != 0 && file_type != 1) in_.fail("the file type must be 0 (text) or 1 (binary)");
@@ -152,9 +153,13 @@ class Parser {
       for (std::size_t i = 0; i < run; ++i) {
         if (in_.is_binary_file()) tag = read_tag("an element's tag");
         const int group = labels > 0 ? read_group() : 0;
-        skip_integers(labels > 0 ? labels - 1 : 0, "an entity's or a partition's tag");
+        const int entity = labels > 1 ? in_.integer("an entity's tag") : 0;
+        skip_integers(labels > 2 ? labels - 2 : 0, "a partition's tag");
         if (group != 0) entity_groups_.try_emplace({-1, group}, 1, group);
-        read_element(list_of({-1, group}, type), tag);
+        ElementList& list = list_of({-1, group}, type);
+        read_element(list, tag);
+        remember_nodes({reference_cell(type.first).dimension, entity},
+                       std::span(list.node_tags).last(type.second));
       }
       left -= run;
     }
@@ -163,8 +168,8 @@ class Parser {
   void read_entities(bool partitioned) {
     in_.start_data();
     if (partitioned) {
-      in_.size("the number of partitions");
-      skip_integers(2 * count("ghost entities", 2), "a ghost entity");
+      read_tag("the number of partitions");
+      skip_integers(2 * narrow_count("ghost entities", 2), "a ghost entity");
     }
     std::array<std::size_t, 4> counts{};
     for (std::size_t& entities : counts) entities = count("entities", 5);
@@ -178,10 +183,12 @@ class Parser {
     int parent_dimension = dimension;
     if (partitioned) {
       parent_dimension = in_.integer("the parent's dimension");
-      in_.integer("the parent's tag");
-      skip_integers(count("partitions", 1), "a partition's tag");
+      parents_[{dimension, tag}] = {parent_dimension, in_.integer("the parent's tag")};
+      skip_integers(narrow_count("partitions", 1), "a partition's tag");
+    } else {
+      entities_.emplace(dimension, tag);
     }
-    skip_reals(dimension == 0 ? 3 : 6, "a bounding coordinate");
+    skip_reals(dimension == 0 && !is_4_0_ ? 3 : 6, "a bounding coordinate");
     std::vector<int> groups(count("physical groups", 1));
     if (groups.size() > most_groups) {
       in_.fail(fmt::format("an entity is in {} physical groups, and the limit is {}", groups.size(),
@@ -199,8 +206,10 @@ class Parser {
     in_.start_data();
     const std::size_t blocks = count("blocks", 4);
     const std::size_t declared = count(items, values);
-    in_.size("the least tag");
-    in_.size("the greatest tag");
+    if (!is_4_0_) {
+      in_.size("the least tag");
+      in_.size("the greatest tag");
+    }
     std::size_t found = 0;
     for (std::size_t block = 0; block < blocks; ++block) found += read_block();
     if (found != declared) {
@@ -208,26 +217,68 @@ class Parser {
     }
   }
 
-  std::size_t read_node_block() {
+  EntityId read_block_entity() {
+    const int first = is_4_0_ ? in_.integer("an entity's tag") : 0;
     const int dimension = read_dimension();
-    in_.integer("an entity's tag");
+    return {dimension, is_4_0_ ? first : in_.integer("an entity's tag")};
+  }
+
+  /// Version 4.0 gives each tag before its position, and 4.1 all the tags first.
+  std::size_t read_node_block() {
+    const EntityId entity = read_block_entity();
+    const int dimension = entity.first;
     const bool parametric = in_.integer("the parametric flag") != 0;
     const std::size_t nodes = count("nodes", 4);
-    for (std::size_t i = 0; i < nodes; ++i) file_.node_tags.push_back(read_tag("a node's tag"));
+    const auto read_node_tag = [&] { file_.node_tags.push_back(read_tag("a node's tag")); };
+    for (std::size_t i = 0; i < nodes && !is_4_0_; ++i) read_node_tag();
+    const int parameters = !parametric || (is_4_0_ && dimension == 3) ? 0 : dimension;
     for (std::size_t i = 0; i < nodes; ++i) {
+      if (is_4_0_) read_node_tag();
       read_position();
-      skip_reals(parametric ? dimension : 0, "a parametric coordinate");
+      skip_reals(parameters, "a parametric coordinate");
     }
+    remember_nodes(entity, std::span(file_.node_tags).last(nodes));
     return nodes;
   }
 
+  void remember_nodes(EntityId entity, std::span<const std::int64_t> tags) {
+    if (entity.first != 1 && entity.first != 2) return;
+    std::vector<std::int64_t>& known = file_.entity_nodes[entity];
+    known.insert(known.end(), tags.begin(), tags.end());
+  }
+
   std::size_t read_element_block() {
-    const int dimension = read_dimension();
-    const EntityId entity{dimension, in_.integer("an entity's tag")};
+    const EntityId entity = read_block_entity();
     ElementList& list = list_of(entity, read_element_type());
     const std::size_t elements = count("elements", 1 + list.block.nodes_per_cell);
     for (std::size_t i = 0; i < elements; ++i) read_element(list, read_tag("an element's tag"));
     return elements;
+  }
+
+  /// In version 2 this section is text even in a binary file.
+  void read_periodic() {
+    if (version_ == 4) in_.start_data();
+    for (std::size_t links = narrow_count("periodic entities", 4); links > 0; --links) {
+      PeriodicLink& link = file_.periodic.emplace_back();
+      link.dimension = read_dimension();
+      link.copy = in_.integer("an entity's tag");
+      link.source = in_.integer("its source's tag");
+      const auto read_map = [&] {
+        for (double& value : link.map.emplace()) value = in_.finite_real("a value of the map");
+      };
+      // Each version marks in its own way whether a map comes before the nodes.
+      std::int64_t pairs = -1;
+      if (version_ == 4 && !is_4_0_) {
+        const std::size_t values = count("values of a map", 1);
+        values == 16 ? read_map() : skip_reals(static_cast<int>(values), "a value of the map");
+      } else if (in_.is_in_binary() ? (pairs = in_.signed_size("a count")) < 0
+                                    : in_.accept("Affine")) {
+        read_map();
+      }
+      if (pairs < 0) pairs = in_.size("the number of periodic nodes");
+      link.node_tags.resize(in_.checked_count(pairs, 2, "periodic nodes"));
+      for (auto& tags : link.node_tags) tags = {read_tag("a node's tag"), read_tag("a node's tag")};
+    }
   }
 
   ElementType read_element_type() {
@@ -254,8 +305,9 @@ class Parser {
     for (double& x : file_.node_positions.emplace_back()) x = in_.finite_real("a coordinate");
   }
 
+  /// A value that has 32 bits in binary files before version 4.1, and is a size_t from then on.
   std::int64_t read_tag(std::string_view what) {
-    return version_ == 2 && in_.is_binary_file() ? in_.integer(what) : in_.size(what);
+    return (version_ == 2 || is_4_0_) && in_.is_in_binary() ? in_.integer(what) : in_.size(what);
   }
 
   int read_dimension() {
@@ -273,6 +325,11 @@ class Parser {
 
   std::size_t count(std::string_view items, int values) {
     return in_.checked_count(in_.size(fmt::format("the number of {}", items)), values, items);
+  }
+
+  /// The same, for a count that is as wide as a tag.
+  std::size_t narrow_count(std::string_view items, int values) {
+    return in_.checked_count(read_tag(fmt::format("the number of {}", items)), values, items);
   }
 
   void skip_integers(std::size_t values, std::string_view what) {
@@ -295,6 +352,9 @@ class Parser {
   std::string_view path_;
   Scanner in_;
   int version_ = 0;
+  bool is_4_0_ = false;
+  std::set<EntityId> entities_;
+  std::map<EntityId, EntityId> parents_;  // Of the entities of partitions.
   std::map<EntityId, std::vector<int>> entity_groups_;
   std::map<std::pair<EntityId, ElementType>, std::size_t> lists_;
   GmshFile file_;

@@ -96,9 +96,12 @@ Value Scanner::read(std::string_view what) {
 
 int Scanner::integer(std::string_view what) { return read<std::int32_t>(what); }
 
+std::int64_t Scanner::signed_size(std::string_view what) {
+  return binary_ && size_bytes_ == 4 ? read<std::uint32_t>(what) : read<std::int64_t>(what);
+}
+
 std::int64_t Scanner::size(std::string_view what) {
-  const std::int64_t value =
-      binary_ && size_bytes_ == 4 ? read<std::uint32_t>(what) : read<std::int64_t>(what);
+  const std::int64_t value = signed_size(what);
   if (value < 0) fail_expecting(what, std::to_string(value));
   return value;
 }
@@ -117,6 +120,12 @@ std::string_view Scanner::word(std::string_view what) {
   last_ = next_;
   while (next_ < content_.size() && !is_space(content_[next_])) ++next_;
   return content_.substr(last_, next_ - last_);
+}
+
+bool Scanner::accept(std::string_view expected) {
+  const bool is_next = equal_but_for_case(word("a value"), expected);
+  if (!is_next) next_ = last_;
+  return is_next;
 }
 
 std::string_view Scanner::rest_of_line() {

@@ -18,6 +18,9 @@ class Scanner {
   /// In a binary file, moves past the end of this line and reads binary until `end_section`.
   void start_data();
 
+  /// Whether values are being read as binary.
+  [[nodiscard]] bool is_in_binary() const { return binary_; }
+
   /// Moves past the next line that starts with '$' and returns its name, or "" at the file's end.
   std::string_view next_section();
   /// Expects the line that ends the current section.
@@ -27,11 +30,15 @@ class Scanner {
   int integer(std::string_view what);
   /// A size_t of the file.
   std::int64_t size(std::string_view what);
+  /// The same, as a number that may be negative.
+  std::int64_t signed_size(std::string_view what);
   double real(std::string_view what);
   /// The same, but a value that is infinite or NaN is an error.
   double finite_real(std::string_view what);
   std::string_view word(std::string_view what);
   std::string_view rest_of_line();
+  /// Moves past the next word if it is `expected`, in any letter case.
+  bool accept(std::string_view expected);
 
   /// Returns `count`, if the rest of the file can hold that many `items` of `values` values each.
   std::size_t checked_count(std::int64_t count, int values, std::string_view items);
