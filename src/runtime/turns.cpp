@@ -1,16 +1,23 @@
 #include "runtime/turns.hpp"
 
 #include "runtime/capture.hpp"
+#include "runtime/forks.hpp"
+#include "support/fail.hpp"
 
 namespace kiln::detail {
 
 void Turns::lock() {
+  if (const int holder = holder_; holder >= 0 && holder != fork_depth()) {
+    fail(ErrorKind::unavailable,
+         "this operator or solver was in use when the process called fork(), so the child cannot "
+         "use it; make another in the child, or start workers by 'spawn'");
+  }
   mutex_.lock();
-  ++depth_;
+  if (++depth_ == 1) holder_.store(fork_depth(), std::memory_order_relaxed);
 }
 
 void Turns::unlock() {
-  --depth_;
+  if (--depth_ == 0) holder_.store(-1, std::memory_order_relaxed);
   mutex_.unlock();
 }
 

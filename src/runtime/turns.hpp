@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -12,7 +13,8 @@ class Turns {
   using Turn = std::unique_lock<Turns>;
 
   /// Waits until no other thread has a turn. If the device's stream has changed since the last
-  /// turn, its work then follows what the earlier stream holds. Turns may nest.
+  /// turn, its work then follows what the earlier stream holds. Turns may nest. Throws in the
+  /// child of a `fork` that came in the middle of a turn, which would never end.
   [[nodiscard]] Turn take(const Device& device);
 
  private:
@@ -22,6 +24,7 @@ class Turns {
 
   std::recursive_mutex mutex_;
   int depth_ = 0;
+  std::atomic<int> holder_ = -1;  ///< The `fork_depth` of the process in which a thread has a turn.
   std::weak_ptr<StreamState> last_;  ///< A borrowed queue may go once its handles have.
   Stream first_stream_;              ///< The device's own, whose queue outlives its handles.
 };
