@@ -29,6 +29,22 @@ std::vector<unsigned char> roles_of(const LinearOperator& a, std::span<const std
   return roles;
 }
 
+Components components_of(const LinearOperator& a) {
+  const std::optional<Operator>& whole = a.single();
+  if (!whole) return {};
+  for (const Operator& part : whole->parts()) {
+    for (const Field& field : part.inputs()) {
+      if (!field.restriction || !field.is_active()) continue;
+      const fem::RestrictionState& map = field.restriction->state();
+      if (map.components == 1) return {};
+      const std::int64_t irregular = map.is_local() || !map.is_exact ? 1 : 0;
+      if (comm_of(a).total(irregular) > 0) return {};
+      return {map.components, map.order() == ComponentOrder::interleaved};
+    }
+  }
+  return {};
+}
+
 Comm comm_of(const LinearOperator& a) { return a.gather_scatter().comm(); }
 
 int group_count(const Device& device, std::int64_t size) {

@@ -16,6 +16,15 @@ enum Role : unsigned char { fixed_entry, owned_entry, ghost_entry };
 [[nodiscard]] std::vector<unsigned char> roles_of(const LinearOperator& a,
                                                   std::span<const std::int32_t> fixed);
 
+/// How the entries of a vector divide among the components of its nodes.
+struct Components {
+  int count = 1;
+  bool are_interleaved = true;
+};
+
+/// One component, unless `a` was made from an operator on a space with more. Collective.
+[[nodiscard]] Components components_of(const LinearOperator& a);
+
 [[nodiscard]] Comm comm_of(const LinearOperator& a);
 
 /// The `groups` of a pass over `size` entries. The order of a sum follows from it, so on a CPU it

@@ -25,6 +25,11 @@ void Gauge::measure_rows(const Memory& scratch, const Memory& other_scratch) {
 
 double Gauge::mean_magnitude(const Memory& x) { return unknowns_.means(x, sizes_).magnitude; }
 
+double Gauge::least_residual(const Memory& x) {
+  const Unknowns::Means means = unknowns_.means(x, sizes_);
+  return means.weight >= DBL_MIN ? 4 * epsilon_ * means.magnitude / means.weight : 0;
+}
+
 double Gauge::roundings(const Memory& r, double magnitude) {
   return std::sqrt(unknowns_.moments(r, r, sizes_, 0, rounding(magnitude), 1).scaled_square);
 }

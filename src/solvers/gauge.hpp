@@ -41,6 +41,9 @@ class Gauge {
   /// in an iterate of this `magnitude`.
   [[nodiscard]] double roundings(const Memory& r, double magnitude);
 
+  /// A 2-norm of the residual that moves `x` by no more than its rounding errors do.
+  [[nodiscard]] double least_residual(const Memory& x);
+
   [[nodiscard]] double mean_magnitude(const Memory& x);
 
   /// The most that one run of a Krylov method should be asked to shrink a residual by.

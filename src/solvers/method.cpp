@@ -83,25 +83,68 @@ SolveResult Method::solve(const Memory& b, const Memory& x, const SolveOptions& 
 
 SolveResult Method::solve_accurately(const Memory& b, const Memory& x,
                                      const SolveOptions& options) {
-  SolveResult result = iterate(b, x, for_run(options, options.rtol, nullptr));
+  // The residual of a good guess is largely rounding error, which has no solution if the operator
+  // is singular.
+  const bool is_guess = options.rtol > 0 && options.atol == 0 && unknowns().norm(x) > 0;
+  if (is_guess) measure_rows();
+  least_residual_ = is_guess ? gauge_.value().least_residual(x) : 0;
+  SolveOptions first = for_run(options, options.rtol, nullptr);
+  first.atol = std::max(options.atol, least_residual_);
+  SolveResult result = iterate(b, x, first);
+
   const bool is_settled = result.initial_residual == 0 || result.residual < options.atol;
-  if (result.converged() && !is_settled) refine(b, x, options, result);
+  const bool has_stagnated = result.status == SolveStatus::stagnated && options.rtol > 0;
+  if ((result.converged() && !is_settled) || has_stagnated) {
+    if (!is_guess) measure_rows();
+    if (has_stagnated) resume(b, x, options, result);
+    if (result.converged() && !refine(b, x, options, result) && is_guess) {
+      // The guess dwarfed the solution, so zero is a better one.
+      change_.copy_from(x);
+      unknowns().add(std::vector{-1.0}, {&change_, 1}, x);
+      least_residual_ = 0;
+      find_residual(b, x);
+      if (correct(options.rtol, options, result)) {
+        unknowns().add(std::vector{1.0}, {&change_, 1}, x);
+        refine(b, x, options, result);
+      }
+    }
+  }
   if (result.converged() && options.progress) options.progress(result);
   return result;
 }
 
-/// Iterative refinement, if the gauge calls for it. In large rows the true residual is mostly
-/// rounding error, which comes back whenever it is computed. So once a correction is negligible,
-/// the residual is carried along instead.
-void Method::refine(const Memory& b, const Memory& x, const SolveOptions& options,
-                    SolveResult& result) {
+void Method::measure_rows() {
   if (!gauge_) {
     r_ = a_.allocate_vector();
     change_ = a_.allocate_vector();
     gauge_.emplace(a_, unknowns());
   }
+  gauge_.value().measure_rows(r_, change_);
+}
+
+void Method::find_residual(const Memory& b, const Memory& x) {
+  a_.apply(x, r_);
+  unknowns().combine(1, b, -1, r_, r_);
+}
+
+/// A method that restarts from the true residual stagnates at the rounding errors of `x`. Solving
+/// for a correction is free of those, and stagnates again if the cause lies elsewhere.
+void Method::resume(const Memory& b, const Memory& x, const SolveOptions& options,
+                    SolveResult& result) {
+  find_residual(b, x);
+  const double target = std::max(options.rtol * result.initial_residual, least_residual_);
+  const double reduction =
+      std::clamp(target / result.residual, gauge_.value().least_reduction(), 0.1);
+  result.status = SolveStatus::converged;
+  if (correct(reduction, options, result)) unknowns().add(std::vector{1.0}, {&change_, 1}, x);
+}
+
+/// Iterative refinement, if the gauge calls for it. In large rows the true residual is mostly
+/// rounding error, which comes back whenever it is computed. So once a correction is negligible,
+/// the residual is carried along instead. Returns false if the iterate shrank to nothing.
+bool Method::refine(const Memory& b, const Memory& x, const SolveOptions& options,
+                    SolveResult& result) {
   Gauge& gauge = gauge_.value();
-  gauge.measure_rows(r_, change_);
   Memory product;
   bool is_carried = false;
   for (double first_magnitude = 0, last_change = HUGE_VAL;;) {
@@ -110,16 +153,16 @@ void Method::refine(const Memory& b, const Memory& x, const SolveOptions& option
       a_.apply(change_, product);
       unknowns().combine(1, r_, -1, product, r_);
     } else {
-      a_.apply(x, r_);
-      unknowns().combine(1, b, -1, r_, r_);
+      find_residual(b, x);
     }
     const double residual = unknowns().norm(r_);
     const Gauge::Verdict verdict = gauge.judge(x, r_, residual, options.rtol, first_magnitude);
-    if (verdict.is_accurate || residual <= options.atol) return;
+    if (verdict.is_accurate || residual <= options.atol) return !verdict.is_void;
 
-    const double target = std::min(verdict.target, options.rtol * result.initial_residual);
+    const double target =
+        std::min(verdict.target, std::max(options.rtol * result.initial_residual, least_residual_));
     const double reduction = std::clamp(0.5 * target / residual, gauge.least_reduction(), 0.1);
-    if (!correct(reduction, options, result)) return;
+    if (!correct(reduction, options, result)) return true;
     unknowns().add(std::vector{1.0}, {&change_, 1}, x);
     const double change = gauge.mean_magnitude(change_);
     is_carried = change <= verdict.negligible;
@@ -128,7 +171,7 @@ void Method::refine(const Memory& b, const Memory& x, const SolveOptions& option
       constexpr double bearable = 1e-4;
       if (change > bearable * verdict.spread) {
         result.status = SolveStatus::stagnated;
-        return;
+        return true;
       }
       is_carried = true;
     }

@@ -27,7 +27,10 @@ class Method {
 
  private:
   SolveResult solve_accurately(const Memory& b, const Memory& x, const SolveOptions& options);
-  void refine(const Memory& b, const Memory& x, const SolveOptions& options, SolveResult& result);
+  void measure_rows();
+  void find_residual(const Memory& b, const Memory& x);
+  void resume(const Memory& b, const Memory& x, const SolveOptions& options, SolveResult& result);
+  bool refine(const Memory& b, const Memory& x, const SolveOptions& options, SolveResult& result);
   bool correct(double reduction, const SolveOptions& options, SolveResult& result);
 
   LinearOperator a_;
@@ -36,6 +39,7 @@ class Method {
   std::optional<Unknowns> unknowns_;
   std::optional<Gauge> gauge_;
   Memory r_, change_;
+  double least_residual_ = 0;  ///< No run of the present solve aims below it.
 };
 
 /// Throws unless `vector` is one that `a` acts on. `what` names it.

@@ -12,6 +12,7 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
       comm_(comm_of(a)),
       size_(static_cast<std::int64_t>(a.size())),
       groups_(group_count(device_, size_)),
+      components_(components_of(a)),
       parts_(device_.allocate<double>(std::size_t{4} * groups_)),
       totals_(device_.allocate<double>(4)) {
   const std::vector<unsigned char> roles = roles_of(a, fixed);
@@ -29,6 +30,7 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
   average_magnitudes_ = kernels["average_magnitudes"];
   means_ = kernels["means"];
   moments_ = kernels["moments"];
+  if (components_.count > 1) component_sums_ = kernels["component_sums"];
 }
 
 void Unknowns::combine(double a, const Memory& x, double b, const Memory& y,
@@ -95,7 +97,28 @@ Unknowns::Means Unknowns::means(const Memory& x, const Memory& sizes) {
 Unknowns::Moments Unknowns::moments(const Memory& x, const Memory& r, const Memory& sizes,
                                     double centre, double x_unit, double weight_unit) {
   moments_(size_, groups_, roles_, centre, 1 / x_unit, 1 / weight_unit, x, r, sizes, parts_);
-  return averages<Moments>();
+  auto result = averages<Moments>();
+  if (components_.count > 1) result.deviation = deviation_by_component(x);
+  return result;
+}
+
+double Unknowns::deviation_by_component(const Memory& x) {
+  struct Shares {
+    double entries, value, deviation;
+  };
+  const auto [count, are_interleaved] = components_;
+  const std::int64_t nodes = size_ / count, stride = are_interleaved ? count : 1;
+  double deviation = 0;
+  for (int component = 0; component < count; ++component) {
+    const std::int64_t start = are_interleaved ? component : component * nodes;
+    const auto about = [&](double centre) {
+      component_sums_(nodes, groups_, roles_, start, stride, centre, x, parts_);
+      return averages<Shares>();
+    };
+    const Shares first = about(0);
+    if (first.entries > 0) deviation += about(first.value / first.entries).deviation;
+  }
+  return deviation;
 }
 
 void Unknowns::conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const {

@@ -38,7 +38,8 @@ class Unknowns {
     double value, magnitude, weight;
   };
   [[nodiscard]] Means means(const Memory& x, const Memory& sizes);
-  /// The means of |x - centre|, of (weight / weight_unit)^2 and of (r weight / x_unit)^2.
+  /// The means of |x - centre|, of (weight / weight_unit)^2 and of (r weight / x_unit)^2. Where the
+  /// operator has several components, each has its own mean for a centre.
   struct Moments {
     double deviation, weight_square, scaled_square;
   };
@@ -57,16 +58,18 @@ class Unknowns {
   /// Of the three sums whose parts the last kernel left.
   template <class Three>
   [[nodiscard]] Three averages();
+  [[nodiscard]] double deviation_by_component(const Memory& x);
 
   Device device_;
   Comm comm_;
   std::int64_t size_;
   int groups_;
   double count_ = 0;
+  Components components_;
   Buffer<unsigned char> roles_;
   Buffer<double> parts_, totals_;
   Kernel combine_, divide_, add_four_, two_dots_, add_parts_, conjugate_, descend_;
-  Kernel draw_, average_magnitudes_, means_, moments_;
+  Kernel draw_, average_magnitudes_, means_, moments_, component_sums_;
 };
 
 }  // namespace kiln::solvers
