@@ -29,7 +29,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_reference_lists_every_header():
     reference = (ROOT / "docs/reference.md").read_text()
-    headers = (ROOT / "include/kiln").glob("*.hpp")
+    headers = (ROOT / "include/kiln").rglob("*.hpp")
     assert [header.name for header in headers if f"/{header.name})" not in reference] == []
 
 
