@@ -45,12 +45,19 @@ Restriction placed_on(Domain domain, Restriction fresh) {
   return fresh;
 }
 
+void check_same_mesh(const Restriction& a, std::string_view name_of_a, const Restriction& b,
+                     std::string_view name_of_b) {
+  const std::optional<Mesh>& first = a.state().domain.mesh;
+  const std::optional<Mesh>& second = b.state().domain.mesh;
+  require(!first || !second || have_same_elements(*first, *second),
+          "{} lies on another mesh than {}", name_of_a, name_of_b);
+}
+
 void check_same_domain(const Restriction& a, std::string_view name_of_a, const Restriction& b,
                        std::string_view name_of_b) {
+  check_same_mesh(a, name_of_a, b, name_of_b);
   const Domain& first = a.state().domain;
   const Domain& second = b.state().domain;
-  require(!first.mesh || !second.mesh || have_same_elements(*first.mesh, *second.mesh),
-          "{} lies on another mesh than {}", name_of_a, name_of_b);
   require(first.faces.empty() || second.faces.empty() || first.faces == second.faces,
           "{} lies on other faces than {}, or on the same in another order", name_of_a, name_of_b);
 }

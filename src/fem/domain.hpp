@@ -21,8 +21,12 @@ struct Domain {
 /// `fresh`, of which there is no other copy yet, marked as lying on `domain`.
 [[nodiscard]] Restriction placed_on(Domain domain, Restriction fresh);
 
-/// Throws if the two are known to lie on different elements. Meshes whose elements are joined alike
+/// Throws if the two are known to lie on different meshes. Those whose elements are joined alike
 /// count as one, whatever their shapes.
+void check_same_mesh(const Restriction& a, std::string_view name_of_a, const Restriction& b,
+                     std::string_view name_of_b);
+
+/// The same, and for different lists of faces too.
 void check_same_domain(const Restriction& a, std::string_view name_of_a, const Restriction& b,
                        std::string_view name_of_b);
 

@@ -99,6 +99,20 @@ fem::Generated generated(fem::OperatorState& state) {
   return plan != nullptr ? generate(*plan, state.mapping()) : generate_point_kernel(all);
 }
 
+/// Parts that share a vector share its mesh, though each may have other faces of it.
+void check_meshes(const std::vector<Operator>& terms,
+                  const std::vector<Field>& (Operator::*side)() const) {
+  std::optional<Restriction> first;
+  for (const Operator& term : terms) {
+    for (const Field& field : (term.*side)()) {
+      const std::optional<Restriction>& own = field.restriction;
+      if (!own || !field.is_active() || !own->state().domain.mesh) continue;
+      if (!first) first = own;
+      fem::check_same_mesh(*own, "a part of a sum", *first, "an earlier one");
+    }
+  }
+}
+
 }  // namespace
 
 Operator::Operator(PointFunction function, const std::vector<Field>& inputs,
@@ -129,6 +143,8 @@ Operator Operator::sum(const std::vector<Operator>& parts) {
             part.input_size(), part.output_size(), columns, rows);
     for (const Operator& term : part.parts()) terms.push_back(term);
   }
+  check_meshes(terms, &Operator::inputs);
+  check_meshes(terms, &Operator::outputs);
   return Operator(std::make_shared<fem::OperatorState>(std::move(terms)));
 }
 

@@ -145,6 +145,8 @@ def test_a_space_takes_its_own_geometry(space):
     other = kiln.Space(space.device, kiln.Mesh.open("box:2x3"), order=2)
     with pytest.raises(kiln.InputError, match="another mesh"):
         kiln.helmholtz(space, other.geometry())
+    with pytest.raises(kiln.InputError, match="a part of a sum lies on another mesh"):
+        kiln.helmholtz(space, space.geometry()) + kiln.helmholtz(other, other.geometry())
 
 
 def test_a_vector_has_a_row_for_each_node():
