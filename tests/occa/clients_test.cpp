@@ -1,5 +1,6 @@
 // What large programs written for OCCA count on.
 #include <filesystem>
+#include <numeric>
 #include <random>
 
 #include "common/command.hpp"
@@ -120,6 +121,37 @@ TEST_P(Builds, UnrollHintsReachOnlyGpus) {
   const Outcome dropped = run_kiln({"translate", hinted, "--occa", "-m", "serial"});
   EXPECT_EQ(dropped.status, 0);
   EXPECT_FALSE(mentions(dropped.out, {"unroll"}));
+}
+
+TEST_P(Builds, AMatrixMayBeFilledThroughItsFirstRow) {
+  const char* source = R"(
+    @kernel void rows(const int n, @restrict const double* in, @restrict double* out) {
+      for (int e = 0; e < n; ++e; @outer) {
+        @shared double matrix[10][10];
+        for (int k = 0; k < 10; ++k) {
+          for (int j = 0; j < 10; ++j; @inner) for (int i = 0; i < 10; ++i; @inner) {
+            int id = i + 10 * j;
+            if (k == 0) matrix[0][id] = in[id];
+            id += 100 * k;
+            for (int m = 0; m < 3; ++m) out[id] += m;
+          }
+          for (int j = 0; j < 10; ++j; @inner) for (int i = 0; i < 10; ++i; @inner) {
+            double sum = 0;
+            for (int m = 0; m < 10; ++m) sum += matrix[i][m] + matrix[j][m] + matrix[k][m];
+            out[100 * k + 10 * j + i] += sum;
+          }
+        }
+      }
+    })";
+  std::vector<double> in(100);
+  std::iota(in.begin(), in.end(), 0);
+  const occa::memory out = target.malloc<double>(1000, std::vector(1000, 0.0).data());
+  target.buildKernelFromString(source, "rows")(1, target.malloc<double>(100, in.data()), out);
+  const std::vector<double> sums = download<double>(out);
+  for (int at = 0; at < 1000; ++at) {
+    // Row r adds up to 100 r + 45.
+    ASSERT_EQ(sums[at], 100 * (at % 10 + at / 10 % 10 + at / 100) + 3 * 45 + 3) << at;
+  }
 }
 
 TEST_P(Builds, TheFolderOfABinaryFillsAnotherCache) {

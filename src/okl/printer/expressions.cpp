@@ -3,6 +3,7 @@
 
 #include "okl/printer/printer.hpp"
 #include "okl/tree/builtins.hpp"
+#include "okl/tree/walk.hpp"
 
 namespace kiln::okl {
 namespace {
@@ -36,6 +37,14 @@ int operand_level(Op op, const Expr& operand, int needed) {
   const bool is_mixed = operand.is(ExprKind::binary) && operand.op != op &&
                         (op != Op::logical_or || operand.op == Op::logical_and);
   return is_obscure && is_mixed ? prefix_level : needed;
+}
+
+/// GPU kernels fill a whole @shared matrix as `a[0][i]`. GCC would take `i` to stay in that row.
+bool may_pass_its_row(const Expr& entry) {
+  const Expr& row = *entry[0];
+  if (!row.is(ExprKind::index) || !row.type->is_array() || row[1]->integer() != 0) return false;
+  const Variable* matrix = enclosing_variable(&row);
+  return !entry[1]->integer() && matrix != nullptr && matrix->storage == Storage::shared;
 }
 
 }  // namespace
@@ -81,8 +90,8 @@ std::string Printer::bare_expression(const Expr& expr) {
                          expression(expr[1], assignment_level),
                          expression(expr[2], conditional_level));
     case ExprKind::index:
-      return fmt::format("{}[{}]", expression(expr[0], postfix_level),
-                         expression(expr[1], assignment_level));
+      return fill(!dialect_.is_gpu && may_pass_its_row(expr) ? "(&$0[0])[$1]" : "$0[$1]",
+                  {expression(expr[0], postfix_level), expression(expr[1], assignment_level)});
     case ExprKind::member: {
       const bool is_arrow = expr[0]->is(ExprKind::unary, Op::dereference);
       return expression(is_arrow ? expr[0]->operands[0] : expr[0], postfix_level) +
