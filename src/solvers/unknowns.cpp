@@ -18,19 +18,23 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
   const std::vector<unsigned char> roles = roles_of(a, fixed);
   roles_ = device_.upload(roles);
   count_ = static_cast<double>(comm_.total(std::ranges::count(roles, owned_entry)));
-  const EntryKernels kernels(device_, a.precision(), "unknowns.okl", embedded::unknowns_okl);
-  combine_ = kernels["combine"];
-  divide_ = kernels["divide"];
-  add_four_ = kernels["add_four"];
-  two_dots_ = kernels["two_dots"];
-  add_parts_ = kernels["add_parts"];
-  conjugate_ = kernels["conjugate"];
-  descend_ = kernels["descend"];
-  draw_ = kernels["draw"];
-  average_magnitudes_ = kernels["average_magnitudes"];
-  means_ = kernels["means"];
-  moments_ = kernels["moments"];
-  if (components_.count > 1) component_sums_ = kernels["component_sums"];
+  const EntryKernels all = kernels(device_, a.precision());
+  combine_ = all["combine"];
+  divide_ = all["divide"];
+  add_four_ = all["add_four"];
+  two_dots_ = all["two_dots"];
+  add_parts_ = all["add_parts"];
+  conjugate_ = all["conjugate"];
+  descend_ = all["descend"];
+  draw_ = all["draw"];
+  average_magnitudes_ = all["average_magnitudes"];
+  means_ = all["means"];
+  moments_ = all["moments"];
+  if (components_.count > 1) component_sums_ = all["component_sums"];
+}
+
+EntryKernels Unknowns::kernels(const Device& device, Precision precision) {
+  return {device, precision, "unknowns.okl", embedded::unknowns_okl};
 }
 
 void Unknowns::combine(double a, const Memory& x, double b, const Memory& y,

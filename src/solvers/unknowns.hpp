@@ -12,6 +12,8 @@ class Unknowns {
  public:
   Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed);
 
+  [[nodiscard]] static EntryKernels kernels(const Device& device, Precision precision);
+
   /// result = a x + b y. The result may be either of the two.
   void combine(double a, const Memory& x, double b, const Memory& y, const Memory& result) const;
   void scale(double a, const Memory& x, const Memory& result) const { combine(a, x, 0, x, result); }

@@ -1,8 +1,11 @@
 #include "kiln/multigrid.hpp"
 
 #include <algorithm>
+#include <future>
 
+#include "solvers/multigrid/smoother.hpp"
 #include "solvers/multigrid/stack.hpp"
+#include "solvers/unknowns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -63,6 +66,19 @@ bool see_alike(const Assembled& a, const Assembled& b) {
   return a.joined.comm().total(are_alike ? 0 : 1) == 0;
 }
 
+/// `assemble`, beside the builds of the kernels that every cycle needs, which the device then has
+/// at hand. Ranks share out their compiling instead.
+Assembled assemble_while_building(const MultigridLevel& level, Precision smoothing) {
+  if (level.a.gather_scatter().comm().size() > 1) return assemble(level);
+  const Device& device = level.a.device();
+  auto krylov = std::async([&] { (void)Unknowns::kernels(device, Precision::fp64)["combine"]; });
+  auto smoother = std::async([&] { (void)SmootherKernels(device, smoothing); });
+  Assembled matrix = assemble(level);
+  krylov.get();
+  smoother.get();
+  return matrix;
+}
+
 /// The level of order 1, which keeps no operator.
 struct Bottom {
   Space space;
@@ -76,7 +92,8 @@ Bottom make_bottom(int order, const Multigrid::Levels& levels, const MultigridOp
     return make_level(levels, 1, rule, Precision::fp64);
   };
   const MultigridLevel level = lowest(options.rule.value_or(cheap_rule(1)));
-  Assembled matrix = assemble(level);
+  Assembled matrix = assemble_while_building(
+      level, order == 1 ? Precision::fp64 : options.precision.value_or(Precision::fp32));
   Bottom bottom{level.space, matrix.joined};
   if (options.rule && order > 1 && !see_alike(matrix, assemble(lowest(cheap_rule(1))))) {
     bottom.rule = options.rule;
