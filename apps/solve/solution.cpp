@@ -54,38 +54,42 @@ class Search {
         parts_(system.level.a.parts()),
         x_(space_.device().allocate<double>(space_.size())),
         is_fixed_(space_.size()),
+        is_counted_(space_.size(), 1),
+        unknowns_(static_cast<double>(space_.gather_scatter().count_unknowns(space_.size()))),
         tolerance_(
             std::max(options.rtol, std::clamp(std::sqrt(options.rtol), 1e-8, few_digits / 4))) {
     for (const std::int32_t node : space_.gather_scatter().with_copies(system.level.fixed)) {
       is_fixed_[node] = true;
+      is_counted_[node] = 0;
     }
-    is_counted_ = is_fixed_;
-    is_counted_.flip();
-    for (const std::int32_t copy : space_.gather_scatter().copies()) is_counted_[copy] = false;
+    for (const std::int32_t copy : space_.gather_scatter().copies()) is_counted_[copy] = 0;
   }
 
   Solution run() && {
-    Iterate iterate = first_solve();
+    State iterate = first_solve();
     Fluxes fluxes = measure_fluxes(system_, is_fixed_, iterate);
     if (solution_.result) {
       measure_conductances();
       const std::int64_t first_iterations = solution_.result.iterations;
-      const double lost = DBL_EPSILON * sum_of_magnitudes(iterate.inner);
+      const double lost =
+          DBL_EPSILON * (has_films() ? sum_of_magnitudes(iterate.inner) : iterate.imbalance);
       correct(iterate, fluxes, weakest_ < 1e-3 * strongest_);
-      solution_.flux_error = depends_on_u(fluxes) ? imbalance(iterate) + lost : 0;
+      solution_.flux_error = depends_on_u(fluxes) ? iterate.imbalance + lost : 0;
       if (solution_.result && solution_.flux_error > 2 * std::max(tolerance_, few_digits) *
-                                                         flux_scale(fluxes, extent(iterate.v))) {
+                                                         flux_scale(fluxes, iterate.extent)) {
         solution_.result.status = SolveStatus::stagnated;
       }
       const bool is_delicate = solution_.result.iterations > first_iterations ||
-                               std::abs(system_.datum) > 1e6 * extent(iterate.v).range;
+                               std::abs(system_.datum) > 1e6 * iterate.extent.range;
       if (solution_.result && is_delicate && depends_on_u(fluxes))
         add_rounding_error(iterate, fluxes);
     }
     solution_.fluxes = std::move(fluxes.groups);
     solution_.u = std::move(iterate.v);
-    for (std::size_t i = 0; i < solution_.u.size(); ++i) {
-      solution_.u[i] = is_fixed_[i] ? system_.given[i] : solution_.u[i] + system_.datum;
+    if (system_.datum != 0) {
+      for (std::size_t i = 0; i < solution_.u.size(); ++i) {
+        solution_.u[i] = is_fixed_[i] ? system_.given[i] : solution_.u[i] + system_.datum;
+      }
     }
     system_.model.floating.remove_means(system_.level.numbering, space_, system_.model.geometry,
                                         solution_.u);
@@ -96,10 +100,21 @@ class Search {
   struct Extent {
     double range, magnitude;
   };
+  /// An iterate, with what is asked of it again and again.
+  struct State : Iterate {
+    Extent extent{};
+    double imbalance =
+        0;  ///< The heat that the free nodes do not account for. No flux is off by much more.
+  };
 
   [[nodiscard]] Extent extent(const Vector& v) const {
-    const double least = comm_.min(v.empty() ? HUGE_VAL : std::ranges::min(v));
-    const double greatest = comm_.max(v.empty() ? -HUGE_VAL : std::ranges::max(v));
+    double least = HUGE_VAL, greatest = -HUGE_VAL;
+    for (const double value : v) {
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    }
+    least = comm_.min(least);
+    greatest = comm_.max(greatest);
     return {greatest - least, std::max(-least, greatest)};
   }
 
@@ -118,14 +133,16 @@ class Search {
   }
 
   /// Adds `x_` to the iterate.
-  void advance(Iterate& iterate) const {
-    add_to(iterate.inner, -1, product(parts_[0]));
+  void advance(State& iterate) const {
+    Vector values = product(parts_[0]);
+    add_to(iterate.inner, -1, values);
     if (has_films()) add_to(iterate.film, -1, product(films()));
-    if (iterate.v.empty()) {
-      iterate.v = x_.download();
-    } else {
-      add_to(iterate.v, 1, x_.download());
-    }
+    x_.read(values);
+    add_to(values, 1, iterate.v);
+    iterate.v = std::move(values);
+    iterate.extent = extent(iterate.v);
+    iterate.imbalance =
+        has_films() ? sum_of_magnitudes(residual_of(iterate)) : sum_of_magnitudes(iterate.inner);
   }
 
   /// The sum of the two parts, or zero where that is their last digit.
@@ -150,12 +167,12 @@ class Search {
     return result;
   }
 
-  Iterate first_solve() {
+  State first_solve() {
     Vector start = system_.given;
     for (double& value : start) value -= system_.datum;
     x_.zero();
     x_.write(start);
-    Iterate iterate{{}, system_.load.download(), system_.film_load.download()};
+    State iterate{{{}, system_.load.download(), system_.film_load.download()}};
     solution_.result = timed_solve(has_films() ? upload_residual(iterate) : system_.load, options_);
     advance(iterate);
     return iterate;
@@ -165,11 +182,6 @@ class Search {
     double sum = 0;
     for (std::size_t i = 0; i < values.size(); ++i) sum += is_counted_[i] ? std::abs(values[i]) : 0;
     return comm_.sum(sum);
-  }
-
-  /// The heat that the free nodes do not account for. No flux is off by much more.
-  [[nodiscard]] double imbalance(const Iterate& iterate) const {
-    return has_films() ? sum_of_magnitudes(residual_of(iterate)) : sum_of_magnitudes(iterate.inner);
   }
 
   /// The flux for a unit of u across the whole mesh, in its poorest and its best conductor. With no
@@ -199,19 +211,18 @@ class Search {
 
   /// Goes on until the fluxes can bear the imbalance and, if `doubts_u`, until u can too: all of it
   /// may have to leave through the poorest conductor.
-  void correct(Iterate& iterate, Fluxes& fluxes, bool doubts_u) {
+  void correct(State& iterate, Fluxes& fluxes, bool doubts_u) {
     SolveResult& result = solution_.result;
-    const double root_of_count =
-        std::sqrt(static_cast<double>(comm_.total(std::ranges::count(is_counted_, true))));
+    const double root_of_count = std::sqrt(unknowns_);
     // A solution of zero gives nothing to measure against, and would be refined for ever.
-    const double least = DBL_EPSILON * DBL_EPSILON * imbalance(iterate);
+    const double least = DBL_EPSILON * DBL_EPSILON * iterate.imbalance;
     for (int count = 0; result; ++count) {
-      const Extent v = extent(iterate.v);
+      const Extent v = iterate.extent;
       const double negligible = tolerance_ * v.range + 16 * DBL_EPSILON * v.magnitude;
       const double bearable =
           std::min(depends_on_u(fluxes) ? tolerance_ * flux_scale(fluxes, v) : HUGE_VAL,
                    doubts_u ? weakest_ * negligible : HUGE_VAL);
-      if (imbalance(iterate) <= std::max(bearable, least)) return;
+      if (iterate.imbalance <= std::max(bearable, least)) return;
       if (count == most_corrections) {
         result.status = SolveStatus::stagnated;
         return;
@@ -236,7 +247,7 @@ class Search {
 
   /// Moves the value that each group of faces holds u to, and that the reaction does, by as much as
   /// rounding may have. Errors in the gradient of a constant add up along the mesh.
-  void shake(Iterate& iterate) const {
+  void shake(State& iterate) const {
     const Model& model = system_.model;
     const auto is_formula = [](const Condition& condition) {
       return condition.kind != ConditionKind::neumann &&
@@ -244,9 +255,7 @@ class Search {
     };
     const double inexact =
         std::ranges::any_of(model.conditions, is_formula) ? std::abs(system_.datum) : 0;
-    const double across =
-        std::pow(static_cast<double>(space_.gather_scatter().count_unknowns(space_.size())),
-                 1.0 / model.mesh.dimension());
+    const double across = std::pow(unknowns_, 1.0 / model.mesh.dimension());
     Vector moves(system_.given.size());
     double angle = 0;
     for (const FaceGroup& group : model.mesh.face_groups()) {
@@ -262,20 +271,21 @@ class Search {
     moves.resize(space_.size());
     x_.write(moves);
     if (has_films()) add_to(iterate.film, 1, product(films()));
+    if (model.coefficients.reaction != Coefficient(0.0)) {
+      x_.write(Vector(space_.size(),
+                      DBL_EPSILON * (std::abs(system_.datum) + iterate.extent.magnitude)));
+      add_to(iterate.inner, 1, product(parts_[0]));
+    }
     for (std::size_t i = 0; i < moves.size(); ++i) moves[i] = is_fixed_[i] ? moves[i] : 0;
     x_.write(moves);
     advance(iterate);
-    if (model.coefficients.reaction == Coefficient(0.0)) return;
-    x_.write(Vector(space_.size(),
-                    DBL_EPSILON * (std::abs(system_.datum) + extent(iterate.v).magnitude)));
-    add_to(iterate.inner, 1, product(parts_[0]));
   }
 
   /// Solves again with shaken data, and withholds a flux that moves too far, as between two
   /// contacts on one good conductor. Fluxes that are all zero, to within a negligible error, are
   /// given as that.
-  void add_rounding_error(Iterate iterate, Fluxes& fluxes) {
-    const Extent v = extent(iterate.v);
+  void add_rounding_error(State iterate, Fluxes& fluxes) {
+    const Extent v = iterate.extent;
     const double allowed = std::max(tolerance_, few_digits) * flux_scale(fluxes, v);
     const double negligible = 1e-12 * weakest_ * (std::abs(system_.datum) + v.magnitude);
     const double residual = solution_.result.residual;
@@ -303,7 +313,9 @@ class Search {
   Comm comm_;
   std::vector<Operator> parts_;  ///< The elements' operator, and then the films'.
   Buffer<double> x_;
-  std::vector<bool> is_fixed_, is_counted_;
+  std::vector<bool> is_fixed_;
+  std::vector<unsigned char> is_counted_;  ///< Free, and not a copy.
+  double unknowns_;
   double tolerance_;  ///< For the imbalance, which is a bound and so can be looser than `rtol`.
   double weakest_ = 0, strongest_ = 0;
   Solution solution_;
