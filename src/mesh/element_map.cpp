@@ -1,28 +1,21 @@
 #include "mesh/element_map.hpp"
 
+#include "kiln/element/line.hpp"
 #include "mesh/tensor.hpp"
 
 namespace kiln::meshing {
 namespace {
 
-struct Polynomial {
-  double value = 1;
-  double slope = 0;
-};
+using Polynomial = fe::ValueAndSlope<double>;
 using Polynomials = std::array<Polynomial, Mesh::max_geometry_order + 1>;
 
 /// The Lagrange polynomials of order + 1 equispaced nodes, at `r`.
 Polynomials lagrange(int order, double r) {
+  std::array<double, Mesh::max_geometry_order + 1> nodes{};
+  for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
   Polynomials result{};
-  const double rate = order / 2.0;
   for (int i = 0; i <= order; ++i) {
-    auto& [value, slope] = result[i];
-    for (int root = 0; root <= order; ++root) {
-      if (root == i) continue;
-      const double factor = ((r + 1) * rate - root) / (i - root);
-      slope = slope * factor + value * rate / (i - root);
-      value *= factor;
-    }
+    result[i] = fe::lagrange_polynomial(std::span(nodes).first(order + 1), i, r);
   }
   return result;
 }
