@@ -19,6 +19,12 @@ namespace {
 /// A type with no size, such as `dtype::none`, counts in bytes.
 std::size_t entry_bytes(const dtype_t& type) { return std::max(type.bytes(), 1); }
 
+void hold(MemoryState& state, const kiln::Memory& data, const dtype_t& type) {
+  state.memory = data.with_element_type(element_type(type));
+  state.dtype = type;
+  state.length = state.memory.size_bytes() / entry_bytes(type);
+}
+
 std::size_t to_bytes(dim_t count, std::size_t unit_bytes, const char* what) {
   if (count < 0 || static_cast<std::size_t>(count) > PTRDIFF_MAX / unit_bytes) {
     throw exception(fmt::format("the {} {} is out of range", what, count));
@@ -48,8 +54,7 @@ kiln::Memory part(const MemoryState& state, Unit unit, dim_t offset, std::size_t
 memory make_memory(DeviceState& owner, const kiln::Memory& data, const dtype_t& type,
                    const json& props, std::shared_ptr<void> adopted = nullptr) {
   const auto state = make_state<MemoryState>(owner, props);
-  state->memory = data.with_element_type(element_type(type));
-  state->dtype = type;
+  hold(*state, data, type);
   state->adopted = std::move(adopted);
   return Access::handle<memory>(state);
 }
@@ -168,8 +173,7 @@ void* memory::unwrap() { return &(state_of<MemoryState>(*this).native = address(
 
 void memory::setDtype(const dtype_t& type) {
   auto& state = state_of<MemoryState>(*this);
-  state.memory = state.memory.with_element_type(element_type(type));
-  state.dtype = type;
+  hold(state, state.memory, type);
 }
 
 const dtype_t& memory::dtype() const {
@@ -177,10 +181,14 @@ const dtype_t& memory::dtype() const {
 }
 
 udim_t memory::byte_size() const {
-  return isInitialized() ? state_of<MemoryState>(*this).memory.size_bytes() : 0;
+  const auto* state = find_state<MemoryState>(*this);
+  return state != nullptr ? state->memory.size_bytes() : 0;
 }
 
-udim_t memory::length() const { return byte_size() / entry_bytes(dtype()); }
+udim_t memory::length() const {
+  const auto* state = find_state<MemoryState>(*this);
+  return state != nullptr ? state->length : 0;
+}
 
 memory memory::slice(dim_t offset, dim_t count) const {
   const auto* state = find_state<MemoryState>(*this);

@@ -52,6 +52,7 @@ struct MemoryState final : Resource, Unwrappable {
   }
   kiln::Memory memory;  ///< Its element type follows `dtype`.
   dtype_t dtype = dtype::byte;
+  std::size_t length = 0;         ///< Kept, since programs ask for it in the tests of their loops.
   std::shared_ptr<void> adopted;  ///< Host memory given with `own_host_pointer`.
 };
 
