@@ -84,6 +84,7 @@ TEST(CeedInlining, TheCompiledFunctionServesWhereTheBuildOrTheProgramHasASay) {
            times("k"),
            times("max(2, in[0][i])"),
            times("abs(2 * in[0][i])"),
+           times("1 + (1.0L + 1e-18L > 1.0L)"),
            times("sqrt((float)(4 * in[0][i]))"),
            times("2", "static int calls; ++calls;"),
            times("2", "if (in[0][0] > 9) printf(\"large\");"),

@@ -85,11 +85,21 @@ std::set<std::uint32_t> harmless_places(const Preprocessed& input) {
   return places;
 }
 
+/// OKL reads such a literal as a double.
+bool is_long_double(const Token& token) {
+  if (token.kind != TokenKind::number) return false;
+  const std::string_view text = token.text;
+  const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  return (text.ends_with('L') || text.ends_with('l')) &&
+         text.find_first_of(is_hexadecimal ? "pP" : ".eE") != std::string_view::npos;
+}
+
 class ClosureCheck {
  public:
   ClosureCheck(const Preprocessed& input, const Program& program) : program_(program) {
     for (const Token& token : input.tokens) {
       if (token.kind == TokenKind::identifier) names_[key_of(token.place)] = token.text;
+      if (is_long_double(token)) program.fail(token.place, "a kernel has no 'long double'");
     }
   }
 
