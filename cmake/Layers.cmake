@@ -22,8 +22,8 @@ function(kiln_layer name)
   set_property(GLOBAL APPEND PROPERTY KILN_LAYERS kiln_${name})
 endfunction()
 
-# Embeds each .okl file below the current folder in `target`. With the prefix "fem", the text of
-# kernels/gather.okl is `kiln::embedded::gather_okl`, declared in "embedded/fem.hpp". Further
+# Embeds each .okl file below the current folder in `target`. With the prefix "engine", the text of
+# kernels/gather.okl is `kiln::embedded::gather_okl`, declared in "embedded/engine.hpp". Further
 # arguments are patterns to use in place of *.okl.
 function(kiln_embed_kernels target prefix)
   set(patterns ${ARGN})

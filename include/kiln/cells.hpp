@@ -5,20 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "kiln/element/cell.hpp"
 #include "kiln/mesh.hpp"
 
 namespace kiln {
-
-enum class Shape : std::uint8_t {
-  point,
-  line,
-  triangle,
-  quadrilateral,
-  tetrahedron,
-  hexahedron,
-  prism,
-  pyramid,
-};
 
 /// Cells of one kind that are in the same groups.
 struct CellBlock {

@@ -8,9 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "kiln/element/cell.hpp"
+
 namespace kiln {
 
 class Comm;
+class Topology;
 namespace meshing {
 struct Part;
 struct Piece;
@@ -35,10 +38,11 @@ struct Plane {
   friend bool operator==(const Plane&, const Plane&) = default;
 };
 
-/// One side of an element: a quadrilateral in three dimensions, an edge in two.
+/// One side of an element: a face in three dimensions, an edge in two, an end in one.
 struct Face {
   std::int32_t element = 0;
-  /// 2 * axis + side, where side 0 is the low end of that axis of the reference element.
+  /// Its index in the reference cell. In a tensor cell that is 2 * axis + side, where side 0 is the
+  /// low end of the axis.
   std::int32_t local = 0;
 
   friend auto operator<=>(const Face&, const Face&) = default;
@@ -77,6 +81,21 @@ struct ElementGroup {
   int number = 0;
   std::string name;                    ///< Empty if the group has a number alone.
   std::vector<std::int32_t> elements;  ///< In increasing order.
+};
+
+/// Consecutive elements of one shape.
+struct ElementBlock {
+  Shape shape = Shape::hexahedron;
+  std::int32_t first = 0;
+  std::int32_t count = 0;
+};
+
+/// Some of a mesh's points, edges, faces or elements.
+struct Region {
+  int dimension = 0;
+  /// Each as an element that has it, and its index among the entities of that reference cell.
+  std::vector<Face> entities;
+  std::string name;  ///< For messages.
 };
 
 /// The arrays of a mesh. The accessors of `Mesh` describe each.
@@ -122,6 +141,27 @@ class Mesh {
   [[nodiscard]] std::int32_t element_count() const noexcept;
   [[nodiscard]] std::int32_t node_count() const noexcept;
   [[nodiscard]] int nodes_per_element() const noexcept;  ///< (geometry_order + 1)^dimension.
+
+  /// The coordinates of a node: more than `dimension()` on a curve or a surface that is not flat.
+  [[nodiscard]] int space_dimension() const noexcept;
+  /// The elements by shape. On a part of a mesh, the shapes of the whole in the same order, each
+  /// once, even where this rank has none.
+  [[nodiscard]] std::span<const ElementBlock> blocks() const noexcept;
+  /// Other ranks' elements behind the faces that this one owns. They follow `element_count()`.
+  [[nodiscard]] std::int32_t ghost_count() const noexcept;
+  [[nodiscard]] Shape shape(std::int32_t element) const;
+  /// In the order of the equispaced Lagrange element of `geometry_order()`.
+  [[nodiscard]] std::span<const std::int32_t> nodes_of(std::int32_t element) const;
+
+  /// Edges and faces, found once. In the second, those that `periodic_pairs` tie are one.
+  [[nodiscard]] const Topology& topology() const;
+  [[nodiscard]] const Topology& periodic_topology() const;
+
+  /// A group of any dimension, or of the one given. "all" is the boundary of the periodic
+  /// topology, unless a group has that name.
+  [[nodiscard]] Region region(std::string_view name_or_number, int dimension = -1) const;
+  /// The entities of which all vertices pass a test.
+  [[nodiscard]] Region region(int dimension, const std::function<bool(const Position&)>& has) const;
 
   /// `dimension()` values for each node, node by node. In two dimensions they are those in
   /// `plane()`, whereas a `Position` is always in space.
@@ -174,6 +214,9 @@ class Mesh {
   /// The same shape with each element cut in half along every axis. Element e becomes the
   /// 2^dimension elements from e * 2^dimension on, which keep its tag and its groups.
   [[nodiscard]] Mesh refined() const;
+
+  /// The same shape in quadrilaterals or hexahedra, as `split_cells` makes them.
+  [[nodiscard]] Mesh split() const;
 
   /// This rank's part of the mesh that rank 0 gives; it may have no elements. Those that touch
   /// another part come first. It has every group, and its boundary is its share of the whole's.

@@ -14,7 +14,7 @@
 
 namespace kiln {
 
-namespace fem {
+namespace engine {
 class OperatorState;
 }
 
@@ -138,11 +138,11 @@ class Operator {
   [[nodiscard]] BuildOptions build_options() const;
 
   /// Kiln's own view of it.
-  [[nodiscard]] fem::OperatorState& state() const noexcept { return *state_; }
-  explicit Operator(std::shared_ptr<fem::OperatorState> state) : state_(std::move(state)) {}
+  [[nodiscard]] engine::OperatorState& state() const noexcept { return *state_; }
+  explicit Operator(std::shared_ptr<engine::OperatorState> state) : state_(std::move(state)) {}
 
  private:
-  std::shared_ptr<fem::OperatorState> state_;
+  std::shared_ptr<engine::OperatorState> state_;
 };
 
 /// The sum over all points of the one number that `function` writes. It includes no weight but

@@ -11,7 +11,7 @@
 
 namespace kiln {
 
-namespace fem {
+namespace engine {
 struct RestrictionState;
 }
 
@@ -109,12 +109,12 @@ class Restriction {
   bool operator==(const Restriction&) const noexcept = default;
 
   /// Kiln's own view of it.
-  [[nodiscard]] const fem::RestrictionState& state() const noexcept { return *state_; }
-  explicit Restriction(std::shared_ptr<const fem::RestrictionState> state)
+  [[nodiscard]] const engine::RestrictionState& state() const noexcept { return *state_; }
+  explicit Restriction(std::shared_ptr<const engine::RestrictionState> state)
       : state_(std::move(state)) {}
 
  private:
-  std::shared_ptr<const fem::RestrictionState> state_;
+  std::shared_ptr<const engine::RestrictionState> state_;
 };
 
 }  // namespace kiln

@@ -11,17 +11,17 @@ namespace kiln::fe {
 namespace {
 
 /// Each of `parts` has the vertices of an edge or a face as its digits.
-ReferenceCell make_cell(CellType type, std::string_view name, int dimension, double volume,
+ReferenceCell make_cell(Shape type, std::string_view name, int dimension, double volume,
                         std::vector<Point> vertices,
                         std::initializer_list<std::string_view> parts) {
   ReferenceCell cell{type, name, dimension, volume, std::move(vertices)};
   Entity whole{type};
   for (int vertex = 0; vertex < std::ssize(cell.vertices); ++vertex) {
-    if (dimension > 0) cell.entities[0].push_back({CellType::point, {vertex}});
+    if (dimension > 0) cell.entities[0].push_back({Shape::point, {vertex}});
     whole.vertices.push_back(vertex);
   }
   for (const std::string_view digits : parts) {
-    constexpr std::array types{CellType::interval, CellType::triangle, CellType::quadrilateral};
+    constexpr std::array types{Shape::line, Shape::triangle, Shape::quadrilateral};
     Entity entity{types[digits.size() - 2]};
     for (const char digit : digits) entity.vertices.push_back(digit - '0');
     cell.entities[digits.size() == 2 ? 1 : 2].push_back(entity);
@@ -31,15 +31,15 @@ ReferenceCell make_cell(CellType type, std::string_view name, int dimension, dou
 }
 
 std::array<ReferenceCell, 8> make_cells() {
-  using enum CellType;
+  using enum Shape;
   // clang-format off
   return {
       make_cell(point, "point", 0, 1, {{0, 0, 0}}, {}),
-      make_cell(interval, "interval", 1, 2, {{-1, 0, 0}, {1, 0, 0}}, {}),
+      make_cell(line, "line", 1, 2, {{-1, 0, 0}, {1, 0, 0}}, {}),
       make_cell(triangle, "triangle", 2, 0.5, {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}},
                 {"12", "02", "01"}),
       make_cell(quadrilateral, "quadrilateral", 2, 4,
-                {{-1, -1, 0}, {1, -1, 0}, {-1, 1, 0}, {1, 1, 0}}, {"01", "02", "13", "23"}),
+                {{-1, -1, 0}, {1, -1, 0}, {-1, 1, 0}, {1, 1, 0}}, {"02", "13", "01", "23"}),
       make_cell(tetrahedron, "tetrahedron", 3, 1.0 / 6,
                 {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}},
                 {"23", "13", "12", "03", "02", "01", "123", "023", "013", "012"}),
@@ -47,7 +47,7 @@ std::array<ReferenceCell, 8> make_cells() {
                 {{-1, -1, -1}, {1, -1, -1}, {-1, 1, -1}, {1, 1, -1},
                  {-1, -1, 1}, {1, -1, 1}, {-1, 1, 1}, {1, 1, 1}},
                 {"01", "02", "04", "13", "15", "23", "26", "37", "45", "46", "57", "67",
-                 "0123", "0145", "0246", "1357", "2367", "4567"}),
+                 "0246", "1357", "0145", "2367", "0123", "4567"}),
       make_cell(prism, "prism", 3, 1,
                 {{0, 0, -1}, {1, 0, -1}, {0, 1, -1}, {0, 0, 1}, {1, 0, 1}, {0, 1, 1}},
                 {"01", "02", "03", "12", "14", "25", "34", "35", "45",
@@ -77,7 +77,7 @@ Point Embedding::operator()(const Point& point) const noexcept {
   return origin + point[0] * tangents[0] + point[1] * tangents[1] + point[2] * tangents[2];
 }
 
-const ReferenceCell& reference_cell(CellType type) {
+const ReferenceCell& reference_cell(Shape type) {
   static const std::array cells = make_cells();
   return cells.at(static_cast<std::size_t>(type));
 }
@@ -114,14 +114,14 @@ Point ReferenceCell::outward_normal(int facet) const {
   return std::copysign(1 / std::sqrt(dot(normal, normal)), side) * normal;
 }
 
-const std::vector<std::vector<int>>& orientations(CellType entity) {
+const std::vector<std::vector<int>>& orientations(Shape entity) {
   static const std::array all{symmetries(1), symmetries(2), symmetries(3), symmetries(4)};
   const ReferenceCell& cell = reference_cell(entity);
   require(cell.dimension < 3, "edges and faces have orientations, but the {} has none", cell.name);
   return all[cell.vertices.size() - 1];
 }
 
-int orientation_of(CellType entity, std::span<const std::int64_t> vertex_numbers) {
+int orientation_of(Shape entity, std::span<const std::int64_t> vertex_numbers) {
   const std::vector<std::vector<int>>& all = orientations(entity);
   require(vertex_numbers.size() == all[0].size(), "the {} has {} vertices, not {}",
           reference_cell(entity).name, all[0].size(), vertex_numbers.size());

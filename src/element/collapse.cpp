@@ -19,7 +19,7 @@ Jet jacobi(int degree, int alpha, const Jet& x, const Jet& t) {
   return current;
 }
 
-Collapse::Collapse(CellType type) : cell_(&reference_cell(type)) {
+Collapse::Collapse(Shape type) : cell_(&reference_cell(type)) {
   for (int b = 0; b < cell_->dimension; ++b) {
     for (int a = 0; a < b; ++a) {
       falls_[a][b] = std::ranges::none_of(
@@ -52,7 +52,7 @@ std::vector<Index> Collapse::lattice(const Index& steps) const {
 Jet Collapse::orthogonal(const Index& degrees, const Point& point) const {
   // On a pyramid both factors of the base have a power of the same width, and the lesser is
   // removed.
-  const int removed = cell_->type == CellType::pyramid ? std::min(degrees[0], degrees[1]) : 0;
+  const int removed = cell_->type == Shape::pyramid ? std::min(degrees[0], degrees[1]) : 0;
   Jet product{1};
   double scale = 1;
   for (int axis = 0; axis < cell_->dimension; ++axis) {

@@ -16,7 +16,7 @@ using Index = std::array<int, 3>;
 /// orthogonal functions and product rules follow from this alone.
 class Collapse {
  public:
-  explicit Collapse(CellType type);
+  explicit Collapse(Shape type);
 
   /// Whether the cell reaches from -width to width along `axis`, and not from 0.
   [[nodiscard]] bool is_centred(int axis) const { return cell_->vertices[0][axis] < 0; }

@@ -24,7 +24,7 @@ struct Definition {
   DenseMatrix interpolation;  ///< Empty if the DoFs are the values at the points.
   std::array<std::vector<std::vector<int>>, 4> entity_dofs;
   /// Of the DoFs of each type of entity. Those at one point are next to each other.
-  std::map<CellType, std::vector<Site>> sites;
+  std::map<Shape, std::vector<Site>> sites;
 };
 
 [[nodiscard]] Definition define_lagrange(const ReferenceCell& cell, int order, Spacing spacing,

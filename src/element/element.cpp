@@ -100,7 +100,7 @@ struct Element::State : Definition {
   DenseMatrix coefficients;  ///< A column for each basis function, unless the span is the basis.
 };
 
-Element::Element(Family family, CellType cell, int order, Spacing spacing) {
+Element::Element(Family family, Shape cell, int order, Spacing spacing) {
   const ReferenceCell& reference = reference_cell(cell);
   const auto state = std::make_shared<State>(
       State{define(family, reference, order, spacing), family, &reference, order, spacing});
@@ -146,7 +146,7 @@ std::vector<int> Element::closure_dofs(int dimension, int index) const {
   return dofs;
 }
 
-DofTransformation Element::transformation(CellType entity, int orientation) const {
+DofTransformation Element::transformation(Shape entity, int orientation) const {
   const ReferenceCell& own = reference_cell(entity);
   require(own.dimension < cell().dimension &&
               std::ranges::count(cell().entities[own.dimension], entity, &Entity::type) > 0,

@@ -107,7 +107,7 @@ Definition define_lagrange(const ReferenceCell& cell, int order, Spacing spacing
   Definition element{static_cast<int>(lattice.size())};
   element.points = lattice_nodes(cell.type, {order, order, order}, spacing);
   element.span_is_basis =
-      cell.is_tensor() || (spacing == Spacing::equispaced && cell.type != CellType::pyramid);
+      cell.is_tensor() || (spacing == Spacing::equispaced && cell.type != Shape::pyramid);
   if (element.span_is_basis) {
     element.span = Products(cell, order, spacing);
   } else {

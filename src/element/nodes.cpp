@@ -59,7 +59,7 @@ std::vector<double> line_nodes(int order, Spacing spacing) {
   return nodes;
 }
 
-std::vector<Point> lattice_nodes(CellType cell, const Index& steps, Spacing spacing) {
+std::vector<Point> lattice_nodes(Shape cell, const Index& steps, Spacing spacing) {
   if (steps == Index{}) return quadrature(cell, 0).points;
   const Collapse collapse(cell);
   Lines lines;
@@ -68,7 +68,7 @@ std::vector<Point> lattice_nodes(CellType cell, const Index& steps, Spacing spac
   }
   std::vector<Point> nodes;
   for (const Index& index : collapse.lattice(steps)) {
-    if (cell == CellType::pyramid) {
+    if (cell == Shape::pyramid) {
       nodes.push_back(pyramid_node(lines, steps[0], index));
       continue;
     }

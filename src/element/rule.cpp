@@ -49,7 +49,7 @@ void spread(Rule& rule, int axis, const Quadrature& line) {
 
 }  // namespace
 
-Rule quadrature(CellType cell, int degree, Scheme scheme) {
+Rule quadrature(Shape cell, int degree, Scheme scheme) {
   const ReferenceCell& reference = reference_cell(cell);
   require(degree >= 0 && degree <= Rule::max_degree, "a rule has degree 0 to {}, not {}",
           Rule::max_degree, degree);
@@ -57,8 +57,8 @@ Rule quadrature(CellType cell, int degree, Scheme scheme) {
           "Lobatto's rules are for intervals, quadrilaterals and hexahedra, not for the {}",
           reference.name);
   const int count = degree / 2 + 1;
-  if (cell == CellType::prism) {
-    Rule rule = quadrature(CellType::triangle, degree);
+  if (cell == Shape::prism) {
+    Rule rule = quadrature(Shape::triangle, degree);
     rule.cell = cell;
     spread(rule, 2, Quadrature::gauss(count));
     return rule;

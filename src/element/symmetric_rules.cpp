@@ -130,7 +130,7 @@ void add_points(const Orbit& orbit, Rule& rule) {
 
 }  // namespace
 
-Rule symmetric_rule(CellType cell, int degree) {
+Rule symmetric_rule(Shape cell, int degree) {
   const ReferenceCell& reference = reference_cell(cell);
   Rule rule{cell};
   for (const Orbit& orbit : orbits) {

@@ -1,1 +1,1 @@
-kiln_layer(mesh USES support comm)
+kiln_layer(mesh USES support comm element)

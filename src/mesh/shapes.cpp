@@ -94,13 +94,6 @@ int order_with(Shape shape, int nodes) {
        Mesh::max_geometry_order, nodes);
 }
 
-fe::CellType type_of(Shape shape) {
-  using enum fe::CellType;
-  constexpr std::array types{point,       interval,   triangle, quadrilateral,
-                             tetrahedron, hexahedron, prism,    pyramid};
-  return types.at(static_cast<std::size_t>(shape));
-}
-
 /// Where a quadratic cell has no node at the centre of an entity, its polynomials put that centre
 /// at a sum over the entity's corners and edges. This hands the centre's `weight` on to those.
 void share_out(const ReferenceCell& cell, const std::vector<int>& entity, double weight,
@@ -124,7 +117,7 @@ const ReferenceCell& reference_cell(Shape shape) {
 CellBasis::CellBasis(Shape shape, int nodes)
     : cell_(&reference_cell(shape)),
       nodes_(nodes),
-      element_(fe::Family::discontinuous_lagrange, type_of(shape), order_with(shape, nodes),
+      element_(fe::Family::discontinuous_lagrange, shape, order_with(shape, nodes),
                fe::Spacing::equispaced) {
   // The element has the same nodes, with x fastest.
   std::vector<int> places;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "embedded/solvers.hpp"
-#include "fem/restriction_state.hpp"
+#include "engine/restriction_state.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::solvers {
@@ -35,7 +35,7 @@ Components components_of(const LinearOperator& a) {
   for (const Operator& part : whole->parts()) {
     for (const Field& field : part.inputs()) {
       if (!field.restriction || !field.is_active()) continue;
-      const fem::RestrictionState& map = field.restriction->state();
+      const engine::RestrictionState& map = field.restriction->state();
       if (map.components == 1) return {};
       const std::int64_t irregular = map.is_local() || !map.is_exact ? 1 : 0;
       if (comm_of(a).total(irregular) > 0) return {};
@@ -58,7 +58,7 @@ EntryKernels::EntryKernels(Device device, Precision precision, std::string_view 
     : device_(std::move(device)),
       source_("kiln/entries.okl",
               fmt::format("{}#line 1 \"kiln/{}\"\n{}", embedded::entries_okl, name, text)) {
-  defines.insert({{"real", to_string(fem::type_of(precision))},
+  defines.insert({{"real", to_string(engine::type_of(precision))},
                   {"THREADS", threads_in_group(device_.info())},
                   {"WIDTH", device_.info().is_gpu ? 1 : 16}});
   options_.defines = std::move(defines);

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "embedded/solvers.hpp"
-#include "fem/operator_state.hpp"
-#include "fem/ranks.hpp"
+#include "engine/operator_state.hpp"
+#include "engine/ranks.hpp"
 #include "solvers/entries.hpp"
 
 namespace kiln::solvers {
@@ -50,7 +50,7 @@ class FusedCg final : public Method {
     update_direction_ = kernels["update_direction"];
 
     for (Memory* vector : {&r_, &p_, &ap_}) *vector = a.allocate_vector();
-    energies_ = device_.allocate<double>(std::max(groups_, fem::energy_sums));
+    energies_ = device_.allocate<double>(std::max(groups_, engine::energy_sums));
     energies_.zero();
     sums_ = device_.allocate<double>(std::size_t{2} * groups_);
     scalars_ = device_.allocate<Scalars>(1);
@@ -84,11 +84,11 @@ class FusedCg final : public Method {
  private:
   /// A recorded graph holds for one solution vector and one build of the operator.
   void prepare(const Memory& x) {
-    std::shared_ptr<const fem::Program> program;
-    if (matrix().single()) program = matrix().single()->state().program(fem::Purpose::energy);
+    std::shared_ptr<const engine::Program> program;
+    if (matrix().single()) program = matrix().single()->state().program(engine::Purpose::energy);
     has_energy_ = program != nullptr;
     if (matrix().single() && !has_energy_)
-      program = matrix().single()->state().program(fem::Purpose::apply);
+      program = matrix().single()->state().program(engine::Purpose::apply);
     if (program != program_ || x.address() != x_.address()) graph_ = {};
     program_ = std::move(program);
     x_ = x;
@@ -109,12 +109,12 @@ class FusedCg final : public Method {
   }
 
   void update(bool starting) {
-    const int energy_count = starting ? 0 : (has_energy_ ? fem::energy_sums : groups_);
+    const int energy_count = starting ? 0 : (has_energy_ ? engine::energy_sums : groups_);
     update_residual_(size_, groups_, starting, energy_count, energies_, ap_, scale_, roles_, r_,
                      sums_, scalars_);
     sum_over_ranks(sums_, 2);
-    const fem::SharedEntries shared =
-        has_energy_ ? program_->entries_to_clear() : fem::SharedEntries{};
+    const engine::SharedEntries shared =
+        has_energy_ ? program_->entries_to_clear() : engine::SharedEntries{};
     update_direction_(size_, groups_, starting, sums_, r_, scale_, x_, p_, energies_.size(),
                       energies_, shared.count, shared.blocks, shared.pitch, ap_, scalars_);
   }
@@ -123,8 +123,8 @@ class FusedCg final : public Method {
     if (has_energy_) {
       // Each element's share of the energy counts once, so that needs no word from other ranks.
       const Operator& a = *matrix().single();
-      constexpr fem::Update update = fem::Update::overwrite_cleared;
-      fem::apply_on_ranks(a, ap_, update, {}, [&](const Pause& pause) {
+      constexpr engine::Update update = engine::Update::overwrite_cleared;
+      engine::apply_on_ranks(a, ap_, update, {}, [&](const Pause& pause) {
         program_->run({.x = p_, .context = a.context(), .sums = energies_, .pause = pause}, ap_,
                       update);
       });
@@ -165,7 +165,7 @@ class FusedCg final : public Method {
   Memory scale_, r_, p_, ap_, x_;
   Buffer<double> energies_, sums_;
   Buffer<Scalars> scalars_;
-  std::shared_ptr<const fem::Program> program_;
+  std::shared_ptr<const engine::Program> program_;
   bool has_energy_ = false;
   Graph graph_;
 };

@@ -1,6 +1,6 @@
 #include "kiln/linear_operator.hpp"
 
-#include "fem/restriction_state.hpp"
+#include "engine/restriction_state.hpp"
 #include "solvers/method.hpp"
 #include "support/fail.hpp"
 
@@ -40,7 +40,7 @@ LinearOperator LinearOperator::with_gather_scatter(GatherScatter joined) const {
 }
 
 Memory LinearOperator::allocate_vector() const {
-  return fem::allocate_reals(device_, size_, precision_);
+  return engine::allocate_reals(device_, size_, precision_);
 }
 
 void LinearOperator::apply(const Memory& x, const Memory& y) const {

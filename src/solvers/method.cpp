@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "fem/plan.hpp"
-#include "fem/restriction_state.hpp"
+#include "engine/plan.hpp"
+#include "engine/restriction_state.hpp"
 #include "kiln/vectors.hpp"
 #include "support/fail.hpp"
 
@@ -192,13 +192,13 @@ bool Method::correct(double reduction, const SolveOptions& options, SolveResult&
 }
 
 void check_vector(const char* what, const Memory& vector, const LinearOperator& a) {
-  fem::check_vector(what, vector, a.size(), fem::type_of(a.precision()), a.device());
+  engine::check_vector(what, vector, a.size(), engine::type_of(a.precision()), a.device());
 }
 
 void check_preconditioner(const LinearOperator& a, const LinearOperator& preconditioner) {
   const auto describe = [](const LinearOperator& map) {
     return fmt::format("{} entries of {} on {}", map.size(),
-                       to_string(fem::type_of(map.precision())), map.device().name());
+                       to_string(engine::type_of(map.precision())), map.device().name());
   };
   require(a.size() == preconditioner.size() && a.precision() == preconditioner.precision() &&
               a.device() == preconditioner.device(),

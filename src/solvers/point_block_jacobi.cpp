@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "embedded/solvers.hpp"
-#include "fem/reals.hpp"
+#include "engine/reals.hpp"
 #include "kiln/gather_scatter.hpp"
 #include "kiln/preconditioners.hpp"
 #include "solvers/entries.hpp"
@@ -44,8 +44,8 @@ LinearOperator point_block_jacobi(const Operator& a, std::span<const std::int32_
   const solvers::EntryKernels kernels(device, shape.precision(), "point_block_jacobi.okl",
                                       embedded::point_block_jacobi_okl, {{"N", width}});
 
-  const Memory blocks = fem::allocate_reals(device, shape.size() * width, shape.precision());
-  const Memory columns = fem::allocate_reals(device, shape.size() * width, shape.precision());
+  const Memory blocks = engine::allocate_reals(device, shape.size() * width, shape.precision());
+  const Memory columns = engine::allocate_reals(device, shape.size() * width, shape.precision());
   a.point_block_diagonal(blocks);
   kernels["spread"](nodes, groups, node_stride, component_stride, blocks, columns);
   const std::size_t column_bytes = columns.size_bytes() / width;

@@ -91,15 +91,15 @@ Vector trace(const Element& element, int facet, const Numbers& numbers) {
   return parts;
 }
 
-void expect_conforming(Family family, const std::vector<CellType>& cells, int order) {
+void expect_conforming(Family family, const std::vector<Shape>& cells, int order) {
   std::mt19937 engine(order);
   std::vector<Element> elements;
   elements.reserve(cells.size());
-  for (const CellType cell : cells) elements.emplace_back(family, cell, order);
+  for (const Shape cell : cells) elements.emplace_back(family, cell, order);
   for (int shuffle = 0; shuffle < 2; ++shuffle) {
     Numbers shared{0, 1, 2, 3};
     std::shuffle(shared.begin(), shared.end(), engine);
-    std::map<CellType, Vector> first;
+    std::map<Shape, Vector> first;
     for (const Element& element : elements) {
       const ReferenceCell& cell = element.cell();
       for (int facet = 0; facet < std::ssize(cell.entities[cell.dimension - 1]); ++facet) {

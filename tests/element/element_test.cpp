@@ -59,7 +59,7 @@ void expect_reproduces(const Element& element, int degree) {
 }
 
 TEST(Element, LagrangeReproducesPolynomialsOfItsOrder) {
-  for (const CellType cell : all_cells) {
+  for (const Shape cell : all_cells) {
     for (const int order : {0, 1, 2, 3, 5}) {
       for (const Spacing spacing : {Spacing::lobatto, Spacing::equispaced, Spacing::gauss}) {
         expect_reproduces({discontinuous_lagrange, cell, order, spacing}, order);
@@ -110,7 +110,7 @@ double lebesgue_constant(const Element& element) {
 }
 
 TEST(Element, NodesAreWellConditioned) {
-  for (const auto& [cell, bound] : std::vector<std::pair<CellType, double>>{
+  for (const auto& [cell, bound] : std::vector<std::pair<Shape, double>>{
            {triangle, 5.2}, {tetrahedron, 12.5}, {prism, 10.7}, {pyramid, 21}}) {
     EXPECT_LT(lebesgue_constant({lagrange, cell, 8}), bound) << reference_cell(cell).name;
     EXPECT_GT(lebesgue_constant({lagrange, cell, 8, Spacing::equispaced}), 1.5 * bound);
@@ -127,7 +127,7 @@ DenseMatrix derivative_of(const Element& element, const std::vector<Point>& poin
 }
 
 TEST(Element, DerivativesLieInTheNextSpace) {
-  for (const CellType cell : vector_cells) {
+  for (const Shape cell : vector_cells) {
     const std::vector<Point> points = random_points(cell, 6);
     const std::vector<Family> chain =
         reference_cell(cell).dimension == 2
@@ -151,7 +151,7 @@ TEST(Element, DerivativesLieInTheNextSpace) {
 
 // The field is of higher order than the elements, and the rules of their moments are exact for it.
 TEST(Element, InterpolationCommutesWithTheCurl) {
-  for (const CellType cell : {tetrahedron, hexahedron}) {
+  for (const Shape cell : {tetrahedron, hexahedron}) {
     const std::vector<Point> points = random_points(cell, 6);
     for (int order = 1; order <= 3; ++order) {
       const Polynomial u(3, order + 1);
@@ -176,7 +176,7 @@ TEST(Element, InterpolationCommutesWithTheCurl) {
 }
 
 TEST(Element, InterpolationKeepsTheMomentsOfTheDivergence) {
-  for (const CellType cell : vector_cells) {
+  for (const Shape cell : vector_cells) {
     const int dimension = reference_cell(cell).dimension;
     for (int order = 1; order <= 3; ++order) {
       const Polynomial u(dimension, order + 1);
@@ -229,7 +229,7 @@ TEST(Element, MisuseNamesItsCause) {
   expect_error([&] { return linear.transformation(quadrilateral, 0); }, "no quadrilateral");
   expect_error([&] { return linear.transformation(triangle, 6); }, "0 to 5, not 6");
   expect_error([&] { return to_basis(linear, quadrature(triangle, 1)); }, "rule for the triangle");
-  expect_error([] { return orientation_of(interval, std::vector<std::int64_t>{4, 4}); }, "4 twice");
+  expect_error([] { return orientation_of(line, std::vector<std::int64_t>{4, 4}); }, "4 twice");
 }
 
 }  // namespace

@@ -13,10 +13,10 @@ double factorial(int n) { return std::tgamma(n + 1); }
 double over_line(int power) { return power % 2 == 0 ? 2.0 / (power + 1) : 0; }
 
 /// Of x^i y^j z^k.
-double exact_integral(CellType cell, int i, int j, int k) {
+double exact_integral(Shape cell, int i, int j, int k) {
   const double product = factorial(i) * factorial(j);
   switch (cell) {
-    case interval:
+    case line:
       return over_line(i);
     case quadrilateral:
       return over_line(i) * over_line(j);
@@ -49,7 +49,7 @@ void expect_exact(const Rule& rule, int i, int j, int k) {
 }
 
 TEST(Rule, IntegratesEveryMonomialOfItsDegree) {
-  for (const CellType cell : all_cells) {
+  for (const Shape cell : all_cells) {
     const int dimension = reference_cell(cell).dimension;
     for (int degree = 0; degree <= (dimension == 3 && cell != prism ? 12 : 15); ++degree) {
       const Rule rule = quadrature(cell, degree);
@@ -63,7 +63,7 @@ TEST(Rule, IntegratesEveryMonomialOfItsDegree) {
 }
 
 TEST(Rule, HasPositiveWeightsAndInnerPointsAtEveryDegree) {
-  for (const CellType cell : all_cells) {
+  for (const Shape cell : all_cells) {
     const ReferenceCell& reference = reference_cell(cell);
     const int most = reference.dimension < 3 ? Rule::max_degree : 16;
     for (int degree = 0; degree <= most; ++degree) {
@@ -91,7 +91,7 @@ TEST(Rule, HasPositiveWeightsAndInnerPointsAtEveryDegree) {
 }
 
 TEST(Rule, HasFewPointsOnSimplices) {
-  const auto counts = [](CellType cell, int most) {
+  const auto counts = [](Shape cell, int most) {
     std::vector<std::size_t> found;
     for (int d = 1; d <= most; ++d) found.push_back(quadrature(cell, d).points.size());
     return found;

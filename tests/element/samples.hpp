@@ -7,12 +7,12 @@
 
 namespace kiln::fe {
 
-using enum CellType;
+using enum Shape;
 using Vector = std::vector<double>;
 
-inline const std::vector<CellType> all_cells{interval,   triangle, quadrilateral, tetrahedron,
-                                             hexahedron, prism,    pyramid};
-inline const std::vector<CellType> vector_cells{triangle, quadrilateral, tetrahedron, hexahedron};
+inline const std::vector<Shape> all_cells{line,       triangle, quadrilateral, tetrahedron,
+                                          hexahedron, prism,    pyramid};
+inline const std::vector<Shape> vector_cells{triangle, quadrilateral, tetrahedron, hexahedron};
 
 inline Vector random_numbers(int count, unsigned seed) {
   std::mt19937 engine(seed);
@@ -22,7 +22,7 @@ inline Vector random_numbers(int count, unsigned seed) {
 }
 
 /// Weighted means of the vertices, which come near the surface too.
-inline std::vector<Point> random_points(CellType cell, int count, unsigned seed = 1) {
+inline std::vector<Point> random_points(Shape cell, int count, unsigned seed = 1) {
   std::mt19937 engine(seed);
   std::vector<Point> points(count);
   for (Point& point : points) {

@@ -52,7 +52,7 @@ class Element {
 
   /// `spacing` places a Lagrange element's nodes; Gauss's suits only a discontinuous one. Vector
   /// families exist on triangles, quadrilaterals, tetrahedra and hexahedra.
-  Element(Family family, CellType cell, int order, Spacing spacing = Spacing::lobatto);
+  Element(Family family, Shape cell, int order, Spacing spacing = Spacing::lobatto);
 
   [[nodiscard]] Family family() const noexcept;
   [[nodiscard]] const ReferenceCell& cell() const noexcept;
@@ -68,7 +68,7 @@ class Element {
   /// The DoFs of an entity and of its edges and vertices, in increasing order.
   [[nodiscard]] std::vector<int> closure_dofs(int dimension, int index) const;
   /// For the `entity_dofs` of any edge or face of this type. Compute each once, not for each cell.
-  [[nodiscard]] DofTransformation transformation(CellType entity, int orientation) const;
+  [[nodiscard]] DofTransformation transformation(Shape entity, int orientation) const;
 
   /// A pyramid's functions are rational. At its apex, derivatives are limits along its axis.
   [[nodiscard]] Table tabulate(std::span<const Point> points) const;

@@ -11,7 +11,7 @@ namespace kiln::fe {
 struct Rule {
   static constexpr int max_degree = 2 * Quadrature::max_points - 3;
 
-  CellType cell = CellType::point;
+  Shape cell = Shape::point;
   std::vector<Point> points;
   std::vector<double> weights;
   /// The rule whose tensor product this is, with x fastest. Empty if there is none.
@@ -25,6 +25,6 @@ enum class Scheme : std::uint8_t {
 
 /// A rule with positive weights that is exact for the Lagrange functions of order `degree`. Those
 /// on triangles to degree 14 and on tetrahedra to degree 10 have the symmetry of the cell.
-[[nodiscard]] Rule quadrature(CellType cell, int degree, Scheme scheme = Scheme::gauss);
+[[nodiscard]] Rule quadrature(Shape cell, int degree, Scheme scheme = Scheme::gauss);
 
 }  // namespace kiln::fe

@@ -1,6 +1,6 @@
 #pragma once
 #include "kiln/device.hpp"
-#include "solvers/multigrid/sparse.hpp"
+#include "la/sparse.hpp"
 
 namespace kiln::solvers {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <future>
 
-#include "fem/operator_state.hpp"
+#include "engine/operator_state.hpp"
 #include "kiln/transfer.hpp"
 #include "runtime/turns.hpp"
 #include "solvers/multigrid/smoother.hpp"
@@ -32,8 +32,8 @@ void build_kernels(std::span<const MultigridLevel> levels, std::span<const Trans
         is_alone ? std::launch::async | std::launch::deferred : std::launch::deferred;
     builds.push_back(std::async(policy, [a, has_diagonal] {
       for (const Operator& part : a.parts()) {
-        part.state().program(fem::Purpose::apply);
-        if (has_diagonal) part.state().program(fem::Purpose::diagonal);
+        part.state().program(engine::Purpose::apply);
+        if (has_diagonal) part.state().program(engine::Purpose::diagonal);
       }
     }));
   };

@@ -1,0 +1,63 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kiln/fem/function.hpp"
+#include "kiln/linear_operator.hpp"
+
+namespace kiln::fe {
+
+/// Fixes a space, a field or a component on a group of any dimension. The value is evaluated at
+/// each solve; a scalar stands for all components.
+class Dirichlet {
+ public:
+  Dirichlet(const FunctionSpace& space, const Expr& value, const std::string& group = "all");
+  Dirichlet(const FunctionSpace& space, const Expr& value, Region region);
+  /// Fixes a vector's part along the outward normal of some faces, and leaves the rest free.
+  [[nodiscard]] static Dirichlet normal(const FunctionSpace& space, const Expr& value,
+                                        const std::string& group);
+
+  [[nodiscard]] const FunctionSpace& space() const noexcept;
+  [[nodiscard]] const Expr& value() const noexcept;
+  [[nodiscard]] const Region& region() const noexcept;
+  [[nodiscard]] bool is_normal() const noexcept;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// Conditions as a solver takes them. Some nodes may have axes of their own: along a normal, or
+/// those of a rotated periodic pair's source. Solvers work on vectors in those axes.
+class Constraints {
+ public:
+  /// Where conditions meet, the later holds. Collective.
+  Constraints(const FunctionSpace& space, std::vector<Dirichlet> conditions);
+
+  [[nodiscard]] const FunctionSpace& space() const noexcept;
+  /// The same places held at zero, in a space of other orders.
+  [[nodiscard]] Constraints on(const FunctionSpace& other) const;
+
+  /// The entries that are fixed, in order.
+  [[nodiscard]] std::span<const std::int32_t> fixed() const noexcept;
+  /// Evaluates the conditions, and sets those entries of a vector in the nodes' axes.
+  void impose(const Memory& values) const;
+
+  /// If there are none, the calls below do nothing and return their argument.
+  [[nodiscard]] bool has_axes() const noexcept;
+  /// In place: a function's values into the nodes' axes and back, and a load into them.
+  void to_axes(const Memory& values) const;
+  void from_axes(const Memory& values) const;
+  void load_to_axes(const Memory& load) const;
+  /// An operator of the space, on vectors in the nodes' axes; with its diagonal.
+  [[nodiscard]] LinearOperator in_axes(const Operator& a) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace kiln::fe

@@ -1,0 +1,43 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "kiln/mesh.hpp"
+
+namespace kiln {
+
+/// The vertices, edges and faces of a mesh's elements and ghosts, apart from the geometry's nodes.
+/// Those of each dimension are numbered from 0, and an element is its own entity.
+class Topology {
+ public:
+  [[nodiscard]] std::int32_t count(int dimension) const;
+
+  /// An element's entities, in the order of its reference cell's.
+  [[nodiscard]] std::span<const std::int32_t> entities(std::int32_t element, int dimension) const;
+  /// For each of its edges or faces, what `ReferenceCell::embedding` and `Element::transformation`
+  /// take. All elements on all ranks agree on the shared entity.
+  [[nodiscard]] std::span<const std::uint8_t> orientations(std::int32_t element,
+                                                           int dimension) const;
+  /// Takes a vector at a periodic entity's source to this element's copy of it. Null unless that is
+  /// a rotation.
+  [[nodiscard]] const fe::Frame* turn(std::int32_t element, int dimension, int index) const;
+
+  /// A number that the entity has on all ranks that hold it; -1 if no other does.
+  [[nodiscard]] std::int64_t label(int dimension, std::int32_t entity) const;
+
+  /// This rank's share of the faces that belong to one element of the whole mesh.
+  [[nodiscard]] std::span<const Face> boundary() const noexcept;
+  /// The other faces that this rank owns, from both sides. The first side is the element with the
+  /// lower index in the whole mesh; the second may be a ghost. Throws on a part with no ghosts.
+  [[nodiscard]] std::span<const std::array<Face, 2>> interior_faces() const;
+
+  struct State;
+  explicit Topology(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,1 @@
+kiln_layer(engine USES support runtime mesh LINKS kiln_eigen3)

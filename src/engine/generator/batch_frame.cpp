@@ -1,0 +1,290 @@
+#include "engine/generator/batch_frame.hpp"
+
+#include <algorithm>
+
+#include "embedded/engine.hpp"
+
+namespace kiln::engine {
+namespace {
+
+/// Whether a whole batch of this point data lies as the point loop reads it.
+bool is_in_batch_order(const Plan& plan, const Channel& channel, int lanes) {
+  const RestrictionState& map = channel.map();
+  return map.element_stride == map.nodes_per_element() * map.components &&
+         map.layout ==
+             LocalLayout::by_slabs(plan.dimension(), plan.q(), map.components, axis_s, lanes);
+}
+
+std::string stored_position(const Operand& data, int component) {
+  return fmt::format("kiln_slab_position({}, first, count, s, i, {})", data.map, component);
+}
+
+}  // namespace
+
+BatchFrame::BatchFrame(Glue& glue)
+    : glue_(glue),
+      plan_(glue.plan),
+      body_(glue.body),
+      tuning_(glue.mapping.tuning),
+      is_simd_(tuning_.schedule == Schedule::lanes),
+      lanes_(is_simd_ ? tuning_.batch : 1) {}
+
+Generated BatchFrame::write_kernel(bool in_registers, std::vector<Source> steps) {
+  glue_.elements();
+  glue_.parameter("const int", "start", [](const Call& call) { return call.first; });
+  glue_.parameter("const int", "length", [](const Call& call) { return call.count; });
+  glue_.define("LANES", lanes_);
+  // Given a count, LLVM would unroll each step that far before it knows the step's lengths.
+  glue_.define("UNROLL", in_registers ? "" : "1");
+  const std::string loop = is_simd_ ? write_ranges() : write_threads();
+  define_look_ahead();
+  steps.insert(steps.begin(), {{"batch_nodes.okl", embedded::batch_nodes_okl},
+                               {"batch.okl", embedded::batch_okl}});
+  return glue_.finish(loop, std::move(steps));
+}
+
+void BatchFrame::frame_batch() {
+  if (looks_ahead()) {
+    const Operand data = glue_.input(plan_.largest_stored_input());
+    body_.line("const char* ahead = (const char*)({} + ((long)first + count) * {}.size);",
+               data.values, data.map);
+  } else {
+    body_.line("const char* ahead = 0;");
+  }
+  for (const Side* side : {&plan_.in, &plan_.out}) {
+    for (std::size_t i = 0; i < side->channels.size() && is_simd_; ++i) {
+      const Channel& channel = side->channels[i];
+      if (channel.route != Route::stored) continue;
+      body_.line("{} {}{}[{} * SLAB * LANES];", entry_type(channel),
+                 side == &plan_.in ? "copy" : "result", i, channel.components());
+    }
+  }
+  if (has_energy()) body_.line("kiln_Lane energies[SLAB] = {{(kiln_Lane)(0)}};");
+  write_batch();
+  if (has_energy()) body_.line("energy += kiln_sum_slab(energies, count);");
+}
+
+std::string BatchFrame::write_ranges() {
+  glue_.parameter("const int", "ranges", [](const Call& call) { return call.ranges; });
+  body_.open("for (int t = 0; t < 1; ++t; @inner)");
+  body_.line("const long batches = ((long)length + LANES - 1) / LANES;");
+  body_.line("const int begin = batches * group / ranges, end = batches * (group + 1) / ranges;");
+  if (has_energy()) body_.line("double energy = 0;");
+  body_.open("for (int batch = begin; batch < end; ++batch)");
+  body_.line("const int first = start + batch * LANES;");
+  body_.line("const int count = elements - first < LANES ? elements - first : LANES;");
+  frame_batch();
+  body_.close();
+  if (has_energy()) body_.line("@atomic sums[group % {}] += energy;", energy_sums);
+  body_.close();
+  return "for (int group = 0; group < ranges; ++group; @outer)";
+}
+
+std::string BatchFrame::write_threads() {
+  const int threads = tuning_.batch;
+  if (has_energy()) body_.line("@exclusive double energy;");
+  body_.open("for (int t = 0; t < {}; ++t; @inner)", threads);
+  if (has_energy()) body_.line("energy = 0;");
+  body_.line("const int first = start + group * {} + t, count = 1;", threads);
+  body_.open("if (first - start < length)");
+  frame_batch();
+  body_.close();
+  body_.close();
+  if (has_energy()) glue_.add_group_energy(threads);
+  return fmt::format(
+      "@min_groups({0}) for (int group = 0; group < (length + {1} - 1) / {1}; ++group; @outer)",
+      std::clamp(tuning_.resident / threads, 1, 16), threads);
+}
+
+bool BatchFrame::looks_ahead() const {
+  return tuning_.prefetch == 1 && plan_.largest_stored_input() >= 0;
+}
+
+/// Spreads the requests for the next batch's point data evenly over this batch's lines of work.
+void BatchFrame::define_look_ahead() {
+  int bytes = 0;
+  if (looks_ahead()) {
+    const Channel& data = plan_.in.channels[plan_.largest_stored_input()];
+    bytes = (entry_type(data) == "float" ? 4 : 8) * lanes_ * data.components() *
+            data.map().nodes_per_element();
+  }
+  const int streams = std::min((bytes + 64 * lines_ - 1) / (64 * lines_), 16);
+  const int stream_bytes = streams == 0 ? 0 : bytes / streams;
+  glue_.define("STREAMS", streams);
+  glue_.define("STREAM_BYTES", stream_bytes);
+  glue_.define("STEP_BYTES", std::min(64, (stream_bytes + lines_ - 1) / lines_));
+}
+
+void BatchFrame::for_each_component(const Channel& channel) {
+  body_.line("#pragma unroll {}", channel.components() == 1 ? "" : "UNROLL");
+  body_.open("for (int c = 0; c < {}; ++c)", channel.components());
+  components_ = channel.components();
+}
+
+void BatchFrame::count_rows(const Channel& channel) {
+  const int n = channel.map().n;
+  lines_ += channel.components() * n * extent(axis_m, n, plan_.dimension());
+}
+
+void BatchFrame::prefetch_nodes(const Side& side) {
+  for (int i = 0; i < std::ssize(side.channels) && tuning_.prefetch == 1; ++i) {
+    const Channel& channel = side.channels[i];
+    if (!channel.needs_cubes()) continue;
+    const Operand operand = &side == &plan_.in ? glue_.input(i) : glue_.output(i);
+    for_each_component(channel);
+    body_.line(
+        "if (elements - first >= 2 * LANES) "
+        "kiln_prefetch_nodes({}, first + LANES, m + s * {}, {}, c);",
+        operand.arguments(), repeats_ / plan_.q(), repeats_);
+    body_.close();
+  }
+}
+
+/// Opens a loop over the entries of a stored channel's current slab.
+void BatchFrame::for_each_entry(const Channel& channel, const Operand& data) {
+  body_.open("for (int k = 0; k < {} * SLAB * LANES; ++k)", channel.components());
+  body_.line(
+      "const long at = kiln_slab_position({}, first, count, s, k % (SLAB * LANES), "
+      "k / (SLAB * LANES));",
+      data.map);
+}
+
+/// Points `slab<number>` at the data itself if it can, and else at a copy in the right order.
+void BatchFrame::locate_stored_slab(int number) {
+  const Channel& channel = plan_.in.channels[number];
+  const Operand data = glue_.input(number);
+  const std::string copy = fmt::format("copy{}", number);
+  // Under OpenCL, one pointer cannot reach both the data and a copy on the stack.
+  if (plan_.device.info().has_separate_memory) {
+    for_each_entry(channel, data);
+    body_.line("{}[k] = {}[at];", copy, data.values);
+    body_.close();
+    body_.line("const {}* slab{} = {};", entry_type(channel), number, copy);
+    return;
+  }
+  body_.line("const {}* slab{} = {} + (long)first * {}.size + s * {} * SLAB * LANES;",
+             entry_type(channel), number, data.values, data.map, channel.components());
+  body_.open("if ({})", is_in_batch_order(plan_, channel, lanes_) ? "count < LANES" : "1");
+  for_each_entry(channel, data);
+  body_.line("{}[k] = {}[at];", copy, data.values);
+  body_.close();
+  body_.line("slab{} = {};", number, copy);
+  body_.close();
+}
+
+/// Zeroes the nodes that the batch is first to reach, and gives where it spills.
+std::string BatchFrame::claim_nodes(int number, const Operand& operand) {
+  const std::string marks =
+      glue_.parameter("@restrict const int*", fmt::format("marks{}", number),
+                      [number](const Call& call) { return call.outputs[number].marks; });
+  const std::string spill =
+      glue_.parameter("@restrict real*", fmt::format("spill{}", number),
+                      [number](const Call& call) { return call.outputs[number].spill; });
+  body_.line("const int* mark = {} + 2 * (long)batch;", marks);
+  body_.line("if (!{}) kiln_zero_nodes({}, {}, mark[0], mark[2], c);", operand.add, operand.map,
+             operand.values);
+  body_.line(
+      "const kiln_Spill plan = {{mark[3] > mark[1], group == 0 ? 0 : {}[2 * (long)begin], {}}};",
+      marks, components_);
+  return fmt::format("{} + (long)mark[1] * plan.stride + c", spill);
+}
+
+void BatchFrame::gather_nodes(int number, const std::string& to, const std::string& pitch_m,
+                              const std::string& pitch_s) {
+  count_rows(plan_.in.channels[number]);
+  body_.line("ahead = kiln_gather({}, first, count, c, {}, {}, {}, ahead);",
+             glue_.input(number).arguments(), to, pitch_m, pitch_s);
+}
+
+void BatchFrame::scatter_nodes(int number, const std::string& from) {
+  const Channel& channel = plan_.out.channels[number];
+  const Operand operand = glue_.output(number);
+  if (!is_simd_ || channel.map().layout.lanes > 1) {
+    return body_.line("kiln_scatter({}, first, count, c, {}, {});", operand.arguments(),
+                      operand.add, from);
+  }
+  const bool shares = channel.adds_to_shared_nodes();
+  if (!shares) body_.line("const kiln_Spill plan = {{0, 0, 0}};");
+  const std::string spill = shares ? claim_nodes(number, operand) : "0";
+  body_.line("ahead = kiln_scatter_rows({}, first, count, c, {}, {}, plan, {}, ahead);",
+             operand.arguments(), operand.add, from, spill);
+  count_rows(channel);
+}
+
+void BatchFrame::begin_slab(const std::vector<double>& weights) {
+  for (int i = 0; i < std::ssize(plan_.in.channels) && is_simd_; ++i) {
+    if (plan_.in.channels[i].route == Route::stored) locate_stored_slab(i);
+  }
+  if (!uses_weight(plan_)) return;
+  body_.line("kiln_Lane weights[SLAB];");
+  body_.line("kiln_weigh_slab({}, s, weights);", glue_.table(weights));
+}
+
+void BatchFrame::end_slab() {
+  for (int i = 0; i < std::ssize(plan_.out.channels) && is_simd_; ++i) {
+    if (plan_.out.channels[i].route != Route::stored) continue;
+    const Channel& channel = plan_.out.channels[i];
+    const Operand data = glue_.output(i);
+    const bool is_in_order = is_in_batch_order(plan_, channel, lanes_);
+    if (is_in_order) {
+      body_.open("if (count == LANES)");
+      body_.line("const long at = (long)first * {}.size + s * {} * SLAB * LANES;", data.map,
+                 channel.components());
+      body_.line(
+          "for (int k = 0; k < {3} * SLAB * LANES; ++k) "
+          "{0}[at + k] = ({1} ? {0}[at + k] : 0) + result{2}[k];",
+          data.values, data.add, i, channel.components());
+      body_.close();
+    }
+    body_.open("if ({})", is_in_order ? "count < LANES" : "1");
+    for_each_entry(channel, data);
+    body_.line("if (k % LANES < count) {0}[at] = ({1} ? {0}[at] : 0) + result{2}[k];", data.values,
+               data.add, i);
+    body_.close();
+    body_.close();
+  }
+}
+
+std::string BatchFrame::read_stored(const Quantity& quantity) {
+  if (is_simd_) {
+    return fmt::format("slab{}[{} * SLAB * LANES + i]", quantity.channel, quantity.component);
+  }
+  const Operand data = glue_.input(quantity.channel);
+  return fmt::format("load_streaming({} + {})", data.values,
+                     stored_position(data, quantity.component));
+}
+
+void BatchFrame::write_stored(const Quantity& quantity, const std::string& value) {
+  if (is_simd_) {
+    return body_.line("result{}[{} * SLAB * LANES + i] = {};", quantity.channel, quantity.component,
+                      value);
+  }
+  const Operand data = glue_.output(quantity.channel);
+  body_.line("{0}[{1}] = ({2} ? {0}[{1}] : 0) + {3};", data.values,
+             stored_position(data, quantity.component), data.add, value);
+}
+
+PointAccess BatchFrame::begin_points(const SlabOf& slab_of) {
+  body_.line("ahead = kiln_look_ahead(ahead);");
+  lines_ += repeats_;
+  const int row = extent(axis_x, plan_.q(), plan_.dimension()) * lanes_;
+  if (!is_simd_) body_.line("#pragma unroll UNROLL");
+  body_.open("{}for (int k = 0; k < {}; ++k)", is_simd_ ? "@simd " : "", row);
+  body_.line("const int i = m * {} + k;", row);
+  const auto read = [this, slab_of](const Quantity& quantity) {
+    if (plan_.in.channels[quantity.channel].route == Route::stored) return read_stored(quantity);
+    return fmt::format("kiln_get({}, i)", slab_of(quantity, false));
+  };
+  const auto write = [this, slab_of](const Quantity& quantity, const std::string& value) {
+    if (plan_.out.channels[quantity.channel].route == Route::stored) {
+      return write_stored(quantity, value);
+    }
+    body_.line("kiln_set({}, i, {});", slab_of(quantity, true), value);
+  };
+  return {read, write, "kiln_get(weights, i)", [this](const std::string& value) {
+            body_.line("kiln_set(energies, {0}, kiln_get(energies, {0}) + {1});",
+                       is_simd_ ? "i" : "0", value);
+          }};
+}
+
+}  // namespace kiln::engine

@@ -1,0 +1,232 @@
+#include "engine/generator/point.hpp"
+
+#include <algorithm>
+
+#include "engine/evaluation.hpp"
+
+namespace kiln::engine {
+namespace {
+
+void append(std::string& list, const std::string& item, const char* separator) {
+  list += list.empty() ? item : separator + item;
+}
+
+/// The arguments of `kiln_point` after the context.
+std::string port_list(const Definition& all, const char* input_prefix, const char* output_prefix) {
+  std::string list;
+  for (std::size_t i = 0; i < all.in.fields.size(); ++i) {
+    append(list, fmt::format("{}in{}", input_prefix, i), ", ");
+  }
+  for (std::size_t i = 0; i < all.out.fields.size(); ++i) {
+    append(list, fmt::format("{}out{}", output_prefix, i), ", ");
+  }
+  return list;
+}
+
+bool has_context(const Definition& all) { return !all.function.context_type.empty(); }
+
+const char* context_qualifier(const Definition& all) {
+  return all.function.writes_context ? "" : "const ";
+}
+
+/// Ports that lead to the same quantity are summed.
+void write_outputs(Glue& glue, const PointAccess& access) {
+  const std::vector<Port>& ports = glue.plan.out.ports;
+  for (auto port = ports.begin(); port != ports.end(); ++port) {
+    const auto is_twin = [&](const Port& other) {
+      return other.channel == port->channel &&
+             is_derivative(other.evaluation) == is_derivative(port->evaluation);
+    };
+    if (port->channel < 0 || std::any_of(ports.begin(), port, is_twin)) continue;
+    for (int entry = 0; entry < port->size; ++entry) {
+      std::string sum;
+      for (std::size_t i = 0; i < ports.size(); ++i) {
+        if (is_twin(ports[i])) append(sum, fmt::format("out{}[{}]", i, entry), " + ");
+      }
+      access.write(quantity_of(*port, entry), sum);
+    }
+  }
+}
+
+/// x . A x is the sum, over the points, of each output times the input of the same kind.
+std::string energy_at_point(const Plan& plan) {
+  std::string sum;
+  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+    const Port& port = plan.out.ports[i];
+    for (int entry = 0; entry < port.size; ++entry) {
+      append(sum, fmt::format("in{0}[{2}] * out{1}[{2}]", plan.partner(port), i, entry), " + ");
+    }
+  }
+  return sum;
+}
+
+/// The expression for the point function's answer in one quantity of one component.
+std::string answer(const Plan& plan, const char* quantity, int component) {
+  std::string sum;
+  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+    const Port& port = plan.out.ports[i];
+    for (int entry = 0; entry < port.size && port.is_active; ++entry) {
+      const Quantity own = quantity_of(port, entry);
+      if (own.component != component) continue;
+      append(sum,
+             fmt::format("(real)({} == {}) * out{}[{}]", quantity, 1 + own.direction, i, entry),
+             " + ");
+    }
+  }
+  return sum;
+}
+
+void write_diagonal_point(Glue& glue, const PointAccess& access) {
+  const Plan& plan = glue.plan;
+  const bool is_block = plan.purpose == Purpose::block_column;
+  if (is_block) feed(glue, "from", "column");
+  for (int c = 0; c < plan.out.channels[0].components(); ++c) {
+    if (is_block) {
+      access.write({0, Quantity::value, c}, answer(plan, "to", c));
+      continue;
+    }
+    feed(glue, "from", std::to_string(c));
+    glue.body.line("const real forward{} = {};", c, answer(plan, "to", c));
+    feed(glue, "to", std::to_string(c));
+    access.write({0, Quantity::value, c},
+                 fmt::format("forward{} + (real)(from != to) * ({})", c, answer(plan, "from", c)));
+  }
+}
+
+}  // namespace
+
+Quantity quantity_of(const Port& port, int entry) {
+  const int first = is_derivative(port.evaluation) ? 0 : -port.size / port.components;
+  return {port.channel, first + entry / port.components, entry % port.components};
+}
+
+void declare_ports(Glue& glue, const PointAccess& access) {
+  const Plan& plan = glue.plan;
+  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
+    const Port& port = plan.in.ports[i];
+    glue.body.line("real in{}[{}]{};", i, port.size, port.channel < 0 ? " = {0}" : "");
+    if (port.evaluation == Evaluation::weight) glue.body.line("in{}[0] = {};", i, access.weight);
+    for (int entry = 0; entry < port.size && port.channel >= 0; ++entry) {
+      glue.body.line("in{}[{}] = {};", i, entry, access.read(quantity_of(port, entry)));
+    }
+  }
+  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+    glue.body.line("real out{}[{}] = {{0}};", i, plan.out.ports[i].size);
+  }
+}
+
+void feed(Glue& glue, const std::string& quantity, const std::string& component) {
+  const Plan& plan = glue.plan;
+  for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
+    const Port& port = plan.in.ports[i];
+    for (int entry = 0; entry < port.size && port.is_active; ++entry) {
+      const Quantity own = quantity_of(port, entry);
+      glue.body.line("in{}[{}] = ({} == {}) & ({} == {});", i, entry, quantity, 1 + own.direction,
+                     component, own.component);
+    }
+  }
+  // The function finds zeros in its outputs, at every call.
+  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
+    for (int entry = 0; entry < plan.out.ports[i].size; ++entry) {
+      glue.body.line("out{}[{}] = 0;", i, entry);
+    }
+  }
+  call_point_function(glue);
+}
+
+void call_point_function(Glue& glue) {
+  const Definition& all = *glue.plan.definition;
+  std::string context;
+  if (has_context(all)) {
+    context = glue.parameter(fmt::format("@restrict {}char*", context_qualifier(all)), "context",
+                             [](const Call& call) { return call.context; }) +
+              ", ";
+  }
+  glue.body.line("kiln_point({}{});", context, port_list(all, "", ""));
+}
+
+void write_point(Glue& glue, const PointAccess& access) {
+  declare_ports(glue, access);
+  if (glue.plan.purpose == Purpose::diagonal || glue.plan.purpose == Purpose::block_column) {
+    return write_diagonal_point(glue, access);
+  }
+  call_point_function(glue);
+  if (glue.plan.purpose == Purpose::energy) access.add_energy(energy_at_point(glue.plan));
+  write_outputs(glue, access);
+}
+
+std::string include_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](char c) { return c == '"' || c == '\\' || c == '\n' || c == '\r'; }, '_');
+  return name.empty() ? "point function" : name;
+}
+
+bool uses_weight(const Plan& plan) {
+  return std::ranges::any_of(
+      plan.in.ports, [](const Port& port) { return port.evaluation == Evaluation::weight; });
+}
+
+std::string point_signature(const Definition& all) {
+  return fmt::format(
+      "inline void kiln_point({}{})",
+      has_context(all) ? fmt::format("{}char* kiln_context, ", context_qualifier(all)) : "",
+      port_list(all, "const real* kiln_", "real* kiln_"));
+}
+
+Generated with_point_function(Code code, const Definition& all) {
+  const PointFunction& function = all.function;
+  for (const auto& [name, value] : function.options.defines) {
+    std::string text = value.text();
+    std::ranges::replace(text, '\n', ' ');
+    code.line("#define {} {}", name, text);
+  }
+  const std::string user_file = include_name(function.source.name);
+  code.line("#include \"{}\"\n", user_file);
+  std::string context;
+  if (has_context(all)) {
+    context = fmt::format("({}{}*)kiln_context, ", context_qualifier(all), function.context_type);
+  }
+  if (has_context(all) && function.context_type != "void") {
+    code.line("typedef char kiln_context_has_the_same_size_on_the_host[sizeof({}) == {} ? 1 : -1];",
+              function.context_type, function.context.size());
+  }
+  code.open("{}", point_signature(all));
+  code.line("{}({}{});", function.name, context, port_list(all, "kiln_", "kiln_"));
+  code.close();
+
+  BuildOptions options = function.options;
+  options.defines.clear();
+  options.implicit_barriers = false;
+  options.headers[user_file] = function.source.text;
+  return {Source("<operator of " + function.name + ">", code.text()), options};
+}
+
+Generated generate_point_kernel(const Definition& all) {
+  std::string parameters =
+      fmt::format("const long count, @restrict {}char* context", context_qualifier(all));
+  Code before(2);
+  Code after(2);
+  for (std::size_t i = 0; i < all.in.fields.size(); ++i) {
+    parameters += fmt::format(", @restrict const real* x{}", i);
+    before.line("real in{}[{}];", i, all.in.fields[i].size());
+    before.line("for (int k = 0; k < {1}; ++k) in{0}[k] = x{0}[k * count + p];", i,
+                all.in.fields[i].size());
+  }
+  for (std::size_t i = 0; i < all.out.fields.size(); ++i) {
+    parameters += fmt::format(", @restrict real* y{}", i);
+    before.line("real out{}[{}] = {{0}};", i, all.out.fields[i].size());
+    after.line("for (int k = 0; k < {1}; ++k) y{0}[k * count + p] = out{0}[k];", i,
+               all.out.fields[i].size());
+  }
+  Code code;
+  code.line("typedef {} real;\n{};\n", to_string(type_of(all.precision)), point_signature(all));
+  code.open("@kernel void kiln_operator({})", parameters);
+  code.line(
+      "for (long p = 0; p < count; ++p; @tile(128, @outer, @inner)) {{\n{}    "
+      "kiln_point({}{});\n{}  }}",
+      before.text(), has_context(all) ? "context, " : "", port_list(all, "", ""), after.text());
+  code.close();
+  return with_point_function(std::move(code), all);
+}
+
+}  // namespace kiln::engine

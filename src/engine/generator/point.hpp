@@ -1,0 +1,61 @@
+#pragma once
+#include <functional>
+#include <string>
+
+#include "engine/generator/glue.hpp"
+
+namespace kiln::engine {
+
+/// One number at a point.
+struct Quantity {
+  static constexpr int value = -1;
+
+  int channel = 0;
+  int direction = value;  ///< That of a derivative, or `value`; a vector's values end at -1.
+  int component = 0;
+};
+
+/// Where a schedule keeps the numbers of the current point.
+struct PointAccess {
+  /// An expression for an input.
+  std::function<std::string(const Quantity&)> read;
+  /// Writes the statement that stores an output.
+  std::function<void(const Quantity&, const std::string& expression)> write;
+  /// An expression for the quadrature weight.
+  std::string weight;
+  /// Writes the statement that adds to the energy.
+  std::function<void(const std::string& expression)> add_energy;
+};
+
+/// Writes the work at one point: read every input, call the point function, write every output.
+/// An output may therefore take an input's place.
+void write_point(Glue& glue, const PointAccess& access);
+
+/// A name that can stand between the quotes of an #include.
+[[nodiscard]] std::string include_name(std::string name);
+
+[[nodiscard]] bool uses_weight(const Plan& plan);
+
+[[nodiscard]] Quantity quantity_of(const Port& port, int entry);
+
+/// Declares the point function's arguments, and reads the inputs that have a channel.
+void declare_ports(Glue& glue, const PointAccess& access);
+
+/// Calls the point function with 1 in one number of its active inputs, and 0 in the others.
+/// `quantity` is an expression for one more than its direction.
+void feed(Glue& glue, const std::string& quantity, const std::string& component);
+
+/// Writes the call, with the arrays `in0`, ... and `out0`, ... as its arguments.
+void call_point_function(Glue& glue);
+
+/// `kiln_point`, through which a kernel calls the user's function.
+[[nodiscard]] std::string point_signature(const Definition& all);
+/// Ends `code` with the user's text and `kiln_point`. They come last, so that the user's macros and
+/// Kiln's stay apart.
+[[nodiscard]] Generated with_point_function(Code code, const Definition& all);
+
+/// The point function alone, as `kiln_operator`. It takes the number of points, the context, and an
+/// array [entry][point] for each field.
+[[nodiscard]] Generated generate_point_kernel(const Definition& all);
+
+}  // namespace kiln::engine

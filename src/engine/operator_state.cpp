@@ -1,0 +1,171 @@
+#include "engine/operator_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/assembly/assembly.hpp"
+#include "engine/unfused/unfused.hpp"
+#include "kiln/tuner.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::engine {
+namespace {
+
+/// The default register limit suits a light point function. One that spills gets a looser limit.
+std::shared_ptr<const Program> build_loosening(const Plan& plan, Mapping& mapping,
+                                               bool may_loosen) {
+  // Spilling this much was measured to cost less than halving the threads does.
+  constexpr std::size_t harmless_spill_bytes = 128;
+  for (;; mapping.tuning.resident = std::max(256, mapping.tuning.resident / 2)) {
+    auto program = std::make_shared<const Program>(plan, mapping);
+    if (!may_loosen || mapping.tuning.resident <= 256 ||
+        program->kernel().resources().spill_bytes <= harmless_spill_bytes) {
+      return program;
+    }
+  }
+}
+
+}  // namespace
+
+OperatorState::OperatorState(Definition definition, const OperatorOptions& options, bool is_linear)
+    : definition_(std::make_shared<Definition>(std::move(definition))),
+      options_(options),
+      is_linear_(is_linear) {
+  const std::vector<std::byte>& context = definition_->function.context;
+  context_ = definition_->device.allocate_bytes(context.size());
+  context_.write_bytes(context);
+  make_plan();
+}
+
+OperatorState::OperatorState(std::vector<Operator> parts)
+    : parts_(std::move(parts)), options_(parts_.front().options()) {}
+
+OperatorState::~OperatorState() = default;
+
+const Definition& OperatorState::definition() const {
+  require(parts_.empty(), "a sum of operators has no function, fields or kernel; its parts do");
+  return *definition_;
+}
+
+detail::Turns::Turn OperatorState::take_turn() {
+  return turns_.take(parts_.empty() ? definition_->device : parts_.front().device());
+}
+
+void OperatorState::make_plan() {
+  sharing_ = {definition_->in.sharing(), definition_->out.sharing()};
+  unfused_.reset();
+  programs_ = {};
+  plan_.reset();
+  if (options_.tuning.schedule != Schedule::unfused) {
+    plan_ = fuse(definition_, options_.deterministic);
+  }
+  if (plan_ && options_.tuning.schedule == Schedule::automatic && !fits_device(*plan_))
+    plan_.reset();
+  if (!plan_) return;
+  // Tuned settings round differently, so a deterministic result must not depend on the cache.
+  const auto remembered =
+      options_.deterministic ? std::nullopt : Tuner(plan_->device).recall(tuning_key());
+  try {
+    retune(Tuning::parse(remembered.value_or("")));
+  } catch (const Error&) {
+    if (!remembered) throw;
+    retune({});
+  }
+}
+
+const Plan* OperatorState::plan() {
+  if (std::exchange(was_rebound_, false) &&
+      sharing_ != std::array{definition_->in.sharing(), definition_->out.sharing()}) {
+    make_plan();
+  }
+  return plan_ ? &*plan_ : nullptr;
+}
+
+void OperatorState::retune(const Tuning& tuning) {
+  const Tuning wanted = merged(options_.tuning, tuning);
+  mapping_ = map_to_device(plan_.value(), wanted, options_.shared_memory_bytes);
+  is_register_limit_open_ = wanted.resident < 0;
+  programs_ = {};
+}
+
+void OperatorState::bind_context(const Memory& memory) {
+  const auto turn = take_turn();
+  const Definition& all = definition();
+  require(all.function.context_type == "void" || all.function.host ||
+              memory.size_bytes() == context_.size_bytes(),
+          "the context of '{}' has {} bytes, but the new one has {}", all.function.name,
+          context_.size_bytes(), memory.size_bytes());
+  require(memory.empty() || memory.device() == all.device,
+          "the context of '{}' is on another device than the operator", all.function.name);
+  context_ = memory.empty() ? Memory() : memory.with_element_type(ElementType::opaque);
+}
+
+void OperatorState::bind_field(bool is_output, std::size_t field, const Memory& values) {
+  const auto turn = take_turn();
+  const Definition& all = definition();
+  FieldList& side = is_output ? definition_->out : definition_->in;
+  require(field < side.fields.size() && side.fields[field].values,
+          "{} is not a field with a vector of its own", all.name_of(side, field));
+  all.check_values(side, field, values);
+  side.fields[field].values = values;
+  was_rebound_ = true;
+}
+
+void OperatorState::bind_points(const Memory& coordinates) {
+  const auto turn = take_turn();
+  const Definition& all = definition();
+  require(all.points.has_value(), "the operator of '{}' has no points of its own",
+          all.function.name);
+  ElementPoints& points = definition_->points.value();
+  check_vector("the points' coordinates", coordinates, points.lists.size(), type_of(all.precision),
+               all.device);
+  if (coordinates.address() != points.coordinates.address() && unfused_) unfused_->forget_points();
+  points.coordinates = coordinates;
+}
+
+std::shared_ptr<const Program> OperatorState::build(Purpose purpose) {
+  const Plan& plan = plan_.value();
+  if (purpose == Purpose::apply) return build_loosening(plan, mapping_, is_register_limit_open_);
+  if (purpose == Purpose::energy) {
+    const auto energy = energy_plan(plan);
+    Mapping mapping = mapping_;
+    return energy ? build_loosening(*energy, mapping, is_register_limit_open_) : nullptr;
+  }
+  const auto diagonal = diagonal_plan(plan, purpose);
+  if (!diagonal) return nullptr;
+  Tuning tuning{.schedule = mapping_.tuning.schedule, .resident = 256};
+  if (tuning.schedule == Schedule::lanes) tuning.batch = mapping_.tuning.batch;
+  return std::make_shared<Program>(*diagonal,
+                                   map_to_device(*diagonal, tuning, options_.shared_memory_bytes));
+}
+
+std::shared_ptr<const Program> OperatorState::program(Purpose purpose) {
+  const auto turn = take_turn();
+  if (plan() == nullptr) return nullptr;
+  auto& program = programs_[static_cast<int>(purpose)];
+  if (!program) program = build(purpose);
+  return *program;
+}
+
+Unfused& OperatorState::unfused() {
+  plan();
+  if (!unfused_) unfused_ = std::make_unique<Unfused>(definition());
+  return *unfused_;
+}
+
+Assembly& OperatorState::assembly() {
+  const auto turn = take_turn();
+  if (!assembly_) assembly_ = std::make_unique<Assembly>(*this);
+  return *assembly_;
+}
+
+void OperatorState::run(const Memory& x, const Memory& y, Update update, const Pause& pause) {
+  const auto turn = take_turn();
+  if (const auto fused = program(Purpose::apply)) {
+    return fused->run({.x = x, .context = context_, .pause = pause}, y, update);
+  }
+  unfused().run(x, y, context_, update == Update::add);
+  if (pause.action) pause.action();
+}
+
+}  // namespace kiln::engine

@@ -1,0 +1,242 @@
+#include "engine/plan.hpp"
+
+#include <algorithm>
+
+#include "engine/evaluation.hpp"
+#include "engine/matrix.hpp"
+
+namespace kiln::engine {
+namespace {
+
+/// Beyond these, a fused kernel would take long to build and would keep little in registers.
+constexpr int most_fused_components = 48;
+constexpr std::int64_t most_dense_entries = std::int64_t{1} << 18;
+
+/// Whether differentiating at the plan's points gives this basis's derivative.
+bool is_differentiable_at_points(const Basis& basis, const Quadrature& rule) {
+  if (!basis.nodes().empty() && basis.rule().points == rule.points) return true;
+  std::vector<double> sorted = rule.points;
+  std::ranges::sort(sorted);
+  if (std::ranges::adjacent_find(sorted) != sorted.end()) return false;
+  const int q = rule.size();
+  const Matrix slopes{Basis(1, rule.points, rule).derivative(), q, q};
+  return (slopes * Matrix{basis.interpolation(), q, basis.order() + 1})
+      .is_near({basis.derivative(), q, basis.order() + 1}, 1e-13);
+}
+
+/// The route of a field with a tensor basis, if it has one.
+std::optional<Route> tensor_route(const Plan& plan, const Field& field, const Basis& basis,
+                                  bool is_output) {
+  const int nodes = basis.order() + 1;
+  const bool is_plain =
+      nodes <= plan.q() && (field.evaluation != Evaluation::gradient ||
+                            is_differentiable_at_points(basis, plan.basis.rule()));
+  if (!is_output && (!is_plain || (nodes <= 2 && field.values))) return Route::direct;
+  if (!is_plain) return std::nullopt;
+  return basis.is_collocated() ? Route::collocated : Route::interpolated;
+}
+
+/// The basis that takes stored values as nodes.
+Basis identity_basis(const Plan& plan) {
+  const std::vector<double> ones = Matrix::identity(plan.q()).entries;
+  const std::vector<double> zeros(ones.size());
+  if (plan.is_dense()) return Basis({1, Conformity::h1, plan.q(), plan.q(), ones, zeros});
+  return Basis::from_matrices(plan.dimension(), plan.basis.rule(), ones, zeros);
+}
+
+/// Whether the stored fields have indices, as in a transfer. They are then most of the traffic, and
+/// lines should run as they do for a collocated basis.
+bool has_nodes_as_points(const Definition& all) {
+  bool is_found = false;
+  for (const FieldList* side : {&all.in, &all.out}) {
+    for (const Field& field : side->fields) {
+      if (field.evaluation != Evaluation::stored) continue;
+      if (field.restriction.value().state().is_local()) return false;
+      is_found = true;
+    }
+  }
+  return is_found;
+}
+
+std::optional<Channel> channel_of(const Plan& plan, const Field& field, bool is_output) {
+  const Restriction& restriction = field.restriction.value();
+  const RestrictionState& map = restriction.state();
+  const bool is_oriented = !map.factors.empty();
+  if ((is_output && map.has_aliases) || (is_oriented && !plan.is_dense())) return std::nullopt;
+  const bool is_stored = field.evaluation == Evaluation::stored;
+  if (is_stored && map.is_local() && !is_oriented) {
+    const auto shaped = with_shape(restriction, plan.dimension(), plan.q());
+    if (!shaped) return std::nullopt;
+    return Channel{*shaped, std::nullopt, field.values, Route::stored};
+  }
+  if (is_stored && field.values && !field.values->empty() &&
+      field.values->element_type() != type_of(plan.precision)) {
+    return std::nullopt;
+  }
+  if (plan.is_dense() && std::int64_t{plan.q()} * map.nodes_per_element() > most_dense_entries) {
+    return std::nullopt;
+  }
+  const Basis basis = is_stored ? identity_basis(plan) : field.basis.value();
+  if (basis.is_tensor() == plan.is_dense() ||
+      (basis.is_tensor() && basis.dimension() != plan.dimension())) {
+    return std::nullopt;
+  }
+  const auto shaped = with_shape(restriction, plan.dimension(), basis.order() + 1);
+  const auto route = plan.is_dense() ? Route::dense : tensor_route(plan, field, basis, is_output);
+  if (!shaped || !route) return std::nullopt;
+  return Channel{*shaped, basis, field.values, *route};
+}
+
+bool same_space(const Channel& a, const Channel& b) {
+  return a.restriction == b.restriction && a.basis == b.basis;
+}
+
+/// False if a field does not fuse.
+bool make_side(const Plan& plan, const FieldList& list, Side& side) {
+  int components = 0;
+  for (const Field& field : list.fields) {
+    const std::size_t number = side.ports.size();
+    Port& port = side.ports.emplace_back(Port{
+        field.evaluation, field.size(), field.restriction ? field.restriction->components() : 1});
+    if (field.evaluation == Evaluation::weight && field.basis &&
+        field.basis->weights() != plan.basis.weights()) {
+      return false;
+    }
+    if (!list.uses_vector(number)) continue;
+    std::optional<Channel> wanted = channel_of(plan, field, &side == &plan.out);
+    if (!wanted) return false;
+    wanted->field = number;
+    auto channel = std::ranges::find_if(side.channels, [&](const Channel& known) {
+      return same_space(known, *wanted) && same_vector(known, *wanted);
+    });
+    if (channel == side.channels.end()) {
+      channel = side.channels.insert(channel, *wanted);
+      components += channel->basis ? channel->components() : 0;
+    }
+    if (channel->route != wanted->route) channel->route = Route::direct;
+    (is_derivative(field.evaluation) ? channel->has_gradient : channel->has_value) = true;
+    port.is_active = channel->is_active();
+    port.channel = static_cast<int>(channel - side.channels.begin());
+  }
+  return components <= most_fused_components;
+}
+
+/// Outputs that share a vector cannot each zero it and own its nodes, so they are summed
+/// afterwards. False if one of them has no indices to sum by.
+bool defer_outputs(Plan& plan, bool deterministic) {
+  for (Channel& output : plan.out.channels) {
+    const bool shares = std::ranges::any_of(plan.out.channels, [&](const Channel& other) {
+      return &other != &output && same_vector(output, other);
+    });
+    if (shares && output.map().is_local()) return false;
+    output.deferred = (shares || deterministic) && !output.map().is_local();
+  }
+  return true;
+}
+
+void drop_channels(Side& side, bool active) {
+  std::vector<Channel> kept;
+  std::vector<int> renumbered;
+  for (const Channel& channel : side.channels) {
+    renumbered.push_back(channel.is_active() == active ? -1 : static_cast<int>(kept.size()));
+    if (renumbered.back() >= 0) kept.push_back(channel);
+  }
+  side.channels = std::move(kept);
+  for (Port& port : side.ports) {
+    if (port.channel >= 0) port.channel = renumbered[port.channel];
+  }
+}
+
+/// Where one column of each node's block lies, counted from that column's first entry.
+Restriction block_column_restriction(const RestrictionState& map) {
+  auto state = std::make_shared<RestrictionState>(map);
+  state->node_stride = map.components * map.components;
+  state->component_stride = map.components;
+  state->size = map.size * map.components;
+  state->is_exact = false;
+  return Restriction(std::move(state));
+}
+
+}  // namespace
+
+bool same_vector(const Channel& a, const Channel& b) {
+  return a.values && b.values ? a.values->address() == b.values->address()
+                              : a.is_active() == b.is_active();
+}
+
+int Side::cubes() const noexcept {
+  int count = 0;
+  for (const Channel& channel : channels) {
+    if (channel.needs_cubes()) count += channel.components() * (channel.has_gradient ? 2 : 1);
+  }
+  return count;
+}
+
+int Plan::largest_stored_input() const noexcept {
+  int largest = -1;
+  for (int i = 0; i < std::ssize(in.channels); ++i) {
+    const Channel& channel = in.channels[i];
+    if (channel.route != Route::stored) continue;
+    if (largest < 0 || channel.components() > in.channels[largest].components()) largest = i;
+  }
+  return largest;
+}
+
+int Plan::partner(const Port& output) const noexcept {
+  const auto found = std::ranges::find_if(in.ports, [&](const Port& input) {
+    return input.is_active && input.evaluation == output.evaluation &&
+           same_space(in.channels[input.channel], out.channels[output.channel]);
+  });
+  return found == in.ports.end() ? -1 : static_cast<int>(found - in.ports.begin());
+}
+
+std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition, bool deterministic) {
+  const Definition& all = *definition;
+  if (!all.basis || all.points || all.function.host) return std::nullopt;
+  Plan plan{definition, all.device, *all.basis, all.elements, all.precision};
+  if (!plan.is_dense() && has_nodes_as_points(all)) plan.basis = identity_basis(plan);
+  if (!make_side(plan, all.in, plan.in) || !make_side(plan, all.out, plan.out) ||
+      !defer_outputs(plan, deterministic)) {
+    return std::nullopt;
+  }
+  return plan;
+}
+
+std::optional<Plan> energy_plan(const Plan& plan) {
+  for (const Port& port : plan.out.ports) {
+    if (!port.is_active || plan.partner(port) < 0) return std::nullopt;
+  }
+  const Channel& output = plan.out.channels.front();
+  if (plan.out.channels.size() != 1 || output.deferred || !output.map().is_exact) {
+    return std::nullopt;
+  }
+  Plan result = plan;
+  result.purpose = Purpose::energy;
+  return result;
+}
+
+std::optional<Plan> diagonal_plan(const Plan& plan, Purpose purpose) {
+  Plan result = plan;
+  result.purpose = purpose;
+  drop_channels(result.out, false);
+  const auto input = std::ranges::find_if(plan.in.channels, &Channel::is_active);
+  if (result.out.channels.size() != 1 ||
+      std::ranges::count_if(plan.in.channels, &Channel::is_active) != 1 || !input->basis ||
+      !same_space(*input, result.out.channels[0]) || input->map().mixes_nodes ||
+      input->map().repeats_nodes()) {
+    return std::nullopt;
+  }
+  drop_channels(result.in, true);
+  Channel& output = result.out.channels[0];
+  if (purpose == Purpose::block_column) {
+    if (output.map().is_local()) return std::nullopt;
+    output.restriction = block_column_restriction(output.map());
+  }
+  if (plan.is_dense()) return result;
+  output.route = Route::squared;
+  output.has_value = true;
+  output.has_gradient = false;
+  return result;
+}
+
+}  // namespace kiln::engine

@@ -1,0 +1,110 @@
+#pragma once
+#include <optional>
+#include <vector>
+
+#include "engine/definition.hpp"
+#include "engine/restriction_state.hpp"
+
+namespace kiln::engine {
+
+/// How values get from a vector to the points, or back.
+enum class Route : std::uint8_t {
+  stored,        ///< They are at the points already, and are not differentiated.
+  collocated,    ///< The nodes are the points.
+  interpolated,  ///< Axis by axis to the points, where they are differentiated.
+  direct,        ///< Inputs with few nodes, or more nodes than points: each point from the nodes.
+  squared,       ///< The output of a diagonal: as `interpolated`, with products of two matrices.
+  dense,         ///< By the whole matrices of a basis that is no tensor product.
+};
+
+/// One vector on its way through an operator. A value and a gradient of the same vector in the same
+/// space share a channel, and so its gather and interpolation.
+struct Channel {
+  Restriction restriction;
+  std::optional<Basis> basis;
+  std::optional<Memory> values;  ///< As it was when the plan was made; none if active.
+  Route route = Route::stored;
+  bool has_value = false;
+  bool has_gradient = false;  ///< Or a divergence, or a curl.
+  /// An output that the kernel leaves element by element, to be summed in a second pass.
+  bool deferred = false;
+  std::size_t field = 0;  ///< The first that uses it.
+
+  [[nodiscard]] const RestrictionState& map() const noexcept { return restriction.state(); }
+  [[nodiscard]] int components() const noexcept { return restriction.components(); }
+  [[nodiscard]] bool is_active() const noexcept { return !values; }
+  /// Whether whole elements of it pass through scratch memory.
+  [[nodiscard]] bool needs_cubes() const noexcept {
+    return route != Route::stored && route != Route::direct;
+  }
+  /// Whether the kernel itself adds into nodes that elements share.
+  [[nodiscard]] bool adds_to_shared_nodes() const noexcept {
+    return !deferred && !map().is_local();
+  }
+};
+
+[[nodiscard]] bool same_vector(const Channel& a, const Channel& b);
+
+/// One argument of the point function.
+struct Port {
+  Evaluation evaluation = Evaluation::weight;
+  int size = 1;
+  int components = 1;
+  int channel = -1;  ///< -1 for the weight, and for what is not read or written.
+  bool is_active = false;
+};
+
+struct Side {
+  std::vector<Channel> channels;
+  std::vector<Port> ports;
+
+  /// The cubes that one thread needs for whole elements: one for each component's value, and one
+  /// for its derivative along S.
+  [[nodiscard]] int cubes() const noexcept;
+};
+
+enum class Purpose : std::uint8_t {
+  apply,
+  energy,        ///< Applies, and adds x . A x into a few partial sums.
+  diagonal,      ///< Adds the part of the diagonal that couples two of the value and derivatives.
+  block_column,  ///< The same, one way only, for a column of each node's block.
+};
+
+/// How an operator's fields pass through one kernel, with no word on how the work is scheduled.
+struct Plan {
+  std::shared_ptr<const Definition> definition;
+  Device device;
+  /// The basis that sets the dimension, the rule and the direction of lines: an active field's.
+  Basis basis;
+  std::int32_t elements = 0;
+  Precision precision = Precision::fp64;
+  Side in;
+  Side out;
+  Purpose purpose = Purpose::apply;
+
+  [[nodiscard]] const PointFunction& function() const noexcept { return definition->function; }
+  /// An element that is no tensor product counts as a line of all its nodes, and of all its points.
+  [[nodiscard]] bool is_dense() const noexcept { return !basis.is_tensor(); }
+  [[nodiscard]] int dimension() const noexcept { return is_dense() ? 1 : basis.dimension(); }
+  [[nodiscard]] int q() const noexcept {
+    return is_dense() ? basis.points_per_element() : basis.rule().size();
+  }
+  [[nodiscard]] int slab() const noexcept { return power(q(), dimension() - 1); }
+  /// The stored input with the most bytes, or -1.
+  [[nodiscard]] int largest_stored_input() const noexcept;
+  /// The active input port that pairs with an active output port in x . A x, or -1.
+  [[nodiscard]] int partner(const Port& output) const noexcept;
+};
+
+/// Nothing if the operator does not fuse.
+[[nodiscard]] std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition,
+                                       bool deterministic);
+
+/// The same operator with x . A x summed at the points, if its fields allow that.
+[[nodiscard]] std::optional<Plan> energy_plan(const Plan& plan);
+
+/// For a diagonal or a block column. Nothing unless all active fields belong to one space, whose
+/// diagonal is the sum of its elements'.
+[[nodiscard]] std::optional<Plan> diagonal_plan(const Plan& plan, Purpose purpose);
+
+}  // namespace kiln::engine

@@ -1,0 +1,59 @@
+#pragma once
+#include <map>
+#include <vector>
+
+#include "engine/generator/generator.hpp"
+#include "engine/scatter.hpp"
+
+namespace kiln::engine {
+
+/// What becomes of the old contents of the outputs.
+enum class Update : std::uint8_t {
+  overwrite,
+  add,
+  overwrite_cleared,  ///< Overwrite, where the caller has zeroed `Program::entries_to_clear`.
+};
+
+/// A plan's kernel, built, with what runs before and after it.
+class Program {
+ public:
+  Program(Plan plan, const Mapping& mapping);
+
+  [[nodiscard]] const Plan& plan() const noexcept { return plan_; }
+  [[nodiscard]] const Kernel& kernel() const noexcept { return kernel_; }
+  /// What of the first output needs a pass of zeroing before the kernel.
+  [[nodiscard]] SharedEntries entries_to_clear() const { return outputs_.front().to_clear; }
+
+  /// Of `call`, the caller sets the active input, the context, and what the plan's purpose needs.
+  void run(Call call, const Memory& y, Update update) const;
+
+ private:
+  struct Output {
+    SharedEntries to_clear;
+    SlotSum sum;  ///< Of a deferred output.
+    /// Whether an earlier output has the same vector, so that this one must add to it.
+    bool follows = false;
+  };
+
+  /// A stretch of elements, with each output's ranges on CPU threads.
+  struct Leg {
+    Stretch stretch;
+    std::vector<ScatterRanges> ranges;
+  };
+
+  /// One leg, or two that meet at the first batch from element `split` on.
+  const std::vector<Leg>& legs(int split) const;
+  void launch(Call call, const Leg& leg, std::vector<OutputCall> outputs) const;
+
+  Plan plan_;
+  Kernel kernel_;
+  Kernel zero_blocks_;
+  std::vector<Binder> parameters_;
+  std::vector<Output> outputs_;
+  int lanes_ = 0;  ///< 0 unless CPU threads take ranges of elements.
+  mutable std::map<int, std::vector<Leg>> legs_;
+  int elements_per_launch_ = 0;
+  Memory scratch_;
+};
+
+}  // namespace kiln::engine

@@ -1,0 +1,186 @@
+#include "engine/restriction_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace kiln::engine {
+namespace {
+
+bool is_on_surface(const RestrictionState& map, int node) {
+  for (int d = 0; d < map.dimension; ++d, node /= map.n) {
+    if (node % map.n == 0 || node % map.n == map.n - 1) return true;
+  }
+  return false;
+}
+
+std::vector<std::int32_t> find_row_starts(const RestrictionState& map) {
+  std::vector<std::int32_t> starts;
+  for (auto row = map.indices.begin(); row != map.indices.end(); row += map.n) {
+    for (int x = 1; x < map.n; ++x) {
+      if (row[x] - x != *row) return {};
+    }
+    starts.push_back(*row);
+  }
+  return starts;
+}
+
+/// Sets `ranks` and `stored_per_element`, with or without the interior among the stored nodes.
+void rank_nodes(RestrictionState& state, bool store_interior) {
+  state.ranks.clear();
+  state.stored_per_element = 0;
+  int interior = 0;
+  for (int node = 0; node < state.nodes_per_element(); ++node) {
+    const bool stored = store_interior || is_on_surface(state, node);
+    state.ranks.push_back(stored ? state.stored_per_element++ : ~interior++);
+  }
+}
+
+/// Keeps only the surfaces' indices, if the interiors are numbered last and in order.
+bool try_compact(RestrictionState& state, std::span<const std::int32_t> indices) {
+  if (state.dimension < 2 || state.n < 3) return false;
+  rank_nodes(state, false);
+  const std::int64_t interior = state.nodes_per_element() - state.stored_per_element;
+  const std::int64_t first_interior = state.node_count - interior * state.elements;
+  std::int64_t next_interior = first_interior;
+  state.indices.reserve(std::size_t{1} * state.elements * state.stored_per_element);
+  for (auto index = indices.begin(); index != indices.end();) {
+    for (const int rank : state.ranks) {
+      if (rank < 0 ? *index != next_interior++ : *index >= first_interior) return false;
+      if (rank >= 0) state.indices.push_back(*index);
+      ++index;
+    }
+  }
+  state.kind = RestrictionKind::compact;
+  state.first_interior = static_cast<std::int32_t>(first_interior);
+  return true;
+}
+
+template <class T, class Make>
+T remembered(Derived& derived, std::optional<T>& slot, const Make& make) {
+  const std::lock_guard lock(derived.mutex);
+  if (!slot) slot = make();
+  return *slot;
+}
+
+}  // namespace
+
+LocalLayout LocalLayout::by_slabs(int dimension, int n, int components, Axis slowest, int lanes) {
+  const int slab = power(n, dimension - 1);
+  if (slowest == axis_s) return {lanes, {1, n, slab * components}, slab};
+  return {lanes, {slab * components, 1, extent(axis_m, n, dimension)}, slab};
+}
+
+LocalLayout LocalLayout::by_nodes(int dimension, int n, int node_stride, int component_stride) {
+  return {
+      1, {node_stride, n * node_stride, power(n, dimension - 1) * node_stride}, component_stride};
+}
+
+int RestrictionState::place_of(int local) const noexcept {
+  int place = 0;
+  for (int d = 0; d < dimension; ++d, local /= n) {
+    place += local % n * layout.strides[axis_of(d, dimension)];
+  }
+  return place;
+}
+
+std::size_t RestrictionState::local_position(std::int32_t element, int local,
+                                             int component) const noexcept {
+  const std::size_t slot = std::size_t{1} * component * layout.component_stride + place_of(local);
+  const int lane = element % layout.lanes;
+  const std::size_t first = element - lane;
+  const std::size_t width = std::min<std::size_t>(layout.lanes, elements - first);
+  return first * element_stride + slot * width + lane;
+}
+
+void store_indices(RestrictionState& state, std::span<const std::int32_t> indices) {
+  state.indices.clear();
+  if (try_compact(state, indices)) return;
+  rank_nodes(state, true);
+  state.kind = RestrictionKind::indexed;
+  state.first_interior = state.node_count;
+  state.indices.assign(indices.begin(), indices.end());
+}
+
+std::optional<Restriction> with_shape(const Restriction& restriction, int dimension, int n) {
+  const RestrictionState& map = restriction.state();
+  if (!map.starts.empty()) return std::nullopt;
+  if (map.dimension == dimension && map.n == n) return restriction;
+  if (map.dimension != 1 || map.n != power(n, dimension)) return std::nullopt;
+  return remembered(map.derived, map.derived.shaped[dimension - 2], [&] {
+    auto state = std::make_shared<RestrictionState>(map);
+    state->dimension = dimension;
+    state->n = n;
+    if (map.is_local()) {
+      state->layout.strides =
+          LocalLayout::by_nodes(dimension, n, map.layout.strides[axis_s], 0).strides;
+    } else {
+      store_indices(*state, map.indices);
+    }
+    return Restriction(std::move(state));
+  });
+}
+
+std::vector<std::int32_t> RestrictionState::slot_nodes() const {
+  if (kind != RestrictionKind::compact) return indices;
+  std::vector<std::int32_t> nodes;
+  nodes.reserve(slots());
+  for (std::int32_t e = 0; e < elements; ++e) {
+    for (int local = 0; local < std::ssize(ranks); ++local) nodes.push_back(node(e, local));
+  }
+  return nodes;
+}
+
+Buffer<std::int32_t> RestrictionState::indices_on_device() const {
+  return remembered(derived, derived.stored_indices, [&] { return device.upload(indices); });
+}
+
+Buffer<std::int32_t> RestrictionState::slot_nodes_on_device() const {
+  if (kind != RestrictionKind::compact) return indices_on_device();
+  return remembered(derived, derived.all_indices, [&] { return device.upload(slot_nodes()); });
+}
+
+NodeSlots sort_slots(const RestrictionState& map, const std::vector<std::int32_t>& slot_nodes,
+                     bool every_node) {
+  // A counting sort, which keeps each node's slots in order.
+  std::vector<std::int32_t> next(map.node_count);
+  for (const std::int32_t node : slot_nodes) ++next[node];
+  std::vector<std::int32_t> nodes;
+  std::vector<std::int32_t> starts{0};
+  for (std::int32_t node = 0; node < std::ssize(next); ++node) {
+    if (next[node] == 0 && !every_node) continue;
+    nodes.push_back(node);
+    starts.push_back(starts.back() + std::exchange(next[node], starts.back()));
+  }
+  std::vector<std::int32_t> slots(slot_nodes.size());
+  for (std::int32_t slot = 0; slot < std::ssize(slots); ++slot) {
+    slots[next[slot_nodes[slot]]++] = slot;
+  }
+  return {map.device.upload(nodes), map.device.upload(starts), map.device.upload(slots)};
+}
+
+NodeSlots RestrictionState::node_slots() const {
+  return remembered(derived, derived.node_slots,
+                    [&] { return sort_slots(*this, slot_nodes(), false); });
+}
+
+Buffer<std::int32_t> RestrictionState::row_starts() const {
+  if (kind != RestrictionKind::indexed || dimension < 2) return {};
+  return remembered(derived, derived.row_starts,
+                    [&] { return device.upload(find_row_starts(*this)); });
+}
+
+bool RestrictionState::repeats_nodes() const {
+  return !is_local() && remembered(derived, derived.repeats_nodes, [&] {
+    std::vector<std::int32_t> last_element(first_interior, -1);
+    auto index = indices.begin();
+    for (std::int32_t e = 0; e < elements; ++e) {
+      for (const auto end = index + (starts.empty() ? stored_per_element : nodes_of(e));
+           index != end; ++index) {
+        if (std::exchange(last_element[*index], e) == e) return true;
+      }
+    }
+    return false;
+  });
+}
+
+}  // namespace kiln::engine

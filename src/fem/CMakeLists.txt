@@ -1,1 +1,0 @@
-kiln_layer(fem USES support runtime mesh LINKS kiln_eigen3)

@@ -1,0 +1,1 @@
+kiln_layer(io USES support mesh)

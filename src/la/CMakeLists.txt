@@ -1,0 +1,1 @@
+kiln_layer(la USES support runtime comm engine)

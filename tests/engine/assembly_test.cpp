@@ -1,0 +1,304 @@
+// Seeded operators of every kind. Each assembly must agree with the operator on unit vectors.
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "common/devices.hpp"
+#include "engine/reference.hpp"
+
+namespace kiln::test {
+namespace {
+
+// Couples every number of a value and a derivative with every other, unsymmetrically.
+constexpr const char* coupling_source = R"(
+void couple(const real* u, const real* du, const real* data, real* v, real* dv) {
+  for (int o = 0; o < VALUES + SLOPES; ++o) {
+    real sum = 0;
+    for (int i = 0; i < VALUES + SLOPES; ++i) {
+      sum += ((3 * o + 5 * i) % 7 + data[0]) * (i < VALUES ? u[i] : du[i - VALUES]);
+    }
+    if (o < VALUES) v[o] = sum; else dv[o - VALUES] = sum;
+  }
+})";
+
+/// The same for any fields, of which the last input is the data.
+void couple(const std::vector<Vector>& in, std::vector<Vector>& out) {
+  int o = 0;
+  for (Vector& output : out) {
+    for (double& sum : output) {
+      int i = 0;
+      for (auto input = in.begin(); input != in.end() - 1; ++input) {
+        for (const double u : *input) sum += ((3 * o + 5 * i++) % 7 + in.back()[0]) * u;
+      }
+      ++o;
+    }
+  }
+}
+
+PointFunction coupling_on_host(const std::vector<Field>& inputs,
+                               const std::vector<Field>& outputs) {
+  PointFunction function{Source("", ""), "couple"};
+  function.host = [=](void*, std::int32_t points, const double* const* from, double* const* to) {
+    for (int p = 0; p < points; ++p) {
+      std::vector<Vector> in(inputs.size());
+      std::vector<Vector> out(outputs.size());
+      for (std::size_t i = 0; i < in.size(); ++i) {
+        for (int k = 0; k < inputs[i].size(); ++k) in[i].push_back(from[i][k * points + p]);
+      }
+      for (std::size_t i = 0; i < out.size(); ++i) out[i].resize(outputs[i].size());
+      couple(in, out);
+      for (std::size_t i = 0; i < out.size(); ++i) {
+        for (std::size_t k = 0; k < out[i].size(); ++k) to[i][k * points + p] = out[i][k];
+      }
+    }
+  };
+  return function;
+}
+
+/// Random parts of operators.
+class Maker {
+ public:
+  Maker(Device device, unsigned seed, int elements)
+      : device_(std::move(device)), engine_(seed), elements_(elements) {}
+
+  int pick(int least, int most) { return least + static_cast<int>(engine_() % (most - least + 1)); }
+  Vector numbers(std::size_t count) { return random_vector(count, engine_()); }
+
+  Basis tabulated(Conformity conformity, int dimension, int nodes, int points) {
+    const int values = conformity == Conformity::h1 ? 1 : dimension;
+    int slopes = conformity == Conformity::h1 ? dimension : 1;
+    if (conformity == Conformity::hcurl && dimension == 3) slopes = 3;
+    return Basis({dimension, conformity, nodes, points, numbers(values * points * nodes),
+                  numbers(slopes * points * nodes)});
+  }
+
+  std::vector<std::int32_t> indices(int nodes, int count, bool may_repeat) {
+    std::vector<std::int32_t> all(count);
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<std::int32_t> chosen;
+    for (int e = 0; e < elements_; ++e) {
+      std::shuffle(all.begin(), all.end(), engine_);
+      chosen.insert(chosen.end(), all.begin(), all.begin() + nodes);
+      if (may_repeat) chosen.back() = all[0];
+    }
+    return chosen;
+  }
+
+  Restriction indexed(const Basis& basis, int count, int components, ComponentOrder order,
+                      bool may_repeat = false) {
+    return Restriction::indexed(device_, basis,
+                                indices(basis.nodes_per_element(), count, may_repeat), count,
+                                components, order);
+  }
+
+  Restriction oriented(const Restriction& plain, bool mixes) {
+    std::vector<std::int8_t> rows(3 * plain.nodes_before(elements_));
+    std::vector<std::uint8_t> flips(rows.size() / 3);
+    for (std::int8_t& factor : rows) factor = static_cast<std::int8_t>(pick(-1, 1));
+    for (std::uint8_t& flip : flips) flip = pick(0, 1);
+    return mixes ? plain.transformed(rows) : plain.oriented(flips);
+  }
+
+  Field data(const Restriction& layout) {
+    return stored(PointData(layout, device_.upload(numbers(layout.size()))));
+  }
+  Field data(const Basis& basis, const OperatorOptions& options = {}) {
+    return data(Restriction::at_points(device_, basis, elements_, 1, options));
+  }
+
+ private:
+  Device device_;
+  std::mt19937 engine_;
+  int elements_;
+};
+
+std::vector<Field> value_and_derivative(const Space& space) {
+  const Conformity conformity = space.basis().conformity();
+  if (conformity == Conformity::h1) return {value(space), gradient(space)};
+  return {value(space), conformity == Conformity::hdiv ? divergence(space) : curl(space)};
+}
+
+Operator on_host(std::vector<Field> inputs, const Field& data, const std::vector<Field>& outputs) {
+  inputs.push_back(data);
+  return {coupling_on_host(inputs, outputs), inputs, outputs};
+}
+
+void expect_near(const Vector& found, const Vector& expected, const char* what) {
+  EXPECT_LT(relative_error(found, expected), 1e-12) << what;
+}
+
+void check_diagonals(const Operator& a, const std::vector<Vector>& columns, bool has_blocks) {
+  const std::size_t size = columns.size();
+  Vector diagonal;
+  for (std::size_t i = 0; i < size; ++i) diagonal.push_back(columns[i][i]);
+  const auto found = poisoned(a.device(), size);
+  a.diagonal(found);
+  expect_near(found.download(), diagonal, "diagonal");
+  a.add_diagonal(found);
+  for (double& entry : diagonal) entry *= 2;
+  expect_near(found.download(), diagonal, "added diagonal");
+  if (!has_blocks) return;
+
+  const Restriction map = a.parts().front().outputs().front().restriction.value();
+  const std::size_t n = a.block_size();
+  const std::size_t step = n == 1 ? 1 : map.position(0, 0, 1) - map.position(0, 0, 0);
+  Vector blocks;
+  for (std::size_t k = 0; k < size * n; ++k) {
+    const std::size_t first = k / (n * n) * (step == 1 ? n : 1);
+    blocks.push_back(columns[first + k % n * step][first + k / n % n * step]);
+  }
+  const auto found_blocks = poisoned(a.device(), size * n);
+  a.point_block_diagonal(found_blocks);
+  expect_near(found_blocks.download(), blocks, "point blocks");
+}
+
+void check_assemblies(const Operator& a, bool has_blocks = true) {
+  std::vector<Vector> columns;
+  Vector whole;
+  for (std::size_t j = 0; j < a.input_size(); ++j) {
+    Vector unit(a.input_size());
+    unit[j] = 1;
+    const Vector& column = columns.emplace_back(applied(a, unit));
+    whole.insert(whole.end(), column.begin(), column.end());
+  }
+  std::vector<std::int32_t> i(a.coo_size());
+  std::vector<std::int32_t> j(i.size());
+  a.coo_pattern(i, j);
+  const auto on_device = poisoned(a.device(), i.size());
+  a.coo_values(on_device);
+  const Vector values = on_device.download();
+  Vector summed(whole.size());
+  for (std::size_t k = 0; k < i.size(); ++k) summed.at(j[k] * a.output_size() + i[k]) += values[k];
+  expect_near(summed, whole, "COO");
+  if (a.input_size() == a.output_size()) check_diagonals(a, columns, has_blocks);
+}
+
+class Assemblies : public DeviceTest {
+ protected:
+  /// Builds cost most of this suite's time, so most CPU devices take the first case alone.
+  [[nodiscard]] bool is_thorough() const { return device().info().is_gpu || GetParam() == "cpu"; }
+
+  void check_fused(Maker& maker, const Space& space, Schedule schedule, bool assembles = true) {
+    const OperatorOptions options{.tuning = {schedule}};
+    const std::vector<Field> outputs = value_and_derivative(space);
+    const Field data = maker.data(space.basis(), options);
+    const Operator a({Source("couple.h", coupling_source),
+                      "couple",
+                      {.defines = {{"VALUES", outputs[0].size()}, {"SLOPES", outputs[1].size()}}}},
+                     {outputs[0], outputs[1], data}, outputs, options);
+    EXPECT_NE(a.tuning().schedule, Schedule::unfused);
+    const Vector x = maker.numbers(a.input_size());
+    expect_near(applied(a, x), applied(on_host(outputs, data, outputs), x), "fused");
+    if (assembles) check_assemblies(a);
+  }
+};
+KILN_ON_EVERY_BACKEND(Assemblies);
+
+TEST_P(Assemblies, OfFusedTensorElements) {
+  Maker maker(device(), 1, 11);
+  const Basis basis(2, 1, Quadrature::gauss(3));
+  const Space space(maker.indexed(basis, 12, 2, ComponentOrder::blocked), basis);
+  check_fused(maker, space, Schedule::automatic, is_thorough());
+  if (is_thorough()) check_fused(maker, space, Schedule::lines);
+}
+
+TEST_P(Assemblies, OfFusedElementsFromTables) {
+  for (const Schedule schedule : {Schedule::threads, Schedule::lanes}) {
+    Maker maker(device(), 2, 37);
+    const Basis h1 = maker.tabulated(Conformity::h1, 2, 13, 5);
+    const Restriction signs =
+        maker.oriented(maker.indexed(h1, 20, 2, ComponentOrder::interleaved), false);
+    check_fused(maker, {signs, h1}, schedule, is_thorough());
+    if (!is_thorough()) continue;
+    const Basis hcurl = maker.tabulated(Conformity::hcurl, 3, 6, 4);
+    const Restriction mixed =
+        maker.oriented(maker.indexed(hcurl, 9, 1, ComponentOrder::blocked), true);
+    check_fused(maker, {mixed, hcurl}, schedule);
+  }
+}
+
+TEST_P(Assemblies, OfFieldsThatFillOnlyPartOfTheirVector) {
+  Maker maker(device(), 3, 9);
+  const Basis basis = maker.tabulated(Conformity::hdiv, 2, 3, 2);
+  const auto offsets = maker.indices(3, 6, false);
+  check_fused(maker, {Restriction::from_offsets(device(), 3, offsets, 2, 8, 17), basis},
+              Schedule::automatic, false);
+  // With a stride of 2, components of different nodes fall on one entry.
+  for (const int stride : {8, 2}) {
+    const Space space(Restriction::from_offsets(device(), 3, offsets, 2, stride, 17), basis);
+    const std::vector<Field> fields = value_and_derivative(space);
+    const Operator a = on_host(fields, maker.data(basis), fields);
+    const Vector x = maker.numbers(17);
+    expect_near(applied(a, x), apply_by_definition(couple, a.inputs(), fields, x), "apply");
+    check_assemblies(a, false);
+  }
+}
+
+TEST_P(Assemblies, OfRandomOperatorsAndTheirSums) {
+  for (unsigned seed = 0; seed < (is_thorough() ? 12U : 2U); ++seed) {
+    SCOPED_TRACE(seed);
+    Maker maker(device(), seed, 3);
+    const int dimension = maker.pick(1, 3);
+    const int components = maker.pick(1, 2);
+    const auto order = static_cast<ComponentOrder>(maker.pick(0, 1));
+    const Quadrature rule = Quadrature::gauss(maker.pick(1, 2));
+    const auto space = [&](int nodes) {
+      const Basis tensor(dimension, maker.pick(1, dimension == 1 ? 3 : 1), rule);
+      const Basis basis =
+          maker.pick(0, 1) == 0
+              ? tensor
+              : maker.tabulated(static_cast<Conformity>(maker.pick(0, 2)), dimension,
+                                maker.pick(1, 4), tensor.points_per_element());
+      return Space(maker.indexed(basis, nodes, components, order, seed % 3 == 0), basis);
+    };
+    const Space first = space(9);
+    const Space second = space(9);
+    const Field data = maker.data(first.basis());
+    const Operator mixed = on_host({value(first), value_and_derivative(second)[1]}, data,
+                                   {value(second), value_and_derivative(first)[1]});
+    const Vector x = maker.numbers(mixed.input_size());
+    expect_near(applied(mixed, x), apply_by_definition(couple, mixed.inputs(), mixed.outputs(), x),
+                "apply");
+    const Space turned(maker.oriented(first.restriction(), seed % 2 == 0), first.basis());
+    check_assemblies(Operator::sum({mixed, on_host({value(turned)}, data, {value(turned)})}));
+    check_assemblies(on_host({value(first)}, data, value_and_derivative(space(11))));
+  }
+}
+
+TEST_P(Assemblies, OfOperatorsAtPoints) {
+  Maker maker(device(), 4, 4);
+  const std::vector<std::int32_t> starts{0, 3, 3, 4, 6};
+  const std::vector<std::int32_t> points{5, 0, 2, 1, 4, 3};
+  const auto lists = [&](int components) {
+    return Restriction::point_lists(device(), starts, points, components, 6 * components);
+  };
+  const ElementPoints where{lists(2), device().upload(maker.numbers(12))};
+  const Basis basis(2, 1, Quadrature::gauss(2));
+  const Space space(maker.indexed(basis, 7, 2, ComponentOrder::blocked), basis);
+  const std::vector<Field> inputs{value(space), gradient(space), maker.data(lists(1))};
+  for (const std::vector<Field>& outputs : {value_and_derivative(space), {stored(lists(3))}}) {
+    check_assemblies({coupling_on_host(inputs, outputs), inputs, outputs, where});
+  }
+  const std::vector<Field> particles{stored(lists(3)), inputs.back()};
+  check_assemblies({coupling_on_host(particles, {value(space)}), particles, {value(space)}, where});
+}
+
+TEST_P(Assemblies, PointMatricesAreThoseOfTheFunction) {
+  Maker maker(device(), 5, 2);
+  const Basis basis(2, 1, Quadrature::gauss(2));
+  const Space space(maker.indexed(basis, 6, 1, ComponentOrder::blocked), basis);
+  const Field data = maker.data(basis);
+  const Operator a = on_host(value_and_derivative(space), data, {gradient(space)});
+  const auto found = poisoned(device(), a.point_matrices_size());
+  a.point_matrices(found);
+  const Vector stored_values = Buffer<double>(data.values.value()).download();
+  Vector expected;
+  for (int k = 0; k < 2 * 3 * 2 * 4; ++k) {
+    expected.push_back((3 * (k / 4 % 2) + 5 * (k / 8 % 3)) % 7 +
+                       stored_values[data.restriction.value().position(k / 24, k % 4)]);
+  }
+  expect_near(found.download(), expected, "point matrices");
+}
+
+}  // namespace
+}  // namespace kiln::test
