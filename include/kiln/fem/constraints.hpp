@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kiln/fem/function.hpp"
+#include "kiln/la/sparse.hpp"
 #include "kiln/linear_operator.hpp"
 
 namespace kiln::fe {
@@ -46,9 +47,15 @@ class Constraints {
   /// Evaluates the conditions, and sets those entries of a vector in the nodes' axes.
   void impose(const Memory& values) const;
 
-  /// If there are none, the calls below do nothing and return their argument.
+  /// Joins vectors in the nodes' axes: the space's copies, and the nodes of rotated pairs.
+  [[nodiscard]] const GatherScatter& gather_scatter() const noexcept;
+
+  /// Whether any rank has such nodes. If not, the calls below change nothing.
   [[nodiscard]] bool has_axes() const noexcept;
-  /// In place: a function's values into the nodes' axes and back, and a load into them.
+  /// The orthogonal matrix Q of `from_axes`, with a block for each node, and 1 for other entries.
+  [[nodiscard]] Sparse axes() const;
+  /// In place, for double or float: a function's values into the nodes' axes and back, and a load
+  /// into them, which sums it over the rotated pairs and so is collective.
   void to_axes(const Memory& values) const;
   void from_axes(const Memory& values) const;
   void load_to_axes(const Memory& load) const;

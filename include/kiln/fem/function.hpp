@@ -7,6 +7,11 @@
 
 #include "kiln/fem/function_space.hpp"
 
+namespace kiln::fem {
+struct FunctionSymbol;
+struct NumbersSymbol;
+}  // namespace kiln::fem
+
 namespace kiln::fe {
 
 /// A vector on the device, and the space that gives it its meaning. Copies share the values.
@@ -19,6 +24,7 @@ class Function {
 
   [[nodiscard]] const FunctionSpace& space() const noexcept;
   [[nodiscard]] const Buffer<double>& values() const noexcept;
+  [[nodiscard]] const std::string& name() const noexcept;
   /// A field or a component, which shares the values.
   [[nodiscard]] Function sub(int index) const;
   /// The same values in a vector of their own; of a view, in its collapsed space.
@@ -29,13 +35,22 @@ class Function {
   /// The entries of the value at a point. Collective; throws if it is outside the mesh.
   [[nodiscard]] std::vector<double> at(const Position& point) const;
 
+  /// Writes the values to one file, from which `load` reads them on any number of ranks, for the
+  /// same mesh and elements. An earlier file stays whole until the new one is. Collective.
+  void save(const std::string& path) const;
+  void load(const std::string& path) const;
+
   operator Expr() const;
   [[nodiscard]] Expr operator[](int index) const { return Expr(*this)[index]; }
   [[nodiscard]] Expr operator()(Side side) const { return Expr(*this)(side); }
 
+  /// Kiln's own view of it.
+  Function(std::shared_ptr<const fem::FunctionSymbol> symbol, FunctionSpace view)
+      : symbol_(std::move(symbol)), space_(std::move(view)) {}
+
  private:
-  struct State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const fem::FunctionSymbol> symbol_;
+  FunctionSpace space_;
 };
 
 /// Numbers that a form reads when it is assembled, so that new ones need no build. Copies share
@@ -52,8 +67,7 @@ class Constant {
   operator Expr() const;
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<fem::NumbersSymbol> symbol_;
 };
 
 /// One expression for each group of elements, and `otherwise` elsewhere. Where groups overlap the
@@ -75,7 +89,24 @@ class Constant {
 /// The entries of any expression at each point, point by point. Collective.
 [[nodiscard]] std::vector<double> probe(const Expr& value, std::span<const Position> points);
 
+using NamedFields = std::vector<std::pair<std::string, Expr>>;
+
 /// Writes expressions on one mesh, by name, as VTU. Returns the file to open. Collective.
-std::string write(const std::string& path, const std::vector<std::pair<std::string, Expr>>& fields);
+std::string write(const std::string& path, const NamedFields& fields);
+
+/// A ".pvd" file that lists a VTU file for each time, and is whole after each `write`.
+class Series {
+ public:
+  /// With `resumes`, the steps of an earlier file stay, as far as they lie before the first new one.
+  explicit Series(std::string path, bool resumes = false);
+
+  /// Times increase. Collective.
+  void write(double time, const NamedFields& fields);
+
+ private:
+  std::string path_;
+  bool resumes_;
+  std::vector<std::pair<double, std::string>> steps_;
+};
 
 }  // namespace kiln::fe
