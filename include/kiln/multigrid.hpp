@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kiln/boundary.hpp"
+#include "kiln/la/sparse.hpp"
 #include "kiln/linear_operator.hpp"
 
 namespace kiln {
@@ -37,6 +38,18 @@ struct MultigridOptions {
   int coarse_iterations = 0;  ///< Of the embedded solver.
 };
 
+/// A symmetric matrix that is the sum of the ranks' parts, as aggregation takes it.
+struct AssembledProblem {
+  Device device;
+  Sparse part;
+  std::vector<std::int32_t> fixed;
+  GatherScatter joined;
+  /// The entries of a node, which lie side by side.
+  int block_size = 1;
+  /// Vectors that the matrix nearly maps to zero. By default, each component's constant.
+  std::vector<std::vector<double>> near_null_space;
+};
+
 /// A V-cycle over the polynomial order, as a preconditioner for FP64 vectors: matrix-free levels
 /// with Chebyshev smoothing, and an assembled level of order 1. Copies share it, and threads take
 /// turns.
@@ -56,6 +69,25 @@ class Multigrid {
 
   /// Calls `levels` for each order, and does not keep it. On several ranks it is collective.
   Multigrid(int order, const Levels& levels, const MultigridOptions& options = {});
+
+  /// A level that is smoothed, of a cycle that the caller puts together.
+  struct Level {
+    LinearOperator a;  ///< Positive definite or semidefinite on the free entries.
+    std::vector<std::int32_t> fixed;
+    LinearOperator from_below;  ///< Interpolates the next level's vectors. It has a transpose.
+    /// A symmetric approximate inverse of `a` for Chebyshev's iteration. By default Jacobi's.
+    std::optional<LinearOperator> smoother;
+    int smoothing_degree = 0;
+  };
+  /// The levels from the finest down, and an approximate inverse on the vectors below the last.
+  Multigrid(const std::vector<Level>& levels, const LinearOperator& bottom);
+
+  /// Smoothed aggregation alone. Collective.
+  explicit Multigrid(const AssembledProblem& problem, const MultigridOptions& options = {});
+
+  /// Follows a change in the values of the operator that `fe::multigrid` was given, and builds no
+  /// kernel. Copies, and solvers that hold one, follow too. Collective.
+  void update() const;
 
   /// Overwrites z with an approximate solution of A z = r, which is zero at the fixed entries.
   void apply(const Memory& r, const Memory& z) const { cycle_.apply(r, z); }

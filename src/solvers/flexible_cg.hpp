@@ -19,7 +19,7 @@ class FlexibleCg final : public Method {
   void step(const Memory& x, bool is_first);
 
   LinearOperator preconditioner_;
-  Unknowns& unknowns_ = unknowns();
+  la::Unknowns& unknowns_ = unknowns();
   Memory r_, z_, p_, ap_;
   Buffer<double> scalars_;
 };

@@ -7,7 +7,7 @@
 #include "embedded/solvers.hpp"
 #include "engine/operator_state.hpp"
 #include "engine/ranks.hpp"
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 
 namespace kiln::solvers {
 namespace {
@@ -34,17 +34,17 @@ class FusedCg final : public Method {
           Preconditioner preconditioner)
       : Method(a, fixed),
         device_(a.device()),
-        comm_(comm_of(a)),
+        comm_(la::comm_of(a)),
         size_(static_cast<std::int64_t>(a.size())) {
     const bool has_ghosts = comm_.size() > 1 || !a.gather_scatter().copies().empty();
     const bool is_masked = has_ghosts || !fixed.empty();
-    if (is_masked) roles_ = device_.upload(roles_of(a, fixed));
-    groups_ = group_count(device_, size_);
+    if (is_masked) roles_ = device_.upload(la::roles_of(a, fixed));
+    groups_ = la::group_count(device_, size_);
 
-    const EntryKernels kernels(device_, a.precision(), "cg.okl", embedded::cg_okl,
-                               {{"JACOBI", preconditioner == Preconditioner::jacobi ? 1 : 0},
-                                {"MASKED", is_masked ? 1 : 0},
-                                {"GHOSTS", has_ghosts ? 1 : 0}});
+    const la::EntryKernels kernels(device_, a.precision(), "cg.okl", embedded::cg_okl,
+                                   {{"JACOBI", preconditioner == Preconditioner::jacobi ? 1 : 0},
+                                    {"MASKED", is_masked ? 1 : 0},
+                                    {"GHOSTS", has_ghosts ? 1 : 0}});
     dot_product_ = kernels["dot_product"];
     update_residual_ = kernels["update_residual"];
     update_direction_ = kernels["update_direction"];

@@ -6,7 +6,7 @@
 
 namespace kiln::solvers {
 
-Gauge::Gauge(const LinearOperator& a, Unknowns& unknowns)
+Gauge::Gauge(const LinearOperator& a, la::Unknowns& unknowns)
     : a_(a),
       unknowns_(unknowns),
       sizes_(a.allocate_vector()),
@@ -26,7 +26,7 @@ void Gauge::measure_rows(const Memory& scratch, const Memory& other_scratch) {
 double Gauge::mean_magnitude(const Memory& x) { return unknowns_.means(x, sizes_).magnitude; }
 
 double Gauge::least_residual(const Memory& x) {
-  const Unknowns::Means means = unknowns_.means(x, sizes_);
+  const la::Unknowns::Means means = unknowns_.means(x, sizes_);
   return means.weight >= DBL_MIN ? 4 * epsilon_ * means.magnitude / means.weight : 0;
 }
 
@@ -36,10 +36,10 @@ double Gauge::roundings(const Memory& r, double magnitude) {
 
 Gauge::Verdict Gauge::judge(const Memory& x, const Memory& r, double residual, double rtol,
                             double& first_magnitude) {
-  const Unknowns::Means means = unknowns_.means(x, sizes_);
+  const la::Unknowns::Means means = unknowns_.means(x, sizes_);
   if (first_magnitude == 0) first_magnitude = means.magnitude;
   if (!(means.magnitude >= DBL_MIN + 1e-9 * first_magnitude && means.weight >= DBL_MIN)) return {};
-  const Unknowns::Moments moments =
+  const la::Unknowns::Moments moments =
       unknowns_.moments(x, r, sizes_, means.value, means.magnitude, means.weight);
   const double spread = 4 * moments.deviation;
   const double weight = means.weight * std::sqrt(moments.weight_square);

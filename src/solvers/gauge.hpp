@@ -1,5 +1,5 @@
 #pragma once
-#include "solvers/unknowns.hpp"
+#include "la/unknowns.hpp"
 
 namespace kiln::solvers {
 
@@ -25,7 +25,7 @@ class Gauge {
   };
 
   /// `unknowns` are those of `a`, and must outlive the gauge.
-  Gauge(const LinearOperator& a, Unknowns& unknowns);
+  Gauge(const LinearOperator& a, la::Unknowns& unknowns);
 
   /// Estimates the sizes of the rows as they are now, from two products with random vectors. That
   /// needs no diagonal, and suits a matrix with zeros on it. Overwrites both arguments.
@@ -53,7 +53,7 @@ class Gauge {
   [[nodiscard]] double rounding(double magnitude) const { return 64 * epsilon_ * magnitude; }
 
   LinearOperator a_;
-  Unknowns& unknowns_;
+  la::Unknowns& unknowns_;
   Memory sizes_;
   double epsilon_;
 };

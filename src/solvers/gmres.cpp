@@ -172,7 +172,7 @@ class FlexibleGmres final : public solvers::Method {
   }
 
   std::optional<LinearOperator> preconditioner_;
-  solvers::Unknowns& unknowns_ = unknowns();
+  la::Unknowns& unknowns_ = unknowns();
   std::size_t restart_;
   bool is_jacobi_;
   Memory diagonal_;

@@ -44,9 +44,13 @@ SolveOptions for_run(const SolveOptions& options, double rtol, const SolveResult
 }  // namespace
 
 Method::Method(LinearOperator a, std::span<const std::int32_t> fixed)
-    : a_(std::move(a)), fixed_(fixed.begin(), fixed.end()) {}
+    : a_(std::move(a)), fixed_(fixed.begin(), fixed.end()) {
+  require(a_.input_size() == a_.size(),
+          "a solver needs a square operator, but this one maps {} entries to {}", a_.input_size(),
+          a_.size());
+}
 
-Unknowns& Method::unknowns() {
+la::Unknowns& Method::unknowns() {
   if (!unknowns_) unknowns_.emplace(a_, std::exchange(fixed_, {}));
   return *unknowns_;
 }

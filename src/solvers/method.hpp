@@ -23,7 +23,7 @@ class Method {
  protected:
   [[nodiscard]] const LinearOperator& matrix() const { return a_; }
   /// Its kernels are built at the first call.
-  Unknowns& unknowns();
+  la::Unknowns& unknowns();
 
  private:
   SolveResult solve_accurately(const Memory& b, const Memory& x, const SolveOptions& options);
@@ -36,7 +36,7 @@ class Method {
   LinearOperator a_;
   std::vector<std::int32_t> fixed_;
   detail::Turns turns_;
-  std::optional<Unknowns> unknowns_;
+  std::optional<la::Unknowns> unknowns_;
   std::optional<Gauge> gauge_;
   Memory r_, change_;
   double least_residual_ = 0;  ///< No run of the present solve aims below it.

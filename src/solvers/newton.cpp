@@ -207,7 +207,7 @@ class Newton::State {
   LinearOperator shape_;
   std::vector<std::int32_t> fixed_;
   MakePreconditioner make_;
-  solvers::Unknowns unknowns_;
+  la::Unknowns unknowns_;
   Memory u_, r_, step_;
   Operator jacobian_;  ///< At `u_`.
   std::optional<LinearOperator> preconditioner_;

@@ -4,7 +4,7 @@
 #include "engine/reals.hpp"
 #include "kiln/gather_scatter.hpp"
 #include "kiln/preconditioners.hpp"
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -38,11 +38,11 @@ LinearOperator point_block_jacobi(const Operator& a, std::span<const std::int32_
   require(width <= max_block_size, "point-block Jacobi takes up to {} components, not {}",
           max_block_size, width);
   const auto nodes = static_cast<std::int64_t>(shape.size()) / width;
-  const int groups = solvers::group_count(device, nodes);
+  const int groups = la::group_count(device, nodes);
   const std::int64_t node_stride = is_interleaved(a) ? width : 1;
   const std::int64_t component_stride = is_interleaved(a) ? 1 : nodes;
-  const solvers::EntryKernels kernels(device, shape.precision(), "point_block_jacobi.okl",
-                                      embedded::point_block_jacobi_okl, {{"N", width}});
+  const la::EntryKernels kernels(device, shape.precision(), "point_block_jacobi.okl",
+                                 embedded::point_block_jacobi_okl, {{"N", width}});
 
   const Memory blocks = engine::allocate_reals(device, shape.size() * width, shape.precision());
   const Memory columns = engine::allocate_reals(device, shape.size() * width, shape.precision());
@@ -53,7 +53,7 @@ LinearOperator point_block_jacobi(const Operator& a, std::span<const std::int32_
     shape.gather_scatter().sum(columns.slice_bytes(c * column_bytes, column_bytes));
   }
   kernels["invert"](nodes, groups, node_stride, component_stride,
-                    device.upload(solvers::roles_of(shape, fixed)), columns);
+                    device.upload(la::roles_of(shape, fixed)), columns);
   return {device, shape.size(),
           [=, multiply = kernels["multiply"]](const Memory& x, const Memory& y) {
             multiply(nodes, groups, node_stride, component_stride, columns, x, y);

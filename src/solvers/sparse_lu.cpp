@@ -5,7 +5,7 @@
 
 #include "kiln/gather_scatter.hpp"
 #include "kiln/preconditioners.hpp"
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -55,7 +55,7 @@ Matrix assemble(const Operator& a, const GatherScatter& joins,
   const auto on_device = a.device().allocate<double>(a.coo_size());
   a.coo_values(on_device);
   const std::vector<double> values = on_device.download();
-  const auto is_fixed = [&](std::int32_t entry) { return roles[entry] == solvers::fixed_entry; };
+  const auto is_fixed = [&](std::int32_t entry) { return roles[entry] == la::fixed_entry; };
   const std::vector<std::int32_t> firsts = first_entries(joins, roles.size());
   Entries entries;
   for (std::size_t k = 0; k < values.size(); ++k) {
@@ -79,7 +79,7 @@ LinearOperator sparse_lu(const Operator& a, std::span<const std::int32_t> fixed)
   require(shape.precision() == Precision::fp64, "sparse LU needs an operator of double precision");
   require(a.coo_size() <= INT32_MAX, "sparse LU takes up to {} entries, and this operator has {}",
           INT32_MAX, a.coo_size());
-  const Matrix matrix = assemble(a, shape.gather_scatter(), solvers::roles_of(shape, fixed));
+  const Matrix matrix = assemble(a, shape.gather_scatter(), la::roles_of(shape, fixed));
   const auto factors = std::make_shared<Eigen::SparseLU<Matrix>>();
   if (matrix.rows() > 0) {
     // Leaving the diagonal costs fill, and a preconditioner can bear a small pivot.

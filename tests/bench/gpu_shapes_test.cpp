@@ -38,7 +38,7 @@ BuildOptions options_of(const std::string& shape, Language language = Language::
 TEST(GpuShapes, VectorKernelsRunOnTheCpu) {
   const Device device("serial");
   const auto build = [&](const char* name) {
-    return device.build("src/solvers/vectors.okl", name, options_of(vector_shape).defines);
+    return device.build("src/la/vectors.okl", name, options_of(vector_shape).defines);
   };
   constexpr std::int64_t n = 9001;  // Three groups of two tiles, the last of them partly filled.
   std::vector<double> counting(n);
@@ -76,7 +76,7 @@ TEST(GpuShapes, CompileForCudaWithoutSpills) {
     for (const auto& [name, used] : binary.kernels) EXPECT_EQ(used.spill_bytes, 0U) << name;
   };
   try {
-    expect_no_spill("src/solvers/vectors.okl", options_of(vector_shape));
+    expect_no_spill("src/la/vectors.okl", options_of(vector_shape));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unavailable || is_expected("cuda:sm_90")) throw;
     GTEST_SKIP() << error.what();

@@ -35,11 +35,11 @@ TEST(SolverKernels, CompileForCudaWithoutSpills) {
   const Defines defines{{"real", "float"}, {"THREADS", 512}, {"WIDTH", 1}, {"JACOBI", 1},
                         {"MASKED", 1},     {"GHOSTS", 1},    {"LANES", 8}, {"ROWS", 16}};
   BuildOptions options{.defines = defines};
-  options.include_paths = {"src/solvers"};
+  options.include_paths = {"src/solvers", "src/la"};
   const Source source("solvers.okl",
                       "#include \"entries.okl\"\n#include \"cg.okl\"\n#include \"unknowns.okl\"\n"
                       "#undef PASS\n#include \"multigrid/smoother.okl\"\n"
-                      "#include \"multigrid/sparse.okl\"\n");
+                      "#include \"sparse.okl\"\n");
   try {
     const Binary binary = compile(source, options, "cuda:sm_90");
     EXPECT_GE(binary.kernels.size(), 20U);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 
 namespace kiln::solvers {
 namespace {
@@ -71,7 +71,7 @@ Assembled assemble(const MultigridLevel& level) {
   std::vector<std::int32_t> rows(values.size()), columns(values.size());
   a.coo_pattern(rows, columns);
   result.part =
-      result.algebra().assemble(rows, columns, values.download(), roles_of(a, level.fixed));
+      result.algebra().assemble(rows, columns, values.download(), la::roles_of(a, level.fixed));
   result.row_sums = row_sums_of(result.part);
   result.magnitudes = result.combined(diagonal_of(result.part));
   result.components = components_of(level.space.restriction());
@@ -80,14 +80,14 @@ Assembled assemble(const MultigridLevel& level) {
 }
 
 void sharpen(Assembled& a, const MultigridLevel& level) {
-  const std::vector<unsigned char> roles = roles_of(level.a, level.fixed);
+  const std::vector<unsigned char> roles = la::roles_of(level.a, level.fixed);
   std::vector<double> sums(roles.size());
   std::ranges::transform(roles, sums.begin(),
-                         [](unsigned char role) { return role != fixed_entry; });
+                         [](unsigned char role) { return role != la::fixed_entry; });
   const Buffer<double> image = a.device.allocate<double>(sums.size());
   level.a.apply(a.device.upload(sums), image);
   sums = image.download();
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = roles[i] == owned_entry ? sums[i] : 0;
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = roles[i] == la::owned_entry ? sums[i] : 0;
   a.set_row_sums(std::move(sums));
   a.rounding = 1e-26;
 }

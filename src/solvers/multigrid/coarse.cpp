@@ -3,9 +3,9 @@
 #include <cmath>
 #include <optional>
 
+#include "la/device_sparse.hpp"
 #include "solvers/flexible_cg.hpp"
 #include "solvers/multigrid/aggregation.hpp"
-#include "solvers/multigrid/device_sparse.hpp"
 #include "solvers/multigrid/smoother.hpp"
 
 namespace kiln::solvers {
@@ -114,7 +114,7 @@ class Hierarchy {
     };
   }
 
-  SparseUploader upload_;
+  la::SparseUploader upload_;
   std::optional<SmootherKernels> kernels_;
   CoarseSolve& solve_;
 };

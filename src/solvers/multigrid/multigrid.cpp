@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <future>
 
+#include "la/unknowns.hpp"
 #include "solvers/multigrid/smoother.hpp"
 #include "solvers/multigrid/stack.hpp"
-#include "solvers/unknowns.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -71,7 +71,8 @@ bool see_alike(const Assembled& a, const Assembled& b) {
 Assembled assemble_while_building(const MultigridLevel& level, Precision smoothing) {
   if (level.a.gather_scatter().comm().size() > 1) return assemble(level);
   const Device& device = level.a.device();
-  auto krylov = std::async([&] { (void)Unknowns::kernels(device, Precision::fp64)["combine"]; });
+  auto krylov =
+      std::async([&] { (void)la::Unknowns::kernels(device, Precision::fp64)["combine"]; });
   auto smoother = std::async([&] { (void)SmootherKernels(device, smoothing); });
   Assembled matrix = assemble(level);
   krylov.get();

@@ -48,7 +48,7 @@ Step chebyshev_step(int k, double bound, int degree) {
 }  // namespace
 
 SmootherKernels::SmootherKernels(const Device& device, Precision precision) {
-  const EntryKernels kernels(device, precision, "smoother.okl", embedded::smoother_okl);
+  const la::EntryKernels kernels(device, precision, "smoother.okl", embedded::smoother_okl);
   make_scale = kernels["make_scale"];
   draw_vector = kernels["draw_vector"];
   sum_products = kernels["sum_products"];
@@ -65,14 +65,14 @@ Smoother::Smoother(const SmootherKernels& kernels, const LinearOperator& a,
     : kernels_(kernels),
       a_(a),
       size_(static_cast<std::int64_t>(a.size())),
-      groups_(group_count(a.device(), size_)),
+      groups_(la::group_count(a.device(), size_)),
       scale_(a.allocate_vector()),
       ax_(a.allocate_vector()),
       other_(a.allocate_vector()) {
   a.diagonal(scale_);
   const Buffer<double> parts = a.device().allocate<double>(groups_);
   kernels_.make_scale(size_, groups_, a.precision() == Precision::fp64 ? 1e-290 : 1e-20,
-                      a.device().upload(roles_of(a, fixed)), scale_, parts);
+                      a.device().upload(la::roles_of(a, fixed)), scale_, parts);
   is_in_range_ = total(parts) == 0;
   largest_eigenvalue_ = run_lanczos(parts);
 }

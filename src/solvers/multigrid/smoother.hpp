@@ -1,7 +1,7 @@
 #pragma once
 #include <span>
 
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 
 namespace kiln::solvers {
 

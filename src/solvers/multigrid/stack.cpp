@@ -5,9 +5,9 @@
 
 #include "engine/operator_state.hpp"
 #include "kiln/transfer.hpp"
+#include "la/unknowns.hpp"
 #include "runtime/turns.hpp"
 #include "solvers/multigrid/smoother.hpp"
-#include "solvers/unknowns.hpp"
 
 namespace kiln::solvers {
 namespace {
@@ -49,7 +49,7 @@ void build_kernels(std::span<const MultigridLevel> levels, std::span<const Trans
 Apply widened(const Apply& solve, const SmootherKernels& kernels, const Space& space) {
   const Device& device = space.device();
   const auto size = static_cast<std::int64_t>(space.size());
-  return [solve, kernels, size, groups = group_count(device, size),
+  return [solve, kernels, size, groups = la::group_count(device, size),
           wide_b = device.allocate<double>(size),
           wide_x = device.allocate<double>(size)](const Memory& b, const Memory& x) {
     kernels.widen(size, groups, nullptr, b, wide_b);
@@ -78,7 +78,7 @@ LinearOperator entrance(const LinearOperator& cycle, const SmootherKernels& kern
   const auto size = static_cast<std::int64_t>(cycle.size());
   const Memory b = cycle.allocate_vector(), x = cycle.allocate_vector();
   std::function<void()> run = [cycle, b, x] { cycle.apply(b, x); };
-  if (!waits && device.info().is_gpu && comm_of(cycle).size() == 1) {
+  if (!waits && device.info().is_gpu && la::comm_of(cycle).size() == 1) {
     b.zero();
     run();  // Builds what has not been built, which a capture must not.
     run = [graph = device.capture(run)] { graph.replay(); };
@@ -86,9 +86,9 @@ LinearOperator entrance(const LinearOperator& cycle, const SmootherKernels& kern
   const auto on_doubles = [&](const Apply& apply) {
     return LinearOperator(device, size, apply).with_gather_scatter(cycle.gather_scatter());
   };
-  const auto unknowns = std::make_shared<Unknowns>(on_doubles([](const Memory&, const Memory&) {}),
-                                                   std::span<const std::int32_t>());
-  return on_doubles([unknowns, kernels, run, b, x, size, groups = group_count(device, size),
+  const auto unknowns = std::make_shared<la::Unknowns>(
+      on_doubles([](const Memory&, const Memory&) {}), std::span<const std::int32_t>());
+  return on_doubles([unknowns, kernels, run, b, x, size, groups = la::group_count(device, size),
                      squares = device.allocate<double>(1), device,
                      turns = std::make_shared<detail::Turns>()](const Memory& r, const Memory& z) {
     const auto turn = turns->take(device);

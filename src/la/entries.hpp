@@ -7,7 +7,7 @@
 #include "kiln/comm.hpp"
 #include "kiln/linear_operator.hpp"
 
-namespace kiln::solvers {
+namespace kiln::la {
 
 /// The roles of entries.okl.
 enum Role : unsigned char { fixed_entry, owned_entry, ghost_entry };
@@ -47,4 +47,4 @@ class EntryKernels {
   BuildOptions options_;
 };
 
-}  // namespace kiln::solvers
+}  // namespace kiln::la

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "embedded/solvers.hpp"
+#include "embedded/la.hpp"
 #include "runtime/turns.hpp"
 #include "support/fail.hpp"
 

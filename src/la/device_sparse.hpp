@@ -2,7 +2,7 @@
 #include "kiln/device.hpp"
 #include "la/sparse.hpp"
 
-namespace kiln::solvers {
+namespace kiln::la {
 
 /// Copies sparse matrices to a device, where they multiply vectors of doubles.
 class SparseUploader {
@@ -19,4 +19,4 @@ class SparseUploader {
   Kernel multiply_;
 };
 
-}  // namespace kiln::solvers
+}  // namespace kiln::la

@@ -1,10 +1,11 @@
-#include "solvers/multigrid/device_sparse.hpp"
+#include "la/device_sparse.hpp"
 
 #include <algorithm>
 
-#include "embedded/solvers.hpp"
+#include "embedded/la.hpp"
+#include "kiln/la/algebra.hpp"
 
-namespace kiln::solvers {
+namespace kiln::la {
 
 SparseUploader::SparseUploader(Device device) : device_(std::move(device)) {
   const DeviceInfo& info = device_.info();
@@ -22,4 +23,12 @@ SparseUploader::Multiply SparseUploader::operator()(const Sparse& a, bool adds) 
   };
 }
 
-}  // namespace kiln::solvers
+}  // namespace kiln::la
+
+kiln::LinearOperator kiln::sparse_operator(const Device& device, const Sparse& a,
+                                           Precision precision) {
+  const la::SparseUploader upload(device);
+  const LinearOperator result(device, a.row_count(), a.column_count, upload(a), precision);
+  return result.with_diagonal(
+      [diagonal = diagonal_of(a)](const Memory& to) { Buffer<double>(to).write(diagonal); });
+}

@@ -1,12 +1,12 @@
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 
 #include <algorithm>
 
-#include "embedded/solvers.hpp"
+#include "embedded/la.hpp"
 #include "engine/restriction_state.hpp"
 #include "support/fail.hpp"
 
-namespace kiln::solvers {
+namespace kiln::la {
 namespace {
 
 int threads_in_group(const DeviceInfo& info) {
@@ -64,4 +64,4 @@ EntryKernels::EntryKernels(Device device, Precision precision, std::string_view 
   options_.defines = std::move(defines);
 }
 
-}  // namespace kiln::solvers
+}  // namespace kiln::la

@@ -1,11 +1,11 @@
-#include "solvers/unknowns.hpp"
+#include "la/unknowns.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "embedded/solvers.hpp"
+#include "embedded/la.hpp"
 
-namespace kiln::solvers {
+namespace kiln::la {
 
 Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
     : device_(a.device()),
@@ -139,4 +139,4 @@ void Unknowns::add_parts(const Buffer<double>& totals) const {
   comm_.sum(totals);
 }
 
-}  // namespace kiln::solvers
+}  // namespace kiln::la

@@ -2,9 +2,9 @@
 #include <span>
 #include <vector>
 
-#include "solvers/entries.hpp"
+#include "la/entries.hpp"
 
-namespace kiln::solvers {
+namespace kiln::la {
 
 /// Arithmetic on the free entries of an operator's vectors. A result is zero at the fixed entries
 /// unless it is added to, and sums are over all processes.
@@ -74,4 +74,4 @@ class Unknowns {
   Kernel draw_, average_magnitudes_, means_, moments_, component_sums_;
 };
 
-}  // namespace kiln::solvers
+}  // namespace kiln::la
