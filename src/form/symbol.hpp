@@ -42,6 +42,8 @@ struct Symbol {
   [[nodiscard]] virtual std::shared_ptr<const Symbol> as(Role argument) const = 0;
 };
 
+[[nodiscard]] bool is_same(const Symbol& a, const Symbol& b);
+
 enum class Geometric : std::uint8_t {
   coordinates,
   facet_normal,

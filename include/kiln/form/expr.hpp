@@ -6,9 +6,18 @@
 #include "kiln/element/element.hpp"
 
 namespace kiln::form {
+struct Domain;
 struct Node;
+struct Symbol;
 /// A number in a form's graph. Nodes are interned: equal expressions are one object.
 using Scalar = std::shared_ptr<const Node>;
+
+/// What an expression was made from, which folding may hide: `0 * v` still has a mesh and a space.
+struct Scope {
+  std::shared_ptr<const Domain> domain;
+  std::shared_ptr<const Symbol> test;
+  std::shared_ptr<const Symbol> trial;
+};
 }  // namespace kiln::form
 
 namespace kiln::fe {
@@ -36,6 +45,8 @@ enum class Side : std::uint8_t { plus, minus };
 /// A scalar, vector or tensor at a point of a mesh. It never changes, and copies are cheap.
 class Expr {
  public:
+  static constexpr int max_entries = 1 << 16;
+
   Expr(double value = 0);
 
   [[nodiscard]] const Extents& shape() const noexcept { return shape_; }
@@ -48,11 +59,13 @@ class Expr {
 
   /// Kiln's own view of it, with the last axis fastest.
   [[nodiscard]] const std::vector<form::Scalar>& entries() const noexcept { return entries_; }
-  Expr(Extents shape, std::vector<form::Scalar> entries);
+  [[nodiscard]] const form::Scope& scope() const noexcept { return scope_; }
+  Expr(Extents shape, std::vector<form::Scalar> entries, form::Scope scope = {});
 
  private:
   Extents shape_;
   std::vector<form::Scalar> entries_;
+  form::Scope scope_;
 };
 
 }  // namespace kiln::fe

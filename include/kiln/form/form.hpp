@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "kiln/element/rule.hpp"
-#include "kiln/form/expr.hpp"
+#include "kiln/form/algebra.hpp"
 
 namespace kiln {
 class Mesh;
 struct Region;
-namespace form {
-struct Domain;
-}
 }  // namespace kiln
 
 namespace kiln::fe {
@@ -76,15 +73,18 @@ struct Equation {
 [[nodiscard]] Equation operator==(const Form& left, int zero);
 
 /// The Gateaux derivative with respect to a function, some of its fields, a constant or the
-/// coordinates. For a function, the direction is by default the form's next argument in its space.
+/// coordinates. For a function, the direction is by default the form's next argument in its space,
+/// and for a scalar constant it is 1. When the coordinates move, functions keep their DoFs.
 [[nodiscard]] Form derivative(const Form& form, const Expr& variable);
 [[nodiscard]] Form derivative(const Form& form, const Expr& variable, const Expr& direction);
+[[nodiscard]] Expr derivative(const Expr& value, const Expr& variable, const Expr& direction);
 /// With test and trial functions exchanged.
 [[nodiscard]] Form adjoint(const Form& form);
 /// With `value` in place of the last argument.
 [[nodiscard]] Form action(const Form& form, const Expr& value);
 /// With each argument, function or constant replaced by the expression beside it.
 [[nodiscard]] Form replace(const Form& form, const std::vector<std::pair<Expr, Expr>>& changes);
+[[nodiscard]] Expr replace(const Expr& value, const std::vector<std::pair<Expr, Expr>>& changes);
 /// The terms that have a trial function, and the negative of the others.
 [[nodiscard]] Form lhs(const Form& form);
 [[nodiscard]] Form rhs(const Form& form);

@@ -1,0 +1,1 @@
+kiln_layer(form USES support okl element)

@@ -1,0 +1,45 @@
+#pragma once
+// Passes over scalars. Each visits a node once, and none recurses.
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "form/scalar.hpp"
+
+namespace kiln::form {
+
+/// The nodes below some roots, with operands before their users.
+struct Graph {
+  static constexpr int max_nodes = 1'000'000;
+
+  /// It does not look below a node of which `is_input` holds. Throws past `max_nodes`.
+  explicit Graph(std::span<const Scalar> results,
+                 const std::function<bool(const Scalar&)>& is_input = {});
+
+  [[nodiscard]] int size() const noexcept { return static_cast<int>(nodes.size()); }
+
+  std::vector<Scalar> nodes;
+  std::vector<std::array<int, 3>> operands;  ///< -1 past the last.
+  std::vector<int> roots;
+};
+
+/// Gives what stands for a node, or null to leave that to its operands.
+using Rule = std::function<Scalar(const Scalar&)>;
+
+/// `roots` with nodes replaced. Replacements are not rewritten in turn.
+[[nodiscard]] std::vector<Scalar> rewrite(std::span<const Scalar> roots, const Rule& replacement);
+[[nodiscard]] std::vector<Scalar> without_labels(std::span<const Scalar> roots);
+
+/// The changes of the roots, by the chain rule. Leaves for which `change` gives null have none.
+[[nodiscard]] std::vector<Scalar> tangents(const Graph& graph, const Rule& change);
+
+/// The derivatives along x, y or z.
+[[nodiscard]] std::vector<Scalar> along(const Graph& graph, int axis);
+
+/// As one of the elements at a face sees them.
+[[nodiscard]] std::vector<Scalar> on_side(std::span<const Scalar> roots, fe::Side side);
+
+/// `value` with the derivatives and the side of `model`.
+[[nodiscard]] Scalar like(const Leaf& model, Scalar value);
+
+}  // namespace kiln::form
