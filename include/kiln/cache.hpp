@@ -1,5 +1,6 @@
 #pragma once
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,12 @@ CacheContents clear_cache();
 /// Stores what `cache_entry` gave, so that the same build needs no compiler here. Returns false,
 /// having done nothing, if the bytes are damaged or of a later release.
 bool add_cache_entry(std::string_view bytes);
+
+/// Starts a build on another core. `Device::build` then waits for it, and reports any error.
+/// Dropping the result cancels the build, or waits for it if it has begun. Ranks that share out
+/// their compiling start nothing.
+[[nodiscard]] std::shared_ptr<void> start_build(const Device& device, Source source,
+                                                BuildOptions options = {});
 
 /// How many times this process has run a back end's compiler.
 [[nodiscard]] std::size_t compilation_count() noexcept;

@@ -26,6 +26,13 @@ struct Pause {
   std::function<void()> action;
 };
 
+/// What an operator is about to be asked for.
+struct OperatorUses {
+  bool apply = true;
+  bool diagonal = false;
+  bool point_blocks = false;
+};
+
 /// A matrix-free operator: gather, evaluate the basis, call the point function, and the transposes,
 /// as one kernel where that is possible. Copies share it. Host threads that use it take turns.
 ///
@@ -120,6 +127,12 @@ class Operator {
   void bind_input(std::size_t field, const Memory& values) const;
   void bind_output(std::size_t field, const Memory& values) const;
   void bind_points(const Memory& coordinates) const;
+
+  /// Starts to build, on other cores, the kernels that these uses will need. It does not wait.
+  void prepare(const OperatorUses& uses = {}) const;
+  /// Whether the next `apply` would use a kernel of the operator's own, had its function both a
+  /// source and a twin: its work, past and expected, would pay for the build.
+  [[nodiscard]] bool deserves_kernel() const;
 
   /// Builds the kernel if need be, and gives the settings in use, with none left open.
   [[nodiscard]] Tuning tuning() const;

@@ -37,6 +37,10 @@ struct PointFunction {
   /// If set, it takes the place of `source`, in an unfused operator of double precision. On a
   /// device whose memory the host can reach, that needs no compiler.
   HostFunction host;
+  /// The same function as `source`, compiled in. A CPU calls it, in either precision, until the
+  /// operator's work would pay for a kernel, and always where there is no compiler. It gets a few
+  /// points at a time, in any order and, unless it writes its context, on many threads at once.
+  HostFunction twin;
 
   /// Passes the function a `const type*` to a copy of `value`, before its other arguments. `type`
   /// is the source's name for `T`. `Operator::set_context` changes the value with no new build.
@@ -44,7 +48,10 @@ struct PointFunction {
   [[nodiscard]] PointFunction with_context(const std::string& type, const T& value) const {
     static_assert(std::is_trivially_copyable_v<T>, "a context is copied to the device as bytes");
     const auto bytes = std::as_bytes(std::span(&value, 1));
-    return {source, name, options, type, {bytes.begin(), bytes.end()}, writes_context, host};
+    PointFunction result = *this;
+    result.context_type = type;
+    result.context.assign(bytes.begin(), bytes.end());
+    return result;
   }
 };
 

@@ -218,17 +218,35 @@ void Operator::bind_output(std::size_t field, const Memory& values) const {
 
 void Operator::bind_points(const Memory& coordinates) const { state_->bind_points(coordinates); }
 
+void Operator::prepare(const OperatorUses& uses) const {
+  for (const Operator& part : parts()) {
+    if (uses.apply) part.state().prepare(engine::Purpose::apply);
+    if (uses.diagonal) part.state().prepare(engine::Purpose::diagonal);
+    if (uses.point_blocks) part.state().prepare(engine::Purpose::block_column);
+  }
+}
+
+bool Operator::deserves_kernel() const {
+  return std::ranges::any_of(parts(), [](const Operator& part) {
+    return part.state().deserves_kernel(engine::Purpose::apply);
+  });
+}
+
 Tuning Operator::tuning() const {
   const auto turn = state_->take_turn();
   (void)state_->definition();
+  state_->ask_for_kernel();
   return state_->program(engine::Purpose::apply) ? state_->mapping().tuning
                                                  : Tuning{Schedule::unfused};
 }
 
 KernelResources Operator::resources() const {
   const auto turn = state_->take_turn();
-  const auto program = state_->program(engine::Purpose::apply);
-  return program ? program->kernel().resources() : state_->unfused().resources();
+  state_->ask_for_kernel();
+  if (const auto program = state_->program(engine::Purpose::apply)) {
+    return program->kernel().resources();
+  }
+  return state_->blocks() != nullptr ? KernelResources{} : state_->unfused().resources();
 }
 
 Source Operator::source() const { return generated(*state_).source; }

@@ -4,8 +4,12 @@
 #include <utility>
 
 #include "engine/assembly/assembly.hpp"
+#include "engine/unfused/blocks.hpp"
+#include "engine/unfused/choice.hpp"
 #include "engine/unfused/unfused.hpp"
+#include "kiln/cache.hpp"
 #include "kiln/tuner.hpp"
+#include "runtime/capture.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::engine {
@@ -54,6 +58,7 @@ detail::Turns::Turn OperatorState::take_turn() {
 void OperatorState::make_plan() {
   sharing_ = {definition_->in.sharing(), definition_->out.sharing()};
   unfused_.reset();
+  blocks_.reset();
   programs_ = {};
   plan_.reset();
   if (options_.tuning.schedule != Schedule::unfused) {
@@ -123,28 +128,79 @@ void OperatorState::bind_points(const Memory& coordinates) {
   points.coordinates = coordinates;
 }
 
-std::shared_ptr<const Program> OperatorState::build(Purpose purpose) {
+std::optional<std::pair<Plan, Mapping>> OperatorState::design(Purpose purpose) const {
   const Plan& plan = plan_.value();
-  if (purpose == Purpose::apply) return build_loosening(plan, mapping_, is_register_limit_open_);
+  if (purpose == Purpose::apply) return std::pair(plan, mapping_);
   if (purpose == Purpose::energy) {
     const auto energy = energy_plan(plan);
-    Mapping mapping = mapping_;
-    return energy ? build_loosening(*energy, mapping, is_register_limit_open_) : nullptr;
+    return energy ? std::optional(std::pair(*energy, mapping_)) : std::nullopt;
   }
   const auto diagonal = diagonal_plan(plan, purpose);
-  if (!diagonal) return nullptr;
+  if (!diagonal) return std::nullopt;
   Tuning tuning{.schedule = mapping_.tuning.schedule, .resident = 256};
   if (tuning.schedule == Schedule::lanes) tuning.batch = mapping_.tuning.batch;
-  return std::make_shared<Program>(*diagonal,
-                                   map_to_device(*diagonal, tuning, options_.shared_memory_bytes));
+  return std::pair(*diagonal, map_to_device(*diagonal, tuning, options_.shared_memory_bytes));
+}
+
+std::shared_ptr<const Program> OperatorState::build(Purpose purpose) {
+  auto made = design(purpose);
+  if (!made) return nullptr;
+  return build_loosening(made->first, purpose == Purpose::apply ? mapping_ : made->second,
+                         is_register_limit_open_);
+}
+
+bool OperatorState::must_fuse() const {
+  const Tuning& tuning = options_.tuning;
+  return forced_path() == ForcedPath::kernel || tuning.schedule != Schedule::automatic ||
+         tuning.batch > 0;
+}
+
+bool OperatorState::deserves_kernel(Purpose purpose) {
+  const auto turn = take_turn();
+  if (blocks() == nullptr || must_fuse() || is_kernel_asked_for_) return true;
+  if (forced_path() == ForcedPath::twin) return false;
+  const Definition& all = definition();
+  const bool is_diagonal = purpose == Purpose::diagonal || purpose == Purpose::block_column;
+  // A deterministic result must not change with the calls before it, and a capture cannot build.
+  const bool is_counted =
+      !is_diagonal && !options_.deterministic &&
+      detail::recording(*detail::Access::state(all.device)->hardware) == nullptr;
+  return pays_for_kernel(blocks_->seconds(is_diagonal), is_counted ? blocks_->applications() : 0,
+                         !is_diagonal && all.in.active_size > 0 && all.out.active_size > 0);
 }
 
 std::shared_ptr<const Program> OperatorState::program(Purpose purpose) {
   const auto turn = take_turn();
   if (plan() == nullptr) return nullptr;
   auto& program = programs_[static_cast<int>(purpose)];
-  if (!program) program = build(purpose);
+  if (program) return *program;
+  if (!deserves_kernel(purpose)) return nullptr;
+  try {
+    program = build(purpose);
+  } catch (const Error& error) {
+    if (blocks() == nullptr || must_fuse() || !excuse_failed_build(error)) throw;
+    program = nullptr;
+  }
   return *program;
+}
+
+void OperatorState::prepare(Purpose purpose) {
+  const auto turn = take_turn();
+  if (plan() == nullptr || programs_[static_cast<int>(purpose)] || !deserves_kernel(purpose))
+    return;
+  if (const auto made = design(purpose)) {
+    Generated generated = generate(made->first, made->second);
+    early_builds_.push_back(start_build(definition_->device, std::move(generated.source),
+                                        std::move(generated.options)));
+  }
+}
+
+Blocks* OperatorState::blocks() {
+  plan();
+  if (!blocks_ && Blocks::can_run(definition())) {
+    blocks_ = std::make_shared<Blocks>(definition_, options_.deterministic);
+  }
+  return blocks_.get();
 }
 
 Unfused& OperatorState::unfused() {
@@ -164,7 +220,11 @@ void OperatorState::run(const Memory& x, const Memory& y, Update update, const P
   if (const auto fused = program(Purpose::apply)) {
     return fused->run({.x = x, .context = context_, .pause = pause}, y, update);
   }
-  unfused().run(x, y, context_, update == Update::add);
+  if (blocks() != nullptr) {
+    blocks_->run(x, y, context_, update == Update::add);
+  } else {
+    unfused().run(x, y, context_, update == Update::add);
+  }
   if (pause.action) pause.action();
 }
 

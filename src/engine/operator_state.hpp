@@ -8,6 +8,7 @@
 
 namespace kiln::engine {
 
+class Blocks;
 class Unfused;
 class Assembly;
 
@@ -44,8 +45,16 @@ class OperatorState {
   /// `tuning` fills in what the options leave open. Programs are built again when next needed.
   void retune(const Tuning& tuning);
 
-  /// The fused program for `purpose`; null if there can be none.
+  /// The fused program for `purpose`; null if there can be none, or while the twin serves.
   std::shared_ptr<const Program> program(Purpose purpose);
+  /// Starts to build that program on another core.
+  void prepare(Purpose purpose);
+  /// As `Operator::deserves_kernel`.
+  [[nodiscard]] bool deserves_kernel(Purpose purpose);
+  /// From now on the twin serves only if there is no compiler.
+  void ask_for_kernel() noexcept { is_kernel_asked_for_ = true; }
+  /// Null unless the operator can run with no kernel.
+  Blocks* blocks();
   Unfused& unfused();
   Assembly& assembly();
 
@@ -54,7 +63,11 @@ class OperatorState {
 
  private:
   void make_plan();
+  /// The plan and mapping of a purpose's program, if it can have one.
+  [[nodiscard]] std::optional<std::pair<Plan, Mapping>> design(Purpose purpose) const;
   std::shared_ptr<const Program> build(Purpose purpose);
+  /// Whether the user has ruled the twin out.
+  [[nodiscard]] bool must_fuse() const;
 
   std::vector<Operator> parts_;
   std::shared_ptr<Definition> definition_;
@@ -69,6 +82,9 @@ class OperatorState {
   Mapping mapping_;
   bool is_register_limit_open_ = true;
   std::array<std::optional<std::shared_ptr<const Program>>, 4> programs_;
+  std::vector<std::shared_ptr<void>> early_builds_;
+  bool is_kernel_asked_for_ = false;
+  std::shared_ptr<Blocks> blocks_;
   std::unique_ptr<Unfused> unfused_;
   std::unique_ptr<Assembly> assembly_;
 };

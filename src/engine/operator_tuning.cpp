@@ -173,7 +173,8 @@ class Search {
 
 Tuning Operator::tune() const {
   const auto turn = state_->take_turn();
-  if (state_->definition().elements == 0 || state_->plan() == nullptr) return tuning();
+  const Tuning first = tuning();
+  if (state_->definition().elements == 0 || first.schedule == Schedule::unfused) return first;
   Search search(*state_);
   search.run();
   state_->retune(search.finish());

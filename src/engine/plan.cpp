@@ -147,7 +147,8 @@ void drop_channels(Side& side, bool active) {
   }
 }
 
-/// Where one column of each node's block lies, counted from that column's first entry.
+}  // namespace
+
 Restriction block_column_restriction(const RestrictionState& map) {
   auto state = std::make_shared<RestrictionState>(map);
   state->node_stride = map.components * map.components;
@@ -156,8 +157,6 @@ Restriction block_column_restriction(const RestrictionState& map) {
   state->is_exact = false;
   return Restriction(std::move(state));
 }
-
-}  // namespace
 
 bool same_vector(const Channel& a, const Channel& b) {
   return a.values && b.values ? a.values->address() == b.values->address()

@@ -103,6 +103,9 @@ struct Plan {
 /// The same operator with x . A x summed at the points, if its fields allow that.
 [[nodiscard]] std::optional<Plan> energy_plan(const Plan& plan);
 
+/// Where one column of each node's block lies, counted from that column's first entry.
+[[nodiscard]] Restriction block_column_restriction(const RestrictionState& map);
+
 /// For a diagonal or a block column. Nothing unless all active fields belong to one space, whose
 /// diagonal is the sum of its elements'.
 [[nodiscard]] std::optional<Plan> diagonal_plan(const Plan& plan, Purpose purpose);

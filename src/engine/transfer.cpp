@@ -21,16 +21,15 @@ Operator scaling(const Field& from, const Field& factors, const Field& to,
   PointFunction function{Source("kiln/scale.okl", embedded::scale_okl),
                          "kiln_scale",
                          {.defines = {{"COMPONENTS", components}, {"DIVIDES", divides ? 1 : 0}}}};
-  // An unfused operator can then do without a compiler.
-  if (options.tuning.schedule == Schedule::unfused && options.precision == Precision::fp64 &&
-      !factors.restriction.value().device().info().has_separate_memory) {
-    function.host = [components, divides](void*, std::int32_t points, const double* const* in,
-                                          double* const* out) {
-      std::transform(
-          in[0], in[0] + components * points, in[1], out[0],
-          [divides](double u, double factor) { return divides ? u / factor : factor * u; });
-    };
-  }
+  function.twin = [components, divides](void*, std::int32_t points, const double* const* in,
+                                        double* const* out) {
+    const std::ptrdiff_t count = std::ptrdiff_t{components} * points;
+    if (divides) {
+      std::transform(in[0], in[0] + count, in[1], out[0], std::divides());
+    } else {
+      std::transform(in[0], in[0] + count, in[1], out[0], std::multiplies());
+    }
+  };
   return {function, {from, factors}, {to}, options};
 }
 

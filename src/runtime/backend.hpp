@@ -88,6 +88,10 @@ class Queue : public Resource {
   virtual void finish() = 0;
   [[nodiscard]] virtual std::unique_ptr<Marker> record() = 0;
   virtual void wait_for(Marker& marker) = 0;
+  /// On the host: calls `work(part)` for each part, on the threads that run the device's kernels.
+  virtual void share(int parts, const std::function<void(int)>& work) {
+    for (int part = 0; part < parts; ++part) work(part);
+  }
   [[nodiscard]] virtual void* native_handle() { return nullptr; }
 };
 

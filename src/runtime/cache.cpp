@@ -193,4 +193,6 @@ backend::Code detail::find_or_compile(const backend::Job& job, const backend::Co
 
 void detail::set_code_source(CodeSource source) { code_source = source; }
 
+bool detail::has_code_source() { return code_source != nullptr; }
+
 }  // namespace kiln

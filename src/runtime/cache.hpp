@@ -28,5 +28,6 @@ void write_code(RecordWriter& writer, const backend::Code& code);
 using CodeSource = std::string (*)(const std::string& key,
                                    const std::function<std::string()>& compile);
 void set_code_source(CodeSource source);
+[[nodiscard]] bool has_code_source();
 
 }  // namespace kiln::detail

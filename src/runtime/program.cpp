@@ -176,17 +176,33 @@ KernelResources Compiled::resources_of(const okl::KernelInfo& kernel) const {
 std::shared_ptr<detail::Program> detail::ProgramMemo::find_or_load(
     const std::shared_ptr<Hardware>& hardware, const std::string& key,
     const std::function<Compiled()>& compile) {
+  const std::pair job(fork_depth(), key);
   std::unique_lock lock(mutex_);
+  while (under_way_.contains(job)) {
+    const std::shared_future<void> done = under_way_[job];
+    lock.unlock();
+    done.wait();
+    lock.lock();
+  }
   if (const auto found = programs_.find(key); found != programs_.end()) {
     if (std::shared_ptr<Program> program = found->second.lock()) return program;
   }
-  lock.unlock();  // Several threads may compile at once.
+  std::promise<void> done;  // Its end wakes those who wait.
+  under_way_[job] = done.get_future();
+  lock.unlock();
   auto program = std::make_shared<Program>();
   program->hardware = hardware;
-  program->compiled = compile();
-  program->module = hardware->driver->load(program->compiled.code.bytes);
+  try {
+    program->compiled = compile();
+    program->module = hardware->driver->load(program->compiled.code.bytes);
+  } catch (...) {
+    lock.lock();
+    under_way_.erase(job);
+    throw;
+  }
 
   lock.lock();
+  under_way_.erase(job);
   recent_.push_back(program);
   if (recent_.size() > recent_count) recent_.pop_front();
   std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
@@ -201,16 +217,21 @@ Kernel Device::build(const std::string& path, std::string_view kernel,
 
 Kernel Device::build(const Source& source, std::string_view kernel,
                      const BuildOptions& options) const {
+  return detail::make_kernel(state_, detail::build_program(*state_, source, options), kernel);
+}
+
+std::shared_ptr<detail::Program> detail::build_program(const DeviceState& device,
+                                                       const Source& source,
+                                                       const BuildOptions& options) {
   const ExpandedSource expanded = detail::expand(source, options);
-  const Builder builder = builder_of(*state_->hardware);
+  const Builder builder = builder_of(*device.hardware);
   const backend::Compiler& compiler = builder.compiler;
   RecordWriter key;
   key.text(source.name).text(source.text).text(expanded.fingerprint);
   key.texts(compiler.flags(options.language)).text(compiler.locate(options.compiler));
   detail::write_options(key, options);
-  auto program = state_->programs->find_or_load(
-      state_->hardware, key.hash(), [&] { return compile_expanded(expanded, options, builder); });
-  return detail::make_kernel(state_, std::move(program), kernel);
+  return device.programs->find_or_load(
+      device.hardware, key.hash(), [&] { return compile_expanded(expanded, options, builder); });
 }
 
 Binary Device::compile(const Source& source, const BuildOptions& options) const {

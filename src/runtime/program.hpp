@@ -1,6 +1,7 @@
 #pragma once
 #include <deque>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -47,7 +48,13 @@ class ProgramMemo {
   ForkSafeMutex mutex_;
   std::map<std::string, std::weak_ptr<Program>> programs_;
   std::deque<std::shared_ptr<Program>> recent_;
+  /// Ready once the thread that builds a key is done. A child of `fork` has no such thread.
+  std::map<std::pair<int, std::string>, std::shared_future<void>> under_way_;
 };
+
+/// Builds all the kernels of a source, unless the device has them.
+std::shared_ptr<Program> build_program(const DeviceState& device, const Source& source,
+                                       const BuildOptions& options);
 
 /// Throws if the program has no such kernel, or if it asks for more than the device has.
 [[nodiscard]] Kernel make_kernel(const std::shared_ptr<DeviceState>& device,

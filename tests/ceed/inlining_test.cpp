@@ -30,6 +30,7 @@ std::string times(const std::string& factor, const std::string& statement = "") 
 
 /// The compiled function multiplies by 5 and every text by 2, so the factor shows which one ran.
 double factor_with(Client& c, const std::string& place) {
+  const ScopedVariable at_any_size("KILN_FUSE", "always");
   double context = 0;
   return c.apply(c.on_three_values(c.pointwise(by_five, place, &context)), {1, 1, 1}).at(0);
 }
@@ -110,6 +111,7 @@ TEST(CeedInlining, TheCompiledFunctionServesIfAFileIsMissingOrHasChanged) {
 }
 
 TEST(CeedInlining, AnEditDuringTheRunChangesNoLaterKernel) {
+  const ScopedVariable at_any_size("KILN_FUSE", "always");
   const OldFiles folder;
   Client c("/cpu/self");
   folder.put("k.h", "enum { k = 2 };");

@@ -1,3 +1,4 @@
+#include "common/scratch.hpp"
 #include "fixture.hpp"
 #include "templates.h"
 
@@ -11,6 +12,7 @@ TEST(CeedInlining, FunctionTemplatesAreInlined) {
     compiled_points += count;
     return cubic(context, count, in, out);
   };
+  const ScopedVariable at_any_size("KILN_FUSE", "always");
   Client c("/cpu/self");
   CeedElemRestriction points = c.stored(1, 3);
   CeedOperator op = c.with_fields(c.pointwise(counted, cubic_loc), {{"u", points}, {"v", points}});

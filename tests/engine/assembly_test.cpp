@@ -4,7 +4,10 @@
 #include <random>
 
 #include "common/devices.hpp"
+#include "common/errors.hpp"
+#include "common/scratch.hpp"
 #include "engine/reference.hpp"
+#include "kiln/cache.hpp"
 
 namespace kiln::test {
 namespace {
@@ -298,6 +301,105 @@ TEST_P(Assemblies, PointMatricesAreThoseOfTheFunction) {
                        stored_values[data.restriction.value().position(k / 24, k % 4)]);
   }
   expect_near(found.download(), expected, "point matrices");
+}
+
+/// `couple` with a source and a twin.
+Operator twinned(const Space& space, const Field& data, const OperatorOptions& options = {}) {
+  const std::vector<Field> outputs = value_and_derivative(space);
+  const std::vector<Field> inputs{outputs[0], outputs[1], data};
+  PointFunction function{
+      Source("couple.h", coupling_source),
+      "couple",
+      {.defines = {{"VALUES", outputs[0].size()}, {"SLOPES", outputs[1].size()}}}};
+  function.twin = coupling_on_host(inputs, outputs).host;
+  return {function, inputs, outputs, options};
+}
+
+TEST(Twins, AgreeWithTheDefinitionAndBuildNothing) {
+  const ScopedVariable unforced("KILN_FUSE", "");
+  const ScratchFolder cache;
+  const ScopedVariable empty("KILN_CACHE_DIR", cache.path());
+  const std::size_t before = compilation_count();
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    const int dimension = 1 + static_cast<int>(seed % 3);
+    Maker maker(Device(seed % 4 == 0 ? "serial" : "cpu"), seed, dimension == 3 ? 11 : 43);
+    const int order = maker.pick(1, dimension == 3 ? 1 : 3);
+    const Basis basis =
+        seed % 5 == 4   ? maker.tabulated(static_cast<Conformity>(seed % 3), dimension, 7, 6)
+        : seed % 5 == 3 ? Basis(dimension, order, Quadrature::lobatto(order + 1))
+                        : Basis(dimension, order, Quadrature::gauss(maker.pick(1, 3)));
+    Restriction nodes = maker.indexed(basis, basis.nodes_per_element() + 2, maker.pick(1, 2),
+                                      static_cast<ComponentOrder>(maker.pick(0, 1)), seed == 7);
+    const bool is_oriented = seed % 4 == 1;
+    if (is_oriented) nodes = maker.oriented(nodes, seed % 8 == 1);
+    const Field data = maker.data(basis);
+    const Operator a = twinned({nodes, basis}, data, {.deterministic = seed % 2 == 0});
+    const Vector x = maker.numbers(a.input_size());
+    const Vector y = applied(a, x);
+    if (!is_oriented) expect_near(y, apply_by_definition(couple, a.inputs(), a.outputs(), x), "y");
+    check_assemblies(a);
+
+    const Operator single = twinned({nodes, basis}, data, {Precision::fp32});
+    const auto image = a.device().allocate<float>(x.size());
+    single.apply(a.device().upload(std::vector<float>(x.begin(), x.end())), image);
+    const std::vector<float> rounded = image.download();
+    EXPECT_LT(relative_error({rounded.begin(), rounded.end()}, y), 1e-5);
+  }
+  EXPECT_LE(compilation_count(), before + 3);  // The steps.
+}
+
+TEST(Twins, GiveWayToAKernelOnceTheWorkAddsUp) {
+  const ScopedVariable unforced("KILN_FUSE", "");
+  const Device device("serial");
+  const Space space(device, Mesh::box(40, 40), 2);
+  int calls = 0;
+  PointFunction function{Source("triple.h", "void triple(const real* u, real* v) { *v = 3 * *u; }"),
+                         "triple"};
+  function.twin = [&](void*, std::int32_t points, const double* const* u, double* const* v) {
+    ++calls;
+    std::transform(*u, *u + points, *v, [](double value) { return 3 * value; });
+  };
+  const auto make = [&](const OperatorOptions& options = {}) {
+    return Operator(function, {value(space)}, {value(space)}, options);
+  };
+  const Vector ones(space.size(), 1);
+  const auto uses_twin = [&](const Operator& a) {
+    calls = 0;
+    EXPECT_NEAR(dot(applied(a, ones), ones), 3 * 40 * 40 * 16, 1e-6);
+    return calls > 0;
+  };
+  const Operator a = make();
+  EXPECT_TRUE(uses_twin(a));
+  const auto x = device.upload(ones), y = device.upload(ones);
+  for (int step = 0; step < 100'000 && !a.deserves_kernel(); ++step) a.apply(x, y);
+  a.prepare();
+  EXPECT_FALSE(uses_twin(a));
+
+  const Operator asked = make();
+  EXPECT_EQ(asked.tuning().schedule, Schedule::lanes);
+  EXPECT_FALSE(uses_twin(asked));
+  EXPECT_FALSE(uses_twin(make({.tuning = {Schedule::lanes}})));
+  const ScopedVariable always("KILN_FUSE", "always");
+  EXPECT_FALSE(uses_twin(make()));
+  EXPECT_TRUE(uses_twin(make({.tuning = {Schedule::unfused}})));
+  const ScopedVariable wrong("KILN_FUSE", "yes");
+  EXPECT_TRUE(fails_with([&] { uses_twin(make()); }, {"KILN_FUSE", "always or never"}));
+}
+
+TEST(Twins, StandInForAMissingCompiler) {
+  const ScratchFolder folder;
+  const ScopedVariable unforced("KILN_FUSE", ""), compiler("KILN_CXX", folder.path() + "/none"),
+      cache("KILN_CACHE_DIR", folder.path());
+  Maker maker(Device("cpu"), 1, 20);
+  const Basis basis(2, 2, Quadrature::gauss(3));
+  const Operator a =
+      twinned({maker.indexed(basis, 12, 1, ComponentOrder::blocked), basis}, maker.data(basis));
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(a.tuning().schedule, Schedule::unfused);
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("C++ compiler"), std::string::npos);
+  const Vector x = maker.numbers(12);
+  expect_near(applied(a, x), apply_by_definition(couple, a.inputs(), a.outputs(), x), "apply");
 }
 
 }  // namespace

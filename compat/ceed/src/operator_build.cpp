@@ -123,18 +123,22 @@ void build(CeedOperator op, bool is_inlined) {
   op->is_inlined = is_inlined;
 }
 
-/// On a CPU the compiled function is the truth, and serves wherever the text might differ from it.
+/// On a CPU the compiled function is the truth. It serves until a kernel would pay, and for good
+/// wherever the text might differ from it.
 void build_on_host(CeedOperator op) {
+  if (!op->made) build(op, false);
   CeedQFunction function = op->function;
-  if (!function->needs_pointer && !op->ceed->resource.is_checking && function->vector_length == 1) {
-    try {
-      return build(op, true);
-    } catch (const kiln::Error& error) {
-      op->ceed->debug(fmt::format("'{}' is not inlined: {}", function->name, error.what()));
-      function->needs_pointer = true;
-    }
+  if (op->is_inlined || function->needs_pointer || op->ceed->resource.is_checking ||
+      function->vector_length != 1 || !op->made.value().deserves_kernel()) {
+    return;
   }
-  build(op, false);
+  try {
+    build(op, true);
+  } catch (const kiln::Error& error) {
+    op->ceed->debug(fmt::format("'{}' is not inlined: {}", function->name, error.what()));
+    function->needs_pointer = true;
+    build(op, false);
+  }
 }
 
 }  // namespace
@@ -148,12 +152,10 @@ const kiln::Operator& CeedOperator_private::prepare(CeedVector y) {
   freeze();
   if (!function) return made.value();  // NOLINT(bugprone-unchecked-optional-access)
   settle_layouts(this, y);
-  if (!made) {
-    if (ceed->is_host() && function->function) {
-      build_on_host(this);
-    } else {
-      build(this, function->gallery_call || !function->path.empty());
-    }
+  if (ceed->is_host() && function->function) {
+    build_on_host(this);
+  } else if (!made) {
+    build(this, function->gallery_call || !function->path.empty());
   }
   const kiln::Operator& result = made.value();  // NOLINT(bugprone-unchecked-optional-access)
 

@@ -35,6 +35,10 @@ class HostQueue final : public SynchronousQueue {
     });
   }
 
+  void share(int parts, const std::function<void(int)>& work) override {
+    share_parts(parts, threads_, work);
+  }
+
  private:
   int threads_;
 };

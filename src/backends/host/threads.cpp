@@ -16,6 +16,7 @@
 #include "backends/host/machine.hpp"
 #include "runtime/forks.hpp"
 #include "support/fail.hpp"
+#include "support/parallel.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
 
@@ -142,19 +143,35 @@ void adopt_openmp_runtime(void* module) {
   adopted = &runtimes.at(entry);
 }
 
+void share_parts(int parts, int threads, const std::function<void(int)>& work) {
+  const OpenMp* runtime = threads > 1 && parts > 1 ? openmp() : nullptr;
+  if (runtime == nullptr) {
+    return in_parallel(parts, threads > 1 ? 1 : parts, [&](std::int64_t first, std::int64_t end) {
+      for (; first < end; ++first) work(static_cast<int>(first));
+    });
+  }
+  if (needs_deputy()) return run_by_deputy([&] { share_parts(parts, threads, work); });
+  std::atomic_flag has_failed;
+  std::exception_ptr failure;
+  runtime->on_each_thread(threads, [&] {
+    try {
+      for (int part = runtime->thread_number(); part < parts; part += runtime->team_size()) {
+        work(part);
+      }
+    } catch (...) {
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
 void share_bytes(std::size_t bytes, int threads,
                  const std::function<void(std::size_t, std::size_t)>& work) {
   constexpr std::size_t least_shared_bytes = 128 << 10;
-  const OpenMp* runtime = threads > 1 && bytes >= least_shared_bytes ? openmp() : nullptr;
-  if (runtime == nullptr) {
-    work(0, bytes);
-    return;
-  }
-  if (needs_deputy()) return run_by_deputy([&] { share_bytes(bytes, threads, work); });
-  runtime->on_each_thread(threads, [&] {
-    const std::size_t share =
-        (bytes / static_cast<std::size_t>(runtime->team_size()) / 64 + 1) * 64;
-    const std::size_t first = share * static_cast<std::size_t>(runtime->thread_number());
+  if (threads == 1 || bytes < least_shared_bytes) return work(0, bytes);
+  const std::size_t share = (bytes / static_cast<std::size_t>(threads) / 64 + 1) * 64;
+  share_parts(threads, threads, [&](int part) {
+    const std::size_t first = share * static_cast<std::size_t>(part);
     if (first < bytes) work(first, std::min(share, bytes - first));
   });
 }

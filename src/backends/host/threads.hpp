@@ -12,6 +12,9 @@ namespace kiln::backend {
 /// Takes up the OpenMP runtime that a loaded module brought, if any, and keeps it loaded.
 void adopt_openmp_runtime(void* module);
 
+/// Calls `work(part)` for each part, on up to `threads` threads, and passes on an exception.
+void share_parts(int parts, int threads, const std::function<void(int)>& work);
+
 /// Calls `work(first, count)` for equal shares of `bytes`, on up to `threads` threads.
 void share_bytes(std::size_t bytes, int threads,
                  const std::function<void(std::size_t, std::size_t)>& work);

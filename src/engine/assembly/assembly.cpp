@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/unfused/blocks.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::engine {
@@ -149,18 +150,38 @@ void Assembly::run_pairs(const Program& program, Call call, const Memory& result
   }
 }
 
+bool Assembly::add_by_blocks(int columns, const Memory& result) {
+  if (owner_.blocks() == nullptr || matrices_.size() != 1) return false;
+  const Restriction& restriction = matrices_.front().input();
+  const RestrictionState& map = restriction.state();
+  const Definition& all = owner_.definition();
+  for (const FieldList* side : {&all.in, &all.out}) {
+    for (const Field& field : side->fields) {
+      if (!field.is_active()) continue;
+      const bool is_alike = field.restriction == restriction && field.basis == all.basis;
+      if (!is_alike || field.evaluation == Evaluation::stored) return false;
+    }
+  }
+  if (map.mixes_nodes || map.has_aliases || map.repeats_nodes()) return false;
+  if (columns > 1 && map.is_local()) return false;
+  owner_.blocks()->add_diagonal(columns == 1 ? restriction : block_column_restriction(map), columns,
+                                owner_.context(), result);
+  return true;
+}
+
 void Assembly::diagonal(const Memory& result, Update update) {
   if (const auto program = owner_.program(Purpose::diagonal)) {
     return run_pairs(*program, {}, result, update);
   }
   if (update != Update::add) result.zero();
-  add_selected(1, result);
+  if (!add_by_blocks(1, result)) add_selected(1, result);
 }
 
 void Assembly::add_point_blocks(const Memory& result) {
   const int components = block_size();
   if (components <= 1 || result.empty()) return diagonal(result, Update::add);
   const auto program = owner_.program(Purpose::block_column);
+  if (!program && add_by_blocks(components, result)) return;
   if (!program) return add_selected(components, result);
   const std::size_t size = result.size_bytes() / bytes_of(steps_.precision());
   for (int column = 0; column < components; ++column) {

@@ -31,6 +31,8 @@ class Assembly {
   [[nodiscard]] Selection select(const ElementMatrices& matrices, int block_size) const;
   /// For any operator. Blocks of size 1 are the diagonal.
   void add_selected(int block_size, const Memory& result);
+  /// The same, much sooner, for a twin on one space. Returns false for any other operator.
+  bool add_by_blocks(int columns, const Memory& result);
   /// Runs a fused program for each pair of quantities that the operator couples.
   void run_pairs(const Program& program, Call call, const Memory& result, Update update) const;
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "engine/assembly/assembly.hpp"
+#include "engine/unfused/blocks.hpp"
 #include "engine/unfused/unfused.hpp"
 #include "support/fail.hpp"
 
@@ -118,6 +119,7 @@ void Operator::point_matrices(const Memory& result) const {
   check_result(*this, "the point matrices", result, point_matrices_size());
   const auto turn = state_->take_turn();
   state_->check_linear();
+  if (engine::Blocks* blocks = state_->blocks()) return blocks->point_matrices(context(), result);
   // A fused operator does not keep the arrays of the unfused path.
   if (state_->plan() == nullptr) return state_->unfused().point_matrices(context(), result);
   engine::Unfused(state_->definition()).point_matrices(context(), result);

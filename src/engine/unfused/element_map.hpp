@@ -11,12 +11,12 @@ class ElementMap {
 
   void gather(const Memory& vector, const Memory& by_element);
   void scatter_add(const Memory& by_element, const Memory& vector);
+  void scatter_unoriented(const Memory& by_element, const Memory& vector);
   void multiplicity(const Memory& vector);
   void release_scratch() { scratch_ = {}; }
 
  private:
   void move_local(bool transposed, const Memory& vector, const Memory& by_element);
-  void scatter_unoriented(const Memory& by_element, const Memory& vector);
 
   Restriction restriction_;
   std::size_t count_;

@@ -4,7 +4,6 @@
 
 #include "engine/diagnosis.hpp"
 #include "engine/generator/point.hpp"
-#include "engine/unfused/host_batches.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::engine {
@@ -133,8 +132,6 @@ void Unfused::call_function(const Memory& context) {
 }
 
 void Unfused::run(const Memory& x, const Memory& y, const Memory& context, bool add) {
-  if (!batches_) batches_ = HostBatches::make(all_);
-  if (*batches_) return (*batches_)->run(x, y, context, add ? Update::add : Update::overwrite);
   prepare_stages();
   if (all_.all_points > 0) {
     evaluate_inputs(&x);

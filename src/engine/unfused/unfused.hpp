@@ -4,8 +4,6 @@
 
 namespace kiln::engine {
 
-class HostBatches;
-
 /// Runs any operator, one step at a time over all its elements.
 class Unfused {
  public:
@@ -37,7 +35,6 @@ class Unfused {
   void call_on_host(const Memory& context);
 
   const Definition& all_;
-  std::optional<std::unique_ptr<HostBatches>> batches_;  ///< Null if the steps must serve.
   Steps steps_;
   std::vector<Stage> inputs_;  ///< Empty until the steps first run, as is the next.
   std::vector<Stage> outputs_;
