@@ -68,22 +68,6 @@ Scalar change_of(const Scalar& node, const std::array<Scalar, 3>& changes) {
   }
 }
 
-/// Gives each node a scalar, from the node and from the scalars of its operands.
-template <class Visit>
-std::vector<Scalar> map_nodes(const Graph& graph, Visit visit) {
-  std::vector<Scalar> images(graph.nodes.size());
-  for (int i = 0; i < graph.size(); ++i) {
-    std::array<Scalar, 3> operands;
-    for (int k = 0; k < 3 && graph.operands[i][k] >= 0; ++k)
-      operands[k] = images[graph.operands[i][k]];
-    images[i] = visit(graph.nodes[i], operands);
-  }
-  std::vector<Scalar> results;
-  results.reserve(graph.roots.size());
-  for (const int root : graph.roots) results.push_back(images[root]);
-  return results;
-}
-
 Scalar leaf_along(const Leaf& value, int axis) {
   if (!value.domain || value.has_role(Symbol::Role::constant) ||
       value.has_role(Symbol::Role::cell_values)) {
@@ -144,6 +128,14 @@ std::vector<Scalar> rewrite(std::span<const Scalar> roots, const Rule& replaceme
   return map_nodes(Graph(roots), [&](const Scalar& node, const std::array<Scalar, 3>& operands) {
     const Scalar image = replacement(node);
     return image ? image : with_operands(node, operands);
+  });
+}
+
+std::vector<Scalar> replaced(std::span<const Scalar> roots,
+                             const std::unordered_map<Scalar, Scalar>& images) {
+  return rewrite(roots, [&](const Scalar& node) {
+    const auto found = images.find(node);
+    return found == images.end() ? nullptr : found->second;
   });
 }
 

@@ -2,6 +2,7 @@
 // Passes over scalars. Each visits a node once, and none recurses.
 #include <functional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "form/scalar.hpp"
@@ -23,11 +24,36 @@ struct Graph {
   std::vector<int> roots;
 };
 
+/// Gives each node a value, by `visit(node, the values of its operands)`.
+template <class T, class Visit>
+[[nodiscard]] std::vector<T> label_nodes(const Graph& graph, Visit visit) {
+  std::vector<T> values(graph.nodes.size());
+  for (int i = 0; i < graph.size(); ++i) {
+    std::array<T, 3> operands{};
+    for (int k = 0; k < 3 && graph.operands[i][k] >= 0; ++k)
+      operands[k] = values[graph.operands[i][k]];
+    values[i] = visit(graph.nodes[i], operands);
+  }
+  return values;
+}
+
+/// The same, but keeps only the roots' values.
+template <class T = Scalar, class Visit>
+[[nodiscard]] std::vector<T> map_nodes(const Graph& graph, Visit visit) {
+  const std::vector<T> values = label_nodes<T>(graph, visit);
+  std::vector<T> results;
+  results.reserve(graph.roots.size());
+  for (const int root : graph.roots) results.push_back(values[root]);
+  return results;
+}
+
 /// Gives what stands for a node, or null to leave that to its operands.
 using Rule = std::function<Scalar(const Scalar&)>;
 
 /// `roots` with nodes replaced. Replacements are not rewritten in turn.
 [[nodiscard]] std::vector<Scalar> rewrite(std::span<const Scalar> roots, const Rule& replacement);
+[[nodiscard]] std::vector<Scalar> replaced(std::span<const Scalar> roots,
+                                           const std::unordered_map<Scalar, Scalar>& images);
 [[nodiscard]] std::vector<Scalar> without_labels(std::span<const Scalar> roots);
 
 /// The changes of the roots, by the chain rule. Leaves for which `change` gives null have none.

@@ -179,7 +179,7 @@ Scalar leaf(Leaf description) {
   return intern({.op = Op::leaf, .leaf = std::make_unique<const Leaf>(std::move(description))});
 }
 
-Scalar slot(int group, int index) {
+Scalar slot(std::int64_t group, int index) {
   return intern({.op = Op::slot, .group = group, .index = index});
 }
 
@@ -216,7 +216,8 @@ Scalar operator*(const Scalar& a, const Scalar& b) {
   if (is_number(b)) return b * a;
   if (is_number(a) && b->op == Op::multiply && is_number(b->operands[0])) {
     const double factor = a->value * b->operands[0]->value;
-    if (std::isnormal(factor)) return number(factor) * b->operands[1];
+    const bool is_exact = std::fma(a->value, b->operands[0]->value, -factor) == 0;
+    if (std::isnormal(factor) && is_exact) return number(factor) * b->operands[1];
   }
   return commuting(Op::multiply, a, b);
 }

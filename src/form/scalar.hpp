@@ -90,7 +90,7 @@ struct Node {
 
 [[nodiscard]] Scalar number(double value);
 [[nodiscard]] Scalar leaf(Leaf description);
-[[nodiscard]] Scalar slot(int group, int index);
+[[nodiscard]] Scalar slot(std::int64_t group, int index);
 [[nodiscard]] Scalar label(const Scalar& value, std::int64_t group, int index);
 
 [[nodiscard]] inline bool is_number(const Scalar& a) { return a->op == Op::number; }

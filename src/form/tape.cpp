@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "form/graph.hpp"
+#include "support/multiversion.hpp"
 
 namespace kiln::form {
 namespace {
@@ -10,9 +11,10 @@ namespace {
 /// Points in a pass over the steps: enough to hide their dispatch, and few enough for the cache.
 constexpr std::size_t chunk = 128;
 
-void run_step(Op op, const MathFunction* function, std::size_t count, const double* a,
-              const double* b, const double* c, double* __restrict result) {
-  const auto each = [&](auto value) {
+KILN_FOR_EACH_CPU void run_step(Op op, const MathFunction* function, std::size_t count,
+                                const double* a, const double* b, const double* c,
+                                double* __restrict result) {
+  const auto each = [&](auto value) __attribute__((always_inline)) {
     for (std::size_t i = 0; i < count; ++i) result[i] = value(i);
   };
   switch (op) {

@@ -5,18 +5,11 @@
 
 #include "kiln/fem/function.hpp"
 #include "kiln/form/form.hpp"
+#include "kiln/form/storage.hpp"
 #include "kiln/la/sparse.hpp"
 #include "kiln/linear_operator.hpp"
 
 namespace kiln::fe {
-
-/// What an operator keeps between its applications.
-enum class Storage : std::uint8_t {
-  automatic,      ///< Whichever of the others is fastest on the device, by their bytes and flops.
-  linearisation,  ///< The whole matrix at each point, as the bake-off requires.
-  intermediates,
-  nothing,
-};
 
 struct AssembleOptions {
   Storage storage = Storage::automatic;

@@ -1,0 +1,20 @@
+#pragma once
+#include "form/lowering/port.hpp"
+#include "form/lowering/reference.hpp"
+
+namespace kiln::form {
+
+/// An integrand times its measure, but for the rule's weight, in values and derivatives on the
+/// reference cell. The result depends on no address, and so is the same in every run.
+[[nodiscard]] Scalar pull_back(const Scalar& integrand, const Reference& reference, Ports& ports);
+
+/// The same for values, with no measure.
+[[nodiscard]] std::vector<Scalar> pull_back_values(std::span<const Scalar> values,
+                                                   const Reference& reference, Ports& ports);
+
+/// Values that are pulled back, with each value and derivative as a sum over the layers of nodes
+/// behind the face.
+[[nodiscard]] std::vector<Scalar> in_layers(std::span<const Scalar> values,
+                                            const Reference& reference, Ports& ports);
+
+}  // namespace kiln::form
