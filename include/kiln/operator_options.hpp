@@ -12,7 +12,7 @@ enum class Precision : std::uint8_t { fp64, fp32 };
 /// How an operator's work is spread over the device. Every schedule runs on every device.
 enum class Schedule : std::uint8_t {
   automatic,
-  lines,    ///< A thread for each line of an element's points. For GPUs.
+  lines,    ///< A thread for each line of an element's points, or each component. For GPUs.
   threads,  ///< A thread for each element. For GPUs, at the lowest orders.
   lanes,    ///< A SIMD lane for each element. For CPUs.
   unfused,  ///< Each step is a kernel of its own. It takes any operator.
@@ -44,6 +44,9 @@ struct OperatorOptions {
   Tuning tuning;
   /// The most shared memory that a group may use; 0 for all that the device has.
   std::size_t shared_memory_bytes = 0;
+  /// Keeps the tables of bases that are no tensor product out of the kernel's text, so that one
+  /// build serves all tables of a shape, such as those of a cell's facets.
+  bool tables_as_data = false;
 };
 
 }  // namespace kiln

@@ -42,6 +42,11 @@ struct PointFunction {
   /// points at a time, in any order and, unless it writes its context, on many threads at once.
   HostFunction twin;
 
+  /// A promise that the outputs are linear in the active inputs, and proportional to the weight if
+  /// that is an input. It saves the trial before a diagonal or a matrix, and much work on simplices
+  /// where all other inputs are constant in each element.
+  bool is_linear = false;
+
   /// Passes the function a `const type*` to a copy of `value`, before its other arguments. `type`
   /// is the source's name for `T`. `Operator::set_context` changes the value with no new build.
   template <class T>

@@ -50,6 +50,11 @@ class Restriction {
                                              std::int32_t elements, int components = 1,
                                              const OperatorOptions& options = {});
 
+  /// One node for each element, in an order that every schedule reads fast. As a stored input, any
+  /// restriction with one node for each element gives its values to all the element's points.
+  [[nodiscard]] static Restriction per_element(const Device& device, std::int32_t elements,
+                                               int components = 1);
+
   /// Any numbering into a vector of `size` entries: a value lies at
   /// offsets[element * nodes + node] + component * component_stride.
   [[nodiscard]] static Restriction from_offsets(const Device& device, int nodes,
@@ -76,6 +81,10 @@ class Restriction {
   [[nodiscard]] Restriction transformed(std::span<const std::int8_t> rows) const;
   /// The same with the magnitudes of those signs or factors.
   [[nodiscard]] Restriction without_signs() const;
+
+  /// The same, for the entries from `offset` on of a vector of `size` entries, as for one field of
+  /// a mixed space. It is as fast as a whole vector's, and is joined by nothing.
+  [[nodiscard]] Restriction within(std::size_t offset, std::size_t size) const;
 
   /// The same, for vectors in which the entries that `joined` joins are one unknown and hold one
   /// value. An operator sums over them after it has written such a vector, so all ranks apply it

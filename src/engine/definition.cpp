@@ -29,7 +29,10 @@ void check_function(const PointFunction& function, Precision precision) {
 /// Active fields with a basis lead, then others with one, then stored values, then the weight.
 const Field* leader(const FieldList& in, const FieldList& out, bool needs_restriction) {
   const auto rank = [](const Field& field) {
-    if (!field.restriction) return 3;
+    if (!field.restriction) return 4;
+    if (field.values && field.restriction->nodes_per_element() == 1) {
+      return needs_basis(field.evaluation) ? 2 : 3;
+    }
     return needs_basis(field.evaluation) ? (field.values ? 1 : 0) : 2;
   };
   const Field* best = nullptr;
@@ -93,6 +96,23 @@ void check_field(const Definition& all, const Field& field, const std::string& n
   }
 }
 
+/// Turns a stored input with one node for each element into the value of a constant function.
+void spread_over_points(const Definition& all, Field& field) {
+  if (field.evaluation != Evaluation::stored || !field.values || !field.restriction ||
+      field.restriction->nodes_per_element() != 1 || !field.restriction->state().starts.empty() ||
+      all.points_per_element <= 1) {
+    return;
+  }
+  const bool is_tensor = all.basis && all.basis->is_tensor();
+  const int points = is_tensor ? all.basis->rule().size() : all.points_per_element;
+  const std::vector<double> ones(points, 1.0), zeros(points);
+  field.evaluation = Evaluation::value;
+  field.basis = is_tensor
+                    ? Basis::from_matrices(all.basis->dimension(), all.basis->rule(), ones, zeros)
+                    : Basis({1, Conformity::h1, 1, points, ones, zeros,
+                             all.basis ? all.basis->weights() : std::vector<double>{}});
+}
+
 void check_side(const Definition& all, FieldList& side) {
   side.is_skipped.resize(side.fields.size());
   std::optional<std::size_t> active_size;
@@ -135,6 +155,13 @@ void check_domains(const Definition& all) {
 
 }  // namespace
 
+bool is_constant(const Field& field) {
+  return field.values && field.evaluation == Evaluation::value && field.basis &&
+         field.basis->nodes_per_element() == 1 && field.basis->conformity() == Conformity::h1 &&
+         field.restriction.value().state().factors.empty() &&
+         std::ranges::all_of(field.basis->interpolation(), [](double x) { return x == 1; });
+}
+
 int FieldList::active_entries() const {
   int entries = 0;
   for (const Field& field : fields) entries += field.is_active() ? field.size() : 0;
@@ -160,7 +187,8 @@ std::string Definition::name_of(const FieldList& side, std::size_t field) const 
 void Definition::check_values(const FieldList& side, std::size_t field,
                               const Memory& values) const {
   const ElementType held = values.element_type();
-  const bool is_free = side.fields[field].evaluation == Evaluation::stored &&
+  const bool is_free = (side.fields[field].evaluation == Evaluation::stored ||
+                        (&side == &in && is_constant(side.fields[field]))) &&
                        (held == ElementType::float32 || held == ElementType::float64);
   check_vector(name_of(side, field), values, side.fields[field].restriction.value().size(),
                is_free ? held : type_of(precision), device);
@@ -212,6 +240,7 @@ Definition define(PointFunction function, FieldList inputs, FieldList outputs,
         all.basis ? all.basis->points_per_element() : restriction.nodes_per_element();
     all.all_points = std::size_t{1} * all.elements * all.points_per_element;
   }
+  for (Field& field : all.in.fields) spread_over_points(all, field);
   check_side(all, all.in);
   check_side(all, all.out);
   check_domains(all);

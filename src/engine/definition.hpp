@@ -48,6 +48,10 @@ struct Definition {
   void check_vectors(const Memory& x, const Memory& y) const;
 };
 
+/// Whether an input has a vector of its own, and one value for all of an element's points. `define`
+/// gives a stored input with one node this form.
+[[nodiscard]] bool is_constant(const Field& field);
+
 /// Throws, naming the field, where the fields do not make an operator.
 [[nodiscard]] Definition define(PointFunction function, FieldList inputs, FieldList outputs,
                                 std::optional<ElementPoints> points, Precision precision);

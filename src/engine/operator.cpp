@@ -21,7 +21,7 @@ std::shared_ptr<engine::OperatorState> make_state(PointFunction function, std::v
   engine::Definition all =
       engine::define(std::move(function), {std::move(inputs)}, {std::move(outputs)},
                      std::move(points), options.precision);
-  const bool is_linear = engine::check_point_function(all);
+  const bool is_linear = engine::check_point_function(all) || all.function.is_linear;
   return std::make_shared<engine::OperatorState>(std::move(all), options, is_linear);
 }
 

@@ -62,7 +62,7 @@ void OperatorState::make_plan() {
   programs_ = {};
   plan_.reset();
   if (options_.tuning.schedule != Schedule::unfused) {
-    plan_ = fuse(definition_, options_.deterministic);
+    plan_ = fuse(definition_, options_);
   }
   if (plan_ && options_.tuning.schedule == Schedule::automatic && !fits_device(*plan_))
     plan_.reset();

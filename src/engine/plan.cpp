@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/dense_tables.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/matrix.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 /// Beyond these, a fused kernel would take long to build and would keep little in registers.
 constexpr int most_fused_components = 48;
 constexpr std::int64_t most_dense_entries = std::int64_t{1} << 18;
+/// Past this, unfused products along the axes beat a fused product with a whole matrix.
+constexpr std::int64_t most_entries_to_flatten = std::int64_t{1} << 14;
 
 /// Whether differentiating at the plan's points gives this basis's derivative.
 bool is_differentiable_at_points(const Basis& basis, const Quadrature& rule) {
@@ -58,13 +61,48 @@ bool has_nodes_as_points(const Definition& all) {
   return is_found;
 }
 
+std::int64_t entries_of(const Basis& basis) {
+  return std::int64_t{basis.points_per_element()} * basis.nodes_per_element();
+}
+
+/// The same functions as whole matrices.
+Basis flattened(const Basis& basis) {
+  if (!basis.is_tensor()) return basis;
+  return Basis({basis.dimension(), Conformity::h1, basis.nodes_per_element(),
+                basis.points_per_element(), basis.matrix(Evaluation::value),
+                basis.matrix(Evaluation::gradient), basis.weights()});
+}
+
+/// The basis that leads the plan: a whole matrix unless all fields can go axis by axis.
+std::optional<Basis> leading_basis(const Definition& all, const Basis& lead) {
+  bool has_table = !lead.is_tensor();
+  bool is_irregular = false;
+  for (const FieldList* side : {&all.in, &all.out}) {
+    for (std::size_t i = 0; i < side->fields.size(); ++i) {
+      const Field& field = side->fields[i];
+      if (!side->uses_vector(i) || (side == &all.in && is_constant(field))) continue;
+      is_irregular |= !field.restriction.value().state().factors.empty();
+      if (!needs_basis(field.evaluation)) continue;
+      has_table |= !field.basis.value().is_tensor();
+      is_irregular |= field.basis.value().dimension() != lead.dimension();
+    }
+  }
+  if (!has_table && !is_irregular) return lead;
+  if (entries_of(lead) > (has_table ? most_dense_entries : most_entries_to_flatten)) {
+    return std::nullopt;
+  }
+  return flattened(lead);
+}
+
 std::optional<Channel> channel_of(const Plan& plan, const Field& field, bool is_output) {
   const Restriction& restriction = field.restriction.value();
   const RestrictionState& map = restriction.state();
-  const bool is_oriented = !map.factors.empty();
-  if ((is_output && map.has_aliases) || (is_oriented && !plan.is_dense())) return std::nullopt;
+  if (is_output && map.has_aliases) return std::nullopt;
+  if (!is_output && is_constant(field)) {
+    return Channel{restriction, std::nullopt, field.values, Route::constant};
+  }
   const bool is_stored = field.evaluation == Evaluation::stored;
-  if (is_stored && map.is_local() && !is_oriented) {
+  if (is_stored && map.is_local() && map.factors.empty()) {
     const auto shaped = with_shape(restriction, plan.dimension(), plan.q());
     if (!shaped) return std::nullopt;
     return Channel{*shaped, std::nullopt, field.values, Route::stored};
@@ -76,11 +114,8 @@ std::optional<Channel> channel_of(const Plan& plan, const Field& field, bool is_
   if (plan.is_dense() && std::int64_t{plan.q()} * map.nodes_per_element() > most_dense_entries) {
     return std::nullopt;
   }
-  const Basis basis = is_stored ? identity_basis(plan) : field.basis.value();
-  if (basis.is_tensor() == plan.is_dense() ||
-      (basis.is_tensor() && basis.dimension() != plan.dimension())) {
-    return std::nullopt;
-  }
+  Basis basis = is_stored ? identity_basis(plan) : field.basis.value();
+  if (plan.is_dense()) basis = flattened(basis);
   const auto shaped = with_shape(restriction, plan.dimension(), basis.order() + 1);
   const auto route = plan.is_dense() ? Route::dense : tensor_route(plan, field, basis, is_output);
   if (!shaped || !route) return std::nullopt;
@@ -121,30 +156,56 @@ bool make_side(const Plan& plan, const FieldList& list, Side& side) {
   return components <= most_fused_components;
 }
 
-/// Outputs that share a vector cannot each zero it and own its nodes, so they are summed
-/// afterwards. False if one of them has no indices to sum by.
-bool defer_outputs(Plan& plan, bool deterministic) {
+/// Outputs that overlap, other than in having the same nodes, cannot own their nodes, so they are
+/// summed afterwards. False if one of them has no indices to sum by.
+bool share_outputs(Plan& plan, bool deterministic) {
   for (Channel& output : plan.out.channels) {
-    const bool shares = std::ranges::any_of(plan.out.channels, [&](const Channel& other) {
-      return &other != &output && same_vector(output, other);
-    });
-    if (shares && output.map().is_local()) return false;
-    output.deferred = (shares || deterministic) && !output.map().is_local();
+    const auto is_other = [&](bool (*relation)(const Channel&, const Channel&)) {
+      return std::ranges::any_of(plan.out.channels, [&](const Channel& other) {
+        return &other != &output && relation(output, other);
+      });
+    };
+    if (is_other(clash) && output.map().is_local()) return false;
+    output.deferred = (is_other(clash) || deterministic) && !output.map().is_local();
+    output.has_partners = !output.deferred && is_other(same_nodes);
+    if (output.has_partners) output.restriction = fully_indexed(output.restriction);
   }
   return true;
 }
 
-void drop_channels(Side& side, bool active) {
+template <class Keeps>
+void keep_channels(Side& side, const Keeps& keeps) {
   std::vector<Channel> kept;
   std::vector<int> renumbered;
   for (const Channel& channel : side.channels) {
-    renumbered.push_back(channel.is_active() == active ? -1 : static_cast<int>(kept.size()));
+    renumbered.push_back(keeps(channel) ? static_cast<int>(kept.size()) : -1);
     if (renumbered.back() >= 0) kept.push_back(channel);
   }
   side.channels = std::move(kept);
   for (Port& port : side.ports) {
     if (port.channel >= 0) port.channel = renumbered[port.channel];
   }
+}
+
+/// Whether an active input and an active output were given the same space.
+bool is_on_diagonal(const Plan& plan, const Channel& input, const Channel& output) {
+  const Definition& all = *plan.definition;
+  return input.is_active() && output.is_active() && input.basis && input.basis == output.basis &&
+         all.in.fields[input.field].restriction == all.out.fields[output.field].restriction;
+}
+
+/// Whether only a node's entry with itself, in its own space, lies on the diagonal.
+bool has_plain_diagonal(const Plan& plan) {
+  for (const Channel& input : plan.in.channels) {
+    for (const Channel& output : plan.out.channels) {
+      if (!input.is_active() || !output.is_active()) continue;
+      const bool is_plain = is_on_diagonal(plan, input, output)
+                                ? !input.map().mixes_nodes && !input.map().repeats_nodes()
+                                : !may_meet(input.map(), output.map());
+      if (!is_plain) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -163,12 +224,29 @@ bool same_vector(const Channel& a, const Channel& b) {
                               : a.is_active() == b.is_active();
 }
 
+bool same_nodes(const Channel& a, const Channel& b) {
+  return same_vector(a, b) && have_same_nodes(a.map(), b.map());
+}
+
+bool clash(const Channel& a, const Channel& b) {
+  return same_vector(a, b) && overlap(a.map(), b.map()) && !same_nodes(a, b);
+}
+
+Quantity quantity_of(const Port& port, int entry) {
+  const int first = is_derivative(port.evaluation) ? 0 : -port.size / port.components;
+  return {port.channel, first + entry / port.components, entry % port.components};
+}
+
 int Side::cubes() const noexcept {
   int count = 0;
   for (const Channel& channel : channels) {
     if (channel.needs_cubes()) count += channel.components() * (channel.has_gradient ? 2 : 1);
   }
   return count;
+}
+
+bool Plan::uses_weight() const noexcept {
+  return std::ranges::count(in.ports, Evaluation::weight, &Port::evaluation) > 0;
 }
 
 int Plan::largest_stored_input() const noexcept {
@@ -189,24 +267,31 @@ int Plan::partner(const Port& output) const noexcept {
   return found == in.ports.end() ? -1 : static_cast<int>(found - in.ports.begin());
 }
 
-std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition, bool deterministic) {
+std::optional<Plan> fuse(const std::shared_ptr<const Definition>& definition,
+                         const OperatorOptions& options) {
   const Definition& all = *definition;
   if (!all.basis || all.points || all.function.host) return std::nullopt;
-  Plan plan{definition, all.device, *all.basis, all.elements, all.precision};
+  const std::optional<Basis> lead = leading_basis(all, *all.basis);
+  if (!lead) return std::nullopt;
+  Plan plan{definition, all.device, *lead, all.elements, all.precision};
+  plan.tables_as_data = options.tables_as_data;
   if (!plan.is_dense() && has_nodes_as_points(all)) plan.basis = identity_basis(plan);
   if (!make_side(plan, all.in, plan.in) || !make_side(plan, all.out, plan.out) ||
-      !defer_outputs(plan, deterministic)) {
+      !share_outputs(plan, options.deterministic)) {
     return std::nullopt;
   }
+  if (plan.is_dense()) plan.tables = dense_tables(plan);
   return plan;
 }
 
 std::optional<Plan> energy_plan(const Plan& plan) {
+  if (plan.tables && plan.tables->has_steps) return std::nullopt;
   for (const Port& port : plan.out.ports) {
     if (!port.is_active || plan.partner(port) < 0) return std::nullopt;
   }
   const Channel& output = plan.out.channels.front();
-  if (plan.out.channels.size() != 1 || output.deferred || !output.map().is_exact) {
+  if (plan.out.channels.size() != 1 || output.deferred || !output.map().is_exact ||
+      !output.map().is_whole()) {
     return std::nullopt;
   }
   Plan result = plan;
@@ -215,26 +300,36 @@ std::optional<Plan> energy_plan(const Plan& plan) {
 }
 
 std::optional<Plan> diagonal_plan(const Plan& plan, Purpose purpose) {
+  if (!has_plain_diagonal(plan)) return std::nullopt;
   Plan result = plan;
   result.purpose = purpose;
-  drop_channels(result.out, false);
-  const auto input = std::ranges::find_if(plan.in.channels, &Channel::is_active);
-  if (result.out.channels.size() != 1 ||
-      std::ranges::count_if(plan.in.channels, &Channel::is_active) != 1 || !input->basis ||
-      !same_space(*input, result.out.channels[0]) || input->map().mixes_nodes ||
-      input->map().repeats_nodes()) {
-    return std::nullopt;
+  keep_channels(result.out, [&](const Channel& output) {
+    return std::ranges::any_of(plan.in.channels, [&](const Channel& input) {
+      return is_on_diagonal(plan, input, output);
+    });
+  });
+  std::vector<Channel>& outputs = result.out.channels;
+  for (Port& port : result.out.ports) port.block = port.channel;
+  for (Port& port : result.in.ports) {
+    for (int i = 0; i < std::ssize(outputs) && port.is_active; ++i) {
+      if (is_on_diagonal(plan, plan.in.channels[port.channel], outputs[i])) port.block = i;
+    }
   }
-  drop_channels(result.in, true);
-  Channel& output = result.out.channels[0];
+  keep_channels(result.in, [](const Channel& input) { return !input.is_active(); });
+  if (outputs.empty()) return std::nullopt;
   if (purpose == Purpose::block_column) {
-    if (output.map().is_local()) return std::nullopt;
-    output.restriction = block_column_restriction(output.map());
+    if (outputs.size() > 1 || outputs[0].map().is_local()) return std::nullopt;
+    outputs[0].restriction = block_column_restriction(outputs[0].map());
   }
-  if (plan.is_dense()) return result;
-  output.route = Route::squared;
-  output.has_value = true;
-  output.has_gradient = false;
+  if (plan.is_dense()) {
+    result.tables = dense_tables(result);
+    return result;
+  }
+  for (Channel& output : outputs) {
+    output.route = Route::squared;
+    output.has_value = true;
+    output.has_gradient = false;
+  }
   return result;
 }
 

@@ -32,6 +32,7 @@ Program::Program(Plan plan, const Mapping& mapping)
 
   const Tuning& tuning = mapping.tuning;
   if (tuning.schedule == Schedule::lanes) lanes_ = tuning.batch;
+  if (lanes_ > 0 || mapping.group.most_staged > 0) batch_ = tuning.batch;
   if (mapping.scratch_is_global) {
     const std::size_t fitting =
         global_scratch_bytes / bytes_of(plan_.precision) / mapping.pitches.element;
@@ -45,20 +46,44 @@ Program::Program(Plan plan, const Mapping& mapping)
   const std::vector<Channel>& channels = plan_.out.channels;
   for (auto channel = channels.begin(); channel != channels.end(); ++channel) {
     Output& output = outputs_.emplace_back();
-    output.follows = std::any_of(channels.begin(), channel, [&](const Channel& earlier) {
-      return same_vector(earlier, *channel);
-    });
+    const auto follows = [&](const Channel& earlier) { return same_nodes(earlier, *channel); };
+    const auto clashes = [&](const Channel& other) {
+      return &other != &*channel && clash(other, *channel);
+    };
+    output.adds = plan_.elements == 0 || !channel->map().is_exact ||
+                  std::any_of(channels.begin(), channel, follows) ||
+                  std::ranges::any_of(channels, clashes);
     if (channel->deferred) {
       output.sum = element_sum(channel->restriction, plan_.precision);
-    } else if (channel->adds_to_shared_nodes() && lanes_ == 0 && channel->map().is_exact) {
+    } else if (channel->adds_to_shared_nodes() && lanes_ == 0 && !output.adds) {
       output.to_clear = shared_entries(channel->restriction);
       zero_blocks_ = build_zero_blocks(plan_.device, plan_.precision);
+    }
+  }
+  find_gaps();
+}
+
+/// The first output to each vector zeroes all of it that no output overwrites.
+void Program::find_gaps() {
+  const std::vector<Channel>& channels = plan_.out.channels;
+  for (auto channel = channels.begin(); channel != channels.end(); ++channel) {
+    const auto shares = [&](const Channel& other) { return same_vector(other, *channel); };
+    if (std::any_of(channels.begin(), channel, shares)) continue;
+    std::map<std::size_t, std::size_t> written{{channel->map().size, channel->map().size}};
+    for (std::size_t i = 0; i < channels.size(); ++i) {
+      const RestrictionState& map = channels[i].map();
+      if (shares(channels[i]) && !outputs_[i].adds) written[map.offset] = map.size - map.rest;
+    }
+    std::size_t done = 0;
+    for (const auto& [first, end] : written) {
+      if (first > done) outputs_[channel - channels.begin()].gaps.emplace_back(done, first);
+      done = end;
     }
   }
 }
 
 const std::vector<Program::Leg>& Program::legs(int split) const {
-  const std::int64_t batch = std::max(1, lanes_);
+  const std::int64_t batch = batch_;
   split =
       static_cast<int>(std::min<std::int64_t>((split + batch - 1) / batch * batch, plan_.elements));
   if (const auto known = legs_.find(split); known != legs_.end()) return known->second;
@@ -68,9 +93,13 @@ const std::vector<Program::Leg>& Program::legs(int split) const {
     leg.stretch = {first, end - first, count_ranges(plan_, end - first, lanes_)};
     for (const Channel& channel : plan_.out.channels) {
       const bool has_ranges = lanes_ > 0 && end > first && channel.adds_to_shared_nodes();
-      leg.ranges.push_back(
-          has_ranges ? plan_ranges(channel.restriction, plan_.precision, lanes_, leg.stretch)
-                     : ScatterRanges{});
+      std::vector<Restriction> sharers;
+      for (const Channel& other : plan_.out.channels) {
+        if (&other == &channel || same_nodes(other, channel)) sharers.push_back(other.restriction);
+      }
+      leg.ranges.push_back(has_ranges ? plan_ranges(channel.restriction, sharers, plan_.precision,
+                                                    lanes_, leg.stretch)
+                                      : ScatterRanges{});
     }
   }
   return legs_[split] = std::move(made);
@@ -108,15 +137,18 @@ void Program::run(Call call, const Memory& y, Update update) const {
     const Channel& channel = plan_.out.channels[i];
     const Output& output = outputs_[i];
     const SharedEntries& shared = output.to_clear;
-    const bool has_gaps = !channel.map().is_exact;
-    if (!add && !output.follows && (plan_.elements == 0 || has_gaps)) {
-      vector_of(channel).zero();
-    } else if (shared.count > 0 && update == Update::overwrite) {
-      zero_blocks_(shared.count, shared.blocks, shared.pitch, vector_of(channel));
+    const Memory& whole = vector_of(channel);
+    const Memory part = channel.map().part_of(whole);
+    const std::size_t bytes = size_of(whole.element_type());
+    for (const auto& [first, end] : output.gaps) {
+      if (!add) whole.slice_bytes(first * bytes, (end - first) * bytes).zero();
+    }
+    if (shared.count > 0 && update == Update::overwrite) {
+      zero_blocks_(shared.count, shared.blocks, shared.pitch, part);
     }
     defers |= channel.deferred;
     calls.push_back(channel.deferred ? OutputCall{output.sum.values()}
-                                     : OutputCall{vector_of(channel), add || has_gaps});
+                                     : OutputCall{part, add || output.adds});
   }
   const Pause pause = std::exchange(call.pause, {});
   const bool pauses_midway = pause.action && !defers;
@@ -128,7 +160,8 @@ void Program::run(Call call, const Memory& y, Update update) const {
   }
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const Channel& channel = plan_.out.channels[i];
-    outputs_[i].sum.run(vector_of(channel), add || outputs_[i].follows);
+    if (!channel.deferred) continue;
+    outputs_[i].sum.run(channel.map().part_of(vector_of(channel)), add || outputs_[i].adds);
   }
   if (pause.action && defers) pause.action();
 }

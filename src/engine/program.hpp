@@ -31,8 +31,10 @@ class Program {
   struct Output {
     SharedEntries to_clear;
     SlotSum sum;  ///< Of a deferred output.
-    /// Whether an earlier output has the same vector, so that this one must add to it.
-    bool follows = false;
+    /// Whether its entries are zeroed beforehand or written by an earlier output, so that it adds.
+    bool adds = false;
+    /// The stretches of its vector to zero beforehand, as first and end.
+    std::vector<std::pair<std::size_t, std::size_t>> gaps;
   };
 
   /// A stretch of elements, with each output's ranges on CPU threads.
@@ -41,6 +43,7 @@ class Program {
     std::vector<ScatterRanges> ranges;
   };
 
+  void find_gaps();
   /// One leg, or two that meet at the first batch from element `split` on.
   const std::vector<Leg>& legs(int split) const;
   void launch(Call call, const Leg& leg, std::vector<OutputCall> outputs) const;
@@ -51,6 +54,7 @@ class Program {
   std::vector<Binder> parameters_;
   std::vector<Output> outputs_;
   int lanes_ = 0;  ///< 0 unless CPU threads take ranges of elements.
+  int batch_ = 1;  ///< A launch starts at a multiple of this many elements.
   mutable std::map<int, std::vector<Leg>> legs_;
   int elements_per_launch_ = 0;
   Memory scratch_;

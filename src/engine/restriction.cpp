@@ -213,6 +213,25 @@ Restriction Restriction::at_points(const Device& device, const Basis& basis, std
   return local(std::move(state), engine::point_layout(device.info(), basis, components, options));
 }
 
+Restriction Restriction::per_element(const Device& device, std::int32_t elements, int components) {
+  return local(
+      make_state(device, 1, 1, elements, components),
+      engine::LocalLayout::by_slabs(1, 1, components, engine::axis_s, engine::thread_lanes));
+}
+
+Restriction Restriction::within(std::size_t offset, std::size_t size) const {
+  require(offset <= size && state_->size <= size - offset,
+          "{} entries from entry {} on do not lie in a vector of {}", state_->size, offset, size);
+  if (size == state_->size && !state_->joined) return *this;
+  auto state = std::make_shared<RestrictionState>(*state_);
+  state->offset += offset;
+  state->rest += size - offset - state->size;
+  state->size = size;
+  state->joined = {};
+  state->border_elements = 0;
+  return Restriction(std::move(state));
+}
+
 Restriction Restriction::transformed(std::span<const std::int8_t> rows) const {
   require(state_->starts.empty(), "point lists have no orientation");
   require(rows.size() == 3 * state_->slots(),

@@ -55,6 +55,13 @@ bool try_compact(RestrictionState& state, std::span<const std::int32_t> indices)
   return true;
 }
 
+void store_every_index(RestrictionState& state, std::span<const std::int32_t> indices) {
+  rank_nodes(state, true);
+  state.kind = RestrictionKind::indexed;
+  state.first_interior = state.node_count;
+  state.indices.assign(indices.begin(), indices.end());
+}
+
 template <class T, class Make>
 T remembered(Derived& derived, std::optional<T>& slot, const Make& make) {
   const std::lock_guard lock(derived.mutex);
@@ -92,29 +99,64 @@ std::size_t RestrictionState::local_position(std::int32_t element, int local,
   return first * element_stride + slot * width + lane;
 }
 
+Memory RestrictionState::part_of(const Memory& vector) const {
+  if (is_whole() || vector.empty()) return vector;
+  const std::size_t bytes = size_of(vector.element_type());
+  return vector.slice_bytes(offset * bytes, part_size() * bytes)
+      .with_element_type(vector.element_type());
+}
+
 void store_indices(RestrictionState& state, std::span<const std::int32_t> indices) {
   state.indices.clear();
-  if (try_compact(state, indices)) return;
-  rank_nodes(state, true);
-  state.kind = RestrictionKind::indexed;
-  state.first_interior = state.node_count;
-  state.indices.assign(indices.begin(), indices.end());
+  if (!try_compact(state, indices)) store_every_index(state, indices);
+}
+
+Restriction fully_indexed(const Restriction& restriction) {
+  const RestrictionState& map = restriction.state();
+  if (map.kind != RestrictionKind::compact) return restriction;
+  auto state = std::make_shared<RestrictionState>(map);
+  store_every_index(*state, map.slot_nodes());
+  return Restriction(std::move(state));
+}
+
+bool overlap(const RestrictionState& a, const RestrictionState& b) {
+  return a.offset < b.size - b.rest && b.offset < a.size - a.rest;
+}
+
+bool have_same_nodes(const RestrictionState& a, const RestrictionState& b) {
+  return !a.is_local() && !b.is_local() && a.is_exact && b.is_exact && a.offset == b.offset &&
+         a.node_count == b.node_count && a.components == b.components && a.order() == b.order();
+}
+
+bool may_meet(const RestrictionState& a, const RestrictionState& b) {
+  if (!overlap(a, b)) return false;
+  if (!have_same_nodes(a, b)) return true;
+  std::vector<std::int32_t> last_element(a.node_count, -1);
+  for (std::int32_t e = 0; e < a.elements; ++e) {
+    for (int local = 0; local < a.nodes_of(e); ++local) last_element[a.node(e, local)] = e;
+    for (int local = 0; local < b.nodes_of(e); ++local) {
+      if (last_element[b.node(e, local)] == e) return true;
+    }
+  }
+  return false;
 }
 
 std::optional<Restriction> with_shape(const Restriction& restriction, int dimension, int n) {
   const RestrictionState& map = restriction.state();
-  if (!map.starts.empty()) return std::nullopt;
-  if (map.dimension == dimension && map.n == n) return restriction;
-  if (map.dimension != 1 || map.n != power(n, dimension)) return std::nullopt;
-  return remembered(map.derived, map.derived.shaped[dimension - 2], [&] {
+  if (!map.starts.empty() || map.nodes_per_element() != power(n, dimension)) return std::nullopt;
+  if (map.dimension == dimension) return restriction;
+  const int node_stride = map.is_local() && n > 1 ? map.place_of(1) : 1;
+  for (int node = 0; node < map.nodes_per_element() && map.is_local(); ++node) {
+    if (map.place_of(node) != node * node_stride) return std::nullopt;
+  }
+  return remembered(map.derived, map.derived.shaped[dimension - 1], [&] {
     auto state = std::make_shared<RestrictionState>(map);
     state->dimension = dimension;
     state->n = n;
     if (map.is_local()) {
-      state->layout.strides =
-          LocalLayout::by_nodes(dimension, n, map.layout.strides[axis_s], 0).strides;
+      state->layout.strides = LocalLayout::by_nodes(dimension, n, node_stride, 0).strides;
     } else {
-      store_indices(*state, map.indices);
+      store_indices(*state, map.slot_nodes());
     }
     return Restriction(std::move(state));
   });
@@ -161,6 +203,14 @@ NodeSlots sort_slots(const RestrictionState& map, const std::vector<std::int32_t
 NodeSlots RestrictionState::node_slots() const {
   return remembered(derived, derived.node_slots,
                     [&] { return sort_slots(*this, slot_nodes(), false); });
+}
+
+Patches RestrictionState::patches(int elements_in_patch) const {
+  const std::lock_guard lock(derived.mutex);
+  if (!derived.patches.contains(elements_in_patch)) {
+    derived.patches[elements_in_patch] = make_patches(*this, elements_in_patch);
+  }
+  return derived.patches[elements_in_patch];
 }
 
 Buffer<std::int32_t> RestrictionState::row_starts() const {

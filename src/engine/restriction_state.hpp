@@ -1,11 +1,13 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "engine/domain.hpp"
+#include "engine/patches.hpp"
 #include "engine/reals.hpp"
 #include "engine/tensor.hpp"
 #include "kiln/restriction.hpp"
@@ -50,12 +52,13 @@ struct Derived {
   Derived& operator=(const Derived&) = delete;
 
   std::mutex mutex;
-  std::array<std::optional<Restriction>, 2> shaped;  ///< In two and three dimensions.
+  std::array<std::optional<Restriction>, 3> shaped;  ///< In one, two and three dimensions.
   std::optional<Buffer<std::int32_t>> stored_indices;
   std::optional<Buffer<std::int32_t>> all_indices;
   std::optional<NodeSlots> node_slots;
   std::optional<bool> repeats_nodes;
   std::optional<Buffer<std::int32_t>> row_starts;
+  std::map<int, Patches> patches;
   std::array<std::shared_ptr<ElementMap>, 2> steps;  ///< By precision; null while in use.
 };
 
@@ -68,7 +71,11 @@ struct RestrictionState {
   int components = 1;
   std::int32_t elements = 0;
   std::size_t size = 0;
-  /// Whether the entries of a vector are just the components of the nodes.
+  /// The entries of a vector before and after the restriction's part. All that follows is about
+  /// that part, but for `position`.
+  std::size_t offset = 0;
+  std::size_t rest = 0;
+  /// Whether the entries are just the components of the nodes.
   bool is_exact = true;
   /// Three for each slot, as `Restriction::transformed` takes them; or none.
   std::vector<std::int8_t> factors;
@@ -98,6 +105,9 @@ struct RestrictionState {
   mutable Derived derived;
 
   [[nodiscard]] bool is_local() const noexcept { return kind == RestrictionKind::local; }
+  [[nodiscard]] bool is_whole() const noexcept { return offset == 0 && rest == 0; }
+  [[nodiscard]] std::size_t part_size() const noexcept { return size - offset - rest; }
+  [[nodiscard]] Memory part_of(const Memory& vector) const;
   [[nodiscard]] int nodes_per_element() const noexcept { return power(n, dimension); }
   [[nodiscard]] ComponentOrder order() const noexcept {
     return node_stride == 1 ? ComponentOrder::blocked : ComponentOrder::interleaved;
@@ -118,8 +128,9 @@ struct RestrictionState {
   /// `Restriction::position`, unchecked.
   [[nodiscard]] std::size_t position(std::int32_t element, int local,
                                      int component) const noexcept {
-    if (is_local()) return local_position(element, local, component);
-    return std::size_t{1} * node(element, local) * node_stride + component * component_stride;
+    if (is_local()) return offset + local_position(element, local, component);
+    return offset + std::size_t{1} * node(element, local) * node_stride +
+           component * component_stride;
   }
   [[nodiscard]] std::size_t local_position(std::int32_t element, int local,
                                            int component) const noexcept;
@@ -131,6 +142,7 @@ struct RestrictionState {
   [[nodiscard]] Buffer<std::int32_t> slot_nodes_on_device() const;
   [[nodiscard]] Buffer<std::int32_t> indices_on_device() const;
   [[nodiscard]] NodeSlots node_slots() const;
+  [[nodiscard]] Patches patches(int elements_in_patch) const;
   /// Whether some element has one node in two places.
   [[nodiscard]] bool repeats_nodes() const;
   /// The first node of each row along X; empty unless the nodes of every row are consecutive.
@@ -143,6 +155,16 @@ struct RestrictionState {
 
 /// Sets the kind and the stored indices, which are as few as the numbering allows.
 void store_indices(RestrictionState& state, std::span<const std::int32_t> indices);
+
+/// The same restriction with an index for every node.
+[[nodiscard]] Restriction fully_indexed(const Restriction& restriction);
+
+/// Whether the parts that the two have of one vector overlap.
+[[nodiscard]] bool overlap(const RestrictionState& a, const RestrictionState& b);
+/// Whether their indices count the same nodes of one vector.
+[[nodiscard]] bool have_same_nodes(const RestrictionState& a, const RestrictionState& b);
+/// False if no element reaches an entry through both.
+[[nodiscard]] bool may_meet(const RestrictionState& a, const RestrictionState& b);
 
 /// The same restriction for elements with `n` nodes along each axis, unless it has another shape.
 [[nodiscard]] std::optional<Restriction> with_shape(const Restriction& restriction, int dimension,

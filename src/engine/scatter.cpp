@@ -41,28 +41,35 @@ SlotSum element_sum(const Restriction& restriction, Precision precision) {
   return {restriction, precision, restriction.state().slot_nodes(), restriction.state().is_exact};
 }
 
-ScatterRanges plan_ranges(const Restriction& restriction, Precision precision, int lanes,
-                          const Stretch& stretch) {
+ScatterRanges plan_ranges(const Restriction& restriction, const std::vector<Restriction>& sharers,
+                          Precision precision, int lanes, const Stretch& stretch) {
   const RestrictionState& map = restriction.state();
   const std::int64_t batches = (std::int64_t{stretch.count} + lanes - 1) / lanes;
-  const std::int64_t batch_size = std::int64_t{lanes} * map.stored_per_element;
-  const std::int64_t start = std::int64_t{stretch.first} * map.stored_per_element;
   std::vector<std::int32_t> marks;
   std::vector<std::int32_t> spilled;
   std::int32_t reached = 0;
-  for (std::int64_t i = 0; i < start; ++i) reached = std::max(reached, map.indices[i] + 1);
+  const auto reach = [&](std::int64_t first, std::int64_t end) {
+    for (const Restriction& sharer : sharers) {
+      const RestrictionState& other = sharer.state();
+      for (auto i = first * other.stored_per_element; i < end * other.stored_per_element; ++i) {
+        reached = std::max(reached, other.indices[i] + 1);
+      }
+    }
+  };
+  reach(0, stretch.first);
   for (int range = 0; range < stretch.ranges; ++range) {
     const std::int32_t owned = range == 0 ? 0 : reached;
     for (auto batch = batches * range / stretch.ranges;
          batch < batches * (range + 1) / stretch.ranges; ++batch) {
       marks.insert(marks.end(), {reached, static_cast<std::int32_t>(spilled.size())});
-      const std::int64_t begin = start + batch * batch_size;
-      const std::int64_t end = std::min(begin + batch_size, std::ssize(map.indices));
+      const std::int64_t first = stretch.first + batch * lanes;
+      const std::int64_t end = std::min<std::int64_t>(first + lanes, map.elements);
+      reach(first, end);
       // In the kernel's order: node by node, with the lanes fastest.
-      for (int rank = 0; rank < map.stored_per_element; ++rank) {
-        for (auto i = begin + rank; i < end; i += map.stored_per_element) {
-          if (map.indices[i] < owned) spilled.push_back(map.indices[i]);
-          reached = std::max(reached, map.indices[i] + 1);
+      for (int rank = 0; rank < map.stored_per_element && owned > 0; ++rank) {
+        for (std::int64_t e = first; e < end; ++e) {
+          const std::int32_t node = map.indices[e * map.stored_per_element + rank];
+          if (node < owned) spilled.push_back(node);
         }
       }
     }
@@ -78,7 +85,7 @@ SharedEntries shared_entries(const Restriction& restriction) {
   if (map.order() == ComponentOrder::blocked)
     return {map.first_interior, map.components, map.node_count};
   return {std::int64_t{map.first_interior} * map.components, 1,
-          static_cast<std::int64_t>(restriction.size())};
+          static_cast<std::int64_t>(map.part_size())};
 }
 
 Kernel build_zero_blocks(const Device& device, Precision precision) {

@@ -50,8 +50,10 @@ struct ScatterRanges {
   SlotSum spill;
 };
 
-[[nodiscard]] ScatterRanges plan_ranges(const Restriction& restriction, Precision precision,
-                                        int lanes, const Stretch& stretch);
+/// `sharers` are all the outputs that add into these nodes, `restriction` among them.
+[[nodiscard]] ScatterRanges plan_ranges(const Restriction& restriction,
+                                        const std::vector<Restriction>& sharers,
+                                        Precision precision, int lanes, const Stretch& stretch);
 
 /// The entries of a vector that atomic additions need zeroed: `count` in each of `blocks` blocks.
 struct SharedEntries {

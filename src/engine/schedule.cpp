@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "engine/bank_conflicts.hpp"
+#include "engine/dense_tables.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::engine {
@@ -13,10 +14,14 @@ namespace {
 constexpr int values_in_registers = 96;
 /// A thread's gathers are not coalesced with its neighbours', which outweighs all else past this.
 constexpr int most_nodes_for_a_thread = 9;
-/// Point data of the `threads` schedule interleaves this many elements.
-constexpr int thread_lanes = 32;
 /// Shared memory that is kept free for group reductions.
 constexpr std::size_t reduction_bytes = 2048;
+
+/// For a group of dense elements: the most threads for each, the numbers at points that each of
+/// them should have in shared memory, and the most of that memory.
+constexpr int most_dense_width = 6;
+constexpr int numbers_for_a_thread = 64;
+constexpr std::size_t most_dense_shared_bytes = std::size_t{96} << 10;
 
 /// The arrays of a CPU thread's batch must stay well inside its stack, and a GPU thread's near its
 /// caches.
@@ -58,6 +63,74 @@ void map_points(const Plan& plan, Tuning& tuning) {
   tuning.padding = 0;
 }
 
+/// Calls `visit(is_output, channel, stack)` for each dense channel that differs between points.
+template <class Visit>
+void for_each_varying(const Plan& plan, const Visit& visit) {
+  for (const bool is_output : {false, true}) {
+    const std::vector<Channel>& channels = (is_output ? plan.out : plan.in).channels;
+    for (std::size_t i = 0; i < channels.size(); ++i) {
+      const Stack& stack = plan.tables->stacks[is_output][i];
+      if (channels[i].basis && !stack.is_uniform) visit(is_output, channels[i], stack);
+    }
+  }
+}
+
+/// A thread for each component, if they are few.
+int dense_width(const Plan& plan) {
+  int components = 1;
+  for_each_varying(plan, [&](bool, const Channel& channel, const Stack&) {
+    components = std::max(components, channel.components());
+  });
+  const int turns = (components + most_dense_width - 1) / most_dense_width;
+  return (components + turns - 1) / turns;
+}
+
+void map_dense_group(const Plan& plan, std::size_t limit, Mapping& mapping) {
+  Tuning& tuning = mapping.tuning;
+  DenseGroup& group = mapping.group;
+  const DenseTables& tables = *plan.tables;
+  std::array<int, 2> numbers{};
+  int values = 0;
+  int nodes = 0;
+  for_each_varying(plan, [&](bool is_output, const Channel& channel, const Stack& stack) {
+    numbers[is_output] += channel.components() * stack.quantities;
+    nodes = std::max(nodes, stack.nodes);
+    if (channel.adds_to_shared_nodes())
+      values = std::max(values, channel.components() * stack.nodes);
+  });
+  group.numbers = std::max({numbers[0], numbers[1], 1});
+  const auto room =
+      static_cast<int>(std::min(limit - std::min(limit, reduction_bytes), most_dense_shared_bytes) /
+                       bytes_of(plan.precision));
+  if (tuning.schedule == Schedule::lines) group.width = dense_width(plan);
+  if (tables.has_steps) {
+    group.round = tables.points;
+  } else if (group.width > 1) {
+    const int turns = std::max(1, numbers_for_a_thread / group.numbers);
+    group.round = std::min(tables.points, turns * group.width);
+  }
+  int exchanged = group.width > 1 ? group.round * group.numbers : 0;
+  if (exchanged > room) {
+    group = {1, tables.has_steps ? tables.points : 1, group.numbers};
+    exchanged = 0;
+  }
+  if (group.width == 1) tuning.schedule = Schedule::threads;
+
+  settle(tuning.padding, 1);
+  settle(tuning.prefetch, 1);
+  settle(tuning.resident, nodes <= 10 ? 768 : (nodes <= 20 ? 512 : 256));
+  if (tuning.batch < 0) {
+    tuning.batch = group.width > 2 ? 64 : 128;
+    const int each = std::max(exchanged, tuning.padding > 0 ? values + 1 : 0);
+    while (tuning.batch > thread_lanes && tuning.batch * each > room / 2) tuning.batch /= 2;
+  }
+  tuning.batch = std::min({tuning.batch, plan.device.info().max_group_size / group.width,
+                           exchanged > 0 ? room / exchanged : tuning.batch});
+  if (tuning.padding > 0) group.most_staged = std::min(values, room / tuning.batch - 1);
+  group.shared_entries =
+      tuning.batch * std::max(exchanged, group.most_staged > 0 ? group.most_staged | 1 : 0);
+}
+
 /// Stored data is laid out for one schedule, and is most of the traffic: follow it where possible.
 Schedule choose_schedule(const Plan& plan) {
   const int cubes = std::max(plan.in.cubes(), plan.out.cubes());
@@ -66,6 +139,7 @@ Schedule choose_schedule(const Plan& plan) {
   };
   const int direct = std::ranges::any_of(plan.in.channels, is_direct) ? 4 : 0;
   const Schedule preferred = default_schedule(plan.device.info(), plan.basis, cubes + direct);
+  if (plan.is_dense()) return preferred == Schedule::lanes ? preferred : Schedule::lines;
   const int stored = plan.largest_stored_input();
   if (preferred == Schedule::lines && suits_points(plan)) return Schedule::points;
   if (preferred != Schedule::threads || stored < 0) return preferred;
@@ -192,7 +266,9 @@ bool fits_device(const Plan& plan) {
   if (schedule != Schedule::lanes && !plan.is_dense()) return true;
   std::size_t values = 0;
   for (const Side* side : {&plan.in, &plan.out}) {
-    std::size_t own = std::size_t{1} * side->cubes() * plan.q() * plan.slab();
+    // A thread goes through a dense element point by point.
+    const bool holds_points = schedule == Schedule::lanes || !plan.is_dense();
+    std::size_t own = holds_points ? std::size_t{1} * side->cubes() * plan.q() * plan.slab() : 0;
     for (const Channel& channel : side->channels) {
       own +=
           channel.components() * (channel.basis ? channel.map().nodes_per_element() : plan.slab());
@@ -207,21 +283,23 @@ bool fits_device(const Plan& plan) {
 
 Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared_memory_bytes) {
   require(
-      wanted.batch != 0 && wanted.padding <= 1 && wanted.prefetch <= 1 && wanted.tensor_cores <= 1,
+      wanted.batch != 0 && wanted.padding <= 2 && wanted.prefetch <= 1 && wanted.tensor_cores <= 1,
       "in the settings '{}', batch must be positive and a switch 0 or 1", wanted.to_string());
   Mapping mapping{wanted};
   Tuning& tuning = mapping.tuning;
   if (tuning.schedule == Schedule::automatic) tuning.schedule = choose_schedule(plan);
   if (tuning.schedule == Schedule::points && !suits_points(plan)) tuning = {Schedule::lines};
   // In one dimension an element is a single line.
-  if (tuning.schedule == Schedule::lines && plan.dimension() == 1) {
+  if (tuning.schedule == Schedule::lines && plan.dimension() == 1 && !plan.is_dense()) {
     tuning.schedule = Schedule::threads;
   }
 
   const std::size_t available = plan.device.info().shared_memory_bytes;
   const std::size_t limit =
       shared_memory_bytes > 0 ? std::min(shared_memory_bytes, available) : available;
-  if (tuning.schedule == Schedule::lines) {
+  if (plan.is_dense() && tuning.schedule != Schedule::lanes) {
+    map_dense_group(plan, limit, mapping);
+  } else if (tuning.schedule == Schedule::lines) {
     map_lines(plan, limit, mapping);
   } else if (tuning.schedule == Schedule::points) {
     map_points(plan, tuning);
@@ -229,7 +307,7 @@ Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared
     map_batches(plan, mapping);
   }
   if (tuning.schedule != Schedule::lines || plan.precision != Precision::fp64 ||
-      mapping.scratch_is_global) {
+      mapping.scratch_is_global || plan.is_dense()) {
     tuning.tensor_cores = 0;
   }
   settle(tuning.tensor_cores, 0);

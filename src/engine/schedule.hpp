@@ -5,12 +5,29 @@
 
 namespace kiln::engine {
 
+/// Point data of the `threads` schedule interleaves this many elements, as does data by element.
+constexpr int thread_lanes = 32;
+
 /// The strides of an element's scratch memory, in entries; the stride along X is 1.
 struct Pitches {
   int m = 0;
   int s = 0;
   int cube = 0;
   int element = 0;
+};
+
+/// How a group of threads works on elements that are no tensor product.
+struct DenseGroup {
+  int width = 1;    ///< Threads for each element.
+  int round = 1;    ///< The points that are worked on together.
+  int numbers = 0;  ///< Room for the inputs or the outputs at one of them.
+  int shared_entries = 0;
+  int most_staged = 0;  ///< The values of an element for which shared memory has room.
+
+  /// Whether a channel's nodes pass through shared memory.
+  [[nodiscard]] bool stages(const Channel& channel) const {
+    return channel.adds_to_shared_nodes() && channel.map().n * channel.components() <= most_staged;
+  }
 };
 
 /// How a plan is run: its settings, with none left open, and what follows from them.
@@ -20,6 +37,7 @@ struct Mapping {
   int cubes = 0;  ///< `lines`: cubes of scratch memory for each element.
   /// `lines`: the cubes do not fit in shared memory, and lie in a buffer instead.
   bool scratch_is_global = false;
+  DenseGroup group;
 };
 
 /// The axis along which a thread of the `lines` schedule holds its points. Nodes are gathered along

@@ -59,8 +59,9 @@ Space Space::with_rule(const Quadrature& rule) const {
 Space Space::on_faces(std::span<const Face> faces) const {
   const engine::RestrictionState& state = restriction_.state();
   const int dimension = basis_.dimension();
-  require(!state.is_local() && state.is_exact && state.factors.empty() && dimension > 1 &&
-              !basis_.nodes().empty() && basis_.nodes().front() == -1 && basis_.nodes().back() == 1,
+  require(!state.is_local() && state.is_exact && state.is_whole() && state.factors.empty() &&
+              dimension > 1 && !basis_.nodes().empty() && basis_.nodes().front() == -1 &&
+              basis_.nodes().back() == 1,
           "a space on faces needs an indexed restriction in two or three dimensions, and a basis "
           "with nodes at both ends");
   std::vector<std::vector<int>> sides(2 * dimension);

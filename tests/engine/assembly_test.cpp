@@ -1,12 +1,8 @@
 // Seeded operators of every kind. Each assembly must agree with the operator on unit vectors.
-#include <algorithm>
-#include <numeric>
-#include <random>
-
 #include "common/devices.hpp"
 #include "common/errors.hpp"
 #include "common/scratch.hpp"
-#include "engine/reference.hpp"
+#include "engine/random_operators.hpp"
 #include "kiln/cache.hpp"
 
 namespace kiln::test {
@@ -58,63 +54,6 @@ PointFunction coupling_on_host(const std::vector<Field>& inputs,
   return function;
 }
 
-/// Random parts of operators.
-class Maker {
- public:
-  Maker(Device device, unsigned seed, int elements)
-      : device_(std::move(device)), engine_(seed), elements_(elements) {}
-
-  int pick(int least, int most) { return least + static_cast<int>(engine_() % (most - least + 1)); }
-  Vector numbers(std::size_t count) { return random_vector(count, engine_()); }
-
-  Basis tabulated(Conformity conformity, int dimension, int nodes, int points) {
-    const int values = conformity == Conformity::h1 ? 1 : dimension;
-    int slopes = conformity == Conformity::h1 ? dimension : 1;
-    if (conformity == Conformity::hcurl && dimension == 3) slopes = 3;
-    return Basis({dimension, conformity, nodes, points, numbers(values * points * nodes),
-                  numbers(slopes * points * nodes)});
-  }
-
-  std::vector<std::int32_t> indices(int nodes, int count, bool may_repeat) {
-    std::vector<std::int32_t> all(count);
-    std::iota(all.begin(), all.end(), 0);
-    std::vector<std::int32_t> chosen;
-    for (int e = 0; e < elements_; ++e) {
-      std::shuffle(all.begin(), all.end(), engine_);
-      chosen.insert(chosen.end(), all.begin(), all.begin() + nodes);
-      if (may_repeat) chosen.back() = all[0];
-    }
-    return chosen;
-  }
-
-  Restriction indexed(const Basis& basis, int count, int components, ComponentOrder order,
-                      bool may_repeat = false) {
-    return Restriction::indexed(device_, basis,
-                                indices(basis.nodes_per_element(), count, may_repeat), count,
-                                components, order);
-  }
-
-  Restriction oriented(const Restriction& plain, bool mixes) {
-    std::vector<std::int8_t> rows(3 * plain.nodes_before(elements_));
-    std::vector<std::uint8_t> flips(rows.size() / 3);
-    for (std::int8_t& factor : rows) factor = static_cast<std::int8_t>(pick(-1, 1));
-    for (std::uint8_t& flip : flips) flip = pick(0, 1);
-    return mixes ? plain.transformed(rows) : plain.oriented(flips);
-  }
-
-  Field data(const Restriction& layout) {
-    return stored(PointData(layout, device_.upload(numbers(layout.size()))));
-  }
-  Field data(const Basis& basis, const OperatorOptions& options = {}) {
-    return data(Restriction::at_points(device_, basis, elements_, 1, options));
-  }
-
- private:
-  Device device_;
-  std::mt19937 engine_;
-  int elements_;
-};
-
 std::vector<Field> value_and_derivative(const Space& space) {
   const Conformity conformity = space.basis().conformity();
   if (conformity == Conformity::h1) return {value(space), gradient(space)};
@@ -124,56 +63,6 @@ std::vector<Field> value_and_derivative(const Space& space) {
 Operator on_host(std::vector<Field> inputs, const Field& data, const std::vector<Field>& outputs) {
   inputs.push_back(data);
   return {coupling_on_host(inputs, outputs), inputs, outputs};
-}
-
-void expect_near(const Vector& found, const Vector& expected, const char* what) {
-  EXPECT_LT(relative_error(found, expected), 1e-12) << what;
-}
-
-void check_diagonals(const Operator& a, const std::vector<Vector>& columns, bool has_blocks) {
-  const std::size_t size = columns.size();
-  Vector diagonal;
-  for (std::size_t i = 0; i < size; ++i) diagonal.push_back(columns[i][i]);
-  const auto found = poisoned(a.device(), size);
-  a.diagonal(found);
-  expect_near(found.download(), diagonal, "diagonal");
-  a.add_diagonal(found);
-  for (double& entry : diagonal) entry *= 2;
-  expect_near(found.download(), diagonal, "added diagonal");
-  if (!has_blocks) return;
-
-  const Restriction map = a.parts().front().outputs().front().restriction.value();
-  const std::size_t n = a.block_size();
-  const std::size_t step = n == 1 ? 1 : map.position(0, 0, 1) - map.position(0, 0, 0);
-  Vector blocks;
-  for (std::size_t k = 0; k < size * n; ++k) {
-    const std::size_t first = k / (n * n) * (step == 1 ? n : 1);
-    blocks.push_back(columns[first + k % n * step][first + k / n % n * step]);
-  }
-  const auto found_blocks = poisoned(a.device(), size * n);
-  a.point_block_diagonal(found_blocks);
-  expect_near(found_blocks.download(), blocks, "point blocks");
-}
-
-void check_assemblies(const Operator& a, bool has_blocks = true) {
-  std::vector<Vector> columns;
-  Vector whole;
-  for (std::size_t j = 0; j < a.input_size(); ++j) {
-    Vector unit(a.input_size());
-    unit[j] = 1;
-    const Vector& column = columns.emplace_back(applied(a, unit));
-    whole.insert(whole.end(), column.begin(), column.end());
-  }
-  std::vector<std::int32_t> i(a.coo_size());
-  std::vector<std::int32_t> j(i.size());
-  a.coo_pattern(i, j);
-  const auto on_device = poisoned(a.device(), i.size());
-  a.coo_values(on_device);
-  const Vector values = on_device.download();
-  Vector summed(whole.size());
-  for (std::size_t k = 0; k < i.size(); ++k) summed.at(j[k] * a.output_size() + i[k]) += values[k];
-  expect_near(summed, whole, "COO");
-  if (a.input_size() == a.output_size()) check_diagonals(a, columns, has_blocks);
 }
 
 class Assemblies : public DeviceTest {

@@ -16,7 +16,8 @@ void for_each_term(const Field& field, int element, int point, Visit visit) {
   const Restriction& restriction = field.restriction.value();
   const int components = restriction.components();
   if (field.evaluation == Evaluation::stored) {
-    for (int c = 0; c < components; ++c) visit(c, restriction.position(element, point, c), 1.0);
+    const int node = restriction.nodes_per_element() == 1 ? 0 : point;
+    for (int c = 0; c < components; ++c) visit(c, restriction.position(element, node, c), 1.0);
     return;
   }
   const Basis& basis = field.basis.value();
@@ -108,9 +109,10 @@ Vector apply_by_definition(const HostPointFunction& function, const std::vector<
                         [&](int i, std::size_t at, double c) { numbers[i] += c * source[at]; });
           continue;
         }
-        numbers[0] = 1;
-        for (int d = 0, p = point; d < basis.dimension(); ++d, p /= basis.rule().size()) {
+        numbers[0] = basis.is_tensor() ? 1 : basis.weights()[point];
+        for (int d = 0, p = point; d < basis.dimension() && basis.is_tensor(); ++d) {
           numbers[0] *= basis.rule().weights[p % basis.rule().size()];
+          p /= basis.rule().size();
         }
       }
       std::vector<Vector> out;

@@ -5,19 +5,10 @@
 
 #include "engine/unfused/blocks.hpp"
 #include "support/fail.hpp"
+#include "support/parallel.hpp"
 
 namespace kiln::engine {
 namespace {
-
-std::vector<Restriction> active_restrictions(const FieldList& side) {
-  std::vector<Restriction> found;
-  for (const Field& field : side.fields) {
-    if (field.is_active() && std::ranges::find(found, field.restriction) == found.end()) {
-      found.push_back(field.restriction.value());
-    }
-  }
-  return found;
-}
 
 /// Whether the active fields of `side` include a quantity: 0 is the value, and the rest
 /// derivatives.
@@ -27,41 +18,48 @@ bool has_quantity(const Side& side, int quantity) {
   });
 }
 
-/// For each value of an element, node by node: the number of its block. Nodes with no index are
-/// numbered element by element.
-void find_blocks(const RestrictionState& map, std::int32_t e, int block_size,
-                 std::vector<std::size_t>& blocks) {
-  blocks.clear();
-  for (int node = 0; node < map.nodes_of(e); ++node) {
-    for (int c = 0; c < map.components; ++c) {
-      if (block_size == 1) {
-        blocks.push_back(map.position(e, node, c));
-      } else {
-        blocks.push_back(map.is_local() ? map.first_slot(e) + node : map.node(e, node));
-      }
+/// Calls `visit(number of the restriction, node, component)` for each value of an element.
+template <class Visit>
+void for_each_value(const std::vector<Restriction>& side, std::int32_t e, const Visit& visit) {
+  for (std::size_t k = 0; k < side.size(); ++k) {
+    const RestrictionState& map = side[k].state();
+    for (int node = 0; node < map.nodes_of(e); ++node) {
+      for (int c = 0; c < map.components; ++c) visit(k, node, c);
     }
   }
+}
+
+/// The number of a value's block. Nodes with no index are numbered element by element.
+std::size_t block_of(const RestrictionState& map, std::int32_t e, int node, int c, int block_size) {
+  if (block_size == 1) return map.position(e, node, c);
+  return map.is_local() ? map.first_slot(e) + node : map.node(e, node);
+}
+
+/// The column of each input's first value.
+std::vector<int> first_columns(const std::vector<Restriction>& inputs) {
+  std::vector<int> firsts{0};
+  for (const Restriction& input : inputs) {
+    firsts.push_back(firsts.back() + input.nodes_per_element() * input.components());
+  }
+  return firsts;
 }
 
 }  // namespace
 
 Assembly::Assembly(OperatorState& owner)
-    : owner_(owner), steps_(owner.definition().device, owner.options().precision) {
-  for (const Restriction& input : active_restrictions(owner.definition().in)) {
-    for (const Restriction& output : active_restrictions(owner.definition().out)) {
-      matrices_.emplace_back(owner, input, output);
-    }
-  }
-}
+    : owner_(owner),
+      steps_(owner.definition().device, owner.options().precision),
+      matrices_(owner) {}
 
 int Assembly::block_size() const {
-  if (matrices_.empty()) return 0;
-  const RestrictionState& first = matrices_.front().input().state();
-  for (const ElementMatrices& matrices : matrices_) {
-    for (const RestrictionState* map : {&matrices.input().state(), &matrices.output().state()}) {
-      const bool is_alike = map->components == first.components &&
-                            map->is_local() == first.is_local() && map->order() == first.order();
-      require(is_alike && (map->is_exact || map->components == 1),
+  if (matrices_.inputs().empty() || matrices_.outputs().empty()) return 0;
+  const RestrictionState& first = matrices_.inputs().front().state();
+  for (const std::vector<Restriction>* side : {&matrices_.inputs(), &matrices_.outputs()}) {
+    for (const Restriction& restriction : *side) {
+      const RestrictionState& map = restriction.state();
+      const bool is_alike = map.components == first.components &&
+                            map.is_local() == first.is_local() && map.order() == first.order();
+      require(is_alike && ((map.is_exact && map.is_whole()) || map.components == 1),
               "the point blocks of '{}' need active fields with the same components, which fill "
               "their vector blocked or interleaved",
               owner_.definition().function.name);
@@ -70,26 +68,33 @@ int Assembly::block_size() const {
   return first.components;
 }
 
-Assembly::Selection Assembly::select(const ElementMatrices& matrices, int block_size) const {
-  const RestrictionState& in = matrices.input().state();
-  const RestrictionState& out = matrices.output().state();
-  const std::size_t size = out.size * block_size;
-  require(std::max(size, matrices.column_size()) <= INT32_MAX,
-          "this diagonal of '{}' is limited to 2^31 entries", owner_.definition().function.name);
-  std::vector<std::vector<std::pair<std::int32_t, std::int32_t>>> chosen(matrices.columns());
-  std::vector<std::size_t> columns;
-  std::vector<std::size_t> rows;
-  for (std::int32_t e = 0; e < in.elements; ++e) {
-    find_blocks(in, e, block_size, columns);
-    find_blocks(out, e, block_size, rows);
-    for (int j = 0; j < std::ssize(columns); ++j) {
-      for (int i = 0; i < std::ssize(rows); ++i) {
-        if (rows[i] != columns[j]) continue;
-        chosen[j].emplace_back(
-            matrices.place(e, i / out.components, i % out.components),
-            (rows[i] * block_size + i % block_size) * block_size + j % block_size);
+Assembly::Selection Assembly::select(int block_size) const {
+  const Definition& all = owner_.definition();
+  const std::vector<Restriction>&inputs = matrices_.inputs(), &outputs = matrices_.outputs();
+  const std::size_t size = all.out.active_size * block_size;
+  require(std::max(size, matrices_.column_size()) <= INT32_MAX,
+          "this diagonal of '{}' is limited to 2^31 entries", all.function.name);
+  struct Row {
+    std::size_t block, place;
+    int component;
+  };
+  std::vector<std::vector<std::pair<std::int32_t, std::int32_t>>> chosen(matrices_.columns());
+  const std::vector<int> firsts = first_columns(inputs);
+  std::vector<Row> rows;
+  for (std::int32_t e = 0; e < all.elements; ++e) {
+    rows.clear();
+    for_each_value(outputs, e, [&](std::size_t k, int node, int c) {
+      rows.push_back({block_of(outputs[k].state(), e, node, c, block_size),
+                      matrices_.place(k, e, node, c), c % block_size});
+    });
+    std::ranges::sort(rows, {}, &Row::block);
+    for_each_value(inputs, e, [&](std::size_t k, int node, int c) {
+      const std::size_t block = block_of(inputs[k].state(), e, node, c, block_size);
+      for (const Row& row : std::ranges::equal_range(rows, block, {}, &Row::block)) {
+        chosen[firsts[k] + node * inputs[k].components() + c].emplace_back(
+            row.place, (block * block_size + row.component) * block_size + c % block_size);
       }
-    }
+    });
   }
   std::vector<std::size_t> starts{0};
   std::vector<std::int32_t> places;
@@ -102,34 +107,30 @@ Assembly::Selection Assembly::select(const ElementMatrices& matrices, int block_
     starts.push_back(places.size());
   }
   return {std::move(starts),
-          in.device.upload(places),
-          {Restriction::from_offsets(in.device, 1, targets, 1, 0, size), steps_.precision(),
+          all.device.upload(places),
+          {Restriction::from_offsets(all.device, 1, targets, 1, 0, size), steps_.precision(),
            steps_.precision()}};
 }
 
 void Assembly::add_selected(int block_size, const Memory& result) {
-  std::vector<Selection>& selections = selections_[block_size > 1 ? 1 : 0];
+  std::optional<Selection>& selection = selections_[block_size > 1 ? 1 : 0];
+  if (!selection) selection.emplace(select(block_size));
+  if (selection->places.empty()) return;
   Memory column_scratch;
   Memory picked_scratch;
-  for (std::size_t k = 0; k < matrices_.size(); ++k) {
-    ElementMatrices& matrices = matrices_[k];
-    if (k == selections.size()) selections.push_back(select(matrices, block_size));
-    Selection& selection = selections[k];
-    if (selection.places.empty()) continue;
-    const Memory column = steps_.reserve(column_scratch, matrices.column_size());
-    const Memory picked = steps_.reserve(picked_scratch, selection.places.size());
-    matrices.refresh();
-    for (int j = 0; j < matrices.columns(); ++j) {
-      const std::size_t first = selection.starts[j];
-      const std::size_t count = selection.starts[j + 1] - first;
-      if (count == 0) continue;
-      matrices.compute(j, column);
-      steps_.run(Step::gather_indexed, count,
-                 {1, selection.places.slice(first, count), 1, 0, column,
-                  steps_.slice(picked, first, count)});
-    }
-    selection.to_result.scatter_add(picked, result);
+  const Memory column = steps_.reserve(column_scratch, matrices_.column_size());
+  const Memory picked = steps_.reserve(picked_scratch, selection->places.size());
+  matrices_.refresh();
+  for (int j = 0; j < matrices_.columns(); ++j) {
+    const std::size_t first = selection->starts[j];
+    const std::size_t count = selection->starts[j + 1] - first;
+    if (count == 0) continue;
+    matrices_.compute(j, column);
+    steps_.run(Step::gather_indexed, count,
+               {1, selection->places.slice(first, count), 1, 0, column,
+                steps_.slice(picked, first, count)});
   }
+  selection->to_result.scatter_add(picked, result);
 }
 
 void Assembly::run_pairs(const Program& program, Call call, const Memory& result,
@@ -151,8 +152,8 @@ void Assembly::run_pairs(const Program& program, Call call, const Memory& result
 }
 
 bool Assembly::add_by_blocks(int columns, const Memory& result) {
-  if (owner_.blocks() == nullptr || matrices_.size() != 1) return false;
-  const Restriction& restriction = matrices_.front().input();
+  if (owner_.blocks() == nullptr || matrices_.inputs().size() != 1 || coo_size() == 0) return false;
+  const Restriction& restriction = matrices_.inputs().front();
   const RestrictionState& map = restriction.state();
   const Definition& all = owner_.definition();
   for (const FieldList* side : {&all.in, &all.out}) {
@@ -190,54 +191,41 @@ void Assembly::add_point_blocks(const Memory& result) {
   }
 }
 
-std::size_t Assembly::coo_size() const {
-  std::size_t size = 0;
-  for (const ElementMatrices& matrices : matrices_) {
-    size += matrices.columns() * matrices.column_size();
-  }
-  return size;
-}
+std::size_t Assembly::coo_size() const { return matrices_.columns() * matrices_.column_size(); }
 
 void Assembly::coo_pattern(std::int32_t* rows, std::int32_t* columns) const {
-  for (const ElementMatrices& matrices : matrices_) {
-    const RestrictionState& in = matrices.input().state();
-    const RestrictionState& out = matrices.output().state();
-    const std::size_t size = matrices.column_size();
-    std::vector<std::int32_t> elements(size);
-    for (std::int32_t e = 0; e < out.elements; ++e) {
-      for (int node = 0; node < out.nodes_of(e); ++node) {
-        for (int c = 0; c < out.components; ++c) {
-          const std::size_t place = matrices.place(e, node, c);
-          rows[place] = static_cast<std::int32_t>(out.position(e, node, c));
-          elements[place] = e;
+  const std::vector<Restriction>&inputs = matrices_.inputs(), &outputs = matrices_.outputs();
+  const std::size_t size = matrices_.column_size();
+  const std::vector<int> firsts = first_columns(inputs);
+  const auto fill = [&](std::int64_t first, std::int64_t end) {
+    std::vector<std::int32_t> positions(matrices_.columns());
+    for (auto e = static_cast<std::int32_t>(first); e < end; ++e) {
+      // An element with too few points for a column has zeros in it.
+      std::ranges::fill(positions, 0);
+      for_each_value(inputs, e, [&](std::size_t k, int node, int c) {
+        positions[firsts[k] + node * inputs[k].components() + c] =
+            static_cast<std::int32_t>(inputs[k].state().position(e, node, c));
+      });
+      for_each_value(outputs, e, [&](std::size_t k, int node, int c) {
+        const auto row = static_cast<std::int32_t>(outputs[k].state().position(e, node, c));
+        std::size_t at = matrices_.place(k, e, node, c);
+        for (const std::int32_t column : positions) {
+          rows[at] = row;
+          columns[at] = column;
+          at += size;
         }
-      }
+      });
     }
-    std::vector<std::int32_t> positions(in.elements);
-    for (int j = 0; j < matrices.columns(); ++j) {
-      if (j > 0) std::copy_n(rows, size, rows + j * size);
-      const int node = j / in.components;
-      for (std::int32_t e = 0; e < in.elements; ++e) {
-        // An element with too few points for this column has zeros in it.
-        const bool has_node = node < in.nodes_of(e);
-        positions[e] =
-            has_node ? static_cast<std::int32_t>(in.position(e, node, j % in.components)) : 0;
-      }
-      for (const std::int32_t e : elements) *columns++ = positions[e];
-    }
-    rows += matrices.columns() * size;
-  }
+  };
+  in_parallel(owner_.definition().elements, 1024, fill);
 }
 
 void Assembly::coo_values(const Memory& values) {
-  std::size_t first = 0;
-  for (ElementMatrices& matrices : matrices_) {
-    const std::size_t size = matrices.column_size();
-    if (size == 0) continue;
-    matrices.refresh();
-    for (int j = 0; j < matrices.columns(); ++j, first += size) {
-      matrices.compute(j, steps_.slice(values, first, size));
-    }
+  if (coo_size() == 0) return;
+  const std::size_t size = matrices_.column_size();
+  matrices_.refresh();
+  for (int j = 0; j < matrices_.columns(); ++j) {
+    matrices_.compute(j, steps_.slice(values, j * size, size));
   }
 }
 

@@ -28,7 +28,7 @@ class Assembly {
     ElementMap to_result;
   };
 
-  [[nodiscard]] Selection select(const ElementMatrices& matrices, int block_size) const;
+  [[nodiscard]] Selection select(int block_size) const;
   /// For any operator. Blocks of size 1 are the diagonal.
   void add_selected(int block_size, const Memory& result);
   /// The same, much sooner, for a twin on one space. Returns false for any other operator.
@@ -38,8 +38,8 @@ class Assembly {
 
   OperatorState& owner_;
   Steps steps_;
-  std::vector<ElementMatrices> matrices_;
-  std::array<std::vector<Selection>, 2> selections_;  ///< For the diagonal, and for blocks.
+  ElementMatrices matrices_;
+  std::array<std::optional<Selection>, 2> selections_;  ///< For the diagonal, and for blocks.
 };
 
 }  // namespace kiln::engine

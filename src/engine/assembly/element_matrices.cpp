@@ -1,6 +1,8 @@
 #include "engine/assembly/element_matrices.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace kiln::engine {
 namespace {
@@ -54,31 +56,62 @@ int interleaved_elements(const Definition& all) {
   return has_threads && all.device.info().is_gpu ? 32 : 1;
 }
 
-FieldList replaced(FieldList side, const Restriction& old, const Restriction& with,
-                   bool is_output) {
+std::vector<Restriction> active_restrictions(const FieldList& side) {
+  std::vector<Restriction> found;
+  for (const Field& field : side.fields) {
+    if (field.is_active() && std::ranges::find(found, field.restriction) == found.end()) {
+      found.push_back(field.restriction.value());
+    }
+  }
+  return found;
+}
+
+/// The restrictions as parts of one vector, one after another.
+std::vector<Restriction> end_to_end(std::vector<Restriction> parts) {
+  std::size_t size = 0;
+  for (const Restriction& part : parts) size += part.size();
+  std::size_t offset = 0;
+  for (Restriction& part : parts) {
+    part = part.within(std::exchange(offset, offset + part.size()), size);
+  }
+  return parts;
+}
+
+FieldList replaced(FieldList side, const std::vector<Restriction>& old,
+                   const std::vector<Restriction>& with, bool is_output) {
   for (std::size_t i = 0; i < side.fields.size(); ++i) {
     Field& field = side.fields[i];
-    const bool is_chosen = field.is_active() && field.restriction == old;
-    side.is_skipped[i] = !is_chosen && (is_output || field.is_active());
-    if (is_chosen) field.restriction = with;
+    side.is_skipped[i] = is_output && !field.is_active();
+    if (!field.is_active()) continue;
+    field.restriction = with[std::ranges::find(old, field.restriction) - old.begin()];
   }
   return side;
 }
 
 }  // namespace
 
-ElementMatrices::ElementMatrices(OperatorState& owner, Restriction input, Restriction output)
+ElementMatrices::ElementMatrices(OperatorState& owner)
     : owner_(owner),
-      input_(std::move(input)),
-      output_(std::move(output)),
-      own_output_(owned_by_each(output_.state(), interleaved_elements(owner.definition()))) {}
+      inputs_(active_restrictions(owner.definition().in)),
+      outputs_(active_restrictions(owner.definition().out)) {
+  for (const Restriction& input : inputs_) {
+    columns_ += input.nodes_per_element() * input.components();
+  }
+  for (const Restriction& output : outputs_) {
+    own_outputs_.push_back(owned_by_each(output.state(), interleaved_elements(owner.definition())));
+    column_size_ += output.size_by_element();
+  }
+  own_outputs_ = end_to_end(own_outputs_);
+}
 
 void ElementMatrices::refresh() {
   const Definition& all = owner_.definition();
   if (!probe_) {
+    std::vector<Restriction> shared;
+    for (const Restriction& input : inputs_) shared.push_back(shared_by_all(input.state()));
     probe_ = std::make_unique<OperatorState>(
-        define(all.function, replaced(all.in, input_, shared_by_all(input_.state()), false),
-               replaced(all.out, output_, own_output_, true), all.points, all.precision),
+        define(all.function, replaced(all.in, inputs_, end_to_end(shared), false),
+               replaced(all.out, outputs_, own_outputs_, true), all.points, all.precision),
         owner_.options());
     std::vector<double> units(std::size_t{2} * columns() - 1);
     units[columns() - 1] = 1;

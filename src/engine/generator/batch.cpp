@@ -40,7 +40,11 @@ class BatchWriter : BatchFrame {
     body_.line("#pragma unroll UNROLL");
     body_.open("for (int s = 0; s < Q; ++s)");
     repeats_ = plan_.q();
-    begin_slab(plan_.basis.rule().weights);
+    begin_slab();
+    if (plan_.uses_weight()) {
+      body_.line("kiln_Lane weights[SLAB];");
+      body_.line("kiln_weigh_slab({}, s, weights);", glue_.table(plan_.basis.rule().weights));
+    }
     for (int i = 0; i < std::ssize(inputs_); ++i) {
       if (plan_.in.channels[i].route == Route::direct) evaluate_direct_slab(i);
     }
@@ -98,7 +102,7 @@ class BatchWriter : BatchFrame {
 
   void declare(const Arrays& arrays, const Channel& channel) {
     const int components = channel.components();
-    if (channel.route == Route::stored) return;
+    if (!channel.basis) return;
     if (channel.route == Route::direct) {
       body_.line("kiln_Lane {}[{}], {}[{} * SLAB];", arrays.values,
                  components * channel.map().nodes_per_element(), arrays.slabs,
@@ -157,7 +161,7 @@ class BatchWriter : BatchFrame {
 
   void gather(int number) {
     const Channel& channel = plan_.in.channels[number];
-    if (channel.route == Route::stored) return;
+    if (!channel.basis) return;
     const Arrays& arrays = inputs_[number];
     const int n = channel.map().n;
     for_each_component(channel);

@@ -60,8 +60,24 @@ void BatchFrame::frame_batch() {
     }
   }
   if (has_energy()) body_.line("kiln_Lane energies[SLAB] = {{(kiln_Lane)(0)}};");
+  load_constants();
   write_batch();
   if (has_energy()) body_.line("energy += kiln_sum_slab(energies, count);");
+}
+
+/// The points that the innermost loop goes through, for each lane.
+int BatchFrame::row_length() const {
+  return is_simd_ ? extent(axis_x, plan_.q(), plan_.dimension()) : 1;
+}
+
+void BatchFrame::load_constants() {
+  for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
+    const Channel& channel = plan_.in.channels[i];
+    if (channel.route != Route::constant) continue;
+    body_.line("kiln_Lane cell{}[{}];", i, channel.components() * row_length());
+    body_.line("kiln_load_constants({}, first, count, {}, {}, cell{});", glue_.input(i).arguments(),
+               channel.components(), row_length(), i);
+  }
 }
 
 std::string BatchFrame::write_ranges() {
@@ -91,9 +107,7 @@ std::string BatchFrame::write_threads() {
   body_.close();
   body_.close();
   if (has_energy()) glue_.add_group_energy(threads);
-  return fmt::format(
-      "@min_groups({0}) for (int group = 0; group < (length + {1} - 1) / {1}; ++group; @outer)",
-      std::clamp(tuning_.resident / threads, 1, 16), threads);
+  return glue_.loop_over_groups("length", threads);
 }
 
 bool BatchFrame::looks_ahead() const {
@@ -211,13 +225,10 @@ void BatchFrame::scatter_nodes(int number, const std::string& from) {
   count_rows(channel);
 }
 
-void BatchFrame::begin_slab(const std::vector<double>& weights) {
+void BatchFrame::begin_slab() {
   for (int i = 0; i < std::ssize(plan_.in.channels) && is_simd_; ++i) {
     if (plan_.in.channels[i].route == Route::stored) locate_stored_slab(i);
   }
-  if (!uses_weight(plan_)) return;
-  body_.line("kiln_Lane weights[SLAB];");
-  body_.line("kiln_weigh_slab({}, s, weights);", glue_.table(weights));
 }
 
 void BatchFrame::end_slab() {
@@ -272,7 +283,12 @@ PointAccess BatchFrame::begin_points(const SlabOf& slab_of) {
   body_.open("{}for (int k = 0; k < {}; ++k)", is_simd_ ? "@simd " : "", row);
   body_.line("const int i = m * {} + k;", row);
   const auto read = [this, slab_of](const Quantity& quantity) {
-    if (plan_.in.channels[quantity.channel].route == Route::stored) return read_stored(quantity);
+    const Route route = plan_.in.channels[quantity.channel].route;
+    if (route == Route::stored) return read_stored(quantity);
+    if (route == Route::constant) {
+      return fmt::format("kiln_get(cell{} + {}, {})", quantity.channel,
+                         quantity.component * row_length(), is_simd_ ? "k" : "0");
+    }
     return fmt::format("kiln_get({}, i)", slab_of(quantity, false));
   };
   const auto write = [this, slab_of](const Quantity& quantity, const std::string& value) {

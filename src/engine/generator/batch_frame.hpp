@@ -26,7 +26,7 @@ class BatchFrame {
   void prefetch_nodes(const Side& side);
 
   /// These go around the work on slab `s`.
-  void begin_slab(const std::vector<double>& weights);
+  void begin_slab();
   void end_slab();
   /// Opens the loop over the points `i` of row `m`, with the lanes fastest. `slab_of` says where
   /// the slab of an input's or an output's quantity lies, unless it is stored.
@@ -47,6 +47,8 @@ class BatchFrame {
   std::string write_ranges();
   std::string write_threads();
   void frame_batch();
+  [[nodiscard]] int row_length() const;
+  void load_constants();
   [[nodiscard]] bool looks_ahead() const;
   void define_look_ahead();
   void count_rows(const Channel& channel);

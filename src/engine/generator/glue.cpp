@@ -107,7 +107,8 @@ Operand Glue::input(int channel) {
   operand.values =
       parameter("@restrict const " + entry_type(input) + "*", fmt::format("x{}", channel),
                 [all = plan.definition, field = input.field](const Call& call) {
-                  return all->in.fields[field].values.value_or(call.x);
+                  const Field& own = all->in.fields[field];
+                  return own.restriction->state().part_of(own.values ? *own.values : call.x);
                 });
   return operand;
 }
@@ -121,7 +122,8 @@ Operand Glue::output(int channel) {
       output.deferred ? map.nodes_per_element() * map.components : map.element_stride;
   Operand operand = output.adds_to_shared_nodes() ? indexed_operand(output.restriction)
                                                   : Operand{local_map(map, layout, stride), "0"};
-  operand.values = parameter("@restrict " + entry_type(output) + "*", fmt::format("y{}", channel),
+  operand.values = parameter((output.has_partners ? "" : "@restrict ") + entry_type(output) + "*",
+                             fmt::format("y{}", channel),
                              [channel](const Call& call) { return call.outputs[channel].values; });
   operand.add = parameter("const int", fmt::format("add{}", channel), [channel](const Call& call) {
     return call.outputs[channel].add ? 1 : 0;
@@ -164,6 +166,19 @@ std::string Glue::matrix_in_memory(const Matrix& matrix) {
   const std::string name = fmt::format("dense{}_{}", table(matrix.entries), matrix.entries.size());
   return parameter("@restrict const double*", name,
                    [entries = plan.device.upload(matrix.entries)](const Call&) { return entries; });
+}
+
+std::string Glue::constant_input(int channel, int component) {
+  const Operand data = input(channel);
+  return fmt::format("{}[kiln_position({}, {}, e, 0, 0, 0, {}, 0)]", data.values, data.map,
+                     data.indices, component);
+}
+
+std::string Glue::loop_over_groups(const std::string& count, int threads) const {
+  const int groups = std::clamp(mapping.tuning.resident / ((threads + 31) / 32 * 32), 1, 16);
+  return fmt::format(
+      "@min_groups({0}) for (int group = 0; group < ({1} + {2} - 1) / {2}; ++group; @outer)",
+      groups, count, mapping.tuning.batch);
 }
 
 void Glue::add_group_energy(int threads) {
@@ -212,7 +227,10 @@ Generated generate(const Plan& plan, const Mapping& mapping) {
   if (plan.purpose == Purpose::block_column) {
     glue.parameter("const int", "column", [](const Call& call) { return call.column; });
   }
-  if (plan.is_dense()) return write_dense_kernel(glue);
+  if (plan.is_dense()) {
+    return mapping.tuning.schedule == Schedule::lanes ? write_dense_lanes_kernel(glue)
+                                                      : write_dense_group_kernel(glue);
+  }
   if (mapping.tuning.schedule == Schedule::points) return write_points_kernel(glue);
   return mapping.tuning.schedule == Schedule::lines ? write_lines_kernel(glue)
                                                     : write_batch_kernel(glue);

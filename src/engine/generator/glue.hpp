@@ -37,6 +37,8 @@ class Glue {
   std::string elements();
   Operand input(int channel);
   Operand output(int channel);
+  /// An expression for a component of a constant input in element `e`.
+  std::string constant_input(int channel, int component);
 
   /// The offset of `values` in `kiln_tables`.
   int table(const std::vector<double>& values) { return tables_.add(values); }
@@ -49,6 +51,8 @@ class Glue {
   /// would serve them one by one.
   std::string matrix_in_memory(const Matrix& matrix);
 
+  /// The head of the loop over a GPU's groups of `threads`, which take `count` elements in batches.
+  [[nodiscard]] std::string loop_over_groups(const std::string& count, int threads) const;
   /// Writes what ends an energy kernel whose threads each hold an `@exclusive double energy`.
   void add_group_energy(int threads);
 
@@ -84,6 +88,7 @@ class Glue {
 [[nodiscard]] Generated write_lines_kernel(Glue& glue);
 [[nodiscard]] Generated write_points_kernel(Glue& glue);
 [[nodiscard]] Generated write_batch_kernel(Glue& glue);
-[[nodiscard]] Generated write_dense_kernel(Glue& glue);
+[[nodiscard]] Generated write_dense_lanes_kernel(Glue& glue);
+[[nodiscard]] Generated write_dense_group_kernel(Glue& glue);
 
 }  // namespace kiln::engine

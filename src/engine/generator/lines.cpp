@@ -35,7 +35,6 @@ class LinesWriter {
         outputs_(strands(plan_.out, "v")) {}
 
   Generated write() {
-    const int batch = glue_.mapping.tuning.batch;
     glue_.define("OWN", static_cast<int>(own_));
     glue_.define("FIRST", static_cast<int>(own_ == axis_x ? axis_s : axis_x));
     glue_.define("PITCH_M", glue_.mapping.pitches.m);
@@ -48,14 +47,8 @@ class LinesWriter {
     integrate();
     scatter();
     if (plan_.purpose == Purpose::energy) glue_.add_group_energy(threads_);
-    const int groups =
-        std::clamp(glue_.mapping.tuning.resident / ((threads_ + 31) / 32 * 32), 1, 16);
-    return glue_.finish(
-        fmt::format(
-            "@min_groups({0}) for (int group = 0; group < (count + {1} - 1) / {1}; ++group; "
-            "@outer)",
-            groups, batch),
-        {{"lines.okl", embedded::lines_okl}});
+    return glue_.finish(glue_.loop_over_groups("count", threads_),
+                        {{"lines.okl", embedded::lines_okl}});
   }
 
  private:
@@ -274,6 +267,9 @@ class LinesWriter {
   std::string read(const Quantity& quantity) {
     const Channel& channel = plan_.in.channels[quantity.channel];
     if (channel.needs_cubes()) return at_point(find(inputs_, quantity), quantity.direction);
+    if (channel.route == Route::constant) {
+      return fmt::format("cell{}_{}", quantity.channel, quantity.component);
+    }
     if (channel.route == Route::stored) {
       const Operand data = glue_.input(quantity.channel);
       return fmt::format("load_streaming({} + {})", data.values,
@@ -297,13 +293,17 @@ class LinesWriter {
 
   void at_points() {
     for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
-      if (plan_.in.channels[i].route == Route::direct) collapse_direct_input(i);
+      const Channel& channel = plan_.in.channels[i];
+      if (channel.route == Route::direct) collapse_direct_input(i);
+      for (int c = 0; c < channel.components() && channel.route == Route::constant; ++c) {
+        body_.line("const real cell{}_{} = {};", i, c, glue_.constant_input(i, c));
+      }
     }
     PointAccess access{
         [&](const Quantity& quantity) { return read(quantity); },
         [&](const Quantity& quantity, const std::string& value) { write(quantity, value); }, "",
         [&](const std::string& value) { body_.line("line_energy += {};", value); }};
-    if (uses_weight(plan_)) {
+    if (plan_.uses_weight()) {
       const int weights = glue_.table(plan_.basis.rule().weights);
       body_.line("const real line_weight = kiln_line_weight({}, j);", weights);
       access.weight = fmt::format("line_weight * kiln_tables[{} + i]", weights);

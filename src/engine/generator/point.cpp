@@ -61,11 +61,11 @@ std::string energy_at_point(const Plan& plan) {
 }
 
 /// The expression for the point function's answer in one quantity of one component.
-std::string answer(const Plan& plan, const char* quantity, int component) {
+std::string answer(const Plan& plan, int block, const char* quantity, int component) {
   std::string sum;
   for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
     const Port& port = plan.out.ports[i];
-    for (int entry = 0; entry < port.size && port.is_active; ++entry) {
+    for (int entry = 0; entry < port.size && port.block == block; ++entry) {
       const Quantity own = quantity_of(port, entry);
       if (own.component != component) continue;
       append(sum,
@@ -76,29 +76,25 @@ std::string answer(const Plan& plan, const char* quantity, int component) {
   return sum;
 }
 
-void write_diagonal_point(Glue& glue, const PointAccess& access) {
+void write_diagonal_point(Glue& glue, const PointAccess& access, int block) {
   const Plan& plan = glue.plan;
-  const bool is_block = plan.purpose == Purpose::block_column;
-  if (is_block) feed(glue, "from", "column");
-  for (int c = 0; c < plan.out.channels[0].components(); ++c) {
-    if (is_block) {
-      access.write({0, Quantity::value, c}, answer(plan, "to", c));
+  const bool is_column = plan.purpose == Purpose::block_column;
+  if (is_column) feed(glue, block, "from", "column");
+  for (int c = 0; c < plan.out.channels[block].components(); ++c) {
+    if (is_column) {
+      access.write({block, Quantity::value, c}, answer(plan, block, "to", c));
       continue;
     }
-    feed(glue, "from", std::to_string(c));
-    glue.body.line("const real forward{} = {};", c, answer(plan, "to", c));
-    feed(glue, "to", std::to_string(c));
-    access.write({0, Quantity::value, c},
-                 fmt::format("forward{} + (real)(from != to) * ({})", c, answer(plan, "from", c)));
+    feed(glue, block, "from", std::to_string(c));
+    glue.body.line("const real forward{}_{} = {};", block, c, answer(plan, block, "to", c));
+    feed(glue, block, "to", std::to_string(c));
+    access.write({block, Quantity::value, c},
+                 fmt::format("forward{}_{} + (real)(from != to) * ({})", block, c,
+                             answer(plan, block, "from", c)));
   }
 }
 
 }  // namespace
-
-Quantity quantity_of(const Port& port, int entry) {
-  const int first = is_derivative(port.evaluation) ? 0 : -port.size / port.components;
-  return {port.channel, first + entry / port.components, entry % port.components};
-}
 
 void declare_ports(Glue& glue, const PointAccess& access) {
   const Plan& plan = glue.plan;
@@ -115,14 +111,14 @@ void declare_ports(Glue& glue, const PointAccess& access) {
   }
 }
 
-void feed(Glue& glue, const std::string& quantity, const std::string& component) {
+void feed(Glue& glue, int block, const std::string& quantity, const std::string& component) {
   const Plan& plan = glue.plan;
   for (std::size_t i = 0; i < plan.in.ports.size(); ++i) {
     const Port& port = plan.in.ports[i];
     for (int entry = 0; entry < port.size && port.is_active; ++entry) {
       const Quantity own = quantity_of(port, entry);
       glue.body.line("in{}[{}] = ({} == {}) & ({} == {});", i, entry, quantity, 1 + own.direction,
-                     component, own.component);
+                     component, port.block == block ? own.component : -1);
     }
   }
   // The function finds zeros in its outputs, at every call.
@@ -147,8 +143,11 @@ void call_point_function(Glue& glue) {
 
 void write_point(Glue& glue, const PointAccess& access) {
   declare_ports(glue, access);
-  if (glue.plan.purpose == Purpose::diagonal || glue.plan.purpose == Purpose::block_column) {
-    return write_diagonal_point(glue, access);
+  if (glue.plan.is_diagonal()) {
+    for (int block = 0; block < std::ssize(glue.plan.out.channels); ++block) {
+      write_diagonal_point(glue, access, block);
+    }
+    return;
   }
   call_point_function(glue);
   if (glue.plan.purpose == Purpose::energy) access.add_energy(energy_at_point(glue.plan));
@@ -159,11 +158,6 @@ std::string include_name(std::string name) {
   std::ranges::replace_if(
       name, [](char c) { return c == '"' || c == '\\' || c == '\n' || c == '\r'; }, '_');
   return name.empty() ? "point function" : name;
-}
-
-bool uses_weight(const Plan& plan) {
-  return std::ranges::any_of(
-      plan.in.ports, [](const Port& port) { return port.evaluation == Evaluation::weight; });
 }
 
 std::string point_signature(const Definition& all) {

@@ -6,15 +6,6 @@
 
 namespace kiln::engine {
 
-/// One number at a point.
-struct Quantity {
-  static constexpr int value = -1;
-
-  int channel = 0;
-  int direction = value;  ///< That of a derivative, or `value`; a vector's values end at -1.
-  int component = 0;
-};
-
 /// Where a schedule keeps the numbers of the current point.
 struct PointAccess {
   /// An expression for an input.
@@ -34,16 +25,12 @@ void write_point(Glue& glue, const PointAccess& access);
 /// A name that can stand between the quotes of an #include.
 [[nodiscard]] std::string include_name(std::string name);
 
-[[nodiscard]] bool uses_weight(const Plan& plan);
-
-[[nodiscard]] Quantity quantity_of(const Port& port, int entry);
-
 /// Declares the point function's arguments, and reads the inputs that have a channel.
 void declare_ports(Glue& glue, const PointAccess& access);
 
-/// Calls the point function with 1 in one number of its active inputs, and 0 in the others.
-/// `quantity` is an expression for one more than its direction.
-void feed(Glue& glue, const std::string& quantity, const std::string& component);
+/// Calls the point function with 1 in one number of the active inputs of a diagonal's `block`, and
+/// 0 in all others. `quantity` is an expression for one more than its direction.
+void feed(Glue& glue, int block, const std::string& quantity, const std::string& component);
 
 /// Writes the call, with the arrays `in0`, ... and `out0`, ... as its arguments.
 void call_point_function(Glue& glue);

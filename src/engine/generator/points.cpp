@@ -33,12 +33,7 @@ class PointsWriter {
       scatter(i);
     }
     if (plan_.purpose == Purpose::energy) glue_.add_group_energy(threads_);
-    return glue_.finish(
-        fmt::format("@min_groups({0}) for (int group = 0; group < (count + {1} - 1) / {1}; "
-                    "++group; @outer)",
-                    std::clamp(tuning_.resident / ((threads_ + 31) / 32 * 32), 1, 16),
-                    tuning_.batch),
-        {});
+    return glue_.finish(glue_.loop_over_groups("count", threads_), {});
   }
 
  private:
@@ -135,9 +130,9 @@ class PointsWriter {
         if ((channel.route == Route::stored) != is_stored) continue;
         const Operand operand = glue_.input(i);
         for_each_component(channel);
-        body_.line("u{}[c] = {}({} + kiln_position({}, {}, e, x, m, s, c, 0));", i,
-                   is_stored ? "load_streaming" : "*", operand.values, operand.map,
-                   operand.indices);
+        body_.line("u{}[c] = {}({} + kiln_position({}, {}, e, {}, c, 0));", i,
+                   is_stored ? "load_streaming" : "*", operand.values, operand.map, operand.indices,
+                   channel.route == Route::constant ? "0, 0, 0" : "x, m, s");
         body_.close();
       }
     }
@@ -153,7 +148,7 @@ class PointsWriter {
 
   void evaluate(int i) {
     const Channel& channel = plan_.in.channels[i];
-    if (channel.route == Route::stored) return;
+    if (!channel.basis) return;
     const Factors f = factors_of(channel.basis.value());
     const std::string value = fmt::format("u{}[c]", i);
     const std::string slope = fmt::format("u{}[(1 + a) * {} + c]", i, channel.components());

@@ -139,6 +139,7 @@ template <class Real, class Move>
 void BlockMap::visit(Real* vector, const Block& block, std::size_t row, const Move& move) const {
   const RestrictionState& m = map();
   const std::size_t pitch = block.width;
+  vector += m.offset;
   if (!m.is_local()) {
     const int nodes = m.nodes_per_element();
     const std::size_t stride = m.node_stride;

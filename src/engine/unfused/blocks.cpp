@@ -146,7 +146,7 @@ void Blocks::connect() {
     const Field& field = all_->out.fields[path.field];
     const Restriction& restriction = field.restriction.value();
     const RestrictionState& map = restriction.state();
-    path.is_apart = map.is_local() && map.is_exact && map.factors.empty() &&
+    path.is_apart = map.is_local() && map.is_exact && map.is_whole() && map.factors.empty() &&
                     std::ranges::count_if(out_, [&](const Path& other) {
                       return same_vector(field, all_->out.fields[other.field]);
                     }) == 1;

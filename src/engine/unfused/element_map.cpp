@@ -21,7 +21,7 @@ void ElementMap::move_local(bool transposed, const Memory& vector, const Memory&
   steps_.run(
       Step::move_local, map.slots(),
       {map.components, map.elements, map.nodes_per_element(), places_, map.layout.component_stride,
-       map.element_stride, map.layout.lanes, transposed, vector, by_element});
+       map.element_stride, map.layout.lanes, transposed, map.part_of(vector), by_element});
 }
 
 void ElementMap::gather(const Memory& vector, const Memory& by_element) {
@@ -32,7 +32,7 @@ void ElementMap::gather(const Memory& vector, const Memory& by_element) {
   } else {
     steps_.run(Step::gather_indexed, map.slots(),
                {map.components, map.slot_nodes_on_device(), map.node_stride, map.component_stride,
-                vector, plain});
+                map.part_of(vector), plain});
   }
   if (map.factors.empty()) return;
   steps_.run(Step::orient, count_, {map.slots(), map.device_factors, false, plain, by_element});
@@ -46,7 +46,7 @@ void ElementMap::scatter_unoriented(const Memory& by_element, const Memory& vect
   for (int first = 0; first < map.components; first += together) {
     steps_.run(Step::scatter_indexed, sorted.nodes.size(),
                {sorted.nodes, sorted.starts, sorted.slots, map.slots(), map.node_stride,
-                map.component_stride, first, first + together, by_element, vector});
+                map.component_stride, first, first + together, by_element, map.part_of(vector)});
   }
 }
 

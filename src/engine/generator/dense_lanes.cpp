@@ -1,0 +1,121 @@
+// The `lanes` schedule for elements that are no tensor product. The lanes go to all the points by
+// one matrix product, and back by another. A slab is one point.
+#include "embedded/engine.hpp"
+#include "engine/generator/batch_frame.hpp"
+#include "engine/generator/dense_steps.hpp"
+
+namespace kiln::engine {
+namespace {
+
+/// The rows of a matrix in blocks of one height, whose sums a CPU holds in its vector registers.
+struct Blocks {
+  static constexpr int most_rows = 12;
+
+  explicit Blocks(int rows)
+      : count((rows + most_rows - 1) / most_rows), height((rows + count - 1) / count) {}
+  [[nodiscard]] int rows() const { return count * height; }
+
+  int count;
+  int height;
+};
+
+class DenseLanesWriter : BatchFrame {
+ public:
+  explicit DenseLanesWriter(Glue& glue) : BatchFrame(glue), tables_(*plan_.tables), steps_(glue) {}
+
+  Generated write() { return write_kernel(false, {{"dense.okl", embedded::dense_okl}}); }
+
+ private:
+  static std::string name(bool is_output, int number) {
+    return fmt::format("{}{}", is_output ? "v" : "u", number);
+  }
+  [[nodiscard]] int points_size(const Stack& stack) const {
+    return Blocks(stack.quantities * (stack.is_uniform ? 1 : tables_.points)).rows();
+  }
+  [[nodiscard]] std::string points(bool is_output, int number, const std::string& component) const {
+    return fmt::format("g{} + {} * {}", name(is_output, number), component,
+                       points_size(tables_.stacks[is_output][number]));
+  }
+
+  void multiply(bool is_output, int number, const std::string& from, const std::string& to) {
+    const Stack& stack = tables_.stacks[is_output][number];
+    if (!stack.steps.empty()) {
+      body_.line("const kiln_Lane* from = {};", from);
+      body_.line("kiln_Lane* to = {};", to);
+      return steps_.multiply(
+          stack.steps, [](int i) { return fmt::format("from[{}]", i); },
+          [](int i) { return fmt::format("to[{}]", i); });
+    }
+    const Matrix matrix = is_output ? stack.matrix.transposed() : stack.matrix;
+    const Blocks blocks(matrix.rows);
+    std::vector<double> packed;
+    for (int first = 0; first < matrix.rows; first += blocks.height) {
+      for (int column = 0; column < matrix.columns; ++column) {
+        for (int row = first; row < first + blocks.height; ++row) {
+          packed.push_back(row < matrix.rows ? matrix(row, column) : 0);
+        }
+      }
+    }
+    const int count = (matrix.rows + blocks.height - 1) / blocks.height;
+    body_.line("ahead = kiln_multiply({}, {}, {}, {}, {}, {}, ahead);",
+               steps_.in_memory(name(is_output, number), packed), count, blocks.height,
+               matrix.columns, from, to);
+    lines_ += components_ * count * matrix.columns;
+  }
+
+  void write_batch() override {
+    for (const bool is_output : {false, true}) {
+      steps_.for_each_stack(is_output, [&](int i, const Channel& channel, const Stack& stack) {
+        body_.line("kiln_Lane g{}[{}];", name(is_output, i),
+                   channel.components() * points_size(stack));
+      });
+    }
+    steps_.for_each_stack(false, [&](int i, const Channel& channel, const Stack& stack) {
+      for_each_component(channel);
+      body_.line("kiln_Lane nodes[{}];", stack.nodes);
+      gather_nodes(i, "nodes", "1", "1");
+      steps_.orient(false, i, "first, count", "nodes");
+      multiply(false, i, "nodes", points(false, i, "c"));
+      body_.close();
+    });
+    at_points();
+    steps_.for_each_stack(true, [&](int i, const Channel& channel, const Stack& stack) {
+      for_each_component(channel);
+      body_.line("kiln_Lane nodes[{}];", Blocks(stack.nodes).rows());
+      multiply(true, i, points(true, i, "c"), "nodes");
+      steps_.orient(true, i, "first, count", "nodes");
+      scatter_nodes(i, "nodes");
+      body_.close();
+    });
+  }
+
+  void at_points() {
+    body_.line("#pragma unroll 1");
+    body_.open("for (int s = 0; s < {}; ++s)", tables_.points);
+    repeats_ = tables_.points;
+    body_.line("const int m = 0;");
+    begin_slab();
+    PointAccess access = begin_points([&](const Quantity& quantity, bool is_output) {
+      const Stack& stack = tables_.stacks[is_output][quantity.channel];
+      return fmt::format("{} + {} + s * {}",
+                         points(is_output, quantity.channel, std::to_string(quantity.component)),
+                         quantity.direction - stack.first_direction,
+                         stack.is_uniform ? 0 : stack.quantities);
+    });
+    access.weight = steps_.weight("s");
+    steps_.write_point(access);
+    body_.close();
+    end_slab();
+    repeats_ = 1;
+    body_.close();
+  }
+
+  const DenseTables& tables_;
+  DenseSteps steps_;
+};
+
+}  // namespace
+
+Generated write_dense_lanes_kernel(Glue& glue) { return DenseLanesWriter(glue).write(); }
+
+}  // namespace kiln::engine
