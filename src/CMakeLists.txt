@@ -5,6 +5,8 @@ foreach(layer support okl runtime backends patterns comm element mesh io engine 
   endif()
 endforeach()
 get_property(layers GLOBAL PROPERTY KILN_LAYERS)
+include(${PROJECT_SOURCE_DIR}/cmake/Prebuild.cmake)
+list(APPEND layers kiln_prebuilt)
 
 # The same objects twice: libkiln.so for users, and an archive that makes the command one file.
 add_library(kiln SHARED)

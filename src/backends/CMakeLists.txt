@@ -1,4 +1,4 @@
-kiln_layer(backends USES support runtime EXCLUDE "plugin/[^/]*$")
+kiln_layer(backends USES support runtime EXCLUDE "(plugin|prebuild)/[^/]*$")
 
 find_program(KILN_ICPX icpx HINTS ${KILN_SYCL_ROOT} ENV KILN_SYCL_ROOT PATH_SUFFIXES bin NO_CACHE)
 if(KILN_ICPX)

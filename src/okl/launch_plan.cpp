@@ -1,352 +1,254 @@
 #include "okl/launch_plan.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
+#include <unordered_map>
 
-#include "okl/tree/walk.hpp"
-#include "support/fail.hpp"
+#include "okl/host_code.hpp"
 
 namespace kiln::okl {
-
-/// Host code cannot recurse, so every variable has a fixed offset in one frame.
-struct LaunchPlan::Program {
-  std::shared_ptr<const okl::Program> tree;
-  const Function* kernel = nullptr;
-  std::vector<Function*> devices;
-  std::int64_t max_axis_threads = 0;
-  std::vector<std::uint32_t> offsets;  ///< By `Variable::id`.
-  std::size_t frame_bytes = 0;
-};
-
 namespace {
+
+using Code = HostNode::Code;
+using Flow = HostNode::Flow;
 
 constexpr std::size_t max_frame_bytes = std::size_t{1} << 20;
 
-/// Room for `count` objects, on the stack if they are few.
-template <class T, std::size_t few>
-class Scratch {
- public:
-  explicit Scratch(std::size_t count) : many_(count > few ? count : 0) {}
-  T* data() { return many_.empty() ? few_.data() : many_.data(); }
-
- private:
-  alignas(16) std::array<T, few> few_;
-  std::vector<T> many_;
-};
-
-/// A pointer is held as an unsigned integer.
 ScalarKind kind_of(const Type* type) {
   return type->is_pointer() ? ScalarKind::uint64 : type->scalar;
 }
 
-Value load(const std::byte* at, const Type* type) {
-  const ScalarKind kind = kind_of(type);
-  Value value{kind};
-  if (kind == ScalarKind::float64) {
-    std::memcpy(&value.real, at, sizeof(double));
-  } else if (kind == ScalarKind::float32) {
-    float single = 0;
-    std::memcpy(&single, at, sizeof single);
-    value.real = single;
-  } else {
-    std::memcpy(&value.integer, at, size_of(kind));  // Every supported host is little-endian.
-    value = convert({ScalarKind::int64, value.integer}, kind);
-  }
-  return value;
+std::int64_t bytes_of(const Type* type) { return static_cast<std::int64_t>(size_of(type)); }
+
+HostNode number(std::int64_t value) { return {.code = Code::constant, .a = value}; }
+
+/// A list in braces would copy its nodes, and so take quadratic time.
+template <class... Parts>
+HostNode node_of(Code code, Parts... parts) {
+  HostNode node{code};
+  (node.parts.push_back(std::move(parts)), ...);
+  return node;
 }
 
-Value store(std::byte* at, const Type* type, Value value) {
-  value = convert(value, kind_of(type));
-  const auto single = static_cast<float>(value.real);
-  const void* bits = &value.integer;
-  if (value.kind == ScalarKind::float32) bits = &single;
-  if (value.kind == ScalarKind::float64) bits = &value.real;
-  std::memcpy(at, bits, size_of(value.kind));
-  return value;
+HostNode of_kind(ScalarKind kind, HostNode node) {
+  node.kind = kind;
+  return node;
 }
 
-class Interpreter {
+HostNode with_number(std::int64_t a, HostNode node) {
+  node.a = a;
+  return node;
+}
+
+class Lowering {
  public:
-  Interpreter(const LaunchPlan::Program& plan, std::byte* frame,
-              const std::function<void(const Launch&)>& launch)
-      : plan_(plan), frame_(frame), launch_(launch) {}
+  Lowering(const Program& tree, const std::vector<Function*>& devices, LaunchPlan::Program& plan)
+      : tree_(tree), devices_(devices), plan_(plan) {}
 
-  /// How a block ended: by `break`, `continue` or `return`, or else as `StmtKind::block`.
-  StmtKind run(const Block& block, std::size_t first = 0) {
-    for (std::size_t i = first; i < block.size(); ++i) {
-      if (const StmtKind end = run(*block[i]); end != StmtKind::block) return end;
+  void run(const Function& kernel) {
+    for (const Variable* parameter : kernel.parameters) {
+      plan_.parameters.push_back(
+          with_number(bytes_of(parameter->type), node_of(Code::copy, number(place(*parameter)))));
     }
-    return StmtKind::block;
+    functions_.push_back(&kernel);
+    while (plan_.functions.size() < functions_.size()) {
+      plan_.functions.push_back(lower(functions_[plan_.functions.size()]->body));
+    }
   }
 
  private:
-  StmtKind run(const Stmt& statement) {
-    if (statement.is(StmtKind::case_label)) return StmtKind::block;
-    if (statement.value != nullptr && statement.variable != nullptr) {
-      initialize(address(*statement.variable), statement.variable->type, *statement.value);
-    } else if (statement.value != nullptr) {
-      result_ = evaluate(*statement.value);
+  std::int64_t place(const Variable& variable) {
+    const auto [known, is_new] = offsets_.try_emplace(&variable);
+    if (!is_new) return known->second;
+    std::size_t& end = plan_.frame_bytes;
+    end = round_up(end, std::min<std::size_t>(alignment_of(variable.type), 16));
+    known->second = static_cast<std::int64_t>(end);
+    end += size_of(variable.type);
+    if (end > max_frame_bytes) {
+      tree_.fail(variable.place, "variables outside the @outer loops take more than {} bytes",
+                 max_frame_bytes);
     }
+    return known->second;
+  }
+
+  [[nodiscard]] HostNode located(Place where, HostNode node) const {
+    node.text = tree_.sources->describe(where, "error", {&HostNode::message_mark, 1});
+    return node;
+  }
+
+  HostNode lower(const Block& block) {
+    HostNode node;
+    for (const Stmt* statement : block) node.parts.push_back(lower(*statement));
+    return node;
+  }
+
+  HostNode lower(const Stmt& statement) {
+    if (statement.is(StmtKind::case_label)) {
+      const bool is_default = statement.value == nullptr;
+      return {.code = Code::case_label,
+              .a = is_default ? 0 : statement.value->integer().value_or(0),
+              .b = is_default ? 1 : 0};
+    }
+    HostNode all;
+    if (statement.variable != nullptr) {
+      const std::int64_t at = place(*statement.variable);
+      if (statement.value != nullptr)
+        initialize(at, statement.variable->type, *statement.value, all);
+    } else if (statement.value != nullptr) {
+      all.parts.push_back(lower(statement.value));
+    }
+    all.parts.push_back(control(statement));
+    return all;
+  }
+
+  HostNode control(const Stmt& statement) {
+    const auto jump = [](Flow flow) {
+      return HostNode{.code = Code::jump, .a = static_cast<std::int64_t>(flow)};
+    };
     switch (statement.kind) {
       case StmtKind::break_out:
+        return jump(Flow::break_out);
       case StmtKind::continue_loop:
+        return jump(Flow::continue_loop);
       case StmtKind::return_value:
-        return statement.kind;
+        return jump(Flow::return_value);
       case StmtKind::if_else:
-        return run(evaluate(*statement.condition).is_true() ? statement.body : statement.otherwise);
+        return node_of(Code::branch, lower(statement.condition), lower(statement.body),
+                       lower(statement.otherwise));
       case StmtKind::for_loop:
       case StmtKind::do_loop:
-        return repeat(statement);
+        return with_number(statement.is(StmtKind::do_loop) ? 1 : 0,
+                           node_of(Code::loop, lower(statement.condition), lower(statement.body),
+                                   lower(statement.step)));
       case StmtKind::switch_on:
-        return choose(statement);
+        return node_of(Code::choice, lower(statement.condition), lower(statement.body));
       case StmtKind::launch:
-        launch(*statement.site);
-        return StmtKind::block;
+        return launch(*statement.site);
       default:
-        return run(statement.body);
+        return lower(statement.body);
     }
   }
 
-  StmtKind repeat(const Stmt& loop) {
-    for (bool is_untested = loop.is(StmtKind::do_loop);
-         is_untested || loop.condition == nullptr || evaluate(*loop.condition).is_true();
-         is_untested = false) {
-      const StmtKind end = run(loop.body);
-      if (end == StmtKind::return_value) return end;
-      if (end == StmtKind::break_out) break;
-      if (loop.step != nullptr) evaluate(*loop.step);
-    }
-    return StmtKind::block;
+  HostNode launch(const LaunchSite& site) {
+    HostNode node{.code = Code::launch,
+                  .a = std::ranges::find(devices_, site.function) - devices_.begin()};
+    for (const Expr* size : site.grid) node.parts.push_back(lower(size));
+    for (const Expr* size : site.group) node.parts.push_back(lower(size));
+    for (const int most : site.function->hints.max_size) node.parts.push_back(number(most));
+    for (const Expr* argument : site.arguments) node.parts.push_back(address(*argument));
+    for (int axis = 0; axis < 3; ++axis) node.b |= site.has_offset[axis] ? 1 << axis : 0;
+    return located(site.function->place, std::move(node));
   }
 
-  StmtKind choose(const Stmt& choice) {
-    const std::int64_t value = evaluate(*choice.condition).integer;
-    std::size_t first = choice.body.size();
-    for (std::size_t i = 0; i < choice.body.size(); ++i) {
-      const Stmt& label = *choice.body[i];
-      if (!label.is(StmtKind::case_label)) continue;
-      if (label.value == nullptr || label.value->integer() == value) first = i;
-      if (label.value != nullptr && first == i) break;
+  HostNode address(const Expr& lvalue) {
+    if (lvalue.is(ExprKind::variable)) return number(place(*lvalue.variable));
+    if (lvalue.is(ExprKind::member) && lvalue[0]->type->record != nullptr) {
+      const auto field =
+          std::ranges::find(lvalue[0]->type->record->fields, lvalue.text, &Field::name);
+      return with_number(static_cast<std::int64_t>(field->offset),
+                         node_of(Code::offset, address(*lvalue[0])));
     }
-    const StmtKind end = run(choice.body, first);
-    return end == StmtKind::break_out ? StmtKind::block : end;
+    if (!lvalue.is(ExprKind::index)) return located(lvalue.place, {Code::fault});
+    HostNode node = node_of(Code::element, address(*lvalue[0]), lower(lvalue[1]));
+    node.a = std::max<std::int64_t>(bytes_of(lvalue.type), 1);
+    node.b = bytes_of(lvalue[0]->type) / node.a;
+    return located(lvalue.place, std::move(node));
   }
 
-  [[nodiscard]] std::byte* address(const Variable& variable) const {
-    return frame_ + plan_.offsets[variable.id];
-  }
-
-  std::byte* address(const Expr& lvalue) {
-    if (lvalue.is(ExprKind::variable)) return address(*lvalue.variable);
-    if (lvalue.is(ExprKind::member)) {
-      const auto& fields = lvalue[0]->type->record->fields;
-      const auto is_named = [&](const Field& field) { return field.name == lvalue.text; };
-      return address(*lvalue[0]) + std::find_if(fields.begin(), fields.end(), is_named)->offset;
-    }
-    if (!lvalue.is(ExprKind::index)) fault(lvalue.place, "the host cannot compute this");
-    const std::int64_t position = evaluate(*lvalue[1]).integer;
-    const auto stride = static_cast<std::int64_t>(size_of(lvalue.type));
-    if (position < 0 || position >= static_cast<std::int64_t>(size_of(lvalue[0]->type)) / stride) {
-      fault(lvalue.place, fmt::format("the index {} is outside the array", position));
-    }
-    return address(*lvalue[0]) + position * stride;
-  }
-
-  void initialize(std::byte* at, const Type* type, const Expr& value) {
+  void initialize(std::int64_t at, const Type* type, const Expr& value, HostNode& block) {
     if (type->is_scalar() || type->is_pointer()) {
-      store(at, type, evaluate(value));
-    } else if (!value.is(ExprKind::list)) {
-      std::memmove(at, address(value), size_of(type));
-    } else {
-      std::memset(at, 0, size_of(type));
-      for (std::size_t i = 0; i < value.operands.size(); ++i) {
-        const Type* part = type->record       ? type->record->fields[i].type
-                           : type->is_array() ? type->element
-                                              : scalar_type(type->scalar);
-        initialize(at + (type->record ? type->record->fields[i].offset : i * size_of(part)), part,
-                   *value[i]);
-      }
+      block.parts.push_back(
+          of_kind(kind_of(type), node_of(Code::assign, number(at), lower(&value))));
+      return;
+    }
+    block.parts.push_back(with_number(bytes_of(type), node_of(Code::copy, number(at))));
+    if (!value.is(ExprKind::list)) return block.parts.back().parts.push_back(address(value));
+    for (std::size_t i = 0; i < value.operands.size(); ++i) {
+      const Type* part = type->record       ? type->record->fields[i].type
+                         : type->is_array() ? type->element
+                                            : scalar_type(type->scalar);
+      const std::size_t offset = type->record ? type->record->fields[i].offset : i * size_of(part);
+      initialize(at + static_cast<std::int64_t>(offset), part, *value[i], block);
     }
   }
 
-  Value evaluate(const Expr& expr) {
+  /// What is left out, such as a loop's condition, counts as 1.
+  HostNode lower(const Expr* given) {
+    if (given == nullptr) return number(1);
+    const Expr& expr = *given;
+    const ScalarKind kind = kind_of(expr.type);
     switch (expr.kind) {
       case ExprKind::constant:
-        return expr.value;
+        return of_kind(expr.value.kind, number(is_floating(expr.value.kind)
+                                                   ? std::bit_cast<std::int64_t>(expr.value.real)
+                                                   : expr.value.integer));
       case ExprKind::unary:
-        return apply(expr.op, evaluate(*expr[0]));
+        return with_operator(expr, node_of(Code::unary, lower(expr[0])));
       case ExprKind::cast:
-        return convert(evaluate(*expr[0]), kind_of(expr.type));
+        return of_kind(kind, node_of(Code::cast, lower(expr[0])));
       case ExprKind::conditional:
-        return convert(evaluate(*expr[evaluate(*expr[0]).is_true() ? 1 : 2]), kind_of(expr.type));
-      case ExprKind::binary: {
-        const Value left = evaluate(*expr[0]);
-        if (expr.op == (left.is_true() ? Op::logical_or : Op::logical_and)) {
-          return convert(left, ScalarKind::boolean);
-        }
-        return combine(expr, left, evaluate(*expr[1]));
-      }
+        return of_kind(kind,
+                       node_of(Code::conditional, lower(expr[0]), lower(expr[1]), lower(expr[2])));
+      case ExprKind::binary:
+        return with_operator(expr, node_of(Code::binary, lower(expr[0]), lower(expr[1])));
       case ExprKind::assign:
+        return with_operator(expr, node_of(Code::assign, address(*expr[0]), lower(expr[1])));
       case ExprKind::pre_step:
-      case ExprKind::post_step: {
-        Value value = expr.is(ExprKind::assign) ? evaluate(*expr[1]) : Value{ScalarKind::int32, 1};
-        std::byte* at = address(*expr[0]);
-        const Value before = load(at, expr.type);
-        value = store(at, expr.type, expr.op == Op::none ? value : combine(expr, before, value));
-        return expr.is(ExprKind::post_step) ? before : value;
-      }
+      case ExprKind::post_step:
+        return with_operator(expr,
+                             node_of(expr.is(ExprKind::pre_step) ? Code::assign : Code::post_assign,
+                                     address(*expr[0]), of_kind(ScalarKind::int32, number(1))));
       case ExprKind::builtin:
       case ExprKind::call:
         return call(expr);
       default:
-        return load(address(expr), expr.type);
+        return of_kind(kind, node_of(Code::load, address(expr)));
     }
   }
 
-  Value combine(const Expr& expr, Value left, Value right) {
-    const bool left_points = expr[0]->type->is_pointer();
-    const bool right_points = expr.operands.size() > 1 && expr[1]->type->is_pointer();
-    if ((left_points || right_points) && (expr.op == Op::add || expr.op == Op::subtract)) {
-      const auto stride = static_cast<std::int64_t>(
-          std::max<std::size_t>(size_of(expr[left_points ? 0 : 1]->type->element), 1));
-      if (left_points && right_points)
-        return {ScalarKind::int64, (left.integer - right.integer) / stride};
-      Value& count = left_points ? right : left;
-      count = {ScalarKind::int64, count.integer * stride};
+  [[nodiscard]] HostNode with_operator(const Expr& expr, HostNode node) const {
+    node.op = expr.op;
+    node.kind = kind_of(expr.type);
+    for (std::size_t i = 0; i < expr.operands.size(); ++i) {
+      if (!expr[i]->type->is_pointer() || (expr.op != Op::add && expr.op != Op::subtract)) continue;
+      node.a = std::max<std::int64_t>(bytes_of(expr[i]->type->element), 1);
+      node.b |= 1 << i;
     }
-    const auto result = apply(expr.op, left, right);
-    if (!result) fault(expr.place, "this divides by zero, or shifts past the width of its type");
-    return *result;
+    const bool can_fail = expr.op >= Op::divide && expr.op <= Op::shift_right;
+    return can_fail ? located(expr.place, std::move(node)) : std::move(node);
   }
 
-  Value call(const Expr& expr) {
-    const std::size_t count = expr.operands.size();
-    Scratch<Value, 4> values(count);
-    for (std::size_t i = 0; i < count; ++i) values.data()[i] = evaluate(*expr[i]);
-    if (expr.function == nullptr)
-      return apply_function(expr.text, {values.data(), count}).value_or(Value{});
-    for (std::size_t i = 0; i < count; ++i) {
+  HostNode call(const Expr& expr) {
+    HostNode node{.code = Code::builtin, .kind = expr.type->scalar, .text = std::string(expr.text)};
+    for (const Expr* operand : expr.operands) node.parts.push_back(lower(operand));
+    if (expr.function == nullptr) return node;
+    node.code = Code::call;
+    node.a = std::ranges::find(functions_, expr.function) - functions_.begin();
+    if (node.a == std::ssize(functions_)) functions_.push_back(expr.function);
+    for (std::size_t i = 0; i < node.parts.size(); ++i) {
       const Variable& parameter = *expr.function->parameters[i];
-      store(address(parameter), parameter.type, values.data()[i]);
+      node.parts[i] =
+          of_kind(kind_of(parameter.type),
+                  node_of(Code::assign, number(place(parameter)), std::move(node.parts[i])));
     }
-    run(expr.function->body);
-    return convert(result_, expr.type->scalar);
+    return node;
   }
 
-  void launch(const LaunchSite& site) {
-    const Function& device = *site.function;
-    Launch next{.entry = static_cast<std::size_t>(
-                    std::find(plan_.devices.begin(), plan_.devices.end(), &device) -
-                    plan_.devices.begin())};
-    std::array<std::int64_t, 3> grid{};
-    std::array<std::int64_t, 3> group{};
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      grid[axis] = site.grid[axis] != nullptr ? evaluate(*site.grid[axis]).integer : 1;
-      if (grid[axis] <= 0) return;
-    }
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      group[axis] = site.group[axis] != nullptr ? evaluate(*site.group[axis]).integer : 1;
-      if (group[axis] <= 0) return;
-    }
-    Scratch<void*, 64> arguments(device.parameters.size());
-    std::size_t count = 0;
-    for (const Expr* argument : site.arguments) arguments.data()[count++] = address(*argument);
-    std::array<std::int64_t, 3> first{};
-    std::array<std::int64_t, 3> max_grid{};
-    for (int axis = 0; axis < 3; ++axis) {
-      max_grid[axis] = max_groups(axis, group[axis], plan_.max_axis_threads);
-      if (site.has_offset[axis]) arguments.data()[count++] = &first[axis];
-      const int most = device.hints.max_size[axis];
-      if (most > 0 && group[axis] > most) {
-        fault(device.place,
-              fmt::format("an @inner loop has {} iterations, but @max_inner_dims allows {}",
-                          group[axis], most));
-      }
-      if (!site.has_offset[axis] && grid[axis] > max_grid[axis]) {
-        fault(device.place,
-              fmt::format("{} iterations are too many for an 'int' counter", grid[axis]));
-      }
-      next.group[axis] =
-          static_cast<std::uint32_t>(std::min<std::int64_t>(group[axis], UINT32_MAX));
-    }
-    next.arguments = {arguments.data(), count};
-    // `first` counts through the pieces of the grid like an odometer.
-    for (std::size_t axis = 0; axis < 3;) {
-      for (std::size_t each = 0; each < 3; ++each) {
-        next.grid[each] =
-            static_cast<std::uint32_t>(std::min(grid[each] - first[each], max_grid[each]));
-      }
-      launch_(next);
-      for (axis = 0; axis < 3 && (first[axis] += next.grid[axis]) == grid[axis]; ++axis)
-        first[axis] = 0;
-    }
-  }
-
-  [[noreturn]] void fault(Place place, std::string_view message) const {
-    fail(ErrorKind::invalid_argument, "kernel '{}' cannot be launched with these arguments\n{}",
-         plan_.kernel->name, plan_.tree->sources->describe(place, "error", message));
-  }
-
-  const LaunchPlan::Program& plan_;
-  std::byte* frame_;
-  const std::function<void(const Launch&)>& launch_;
-  Value result_;  // Of the last expression statement or `return`.
+  const Program& tree_;
+  const std::vector<Function*>& devices_;
+  LaunchPlan::Program& plan_;
+  std::vector<const Function*> functions_;
+  std::unordered_map<const Variable*, std::int64_t> offsets_;
 };
 
 }  // namespace
 
-std::int64_t max_groups(int axis, std::int64_t threads, std::int64_t max_axis_threads) {
-  const std::int64_t fitting = max_axis_threads / std::max<std::int64_t>(threads, 1);
-  return std::clamp<std::int64_t>(fitting, 1, axis == 0 ? INT32_MAX : 65535);
-}
-
-LaunchPlan make_launch_plan(std::shared_ptr<const Program> tree, Function& kernel,
-                            std::vector<Function*> devices, std::int64_t max_axis_threads) {
-  auto plan = std::make_shared<LaunchPlan::Program>(
-      LaunchPlan::Program{.tree = std::move(tree),
-                          .kernel = &kernel,
-                          .devices = std::move(devices),
-                          .max_axis_threads = max_axis_threads});
-  const auto place = [&](const Variable* variable) {
-    if (variable == nullptr) return;
-    plan->offsets.resize(std::max<std::size_t>(plan->offsets.size(), variable->id + 1));
-    plan->frame_bytes =
-        round_up(plan->frame_bytes, std::min<std::size_t>(alignment_of(variable->type), 16));
-    plan->offsets[variable->id] = static_cast<std::uint32_t>(plan->frame_bytes);
-    plan->frame_bytes += size_of(variable->type);
-    if (plan->frame_bytes > max_frame_bytes) {
-      plan->tree->fail(variable->place,
-                       "variables outside the @outer loops take more than {} bytes",
-                       max_frame_bytes);
-    }
-  };
-  std::vector<Function*> on_host{&kernel};
-  for (std::size_t i = 0; i < on_host.size(); ++i) {
-    const Function& function = *on_host[i];
-    std::for_each(function.parameters.begin(), function.parameters.end(), place);
-    for_each_statement(function.body, [&](const Stmt& statement) { place(statement.variable); });
-    for_each_expression(function.body, [&](const Expr& expr) {
-      if (expr.is(ExprKind::call) &&
-          std::count(on_host.begin(), on_host.end(), expr.function) == 0) {
-        on_host.push_back(expr.function);
-      }
-    });
-  }
+LaunchPlan make_launch_plan(const Program& tree, const Function& kernel,
+                            const std::vector<Function*>& devices, std::int64_t max_axis_threads) {
+  auto plan = std::make_shared<LaunchPlan::Program>(LaunchPlan::Program{
+      .kernel = std::string(kernel.name), .max_axis_threads = max_axis_threads});
+  Lowering(tree, devices, *plan).run(kernel);
   return LaunchPlan(std::move(plan));
-}
-
-void LaunchPlan::run(std::span<void* const> arguments,
-                     const std::function<void(const Launch&)>& launch) const {
-  require(program_ != nullptr && arguments.size() == program_->kernel->parameters.size(),
-          "a launch plan was given the wrong number of arguments");
-  Scratch<std::byte, 1024> frame(program_->frame_bytes);
-  std::memset(frame.data(), 0, program_->frame_bytes);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Variable& parameter = *program_->kernel->parameters[i];
-    std::memcpy(frame.data() + program_->offsets[parameter.id], arguments[i],
-                size_of(parameter.type));
-  }
-  Interpreter(*program_, frame.data(), launch).run(program_->kernel->body);
 }
 
 }  // namespace kiln::okl

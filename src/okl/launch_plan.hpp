@@ -10,8 +10,8 @@ namespace kiln::okl {
 
 /// The plan for a GPU kernel whose launches have been extracted. `devices` lists their functions
 /// in the order of `KernelInfo::entries`.
-[[nodiscard]] LaunchPlan make_launch_plan(std::shared_ptr<const Program> tree, Function& kernel,
-                                          std::vector<Function*> devices,
+[[nodiscard]] LaunchPlan make_launch_plan(const Program& tree, const Function& kernel,
+                                          const std::vector<Function*>& devices,
                                           std::int64_t max_axis_threads);
 
 }  // namespace kiln::okl

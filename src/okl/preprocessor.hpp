@@ -54,6 +54,8 @@ struct Preprocessed {
   std::vector<std::string> warnings;          ///< From `#warning`, each with its place.
   std::vector<const SourceMap::File*> files;  ///< The headers that were read from disk.
   std::vector<MacroUse> macro_uses;
+  /// Whether it sought a header on disk or read the clock, and so may differ another time.
+  bool looked_outside = false;
 
   /// All that the translation depends on, for a cache key. It holds no path or line number, so
   /// moving a file or editing a comment leaves it the same.

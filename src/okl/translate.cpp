@@ -174,7 +174,7 @@ KernelInfo describe(const std::shared_ptr<Program>& program, Function& kernel, c
       entry.extra.push_back(describe(*program, *device.parameters[i]));
     }
   });
-  info.plan = make_launch_plan(program, kernel, std::move(devices), gpu->max_axis_threads);
+  info.plan = make_launch_plan(*program, kernel, devices, gpu->max_axis_threads);
   return info;
 }
 

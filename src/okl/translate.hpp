@@ -86,6 +86,8 @@ class LaunchPlan {
   void run(std::span<void* const> arguments,
            const std::function<void(const Launch&)>& launch) const;
 
+  [[nodiscard]] const Program* program() const noexcept { return program_.get(); }
+
  private:
   std::shared_ptr<const Program> program_;
 };

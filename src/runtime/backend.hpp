@@ -64,6 +64,9 @@ class Compiler : public Resource {
   [[nodiscard]] virtual std::string locate(const std::string& choice) const = 0;
   /// Throws `ErrorKind::compilation` with the log, or `ErrorKind::unavailable` with a remedy.
   [[nodiscard]] virtual Code compile(const Job& job) const = 0;
+  /// The `Target::identity` of the kernels built with Kiln that can stand in for its own, the best
+  /// first. None if the user has given it flags.
+  [[nodiscard]] virtual std::vector<std::string> prebuilt_targets() const { return {}; }
 };
 
 class Marker : public Resource {

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view entry_magic = "kiln cache entry";
 constexpr std::uint64_t entry_version = 1;
 constexpr std::string_view entry_suffix = ".kbin";
+constexpr std::string_view translation_suffix = ".ktr";
 
 std::atomic<std::size_t> compilations = 0;
 std::atomic<detail::CodeSource> code_source = nullptr;
@@ -35,6 +36,10 @@ ChosenFolder& chosen_folder() {
 
 std::string entry_path(const std::string& folder, std::string_view key) {
   return fmt::format("{}/kernels/{}{}", folder, key, entry_suffix);
+}
+
+std::string translation_path(const std::string& folder, std::string_view key) {
+  return fmt::format("{}/translations/{}{}", folder, key, translation_suffix);
 }
 
 /// A reader that stands at the entry's key.
@@ -75,6 +80,11 @@ CacheContents visit_entries(bool remove) {
     }
     ++contents.binaries;
     contents.bytes += bytes;
+  }
+  if (!remove) return contents;
+  for (const auto& entry : std::filesystem::directory_iterator(folder + "/translations", error)) {
+    if (entry.path().extension() == translation_suffix)
+      std::filesystem::remove(entry.path(), error);
   }
   return contents;
 }
@@ -160,14 +170,28 @@ std::string detail::entry_of(const backend::Job& job, const backend::Compiler& c
   return writer.sealed();
 }
 
+std::optional<backend::Code> detail::find_code(const backend::Job& job,
+                                               const backend::Compiler& compiler) {
+  const std::string folder = cache_folder();
+  if (folder.empty()) return std::nullopt;
+  return load_entry(entry_path(folder, job.key), job.key, identity_of(job, compiler));
+}
+
+std::string detail::find_translation(std::string_view key) {
+  const std::string folder = cache_folder();
+  return folder.empty() ? "" : try_read_file(translation_path(folder, key)).value_or("");
+}
+
+void detail::store_translation(std::string_view key, std::string_view bytes) {
+  const std::string folder = cache_folder();
+  if (!folder.empty()) write_cache_file(translation_path(folder, key), bytes);
+}
+
 backend::Code detail::find_or_compile(const backend::Job& job, const backend::Compiler& compiler) {
+  if (std::optional<backend::Code> code = find_code(job, compiler)) return std::move(*code);
   const std::string& key = job.key;
   const std::string folder = cache_folder();
   const std::string path = entry_path(folder, key);
-  if (!folder.empty()) {
-    if (std::optional<backend::Code> code = load_entry(path, key, identity_of(job, compiler)))
-      return std::move(*code);
-  }
   const auto compile = [&] {
     ++compilations;
     backend::Code code = compiler.compile(job);

@@ -18,8 +18,16 @@ void write_code(RecordWriter& writer, const backend::Code& code);
 [[nodiscard]] std::string entry_of(const backend::Job& job, const backend::Compiler& compiler,
                                    const backend::Code& code);
 
-/// The code stored under `job.key`. If there is none, or it is damaged, or the compiler has changed
-/// since, compiles `job` and stores the result. Where no compiler is installed, any is accepted.
+/// The code stored under `job.key`, unless it is damaged or the compiler has changed since.
+[[nodiscard]] std::optional<backend::Code> find_code(const backend::Job& job,
+                                                     const backend::Compiler& compiler);
+
+/// What the translator made of a source, as it was stored under `key`; empty if nothing was.
+[[nodiscard]] std::string find_translation(std::string_view key);
+void store_translation(std::string_view key, std::string_view bytes);
+
+/// The code stored under `job.key`. If there is none, compiles `job` and stores the result. Where
+/// no compiler is installed, any is accepted.
 [[nodiscard]] backend::Code find_or_compile(const backend::Job& job,
                                             const backend::Compiler& compiler);
 

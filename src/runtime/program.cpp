@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "kiln/cache.hpp"
+#include "okl/kernel_record.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/prebuilt.hpp"
 #include "runtime/source.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -19,6 +21,7 @@ using detail::ExpandedSource;
 
 constexpr std::string_view binary_magic = "kiln binary";
 constexpr std::uint64_t binary_version = 1;
+constexpr std::uint64_t translation_version = 1;
 
 /// A compiler, with what is known of the device that will run its code.
 struct Builder {
@@ -110,6 +113,46 @@ Compiled compile_expanded(const ExpandedSource& source, const BuildOptions& opti
   return compiled;
 }
 
+/// A hash of all that a translation depends on, but for the files that the source includes.
+std::string key_of_request(const Source& source, const BuildOptions& options,
+                           const Builder& builder) {
+  const backend::Target target = builder.compiler.target();
+  RecordWriter key;
+  key.text(okl::translator_identity).text(source.name).text(source.text);
+  key.text(target.dialect).text(target.identity).number(target.vector_bytes);
+  key.number(builder.gpu_compute_units).texts(builder.compiler.flags(options.language));
+  detail::write_options(key, options);
+  key.texts(options.include_paths).texts(options.forced_includes).number(options.is_lenient);
+  key.number(options.expand_before_paste).number(options.allow_missing_headers);
+  key.number(options.defines.size());
+  for (const auto& [name, value] : options.defines) key.text(name).text(value.text());
+  for (const auto& [name, text] : options.headers) key.text(name).text(text);
+  return key.hash();
+}
+
+void remember(const std::string& key, const Compiled& compiled) {
+  RecordWriter writer;
+  writer.number(translation_version).text(key);
+  detail::write_translation(writer, compiled);
+  detail::store_translation(key, writer.sealed());
+}
+
+/// Nothing unless the cache has both the translation and its code.
+std::optional<Compiled> recall(const std::string& key, const BuildOptions& options,
+                               const backend::Compiler& compiler) {
+  if (!environment_variable("KILN_DUMP_DIR").empty()) return std::nullopt;
+  const std::string bytes = detail::find_translation(key);
+  std::optional<RecordReader> reader = RecordReader::open(bytes);
+  if (!reader || reader->number() != translation_version || reader->text() != key) {
+    return std::nullopt;
+  }
+  Compiled compiled = detail::read_translation(*reader);
+  auto code = detail::find_code({.compiler = options.compiler, .key = compiled.key}, compiler);
+  if (!code) return std::nullopt;
+  compiled.code = std::move(*code);
+  return compiled;
+}
+
 /// A binary holds the expanded source beside the code, so that it outlives its hardware and
 /// release.
 Binary compile_to_binary(const Source& source, const BuildOptions& options,
@@ -173,6 +216,12 @@ KernelResources Compiled::resources_of(const okl::KernelInfo& kernel) const {
   return most;
 }
 
+std::shared_ptr<detail::Program> detail::ProgramMemo::find(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = programs_.find(key);
+  return found == programs_.end() ? nullptr : found->second.lock();
+}
+
 std::shared_ptr<detail::Program> detail::ProgramMemo::find_or_load(
     const std::shared_ptr<Hardware>& hardware, const std::string& key,
     const std::function<Compiled()>& compile) {
@@ -223,15 +272,56 @@ Kernel Device::build(const Source& source, std::string_view kernel,
 std::shared_ptr<detail::Program> detail::build_program(const DeviceState& device,
                                                        const Source& source,
                                                        const BuildOptions& options) {
-  const ExpandedSource expanded = detail::expand(source, options);
   const Builder builder = builder_of(*device.hardware);
   const backend::Compiler& compiler = builder.compiler;
-  RecordWriter key;
-  key.text(source.name).text(source.text).text(expanded.fingerprint);
-  key.texts(compiler.flags(options.language)).text(compiler.locate(options.compiler));
-  detail::write_options(key, options);
-  return device.programs->find_or_load(
-      device.hardware, key.hash(), [&] { return compile_expanded(expanded, options, builder); });
+  const std::string located = compiler.locate(options.compiler);
+  const std::string request = key_of_request(source, options, builder);
+  // A source that needs nothing from outside is known by the request, in memory and in the cache.
+  const auto build = [&](const std::string& key, const std::function<Compiled()>& compile) {
+    return device.programs->find_or_load(device.hardware, key + located, compile);
+  };
+  if (auto known = device.programs->find(request + located)) return known;
+  if (auto stored = recall(request, options, compiler)) {
+    return build(request, [&] { return std::move(*stored); });
+  }
+  const ExpandedSource expanded = expand(source, options);
+  const bool is_okl = options.language == Language::okl;
+  const bool is_closed = is_okl && !expanded.tokens.looked_outside;
+  RecordWriter with_files;
+  with_files.text(request).text(expanded.fingerprint);
+  for (const auto* file : expanded.tokens.files) with_files.text(file->name).text(file->text);
+  const std::string key = is_closed ? request : with_files.hash();
+  if (auto prebuilt = find_prebuilt(expanded, options, compiler)) {
+    try {
+      return build(key, [&] { return std::move(*prebuilt); });
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a driver may be too old for the code.
+    }
+  }
+  return build(key, [&] {
+    if (auto stored = is_closed ? std::nullopt : recall(key, options, compiler)) return *stored;
+    Compiled compiled = compile_expanded(expanded, options, builder);
+    if (is_okl && compiled.kernels.front().tree == nullptr) remember(key, compiled);
+    return compiled;
+  });
+}
+
+Compiled detail::compile_with(const backend::Compiler& compiler, const ExpandedSource& source) {
+  return compile_expanded(source, {}, {compiler});
+}
+
+void detail::write_translation(RecordWriter& writer, const Compiled& compiled) {
+  writer.text(compiled.source_name).number(compiled.has_host_entries).text(compiled.key);
+  writer.number(compiled.kernels.size());
+  for (const okl::KernelInfo& kernel : compiled.kernels) okl::write_kernel(writer, kernel);
+}
+
+Compiled detail::read_translation(RecordReader& reader) {
+  Compiled compiled{std::string(reader.text()), Language::okl, reader.number() != 0};
+  compiled.key = reader.text();
+  for (std::uint64_t left = reader.number(); left > 0; --left) {
+    compiled.kernels.push_back(okl::read_kernel(reader));
+  }
+  return compiled;
 }
 
 Binary Device::compile(const Source& source, const BuildOptions& options) const {

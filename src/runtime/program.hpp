@@ -10,6 +10,7 @@
 
 #include "okl/translate.hpp"
 #include "runtime/state.hpp"
+#include "support/record.hpp"
 
 namespace kiln::detail {
 
@@ -26,6 +27,16 @@ struct Compiled {
   [[nodiscard]] KernelResources resources_of(const okl::KernelInfo& kernel) const;
 };
 
+struct ExpandedSource;
+
+/// Through the cache, with default options.
+[[nodiscard]] Compiled compile_with(const backend::Compiler& compiler,
+                                    const ExpandedSource& source);
+
+/// All of compiled OKL but its code.
+void write_translation(RecordWriter& writer, const Compiled& compiled);
+[[nodiscard]] Compiled read_translation(RecordReader& reader);
+
 /// The same, loaded on a device.
 struct Program {
   std::shared_ptr<Hardware> hardware;
@@ -39,6 +50,7 @@ struct Program {
 /// one translation and one module.
 class ProgramMemo {
  public:
+  [[nodiscard]] std::shared_ptr<Program> find(const std::string& key);
   [[nodiscard]] std::shared_ptr<Program> find_or_load(const std::shared_ptr<Hardware>& hardware,
                                                       const std::string& key,
                                                       const std::function<Compiled()>& compile);

@@ -235,7 +235,7 @@ TEST(Twins, AgreeWithTheDefinitionAndBuildNothing) {
     const std::vector<float> rounded = image.download();
     EXPECT_LT(relative_error({rounded.begin(), rounded.end()}, y), 1e-5);
   }
-  EXPECT_LE(compilation_count(), before + 3);  // The steps.
+  EXPECT_EQ(compilation_count(), before);
 }
 
 TEST(Twins, GiveWayToAKernelOnceTheWorkAddsUp) {

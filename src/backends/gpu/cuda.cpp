@@ -90,6 +90,12 @@ class Nvrtc final : public Compiler {
     return find_nvrtc();
   }
 
+  /// Code for a major version's first architecture runs on its later ones.
+  [[nodiscard]] std::vector<std::string> prebuilt_targets() const override {
+    if (!environment_variable("KILN_CUDA_FLAGS").empty()) return {};
+    return {architecture_, architecture_.substr(0, architecture_.size() - 1) + "0"};
+  }
+
   [[nodiscard]] Code compile(const Job& job) const override {
     const std::string path = locate("");
     if (path.empty()) {

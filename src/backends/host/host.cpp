@@ -1,5 +1,6 @@
 #include "backends/host/host.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 
@@ -80,10 +81,24 @@ class HostFunction final : public Function {
   int threads_;
 };
 
+/// What prebuilt kernels call in place of OpenMP.
+void share_groups(int threads, long long groups, void (*run)(void*, long long, long long),
+                  void* data) {
+  const auto work = [&](int part) {
+    const long long share = groups / threads, rest = groups % threads;
+    const long long first = part * share + std::min<long long>(part, rest);
+    run(data, first, first + share + (part < rest ? 1 : 0));
+  };
+  share_parts(threads, threads, std::cref(work));
+}
+
 class HostModule final : public Module {
  public:
   HostModule(const std::string& bytes, int threads) : code_(bytes), threads_(threads) {
     adopt_openmp_runtime(code_.handle());
+    if (void* share = code_.function("kiln_share")) {
+      *static_cast<decltype(&share_groups)*>(share) = share_groups;
+    }
   }
 
   std::unique_ptr<Function> function(const EntryPoint& entry) override {
@@ -95,6 +110,27 @@ class HostModule final : public Module {
   LoadedCode code_;
   int threads_;
 };
+
+/// Results are IEEE's, but for fused multiply-adds: only errno and the exception flags are lost.
+std::vector<std::string> flags_for(bool has_openmp_threads) {
+  return {"-O3",
+          "-fno-math-errno",
+          "-fno-trapping-math",
+          "-ffp-contract=fast",
+          "-fno-semantic-interposition",
+          "-fstack-usage",
+          has_openmp_threads ? "-fopenmp" : "-fopenmp-simd"};
+}
+
+constexpr const char* any_processor = "any processor";
+constexpr const char* avx2_processor = "AVX2 and FMA";
+
+std::vector<std::string> prebuilt_targets() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return {avx2_processor};
+#endif
+  return {any_processor};
+}
 
 class HostDriver final : public Driver {
  public:
@@ -113,14 +149,7 @@ class HostDriver final : public Driver {
 
   std::unique_ptr<Compiler> compiler() override {
     const Processor& processor = host_processor();
-    // Results are IEEE's, but for fused multiply-adds: only errno and the exception flags are lost.
-    std::vector<std::string> flags{"-O3",
-                                   "-fno-math-errno",
-                                   "-fno-trapping-math",
-                                   "-ffp-contract=fast",
-                                   "-fno-semantic-interposition",
-                                   "-fstack-usage",
-                                   is_threaded_ ? "-fopenmp" : "-fopenmp-simd"};
+    std::vector<std::string> flags = flags_for(is_threaded_);
     flags.emplace_back(processor.architecture.starts_with("x86") ? "-march=native"
                                                                  : "-mcpu=native");
     if (processor.vector_bytes == 64) flags.emplace_back("-mprefer-vector-width=512");
@@ -130,7 +159,8 @@ class HostDriver final : public Driver {
                                  .flags = std::move(flags),
                                  .program_variable = "KILN_CXX",
                                  .flags_variable = "KILN_CXXFLAGS",
-                                 .programs = {"g++", "c++", "clang++"}});
+                                 .programs = {"g++", "c++", "clang++"},
+                                 .prebuilt_targets = prebuilt_targets()});
   }
 
   std::unique_ptr<Module> load(const std::string& code) override {
@@ -169,6 +199,25 @@ Backend host_backend(std::string_view name) {
 }
 
 }  // namespace
+
+std::vector<std::unique_ptr<Compiler>> prebuilding_compilers(const std::string& program) {
+  std::vector<std::unique_ptr<Compiler>> compilers;
+  const auto add = [&](const char* identity, int vector_bytes, std::vector<std::string> more) {
+    std::vector<std::string> flags = flags_for(false);
+    more.insert(more.end(), {"-s", "-Wl,--as-needed"});
+    flags.insert(flags.end(), more.begin(), more.end());
+    compilers.push_back(std::make_unique<SystemCompiler>(SystemCompiler::Settings{
+        {"prebuilt-cpu", identity, vector_bytes, true}, flags, "", "", {program}}));
+  };
+#ifdef __x86_64__
+  // These kernels wait for memory, so wider vectors gain nothing. Few processors lack AVX2.
+  add(avx2_processor, 32, {"-mavx2", "-mfma"});
+  add(any_processor, 16, {"-O1"});
+#else
+  add(any_processor, 16, {});
+#endif
+  return compilers;
+}
 
 Backend serial_backend() { return host_backend<false>("serial"); }
 

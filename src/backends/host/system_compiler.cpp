@@ -49,6 +49,11 @@ std::vector<std::string> SystemCompiler::flags(Language language) const {
   return flags;
 }
 
+std::vector<std::string> SystemCompiler::prebuilt_targets() const {
+  if (!environment_variable(settings_.flags_variable).empty()) return {};
+  return settings_.prebuilt_targets;
+}
+
 std::vector<std::string> SystemCompiler::candidates(const std::string& choice) const {
   if (!choice.empty()) return {choice};
   const std::string named = environment_variable(settings_.program_variable);

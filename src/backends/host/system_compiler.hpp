@@ -15,6 +15,7 @@ class SystemCompiler : public Compiler {
     const char* program_variable;       ///< Names the program, unless a build does.
     const char* flags_variable;         ///< Holds more flags.
     std::vector<std::string> programs;  ///< Otherwise, the first of these that is installed.
+    std::vector<std::string> prebuilt_targets;
   };
 
   explicit SystemCompiler(Settings settings) : settings_(std::move(settings)) {}
@@ -23,6 +24,7 @@ class SystemCompiler : public Compiler {
   [[nodiscard]] std::vector<std::string> flags(Language language) const override;
   [[nodiscard]] std::string locate(const std::string& choice) const override;
   [[nodiscard]] Code compile(const Job& job) const override;
+  [[nodiscard]] std::vector<std::string> prebuilt_targets() const override;
 
  private:
   [[nodiscard]] std::vector<std::string> candidates(const std::string& choice) const;

@@ -66,17 +66,15 @@ class Steps {
   void set_to_one(const Memory& values);
 
  private:
-  /// No kernel where the steps run as C++ instead.
   Kernel build(const Source& source, std::string_view name, Defines defines);
 
   Device device_;
   Precision precision_;
   Precision held_;
-  bool has_compiler_ = true;
   std::array<Kernel, step_count> kernels_;
   struct SizedContraction {
-    Kernel kernel;
-    std::size_t products = 0;  ///< Done so far.
+    std::optional<Kernel> kernel;  ///< Holds an empty one if there is no compiler.
+    std::size_t products = 0;      ///< Done so far.
   };
   std::map<Contraction, SizedContraction> contractions_;
   Memory one_;

@@ -68,6 +68,18 @@ KILN_INLINE void kiln_parallel(int threads, long long groups, Run run) {
 }
 )";
 
+// Whoever loads the code sets `kiln_share`, which cuts the groups into ranges as above.
+constexpr std::string_view borrowed_threads =
+    R"(typedef void kiln_range(void*, long long, long long);
+extern "C" { void (*kiln_share)(int, long long, kiln_range*, void*); }
+template <class Run>
+KILN_INLINE void kiln_parallel(int threads, long long groups, Run run) {
+  if (groups <= 0) return;
+  if (threads <= 1 || groups == 1) return run(0, groups);
+  kiln_share(threads, groups, [](void* it, long long a, long long b) { (*(Run*)it)(a, b); }, &run);
+}
+)";
+
 constexpr std::string_view atomics =
     R"(#define KILN_ATOMIC(name, result)                                                    \
   template <class T, class U> KILN_INLINE void kiln_atomic_##name(T* target, U b) {  \
@@ -131,11 +143,12 @@ constexpr std::array serial_intrinsics{
     Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomic_reads}},
 };
 
+constexpr std::string_view threaded_launch =
+    "kiln_parallel(kiln_threads, $2, [&](long long kiln_first, long long kiln_last) { "
+    "$0($1kiln_first, kiln_last); })";
+
 constexpr std::array threaded_intrinsics{
-    Intrinsic{"launch",
-              "kiln_parallel(kiln_threads, $2, [&](long long kiln_first, long long kiln_last) { "
-              "$0($1kiln_first, kiln_last); })",
-              {parallel}},
+    Intrinsic{"launch", threaded_launch, {parallel}},
     Intrinsic{"atomic_add", "kiln_atomic_add($*)", {atomics}},
     Intrinsic{"atomic_multiply", "kiln_atomic_multiply($*)", {atomics}},
     Intrinsic{"atomic_divide", "kiln_atomic_divide($*)", {atomics}},
@@ -182,6 +195,19 @@ const Dialect& cpu_dialect() {
     threaded.intrinsics = threaded_intrinsics;
     threaded.base = &serial_dialect();
     return threaded;
+  }();
+  return dialect;
+}
+
+const Dialect& prebuilt_cpu_dialect() {
+  static constexpr std::array intrinsics{Intrinsic{"launch", threaded_launch, {borrowed_threads}}};
+  static const Dialect dialect = [] {
+    Dialect borrowing = cpu_dialect();
+    borrowing.name = "prebuilt-cpu";
+    borrowing.critical = "#error a prebuilt kernel cannot have an atomic block";
+    borrowing.intrinsics = intrinsics;
+    borrowing.base = &cpu_dialect();
+    return borrowing;
   }();
   return dialect;
 }

@@ -40,6 +40,7 @@ const Dialect* find_dialect(std::string_view name) {
       .name = "check", .is_gpu = true, .is_interpreted = true, .intrinsics = interpreted};
   if (name == check.name) return &check;
   if (name == sycl_online_dialect().name) return &sycl_online_dialect();
+  if (name == prebuilt_cpu_dialect().name) return &prebuilt_cpu_dialect();
   if (name == pocl_dialect().name) return &pocl_dialect();
   for (const Dialect* dialect : all_dialects()) {
     if (dialect->name == name) return dialect;

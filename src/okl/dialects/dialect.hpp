@@ -100,6 +100,8 @@ struct Dialect {
 [[nodiscard]] const Dialect& okl_dialect();
 [[nodiscard]] const Dialect& serial_dialect();
 [[nodiscard]] const Dialect& cpu_dialect();
+/// The same with no OpenMP runtime, for the kernels that are built with Kiln.
+[[nodiscard]] const Dialect& prebuilt_cpu_dialect();
 [[nodiscard]] const Dialect& cuda_dialect();
 [[nodiscard]] const Dialect& hip_dialect();
 [[nodiscard]] const Dialect& sycl_dialect();

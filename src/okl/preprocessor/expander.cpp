@@ -138,6 +138,7 @@ Token Expander::computed_value(const Token& name) {
     if (name.is("__FILE__")) {
       append_escaped(sources_.locate(name.place).file, text);
     } else {
+      has_read_clock_ = true;
       text += local_time(name.is("__DATE__") ? "%b %e %Y" : "%T");
     }
     text += '"';

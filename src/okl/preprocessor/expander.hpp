@@ -31,6 +31,8 @@ class Expander {
   /// Removes and returns the tokens that would be read before the next call of `read`.
   std::vector<Token> drain();
 
+  [[nodiscard]] bool has_read_clock() const noexcept { return has_read_clock_; }
+
  private:
   struct Context {
     std::vector<Token> tokens;
@@ -69,6 +71,7 @@ class Expander {
   std::vector<Context> contexts_;
   int depth_ = 0;
   int counter_ = 0;
+  bool has_read_clock_ = false;
   bool in_condition_ = false;
 };
 

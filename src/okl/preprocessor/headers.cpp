@@ -67,16 +67,18 @@ HeaderName parse_header_name(std::span<const Token> tokens, Place directive,
 }
 
 std::optional<Header> find_header(const HeaderName& header, std::string_view includer,
-                                  const PreprocessorOptions& options) {
+                                  const PreprocessorOptions& options, bool& looked_on_disk) {
   namespace fs = std::filesystem;
   if (auto found = in_memory(header.name, options)) return found;
   if (header.is_quoted) {
     const fs::path beside = fs::path(includer).parent_path() / header.name;
     if (auto found = in_memory(beside.lexically_normal(), options)) return found;
+    looked_on_disk = true;
     if (auto found = on_disk(beside)) return found;
   } else if (header.is_standard()) {
     return std::nullopt;
   }
+  looked_on_disk = true;
   for (const std::string& folder : options.include_paths) {
     if (auto found = on_disk(fs::path(folder) / header.name)) return found;
   }

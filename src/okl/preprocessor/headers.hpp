@@ -32,7 +32,8 @@ struct Header {
 /// include paths, then for a quoted name in the working folder. A standard header in angle
 /// brackets is never taken from disk.
 [[nodiscard]] std::optional<Header> find_header(const HeaderName& header, std::string_view includer,
-                                                const PreprocessorOptions& options);
+                                                const PreprocessorOptions& options,
+                                                bool& looked_on_disk);
 
 /// Adds the header's text to `sources`.
 const SourceMap::File& load_header(const Header& header, Place included_from, SourceMap& sources);

@@ -108,6 +108,7 @@ class Preprocessor {
     result_.macro_uses = std::move(macros_.uses);
     check_directive_attributes();
     if (options_.is_lenient) drop_bracketed_semicolons();
+    result_.looked_outside |= expander_.has_read_clock();
     return std::move(result_);
   }
 
@@ -328,8 +329,8 @@ class Preprocessor {
       if (close == tokens.end()) sources_.fail(token->place, "__has_include lacks a closing ')'");
       const HeaderName header = parse_header_name({token + 2, close}, token->place, sources_);
       budget_.spend(100, header.place);
-      const bool exists =
-          header.is_standard() || find_header(header, inputs_.back().file, options_);
+      const bool exists = header.is_standard() || find_header(header, inputs_.back().file, options_,
+                                                              result_.looked_outside);
       result.back() = {exists ? "1" : "0", token->place, TokenKind::number};
       token = close;
     }
@@ -373,7 +374,8 @@ class Preprocessor {
     if (++inclusions_ > max_inclusions) {
       sources_.fail(name.place, "the source passes the limit of {} includes", max_inclusions);
     }
-    const std::optional<Header> header = find_header(name, includer, options_);
+    const std::optional<Header> header =
+        find_header(name, includer, options_, result_.looked_outside);
     if (!header) {
       if (!name.is_standard() && !options_.allow_missing_headers) report_missing(name);
       if (skipped_.insert(name.spelling()).second) {
