@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "element/definition.hpp"
 #include "element/inverse.hpp"
@@ -35,8 +36,9 @@ Definition define(Family family, const ReferenceCell& cell, int order, Spacing s
   constexpr std::array names{"Lagrange", "discontinuous Lagrange", "Nedelec", "Raviart-Thomas"};
   const char* name = names.at(static_cast<std::size_t>(family));
   const int least = family == Family::discontinuous_lagrange ? 0 : 1;
-  const int most =
-      mapping == Mapping::identity ? Element::max_lagrange_order : Element::max_vector_order;
+  constexpr int max_tensor_order = 255;
+  int most = cell.is_tensor() ? max_tensor_order : Element::max_lagrange_order;
+  if (mapping != Mapping::identity) most = Element::max_vector_order;
   require(order >= least && order <= most, "a {} element has order {} to {}, not {}", name, least,
           most, order);
   if (mapping == Mapping::identity) {
@@ -158,12 +160,23 @@ DofTransformation Element::transformation(Shape entity, int orientation) const {
   if (found == state_->sites.end()) return {};
   const std::vector<Site>& sites = found->second;
 
+  // In order along a direction that no lattice has, the sites at one place are found by bisection.
+  constexpr Point slant{1, std::numbers::pi, 0};
+  constexpr double near = 1e-10;
+  std::vector<std::pair<double, int>> sorted;
+  for (int j = 0; j < std::ssize(sites); ++j) {
+    sorted.emplace_back(dot(slant, turn(sites[j].point)), j);
+  }
+  std::ranges::sort(sorted);
+
   DofTransformation result;
   for (const Site& local : sites) {
     std::vector<int> shared;  // The DoFs at this place: one, or one for each axis.
-    for (int j = 0; j < std::ssize(sites); ++j) {
-      const Point gap = turn(sites[j].point) - local.point;
-      if (dot(gap, gap) < 1e-20) shared.push_back(j);
+    const double along = dot(slant, local.point);
+    for (auto at = std::ranges::lower_bound(sorted, std::pair(along - near, 0));
+         at != sorted.end() && at->first < along + near; ++at) {
+      const Point gap = turn(sites[at->second].point) - local.point;
+      if (dot(gap, gap) < near * near) shared.push_back(at->second);
     }
     const int slot = shared.size() > 1 ? local.axis : 0;
     result.order.push_back(shared.at(slot));

@@ -26,7 +26,9 @@ class Products {
   }
 
   void operator()(const Point& point, std::span<Jet> functions) const {
-    std::array<std::array<ValueAndSlope<double>, Element::max_lagrange_order + 1>, 4> factors;
+    const std::size_t side = order_ + 1;
+    std::vector<ValueAndSlope<double>> all(4 * side);
+    const std::array factors{all.data(), &all[side], &all[2 * side], &all[3 * side]};
     Jet rest{1};
     for (int axis = 0; axis < dimension_; ++axis) {
       const bool is_centred = collapse_.is_centred(axis);

@@ -7,7 +7,6 @@
 
 #include "kiln/element/element.hpp"
 #include "kiln/mesh/topology.hpp"
-#include "kiln/partition.hpp"
 
 namespace kiln::meshing {
 
@@ -28,6 +27,7 @@ struct CellLayout {
   fe::Element element;
   std::vector<Piece> pieces;  ///< In order of their first DoF.
   std::vector<int> interior;
+  std::array<bool, 3> has_dofs{};  ///< On any vertex, edge or face.
 };
 
 /// Numbers the DoFs of one family and order on a mesh, entity by entity. These are its "nodes":
@@ -79,8 +79,8 @@ class DofMap {
   void to_element(std::int32_t element, std::span<double> values) const;
   void from_element(std::int32_t element, std::span<double> values) const;
 
-  /// The nodes that other ranks have too, in order.
-  [[nodiscard]] SharedNodes shared_nodes() const;
+  /// For each node, a number that it has on all ranks that hold it; -1 if no other does.
+  [[nodiscard]] std::vector<std::int64_t> labels() const;
 
  private:
   Mesh mesh_;
