@@ -47,7 +47,13 @@ Mesh open_if_it_fits(const Device& device, const Problem& problem) {
     if (problem.refinements == 0) return Mesh::open(problem.mesh, world);
   }
   if (world.rank() != 0) return Mesh::box(1, 1).partitioned(world, problem.refinements);
-  const Mesh whole = Mesh::open(problem.mesh);
+  const Mesh whole = Mesh::open(problem.mesh).split();
+  if (whole.dimension() < 2 || whole.space_dimension() > whole.dimension()) {
+    refuse(
+        "{}: the mesh is a curve, or a surface in three dimensions. For a solid, mesh with gmsh "
+        "-3 and define a Physical Volume",
+        problem.mesh);
+  }
   if (counts.empty()) {
     check(whole.dimension(), whole.geometry_order(), whole.element_count());
     for (const std::string& note : whole.notes()) cli::note("kiln: note: " + note);

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,8 +31,8 @@ struct PeriodicNodes {
   std::vector<std::pair<std::int32_t, std::int32_t>> sources;
 };
 
-/// A mesh as a generator makes it: cells of any shape, and cells of one dimension less that mark
-/// their faces. Cells of still lower dimension are passed over.
+/// A mesh as a generator makes it: cells of any shape, and cells of lower dimensions that mark
+/// their faces, edges and vertices.
 struct CellMesh {
   std::vector<Position> nodes;
   std::vector<CellBlock> blocks;
@@ -40,12 +41,22 @@ struct CellMesh {
   std::vector<std::string> notes;  ///< For `Mesh::notes`.
 };
 
-/// The same shape, in quadrilaterals or hexahedra. If any cell is a triangle, a tetrahedron or a
-/// prism, each cell becomes one element for each of its corners; curved cells keep their exact
-/// shape. Elements have their cell's tag and groups, are turned to positive orientation, and are
-/// sorted along a space-filling curve. A cell that is listed twice counts once.
-///
-/// Throws for pyramids, for a surface that is not flat, and as `Mesh` does.
+/// `Mesh(cells).split()`. Throws for pyramids, and for curves and surfaces that are not flat.
 [[nodiscard]] Mesh split_cells(const CellMesh& cells);
+
+/// Cells of one kind, as VTK and meshio list them.
+struct CellArray {
+  Shape shape = Shape::tetrahedron;
+  /// Indices of points, cell by cell, each in VTK's order; above order 2, in Gmsh's, as in meshio.
+  std::vector<std::int32_t> nodes;
+  std::vector<int> groups;  ///< The number of each cell's group, or 0 for none. May be empty.
+  int nodes_per_cell = 0;   ///< As in `CellBlock`; 0 stands for the corners alone.
+};
+
+/// A mesh of `points`, which have 1 to 3 `components` each. Cells of lower dimensions mark faces,
+/// edges and vertices. Cells are tagged 1, 2, 3, ... through all the arrays.
+[[nodiscard]] Mesh mesh_from_arrays(std::span<const double> points, int components,
+                                    const std::vector<CellArray>& cells,
+                                    const std::vector<GroupName>& names = {});
 
 }  // namespace kiln

@@ -14,16 +14,17 @@ namespace kiln {
 
 class Comm;
 class Topology;
+struct CellMesh;
 namespace meshing {
+struct MeshState;
 struct Part;
-struct Piece;
 }  // namespace meshing
 
 /// A place in space.
 using Position = std::array<double, 3>;
 
-/// Where a mesh of two dimensions lies: its coordinates (a, b) stand for the place
-/// origin + a axes[0] + b axes[1]. By default they are x and y, and z is 0.
+/// Where a flat mesh lies: its coordinates (a, b) stand for the place origin + a axes[0] +
+/// b axes[1], and a straight line has b = 0. By default they are x and y, and z is 0.
 struct Plane {
   Position origin{};
   std::array<Position, 2> axes{{{1, 0, 0}, {0, 1, 0}}};  ///< Orthonormal.
@@ -65,7 +66,8 @@ struct PeriodicFace {
   /// meshed differently, so that no face matches.
   std::int64_t link = -1;
   /// Takes a place on the face to the frame that the two share: bit 2 exchanges the face's axes,
-  /// and then bits 0 and 1 reverse the first and the second.
+  /// and then bits 0 and 1 reverse the first and the second. For a triangle it is the index in
+  /// `fe::orientations`.
   std::int32_t turn = 0;
   std::int32_t side = 0;  ///< 1 on the copy, and 0 on its source.
 };
@@ -90,15 +92,40 @@ struct ElementBlock {
   std::int32_t count = 0;
 };
 
-/// Some of a mesh's points, edges, faces or elements.
+/// Some of a mesh's points, edges, faces or elements. On a part of a mesh, each is among the
+/// `entities` of one rank, and there on an element that is no ghost. A rank may hold a vertex of a
+/// face but not the face, so marks on nodes are completed through a `GatherScatter`.
 struct Region {
   int dimension = 0;
   /// Each as an element that has it, and its index among the entities of that reference cell.
   std::vector<Face> entities;
   std::string name;  ///< For messages.
+  int number = 0;    ///< Of its group, if it is one.
+  /// Those that another rank lists and this one holds too, perhaps on a ghost.
+  std::vector<Face> copies;
 };
 
-/// The arrays of a mesh. The accessors of `Mesh` describe each.
+struct GroupName {
+  int dimension = 0;
+  int number = 0;
+  std::string name;
+};
+
+/// The element that another was refined from.
+struct Parent {
+  std::int32_t element = 0;
+  int place = 0;  ///< An index into the `child_places` of that element's shape.
+};
+
+struct ChildPlace {
+  Shape shape = Shape::point;
+  fe::Embedding map;  ///< From the child's reference cell into its parent's.
+};
+
+/// Where `Mesh::refined` may put a child. A tetrahedron has eight for each of three diagonals.
+[[nodiscard]] std::vector<ChildPlace> child_places(Shape parent);
+
+/// The arrays of a mesh of quadrilaterals or hexahedra. The accessors of `Mesh` describe each.
 struct MeshData {
   int dimension = 3;
   int geometry_order = 1;
@@ -112,8 +139,8 @@ struct MeshData {
   std::vector<std::string> notes;
 };
 
-/// A conforming mesh of quadrilaterals or hexahedra, in host memory. It never changes, and copies
-/// share its arrays. The reference element is [-1, 1]^dimension.
+/// A conforming mesh of cells of any shape, alone or mixed, in host memory. It never changes, and
+/// copies share its arrays. `Shape` describes the reference elements.
 class Mesh {
  public:
   static constexpr int max_geometry_order = 4;
@@ -122,8 +149,11 @@ class Mesh {
   /// elements share a face. The elements keep their order.
   explicit Mesh(MeshData data);
 
-  /// Reads a Gmsh file (MSH 2, 4.0 or 4.1, text or binary), and treats its cells as `split_cells`
-  /// does. Throws if bodies overlap.
+  /// The cells of the highest dimension, turned to positive orientation and sorted by shape and
+  /// then along a space-filling curve. A cell that is listed twice counts once. Throws likewise.
+  explicit Mesh(const CellMesh& cells);
+
+  /// The cells of a Gmsh file (MSH 2, 4.0 or 4.1, text or binary). Throws if bodies overlap.
   [[nodiscard]] static Mesh read(const std::string& path);
 
   /// The unit square or cube, with x fastest among elements. Its groups 1 to 6 are named xmin,
@@ -136,11 +166,11 @@ class Mesh {
   /// This rank's part of the same. Rank 0 alone reads a file, and no rank holds the whole of a box.
   [[nodiscard]] static Mesh open(const std::string& spec, const Comm& comm);
 
-  [[nodiscard]] int dimension() const noexcept;       ///< 2 or 3.
+  [[nodiscard]] int dimension() const noexcept;       ///< 1 to 3.
   [[nodiscard]] int geometry_order() const noexcept;  ///< 1 (straight) to 4.
   [[nodiscard]] std::int32_t element_count() const noexcept;
   [[nodiscard]] std::int32_t node_count() const noexcept;
-  [[nodiscard]] int nodes_per_element() const noexcept;  ///< (geometry_order + 1)^dimension.
+  [[nodiscard]] int nodes_per_element() const noexcept;  ///< Of those in the first block.
 
   /// The coordinates of a node: more than `dimension()` on a curve or a surface that is not flat.
   [[nodiscard]] int space_dimension() const noexcept;
@@ -149,26 +179,34 @@ class Mesh {
   [[nodiscard]] std::span<const ElementBlock> blocks() const noexcept;
   /// Other ranks' elements behind the faces that this one owns. They follow `element_count()`.
   [[nodiscard]] std::int32_t ghost_count() const noexcept;
+  /// The same shapes as `blocks()`; none on a mesh that was not given ghosts.
+  [[nodiscard]] std::span<const ElementBlock> ghost_blocks() const noexcept;
   [[nodiscard]] Shape shape(std::int32_t element) const;
-  /// In the order of the equispaced Lagrange element of `geometry_order()`.
+  /// In the order of the equispaced Lagrange element of `geometry_order()`. Those of a block's
+  /// elements follow one another in memory.
   [[nodiscard]] std::span<const std::int32_t> nodes_of(std::int32_t element) const;
 
-  /// Edges and faces, found once. In the second, those that `periodic_pairs` tie are one.
+  /// Edges and faces, found once. In the second, those that `periodic_pairs` tie are one;
+  /// it throws if the two sides of a pair are meshed differently.
   [[nodiscard]] const Topology& topology() const;
   [[nodiscard]] const Topology& periodic_topology() const;
+  /// The same for the links of which `joined` has both faces. Collective.
+  [[nodiscard]] Topology periodic_topology(std::span<const PeriodicFace> joined) const;
 
   /// A group of any dimension, or of the one given. "all" is the boundary of the periodic
-  /// topology, unless a group has that name.
+  /// topology, unless a group has that name. Of groups that share a name or a number, faces come
+  /// first and elements last.
   [[nodiscard]] Region region(std::string_view name_or_number, int dimension = -1) const;
   /// The entities of which all vertices pass a test.
   [[nodiscard]] Region region(int dimension, const std::function<bool(const Position&)>& has) const;
+  [[nodiscard]] std::vector<GroupName> group_names() const;
 
-  /// `dimension()` values for each node, node by node. In two dimensions they are those in
+  /// `space_dimension()` values for each node, node by node. If fewer than three, they are those in
   /// `plane()`, whereas a `Position` is always in space.
   [[nodiscard]] std::span<const double> coordinates() const noexcept;
   [[nodiscard]] const Plane& plane() const noexcept;
 
-  /// `nodes_per_element()` indices for each element, in tensor order with x fastest. The nodes are
+  /// The `nodes_of` each element but the ghosts, with x fastest. The nodes are
   /// equispaced in the reference element, and the Jacobian determinant is positive.
   [[nodiscard]] std::span<const std::int32_t> element_nodes() const noexcept;
 
@@ -178,8 +216,8 @@ class Mesh {
   /// Where the point `reference` of the reference element lies in `element`.
   [[nodiscard]] Position position(std::int32_t element, const Position& reference) const;
 
-  /// The derivatives of `position` along each axis of the reference element. In two dimensions the
-  /// third is the plane's unit normal.
+  /// The derivatives of `position` along each axis of the reference element. Unit normals make up
+  /// the three, so that their determinant is the ratio of volumes, areas or lengths.
   [[nodiscard]] std::array<Position, 3> tangents(std::int32_t element,
                                                  const Position& reference) const;
 
@@ -197,14 +235,20 @@ class Mesh {
   [[nodiscard]] std::span<const ElementGroup> element_groups() const noexcept;
   [[nodiscard]] const ElementGroup& element_group(std::string_view name_or_number) const;
 
-  /// Their faces are still boundary, with nodes of their own: `find_joined_nodes` ties them.
+  /// Their faces are among `boundary_faces`, with nodes of their own: `periodic_topology` and
+  /// `find_joined_nodes` tie them.
   [[nodiscard]] std::span<const PeriodicPair> periodic_pairs() const noexcept;
+  /// This mesh with one more pair, of two groups of faces. `map` takes a place on the source to its
+  /// copy; by default it is the translation between the two. Throws unless all faces match.
+  [[nodiscard]] Mesh with_periodic(std::string_view source, std::string_view copy,
+                                   const std::function<Position(const Position&)>& map = {}) const;
+  /// This mesh without the links of `faces`, on either side, and the pairs that then have none.
+  [[nodiscard]] Mesh without_periodic(std::span<const Face> faces) const;
 
-  /// What a user should hear of the file, such as volumes that were not saved. A mesh that is
-  /// refined or partitioned has none.
+  /// What a user should hear of the file, such as volumes that were not saved.
   [[nodiscard]] std::span<const std::string> notes() const noexcept;
 
-  /// This mesh with every node p at `map(p)`, or in two dimensions at the nearest place to that in
+  /// This mesh with every node p at `map(p)`, or if it is flat at the nearest place to that in
   /// its plane. Throws if that tangles an element.
   [[nodiscard]] Mesh moved(const std::function<Position(const Position&)>& map) const;
 
@@ -213,18 +257,29 @@ class Mesh {
 
   /// The same shape with each element cut in half along every axis. Element e becomes the
   /// 2^dimension elements from e * 2^dimension on, which keep its tag and its groups.
+  /// A pyramid, though, becomes six pyramids and four tetrahedra, which join those blocks.
   [[nodiscard]] Mesh refined() const;
+  /// The mesh that `refined` made this one from, or null. `moved` and `partitioned` forget it.
+  [[nodiscard]] const Mesh* coarser() const noexcept;
+  /// In `coarser()`, for an element that is no ghost.
+  [[nodiscard]] Parent parent(std::int32_t element) const;
 
-  /// The same shape in quadrilaterals or hexahedra, as `split_cells` makes them.
+  /// The same shape in quadrilaterals or hexahedra. If any element is a triangle, a tetrahedron or
+  /// a prism, each becomes one element for each of its corners, with its tag, its groups and its
+  /// exact shape. Throws for pyramids.
   [[nodiscard]] Mesh split() const;
 
   /// This rank's part of the mesh that rank 0 gives; it may have no elements. Those that touch
-  /// another part come first. It has every group, and its boundary is its share of the whole's.
-  /// Spaces and operators on it work across the ranks, so making them is collective, as are this
-  /// call, `quadratic` and `refined`. With one rank the part is the whole.
+  /// another part come first in their block. It has every group, and its boundary is its share of
+  /// the whole's. Spaces and operators on it work across the ranks, so making them is collective,
+  /// as are this call and those that make another mesh of a part. With one rank the part is the
+  /// whole.
   [[nodiscard]] Mesh partitioned(const Comm& comm) const;
   /// The same for this mesh refined some times. It is cut as soon as that gives equal parts.
   [[nodiscard]] Mesh partitioned(const Comm& comm, int refinements) const;
+  /// This part with ghosts, which integrals over interior faces need. Meshes made of it have them
+  /// too.
+  [[nodiscard]] Mesh with_ghosts() const;
   /// The ranks that share the whole; this process alone, unless the mesh is a part.
   [[nodiscard]] const Comm& comm() const noexcept;
   [[nodiscard]] std::int64_t whole_element_count() const noexcept;
@@ -233,14 +288,12 @@ class Mesh {
 
   /// Kiln's own view of a part; null for a whole mesh.
   [[nodiscard]] const meshing::Part* part() const noexcept;
+  /// Kiln's own view of the mesh. Copies have the same.
+  [[nodiscard]] const meshing::MeshState& state() const noexcept { return *state_; }
+  explicit Mesh(std::shared_ptr<const meshing::MeshState> state) : state_(std::move(state)) {}
 
  private:
-  struct State;
-  /// For arrays that are valid by construction.
-  Mesh(MeshData data, std::vector<Face> boundary, std::shared_ptr<const meshing::Part> part = {});
-  Mesh(meshing::Piece piece, const Comm& comm);
-
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const meshing::MeshState> state_;
 };
 
 /// The two or three counts of a spec that starts with "box:", and none for a path. They give the

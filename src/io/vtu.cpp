@@ -27,7 +27,7 @@ std::vector<int> vtk_node_order(const Mesh& mesh, int order) {
   static constexpr std::array quadrilateral{0, 2, 8, 6, 1, 5, 7, 3, 4};
   static constexpr std::array hexahedron{0,  2,  8, 6,  18, 20, 26, 24, 1,  5,  7, 3,  19, 23,
                                          25, 21, 9, 11, 15, 17, 12, 14, 10, 16, 4, 22, 13};
-  const auto entities = meshing::reference_entities(meshing::Topology(mesh));
+  const auto entities = meshing::reference_entities(meshing::TensorCells(mesh));
   std::vector<int> places;
   for (std::size_t i = 0; i < entities.size(); ++i) {
     const int entity = mesh.dimension() == 2 ? quadrilateral.at(i) : hexahedron.at(i);

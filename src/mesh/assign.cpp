@@ -5,7 +5,7 @@
 #include "comm/partitioner.hpp"
 #include "comm/plugin.hpp"
 #include "kiln/partition.hpp"
-#include "mesh/entities.hpp"
+#include "mesh/cell_map.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -46,9 +46,9 @@ void bisect(std::span<Centre> centres, int first_part, int parts, Assignment& as
 
 Assignment by_position(const Mesh& mesh, int parts) {
   std::vector<Centre> centres(mesh.element_count());
-  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    centres[element] = {mesh.position(element, {}), element};
-  }
+  meshing::each_element(mesh.blocks(), [&](std::int32_t element, const auto&) {
+    centres[element] = {meshing::ElementMap(mesh.state(), element).centre().position, element};
+  });
   Assignment assignment(centres.size());
   bisect(centres, 0, parts, assignment);
   return assignment;
@@ -70,21 +70,16 @@ const comm::MetisPlugin* find_metis() {
 
 /// Elements that share a face are neighbours in the graph that METIS cuts.
 Assignment by_faces(const comm::MetisPlugin& metis, const Mesh& mesh, int parts) {
-  const meshing::Topology topology(mesh);
-  const meshing::EntityMatch match(topology, meshing::reference_faces(topology));
-  const std::uint32_t sides = match.entities().size();
-  std::vector<std::int32_t> across(match.slot_count(), -1);
-  for (std::uint32_t slot = 0; slot < match.slot_count(); ++slot) {
-    if (match.first(slot) / sides == slot / sides) continue;
-    across[slot] = static_cast<std::int32_t>(match.first(slot) / sides);
-    across[match.first(slot)] = static_cast<std::int32_t>(slot / sides);
-  }
-  std::vector<std::int32_t> starts{0};
-  std::vector<std::int32_t> neighbours;
-  for (auto first = across.begin(); first != across.end(); first += sides) {
-    std::sort(first, first + sides);
-    std::unique_copy(std::upper_bound(first, first + sides, -1), first + sides,
-                     std::back_inserter(neighbours));
+  const auto& across = mesh.state().topology->entities(mesh.dimension() - 1).across;
+  std::vector<std::int32_t> starts{0}, neighbours, row;
+  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    row.clear();
+    for (const meshing::Slot slot : across[element]) {
+      const std::int32_t other = meshing::face_of(slot).element;
+      if (other != element && other < mesh.element_count()) row.push_back(other);
+    }
+    meshing::sort_distinct(row);
+    neighbours.insert(neighbours.end(), row.begin(), row.end());
     starts.push_back(static_cast<std::int32_t>(neighbours.size()));
   }
   return metis.partition(starts, neighbours, parts);

@@ -20,7 +20,8 @@ struct BoxTree {
   std::vector<Bounds> branches;
 
  private:
-  void build(std::size_t first, std::size_t last);
+  /// Makes the branch, and those below it unless `is_alone`.
+  void build(std::size_t first, std::size_t last, bool is_alone);
 };
 
 }  // namespace kiln::meshing

@@ -1,79 +1,101 @@
 // Each rank's connected pieces are the vertices of a small graph, which every rank then searches.
-#include <algorithm>
-#include <numeric>
+#include "mesh/state.hpp"
+#include "mesh/validate.hpp"
 
-#include "mesh/part.hpp"
-
-namespace kiln::meshing {
+namespace kiln {
 namespace {
 
 using Pair = std::array<std::int64_t, 2>;
 
-void keep_distinct(std::vector<Pair>& pairs) {
-  std::sort(pairs.begin(), pairs.end());
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
-}
-
-/// The pairs of pieces that have a node in common. This rank's pieces count from `first`.
-std::vector<Pair> find_links(const Mesh& mesh, std::span<const std::int32_t> pieces,
-                             std::int64_t first) {
-  const Comm& comm = mesh.comm();
-  std::vector<std::vector<Pair>> outgoing(comm.size());
-  std::vector<std::int64_t> labels = mesh.part()->labels;
-  const std::span<const std::int32_t> nodes = mesh.element_nodes();
-  const std::size_t stride = mesh.nodes_per_element();
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    std::int64_t& label = labels[nodes[i]];
-    if (label >= 0) outgoing[label % comm.size()].push_back({label, first + pieces[i / stride]});
-    label = -1;
+/// Disjoint sets, each of which has its least member as its root.
+class Sets {
+ public:
+  explicit Sets(std::size_t count) : parents_(count) {
+    std::iota(parents_.begin(), parents_.end(), 0);
   }
+
+  std::int64_t root(std::int64_t item) {
+    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
+    return item;
+  }
+
+  void join(std::int64_t a, std::int64_t b) {
+    a = root(a);
+    b = root(b);
+    parents_[std::max(a, b)] = std::min(a, b);
+  }
+
+ private:
+  std::vector<std::int64_t> parents_;
+};
+
+/// The pairs of pieces that touch the same thing. Each of `touches` is a thing and a piece.
+std::vector<Pair> find_links(const Comm& comm, std::vector<Pair> touches) {
+  meshing::sort_distinct(touches);
+  std::vector<std::vector<Pair>> outgoing(comm.size());
+  for (const Pair& touch : touches) outgoing[touch[0] / 2 % comm.size()].push_back(touch);
   std::vector<Pair> met;
   for (const std::vector<Pair>& list : comm.exchange(outgoing)) {
     met.insert(met.end(), list.begin(), list.end());
   }
-  keep_distinct(met);
+  meshing::sort_distinct(met);
   std::vector<Pair> links;
   for (std::size_t i = 1; i < met.size(); ++i) {
     if (met[i][0] == met[i - 1][0]) links.push_back({met[i - 1][1], met[i][1]});
   }
-  keep_distinct(links);
+  meshing::sort_distinct(links);
   return comm.all_gather(links);
+}
+
+std::vector<std::int32_t> own_pieces(const Topology::State& mesh) {
+  Sets vertices(mesh.vertex_count);
+  std::vector<std::int32_t> pieces(mesh.own_count());
+  for (std::int32_t element = 0; element < std::ssize(pieces); ++element) {
+    const std::span<const std::int32_t> row = mesh.vertices[element];
+    for (const std::int32_t vertex : row.subspan(1)) vertices.join(row[0], vertex);
+  }
+  meshing::Renumbering roots(mesh.vertex_count);
+  for (std::int32_t element = 0; element < std::ssize(pieces); ++element) {
+    pieces[element] = roots(static_cast<std::int32_t>(vertices.root(mesh.vertices[element][0])));
+  }
+  return pieces;
 }
 
 }  // namespace
 
-void connect_across_ranks(const Mesh& mesh, std::vector<std::int32_t>& parts) {
-  std::vector<std::int64_t> first_elements;
-  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    if (parts[element] == std::ssize(first_elements)) first_elements.push_back(INT64_MAX);
-    first_elements[parts[element]] =
-        std::min(first_elements[parts[element]], mesh.whole_element(element));
+std::vector<std::int32_t> connected_components(const Mesh& mesh,
+                                               std::span<const PeriodicFace> joined) {
+  const Topology::State& topology = *mesh.state().topology;
+  std::vector<std::int32_t> pieces = own_pieces(topology);
+  std::vector<std::int64_t> starts;  // The first element of each piece.
+  for (std::int32_t element = 0; element < std::ssize(pieces); ++element) {
+    if (pieces[element] == std::ssize(starts)) starts.push_back(INT64_MAX);
+    starts[pieces[element]] = std::min(starts[pieces[element]], topology.whole(element));
   }
-  const std::int64_t first = mesh.comm().total_before(std::ssize(first_elements));
-  first_elements = mesh.comm().all_gather(first_elements);
+  std::vector<std::int64_t> all = mesh.comm().all_gather(starts);
+  std::sort(all.begin(), all.end());
+  for (std::int64_t& start : starts) start = std::ranges::lower_bound(all, start) - all.begin();
 
-  // The root of each tree is the piece with the first element of its part.
-  std::vector<std::int64_t> parent(first_elements.size());
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](std::int64_t piece) {
-    while (parent[piece] != piece) piece = parent[piece] = parent[parent[piece]];
-    return piece;
-  };
-  for (const Pair& link : find_links(mesh, parts, first)) {
-    std::int64_t a = root(link[0]);
-    std::int64_t b = root(link[1]);
-    if (first_elements[b] < first_elements[a]) std::swap(a, b);
-    parent[b] = a;
+  std::vector<Pair> touches;
+  for (std::int32_t element = 0; element < std::ssize(pieces) && topology.part; ++element) {
+    for (const std::int32_t vertex : topology.vertices[element]) {
+      const std::int64_t label = topology.label(0, vertex);
+      if (label >= 0) touches.push_back({2 * label, starts[pieces[element]]});
+    }
   }
-  std::vector<std::int64_t> starts;
-  for (std::int64_t piece = 0; piece < std::ssize(parent); ++piece) {
-    if (parent[piece] == piece) starts.push_back(first_elements[piece]);
+  for (const PeriodicFace& tied : joined) {
+    meshing::check_periodic_face(mesh.state(), tied);
+    if (tied.link >= 0) touches.push_back({2 * tied.link + 1, starts[pieces[tied.face.element]]});
   }
-  std::sort(starts.begin(), starts.end());
-  for (std::int32_t& part : parts) {
-    const std::int64_t start = first_elements[root(first + part)];
-    part = static_cast<std::int32_t>(std::ranges::lower_bound(starts, start) - starts.begin());
+  Sets components(all.size());
+  for (const Pair& link : find_links(mesh.comm(), std::move(touches)))
+    components.join(link[0], link[1]);
+  std::vector<std::int32_t> numbers(all.size());
+  for (std::int32_t piece = 0, count = 0; piece < std::ssize(all); ++piece) {
+    numbers[piece] = components.root(piece) == piece ? count++ : numbers[components.root(piece)];
   }
+  for (std::int32_t& piece : pieces) piece = numbers[starts[piece]];
+  return pieces;
 }
 
-}  // namespace kiln::meshing
+}  // namespace kiln

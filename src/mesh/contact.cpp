@@ -8,180 +8,284 @@
 
 #include "kiln/locate.hpp"
 #include "mesh/box_tree.hpp"
-#include "mesh/element_map.hpp"
 #include "mesh/jacobian.hpp"
 #include "mesh/plane.hpp"
-#include "mesh/tensor.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::meshing {
 namespace {
 
-/// How far a cross's arms reach, and how far behind a face it lies, in the reference element.
+/// How far a cross's arms reach towards the surface of its element or face.
 constexpr double arm = 0.9;
-constexpr double behind = 2e-5;
+/// How far behind a face it lies, as a share of the element's thickness.
+constexpr double behind = 1e-5;
+/// How far off a curve or a surface a point on it may be, as a share of the element's extent.
+constexpr double off_surface = 1e-4;
 
 /// Among slanted slivers the boxes of very many crosses meet. An element that has seen this many
 /// branches looks for the crosses' centres alone, which keeps the time linear.
 constexpr int most_branches = 500;
 
-/// Whether `point` is in `element`, by Newton's method.
-bool contains(const Mesh& mesh, std::int32_t element, const Position& point, double rounding) {
-  Position reference{};
+/// Whether `point` is in `element`, by Newton's method. It may be `margin` off a curve or surface.
+bool contains(const ElementMap& element, const Position& point, double rounding, double margin) {
+  Position reference = element.kind.centre;
   for (int iteration = 0; iteration < 20; ++iteration) {
-    const auto [position, t] = map_point(mesh, element, reference);
-    const Position gap = combine(1, point, -1, position);
-    const double determinant = dot(t[0], cross(t[1], t[2]));
-    double step = 0, excess = 0;
-    for (int axis = 0; axis < mesh.dimension(); ++axis) {
-      const double change = dot(gap, cross(t[(axis + 1) % 3], t[(axis + 2) % 3])) / determinant;
-      step = std::max(step, std::abs(change));
-      excess = std::max(excess, std::abs(reference[axis] + change) - 1);
-      reference[axis] = std::clamp(reference[axis] + change, -1.5, 1.5);
-    }
-    if (!(determinant > 0) || (excess > 4 * step + 1e-9) || (iteration > 2 && excess > 0.5)) {
+    const auto [position, tangents] = element.at(reference);
+    const Position gap = point - position;
+    Position change = 1 / determinant(tangents) * products(cofactors(tangents), gap);
+    std::fill(change.begin() + element.kind.cell().dimension, change.end(), 0);
+    reference = reference + change;
+    const double step = length(change), excess = element.kind.excess(reference);
+    if (!(determinant(tangents) > 0) || (excess > 4 * step + 1e-9) ||
+        (iteration > 2 && excess > 0.5)) {
       return false;
     }
-    if (step < 1e-10 || length(gap) <= rounding) return excess <= 1e-9;
+    if (step < 1e-10 || length(times(tangents, change)) <= rounding) {
+      return excess <= 1e-9 && length(gap - times(tangents, change)) <= margin + 1e-6 * length(gap);
+    }
+    for (double& x : reference) x = std::clamp(x, -1.5, 1.5);
   }
   return false;
 }
 
-bool share_an_edge(const Mesh& mesh, std::size_t a, std::size_t b) {
-  const auto vertex = [&](std::size_t element, int corner) {
-    return mesh.element_nodes()[element * mesh.nodes_per_element() +
-                                corner_node(corner, mesh.geometry_order())];
-  };
-  std::array<std::int32_t, 8> of_a{};
-  of_a.fill(-1);
-  const int corners = 1 << mesh.dimension();
-  for (int corner = 0; corner < corners; ++corner) of_a[corner] = vertex(a, corner);
-  std::ptrdiff_t shared = 0;
-  for (int corner = 0; corner < corners; ++corner) {
-    shared += std::ranges::count(of_a, vertex(b, corner));
+/// `find_boundary` has seen that neighbours lie on opposite sides. In a solid, elements that share
+/// a vertex are not compared either: they are most of those near a cross.
+bool are_neighbours(const Skeleton& mesh, std::int32_t a, std::int32_t b) {
+  const std::span<const std::int32_t> others = mesh.vertices[b];
+  int shared = 0;
+  for (const std::int32_t vertex : mesh.vertices[a]) {
+    for (const std::int32_t other : others) shared += vertex == other ? 1 : 0;
   }
-  return shared > 1;
+  return shared > (mesh.dimension == 2 ? 1 : 0);
 }
+
+/// A cross in a reference cell: its centre, and then both ends of each arm.
+std::vector<fe::Point> cross_in(Shape shape) {
+  if (shape == Shape::point) return {fe::Point{}};
+  const CellMap& kind = cell_map(shape, 1);
+  const fe::ReferenceCell& cell = kind.cell();
+  std::vector<fe::Point> points{kind.centre};
+  for (int i = 0; i < (shape == Shape::triangle ? 3 : cell.dimension); ++i) {
+    const bool is_slanted = cell.is_simplex() && cell.dimension > 1;
+    const fe::Point axis = is_slanted ? centre_of(cell, bits_of(cell.entities[1][i])) - kind.centre
+                                      : fe::unit_frame[i];
+    for (const fe::Point& way : {-1 * axis, axis}) {
+      double reach = Bounds::far;
+      for (const auto& [normal, height, thickness] : kind.walls) {
+        if (dot(normal, way) > 0)
+          reach = std::min(reach, (height - dot(normal, kind.centre)) / dot(normal, way));
+      }
+      points.push_back(kind.centre + arm * reach * way);
+    }
+  }
+  return points;
+}
+
+struct ReferenceCross {
+  /// Behind a facet, or in the middle of the cell if that is negative.
+  ReferenceCross(const CellMap& kind, int facet) {
+    const fe::ReferenceCell& cell = kind.cell();
+    points = cross_in(facet < 0 ? cell.type : cell.entities[cell.dimension - 1][facet].type);
+    for (fe::Point& point : points) {
+      if (facet < 0) break;
+      const CellMap::Wall& wall = kind.walls[facet];
+      point =
+          cell.embedding(cell.dimension - 1, facet)(point) + behind * wall.thickness * wall.normal;
+    }
+    table = kind.element.tabulate(points);
+  }
+
+  std::vector<fe::Point> points;
+  fe::Table table;
+};
 
 struct Contact {
   Face face;  ///< That of the cross.
-  Position point;
+  std::int32_t element = 0;
+  Position point{};
 };
+
+struct Cross {
+  Face face;
+  const ReferenceCross* kind;
+  std::array<Position, 7> points;
+};
+
+/// One element's search for the crosses of others.
+class Search {
+ public:
+  Search(const Arrays& mesh, std::int32_t element, const Bounds& bounds)
+      : mesh_(mesh), element_(element), bounds_(bounds) {}
+
+  /// The element's box, widened by what rounding may do.
+  static Bounds bounds_of(const Arrays& mesh, std::int32_t element) {
+    const Bounds bounds = element_bounds({mesh, element});
+    return bounds.widened(margin_of(mesh, bounds));
+  }
+
+  const Hull& hull() {
+    if (!hull_) hull_ = element_hull({mesh_, element_}, margin_of(mesh_, bounds_));
+    return *hull_;
+  }
+
+  void test(const Cross& cross) {
+    const Face face = cross.face;
+    if (found || face.element == element_) return;
+    if (face.local < 0 && are_neighbours(*mesh_.topology, face.element, element_)) return;
+    try_point(face, cross.points[0]);
+    const std::vector<fe::Point>& ends = cross.kind->points;
+    for (std::size_t i = 1; i < ends.size() && !found; i += 2) {
+      if (const auto share = hull().middle_of(cross.points[i], cross.points[i + 1])) {
+        const fe::Point reference = combine(1 - *share, ends[i], *share, ends[i + 1]);
+        try_point(face, ElementMap(mesh_, face.element).at(reference).position);
+      }
+    }
+  }
+
+  std::optional<Contact> found;
+
+ private:
+  static double margin_of(const Arrays& mesh, const Bounds& bounds) {
+    const bool is_flat = mesh.space_dimension == mesh.dimension();
+    return rounding_in(bounds) + (is_flat ? 0 : off_surface * extent_of(bounds));
+  }
+
+  void try_point(Face face, const Position& point) {
+    if (bounds_.meets({point, point}) && hull().meets({point, point}) &&
+        contains({mesh_, element_}, point, rounding_in(bounds_), margin_of(mesh_, bounds_))) {
+      found = {face, element_, point};
+    }
+  }
+
+  const Arrays& mesh_;
+  std::int32_t element_;
+  Bounds bounds_;
+  std::optional<Hull> hull_;
+};
+
+/// Calls `visit(leaf)` where `meets(box)`. Returns false if that takes more than `branches`.
+template <class Meets, class Visit>
+bool walk(const BoxTree& tree, std::size_t first, std::size_t last, int& branches,
+          const Meets& meets, const Visit& visit) {
+  const std::size_t middle = (first + last) / 2;
+  if (first == last || !meets(tree.branches[middle])) return true;
+  if (--branches < 0) return false;
+  if (meets(tree.leaves[middle].bounds)) visit(tree.leaves[middle]);
+  return walk(tree, first, middle, branches, meets, visit) &&
+         walk(tree, middle + 1, last, branches, meets, visit);
+}
 
 class Crosses {
  public:
   /// A cross behind each of `faces`, or in the middle of its element if `local` is negative.
   Crosses(const Mesh& mesh, std::span<const Face> faces)
-      : mesh_(mesh), crosses_(lay(mesh, faces)), whole_(boxes(true)) {}
+      : mesh_(mesh.state()), kinds_(list_kinds(mesh)), crosses_(lay(faces)), whole_(boxes(true)) {}
 
-  /// A point of another element's cross that lies in `element`.
-  std::optional<Contact> find_in(std::int32_t element) {
-    Search search{element, element_hull(mesh_, element), most_branches};
-    if (visit(whole_, 0, crosses_.size(), search)) return search.found;
-    if (!centres_) centres_.emplace(boxes(false));
-    search.branches_left = INT32_MAX;
-    visit(*centres_, 0, crosses_.size(), search);
-    return search.found;
+  /// In the first of `elements` that holds a point of another's cross.
+  [[nodiscard]] std::optional<Contact> find(std::span<const std::int32_t> elements) const {
+    std::optional<Contact> earliest;
+    std::mutex mutex;
+    in_parallel(std::ssize(elements), loop_grain / 4, [&](std::int64_t first, std::int64_t end) {
+      std::vector<BoxTree::Leaf> near;
+      std::optional<Contact> found;
+      for (; first < end && !found; first += run) {
+        found = find_in(elements.subspan(first, std::min(run, end - first)), near);
+      }
+      const std::lock_guard lock(mutex);
+      if (found && (!earliest || found->element < earliest->element)) earliest = found;
+    });
+    return earliest;
   }
 
  private:
-  struct Cross {
-    Face face;
-    Position centre;
-    std::array<std::array<Position, 2>, 3> ends;  ///< The centre, along an axis that has no arms.
-  };
+  static constexpr std::int64_t run = 16;
 
-  struct Search {
-    std::int32_t element;
-    Hull hull;
-    int branches_left;
-    std::optional<Contact> found;
-  };
-
-  /// The point at `distance` along an arm.
-  static Position point_of(const Mesh& mesh, Face face, int axis, double distance) {
-    Position reference{};
-    reference[axis] = distance;
-    if (face.local >= 0) reference[face.local / 2] = (face.local % 2 == 0 ? -1 : 1) * (1 + behind);
-    return map_point(mesh, face.element, reference).position;
-  }
-
-  static bool has_arms(const Mesh& mesh, Face face, int axis) {
-    return axis < mesh.dimension() && (face.local < 0 || axis != face.local / 2);
-  }
-
-  static std::vector<Cross> lay(const Mesh& mesh, std::span<const Face> faces) {
-    std::vector<Cross> crosses;
-    crosses.reserve(faces.size());
-    for (const Face face : faces) {
-      Cross& cross = crosses.emplace_back(Cross{face, point_of(mesh, face, 0, 0)});
-      for (int axis = 0; axis < 3; ++axis) {
-        cross.ends[axis].fill(cross.centre);
-        if (!has_arms(mesh, face, axis)) continue;
-        cross.ends[axis] = {point_of(mesh, face, axis, -arm), point_of(mesh, face, axis, arm)};
-      }
+  static std::vector<std::vector<ReferenceCross>> list_kinds(const Mesh& mesh) {
+    std::vector<std::vector<ReferenceCross>> kinds;
+    for (const ElementBlock& block : mesh.blocks()) {
+      const CellMap& kind = cell_map(block.shape, mesh.geometry_order());
+      kinds.emplace_back();
+      for (int facet = -1; facet < std::ssize(kind.walls); ++facet)
+        kinds.back().emplace_back(kind, facet);
     }
+    return kinds;
+  }
+
+  [[nodiscard]] Array<Cross> lay(std::span<const Face> faces) const {
+    Array<Cross> crosses(faces.size());
+    each_index(std::ssize(faces), [&](std::int64_t i) {
+      const auto [element, local] = faces[i];
+      const ElementMap map(mesh_, element);
+      Cross& cross =
+          crosses[i] = {faces[i], &kinds_[block_of(mesh_.topology->blocks, element)][local + 1]};
+      for (int k = 0; k < std::ssize(cross.kind->points); ++k) {
+        cross.points[k] = map.at(cross.kind->table, k).position;
+      }
+    });
     return crosses;
   }
 
   [[nodiscard]] std::vector<BoxTree::Leaf> boxes(bool with_arms) const {
-    std::vector<BoxTree::Leaf> leaves;
-    leaves.reserve(crosses_.size());
-    for (const Cross& cross : crosses_) {
-      Bounds bounds{cross.centre, cross.centre};
-      for (int i = 0; i < 6 && with_arms; ++i) {
-        bounds.include({cross.ends[i / 2][i % 2], cross.ends[i / 2][i % 2]});
+    std::vector<BoxTree::Leaf> leaves(crosses_.size());
+    each_index(std::ssize(leaves), [&](std::int64_t i) {
+      const Cross& cross = crosses_[i];
+      leaves[i].item = static_cast<std::int32_t>(i);
+      for (const Position& point :
+           std::span(cross.points).first(with_arms ? cross.kind->points.size() : 1)) {
+        leaves[i].bounds.include({point, point});
       }
-      leaves.push_back({bounds, static_cast<std::int32_t>(leaves.size())});
-    }
+    });
     return leaves;
   }
 
-  /// Returns false if it ran out of branches.
-  bool visit(const BoxTree& tree, std::size_t first, std::size_t last, Search& search) const {
-    const std::size_t middle = (first + last) / 2;
-    if (first == last || search.found || !search.hull.meets(tree.branches[middle])) return true;
-    if (--search.branches_left < 0) return false;
-    if (search.hull.meets(tree.leaves[middle].bounds)) {
-      test(crosses_[tree.leaves[middle].item], search);
+  /// The elements of a run are usually close together, and then one walk serves them all.
+  std::optional<Contact> find_in(std::span<const std::int32_t> elements,
+                                 std::vector<BoxTree::Leaf>& near) const {
+    std::array<Bounds, run> boxes;
+    Bounds all;
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      all.include(boxes[i] = Search::bounds_of(mesh_, elements[i]));
     }
-    return visit(tree, first, middle, search) && visit(tree, middle + 1, last, search);
+    near.clear();
+    int branches = most_branches;
+    const bool are_few = walk(
+        whole_, 0, crosses_.size(), branches, [&](const Bounds& box) { return all.meets(box); },
+        [&](const BoxTree::Leaf& leaf) { near.push_back(leaf); });
+    for (std::size_t i = 0; i < elements.size() && (!are_few || !near.empty()); ++i) {
+      Search search(mesh_, elements[i], boxes[i]);
+      if (are_few) {
+        for (const BoxTree::Leaf& leaf : near) {
+          if (boxes[i].meets(leaf.bounds)) search.test(crosses_[leaf.item]);
+        }
+      } else {
+        walk_alone(search);
+      }
+      if (search.found) return search.found;
+    }
+    return std::nullopt;
   }
 
-  void test(const Cross& cross, Search& search) const {
-    const Face face = cross.face;
-    if (face.element == search.element) return;
-    // `find_boundary` has seen that neighbours lie on opposite sides.
-    if (face.local < 0 && share_an_edge(mesh_, face.element, search.element)) return;
-    const auto try_point = [&](const Position& point) {
-      if (search.hull.meets({point, point}) &&
-          contains(mesh_, search.element, point, rounding_in(search.hull.bounds))) {
-        search.found = {face, point};
-      }
-    };
-    try_point(cross.centre);
-    for (int axis = 0; axis < 3 && !search.found; ++axis) {
-      if (!has_arms(mesh_, face, axis)) continue;
-      if (const auto share = search.hull.middle_of(cross.ends[axis][0], cross.ends[axis][1])) {
-        try_point(point_of(mesh_, face, axis, arm * (2 * *share - 1)));
-      }
-    }
+  void walk_alone(Search& search) const {
+    const auto meets = [&](const Bounds& box) { return !search.found && search.hull().meets(box); };
+    const auto test = [&](const BoxTree::Leaf& leaf) { search.test(crosses_[leaf.item]); };
+    int branches = most_branches;
+    if (walk(whole_, 0, crosses_.size(), branches, meets, test)) return;
+    branches = INT32_MAX;
+    walk(centres_.get([&] { return BoxTree(boxes(false)); }), 0, crosses_.size(), branches, meets,
+         test);
   }
 
-  const Mesh& mesh_;
-  std::vector<Cross> crosses_;
+  const Arrays& mesh_;
+  std::vector<std::vector<ReferenceCross>> kinds_;  // By block, and then by facet from -1.
+  Array<Cross> crosses_;
   BoxTree whole_;
-  std::optional<BoxTree> centres_;
+  Lazy<BoxTree> centres_;
 };
 
-/// Each element that has a face on the boundary, with a negative `local`.
-std::vector<Face> boundary_elements(const Mesh& mesh) {
-  std::vector<Face> elements;
-  for (const Face face : mesh.boundary_faces()) {
-    if (elements.empty() || elements.back().element != face.element) {
-      elements.push_back({face.element, -1});
-    }
-  }
+std::vector<std::int32_t> boundary_elements(const Mesh& mesh) {
+  std::vector<std::int32_t> elements;
+  for (const Face face : mesh.boundary_faces()) elements.push_back(face.element);
+  sort_distinct(elements);
   return elements;
 }
 
@@ -199,18 +303,20 @@ std::string name_of(const Mesh& mesh, std::int32_t element) {
 }  // namespace
 
 void check_bodies_apart(const Mesh& mesh) {
-  Crosses crosses(mesh, boundary_elements(mesh));
-  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    const std::optional<Contact> contact = crosses.find_in(element);
-    if (!contact) continue;
-    const bool is_solid = mesh.dimension() == 3;
-    fail(ErrorKind::invalid_argument,
-         "bodies overlap: {} is inside both {} and {}. Cut them against each other before "
-         "meshing, with BooleanFragments{{ {}{{:}}; Delete; }}{{}}, or give the outer one a hole",
-         describe(mesh.plane().to_space(contact->point), mesh.dimension(), mesh.plane()),
-         name_of(mesh, contact->face.element), name_of(mesh, element),
-         is_solid ? "Volume" : "Surface");
-  }
+  if (mesh.space_dimension() > mesh.dimension()) return;
+  std::vector<Face> middles;
+  for (const std::int32_t element : boundary_elements(mesh)) middles.push_back({element, -1});
+  std::vector<std::int32_t> all(mesh.element_count());
+  std::iota(all.begin(), all.end(), 0);
+  const std::optional<Contact> contact = Crosses(mesh, middles).find(all);
+  if (!contact) return;
+  constexpr std::array kinds{"Curve", "Surface", "Volume"};
+  fail(ErrorKind::invalid_argument,
+       "bodies overlap: {} is inside both {} and {}. Cut them against each other before "
+       "meshing, with BooleanFragments{{ {}{{:}}; Delete; }}{{}}, or give the outer one a hole",
+       describe(mesh.plane().to_space(contact->point), mesh.dimension(), mesh.plane()),
+       name_of(mesh, contact->face.element), name_of(mesh, contact->element),
+       kinds[mesh.dimension() - 1]);
 }
 
 }  // namespace kiln::meshing
@@ -222,9 +328,6 @@ std::optional<kiln::Face> kiln::find_crack(const Mesh& mesh) {
   }
   std::sort(periodic.begin(), periodic.end());
   std::ranges::set_difference(mesh.boundary_faces(), periodic, std::back_inserter(faces));
-  meshing::Crosses crosses(mesh, faces);
-  for (const Face whole : meshing::boundary_elements(mesh)) {
-    if (const auto contact = crosses.find_in(whole.element)) return contact->face;
-  }
-  return std::nullopt;
+  const auto contact = meshing::Crosses(mesh, faces).find(meshing::boundary_elements(mesh));
+  return contact ? std::optional(contact->face) : std::nullopt;
 }

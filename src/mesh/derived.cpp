@@ -1,113 +1,85 @@
 // Meshes made from other meshes.
-#include <algorithm>
-
-#include "kiln/numbering.hpp"
-#include "mesh/entities.hpp"
-#include "mesh/part.hpp"
-#include "mesh/periodic.hpp"
-#include "mesh/state.hpp"
-#include "mesh/tensor.hpp"
+#include "kiln/cells.hpp"
+#include "mesh/pattern.hpp"
+#include "mesh/pieces.hpp"
 #include "mesh/validate.hpp"
+#include "support/fail.hpp"
 
 namespace kiln {
-namespace {
-
-using meshing::grid_place;
-
-/// The faces of the refined mesh that cover `faces`.
-std::vector<Face> child_faces(std::span<const Face> faces, int dimension) {
-  std::vector<Face> result;
-  for (const auto [element, local] : faces) {
-    for (int child = 0; child < 1 << dimension; ++child) {
-      if (grid_place(child, 2)[local / 2] == local % 2) {
-        result.push_back({(element << dimension) + child, local});
-      }
-    }
-  }
-  return result;
-}
-
-std::vector<PeriodicFace> child_faces(std::span<const PeriodicFace> faces, int dimension) {
-  std::vector<PeriodicFace> result;
-  for (const PeriodicFace& parent : faces) {
-    const std::vector<Face> children = child_faces(std::span(&parent.face, 1), dimension);
-    for (int i = 0; i < std::ssize(children); ++i) {
-      const std::int64_t link = parent.link * std::ssize(children) + meshing::turned(parent, i, 2);
-      result.push_back({children[i], parent.link < 0 ? -1 : link, parent.turn, parent.side});
-    }
-  }
-  return result;
-}
-
-}  // namespace
 
 Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
-  MeshData data = state_->data;
-  for (auto node = data.coordinates.begin(); node != data.coordinates.end();
-       node += data.dimension) {
-    Position position{};
-    std::copy_n(node, data.dimension, position.begin());
-    position = data.plane.from_space(map(data.plane.to_space(position)));
-    std::copy_n(position.begin(), data.dimension, node);
+  meshing::Arrays arrays = *state_;
+  const std::size_t width = space_dimension();
+  for (std::int32_t node = 0; node < node_count(); ++node) {
+    const Position place = arrays.from_space(map(arrays.to_space(arrays.node(node))));
+    std::copy_n(place.begin(), width, &arrays.coordinates[node * width]);
   }
-  meshing::check_geometry(data, "the map must neither fold nor mirror the mesh");
-  return {std::move(data), state_->boundary, state_->part};
+  meshing::check_geometry(arrays, "the map must neither fold nor mirror the mesh");
+  return meshing::reshaped(std::move(arrays));
 }
 
 Mesh Mesh::quadratic() const {
   if (geometry_order() >= 2) return *this;
-  Numbering numbering = number_nodes(*this, 2);
-  auto part = meshing::derived_part(*this, numbering, 1);
-  MeshData data = state_->data;
-  data.geometry_order = 2;
-  data.coordinates = node_coordinates(*this, numbering, meshing::equispaced_points(2));
-  data.element_nodes = std::move(numbering.element_nodes);
-  return {std::move(data), state_->boundary, std::move(part)};
+  std::vector<std::vector<meshing::Stencil>> stencils;
+  const meshing::Blocks all = state_->topology->blocks;
+  for (const ElementBlock& block : all) {
+    const fe::Element& element = meshing::cell_map(block.shape, 2).element;
+    stencils.push_back(meshing::cell_map(block.shape, 1).stencils(element.interpolation_points()));
+  }
+  meshing::Arrays arrays = *state_;
+  arrays.order = 2;
+  meshing::place_nodes(arrays, [&](std::int32_t element, int node) {
+    return meshing::evaluate(stencils[meshing::block_of(all, element)][node],
+                             [&](int i) { return state_->node(state_->nodes[element][i]); });
+  });
+  return meshing::reshaped(std::move(arrays));
 }
 
 Mesh Mesh::refined() const {
-  const int order = geometry_order();
-  const int children = 1 << dimension();
-  meshing::check_index_range(static_cast<double>(element_count()) * children, dimension(), order);
+  const auto parents = std::make_shared<meshing::Array<Parent>>();
+  meshing::Arrays arrays = meshing::subdivide(*state_, meshing::Cut::halves, *parents);
+  if (state_->topology->has_ghosts()) {
+    arrays = meshing::add_ghosts(meshing::finish(std::move(arrays)).state());
+  }
+  return meshing::finish(std::move(arrays), meshing::History{*this, parents});
+}
 
-  // The children's nodes are those of the parent at twice its order.
-  const Numbering fine = number_nodes(*this, 2 * order);
-  std::vector<int> child_nodes;
-  for (int child = 0; child < children; ++child) {
-    for (int node = 0; node < nodes_per_element(); ++node) {
-      child_nodes.push_back(order * meshing::grid_index(grid_place(child, 2), 2 * order + 1) +
-                            meshing::grid_index(grid_place(node, order + 1), 2 * order + 1));
-    }
-  }
+const Mesh* Mesh::coarser() const noexcept {
+  return state_->history ? &state_->history->coarser : nullptr;
+}
 
-  MeshData data{dimension(), order,
-                node_coordinates(*this, fine, meshing::equispaced_points(2 * order))};
-  const std::size_t fine_stride = meshing::power(2 * order + 1, dimension());
-  data.element_nodes.reserve(element_count() * child_nodes.size());
-  for (std::int32_t element = 0; element < element_count(); ++element) {
-    for (const int node : child_nodes) {
-      data.element_nodes.push_back(fine.element_nodes[element * fine_stride + node]);
-    }
-    data.element_tags.insert(data.element_tags.end(), children, element_tag(element));
-  }
-  for (const FaceGroup& group : face_groups()) {
-    data.face_groups.push_back(
-        {group.number, group.name, child_faces(group.faces, dimension()), group.faces_off_mesh});
-  }
-  for (const PeriodicPair& pair : periodic_pairs()) {
-    data.periodic_pairs.push_back({pair.names, child_faces(pair.faces, dimension())});
-  }
-  data.plane = plane();
-  for (const ElementGroup& group : element_groups()) {
-    data.element_groups.push_back({group.number, group.name});
-    for (const std::int32_t element : group.elements) {
-      for (int child = 0; child < children; ++child) {
-        data.element_groups.back().elements.push_back(element * children + child);
-      }
-    }
-  }
-  return {std::move(data), child_faces(boundary_faces(), dimension()),
-          meshing::derived_part(*this, fine, children)};
+Parent Mesh::parent(std::int32_t element) const {
+  const std::optional<meshing::History>& history = state_->history;
+  if (!history) fail(ErrorKind::invalid_argument, "this mesh was not refined from another");
+  require(element >= 0 && element < element_count(), "a mesh of {} elements has none at index {}",
+          element_count(), element);
+  return (*history->parents)[element];
+}
+
+Mesh Mesh::split() const {
+  const auto is_tensor = [](const auto& block) {
+    return fe::reference_cell(block.shape).is_tensor();
+  };
+  if (std::ranges::all_of(blocks(), is_tensor)) return *this;
+  const ElementBlock last = blocks().back();
+  require(last.shape != Shape::pyramid,
+          "pyramids cannot be split into hexahedra{}; Gmsh makes them where tetrahedra meet "
+          "quadrilaterals, so mesh those surfaces without Recombine",
+          last.count > 0 ? fmt::format(" (the first is element {})", element_tag(last.first)) : "");
+  meshing::Array<Parent> parents;
+  const Mesh pieces = meshing::finish(meshing::subdivide(*state_, meshing::Cut::corners, parents));
+  return state_->topology->has_ghosts() ? pieces.with_ghosts() : pieces;
+}
+
+Mesh split_cells(const CellMesh& cells) {
+  const Mesh mesh(cells);
+  require(mesh.dimension() >= 2,
+          "the mesh has no surface or volume elements; once a physical group exists Gmsh saves "
+          "only the elements in groups, so add a Physical Surface or Physical Volume");
+  require(mesh.space_dimension() == mesh.dimension(),
+          "the mesh is a surface in three dimensions, and split_cells needs one that lies in a "
+          "plane. For a solid, mesh with gmsh -3 and define a Physical Volume");
+  return mesh.split();
 }
 
 }  // namespace kiln

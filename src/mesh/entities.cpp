@@ -9,25 +9,26 @@
 
 namespace kiln::meshing {
 
-Topology::Topology(int dimensions, int order, std::int32_t nodes,
-                   std::span<const std::int32_t> indices)
+TensorCells::TensorCells(int dimensions, int order, std::int32_t nodes,
+                         std::span<const std::int32_t> indices)
     : dimension(dimensions), geometry_order(order), node_count(nodes), element_nodes(indices) {}
 
-Topology::Topology(const MeshData& data)
-    : Topology(data.dimension, data.geometry_order,
-               static_cast<std::int32_t>(data.coordinates.size() / data.dimension),
-               data.element_nodes) {}
+TensorCells::TensorCells(const MeshData& data)
+    : TensorCells(data.dimension, data.geometry_order,
+                  static_cast<std::int32_t>(data.coordinates.size() / data.dimension),
+                  data.element_nodes) {}
 
-Topology::Topology(const Mesh& mesh)
-    : Topology(mesh.dimension(), mesh.geometry_order(), mesh.node_count(), mesh.element_nodes()) {}
+TensorCells::TensorCells(const Mesh& mesh)
+    : TensorCells(mesh.dimension(), mesh.geometry_order(), mesh.node_count(),
+                  mesh.element_nodes()) {}
 
-int Topology::nodes_per_element() const { return power(geometry_order + 1, dimension); }
+int TensorCells::nodes_per_element() const { return power(geometry_order + 1, dimension); }
 
-std::int32_t Topology::element_count() const {
+std::int32_t TensorCells::element_count() const {
   return static_cast<std::int32_t>(element_nodes.size() / nodes_per_element());
 }
 
-std::vector<Entity> reference_entities(const Topology& topology) {
+std::vector<Entity> reference_entities(const TensorCells& topology) {
   std::vector<Entity> entities(power(3, topology.dimension));
   for (int index = 0; index < std::ssize(entities); ++index) {
     Entity& entity = entities[index];
@@ -45,7 +46,7 @@ std::vector<Entity> reference_entities(const Topology& topology) {
   return entities;
 }
 
-std::vector<Entity> reference_faces(const Topology& topology) {
+std::vector<Entity> reference_faces(const TensorCells& topology) {
   const std::vector<Entity> entities = reference_entities(topology);
   const std::size_t centre = entities.size() / 2;
   std::vector<Entity> faces;
@@ -83,7 +84,7 @@ EntityKey entity_key(const std::int32_t* nodes, std::span<const int> corners) {
   return {vertex(least), std::min(along, across), std::max(along, across), vertex(least ^ 3U)};
 }
 
-EntityMatch::EntityMatch(const Topology& topology, std::vector<Entity> entities)
+EntityMatch::EntityMatch(const TensorCells& topology, std::vector<Entity> entities)
     : topology_(topology),
       nodes_per_element_(topology.nodes_per_element()),
       entities_(std::move(entities)),

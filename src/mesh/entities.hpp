@@ -9,22 +9,22 @@
 namespace kiln::meshing {
 
 /// The elements of a mesh, without their coordinates.
-struct Topology {
+struct TensorCells {
   int dimension;
   int geometry_order;
   std::int32_t node_count;
   std::span<const std::int32_t> element_nodes;
 
-  Topology(int dimensions, int order, std::int32_t nodes, std::span<const std::int32_t> indices);
-  explicit Topology(const MeshData& data);
-  explicit Topology(const Mesh& mesh);
+  TensorCells(int dimensions, int order, std::int32_t nodes, std::span<const std::int32_t> indices);
+  explicit TensorCells(const MeshData& data);
+  explicit TensorCells(const Mesh& mesh);
 
   [[nodiscard]] int nodes_per_element() const;
   [[nodiscard]] std::int32_t element_count() const;
 };
 
 /// `kiln::number_nodes`, for elements that are not yet a mesh.
-[[nodiscard]] Numbering number_nodes(const Topology& topology, int order);
+[[nodiscard]] Numbering number_nodes(const TensorCells& topology, int order);
 
 /// A vertex, an edge or a face of the reference element, or its inside.
 struct Entity {
@@ -37,10 +37,10 @@ struct Entity {
 };
 
 /// All 3^dimension entities, in tensor order of `place`.
-[[nodiscard]] std::vector<Entity> reference_entities(const Topology& topology);
+[[nodiscard]] std::vector<Entity> reference_entities(const TensorCells& topology);
 
 /// The 2 * dimension sides, in the order of `Face::local`.
-[[nodiscard]] std::vector<Entity> reference_faces(const Topology& topology);
+[[nodiscard]] std::vector<Entity> reference_faces(const TensorCells& topology);
 
 /// The places, among an element's nodes, of those inside `entity`; its lower axis runs fastest.
 [[nodiscard]] std::vector<int> nodes_inside(const Entity& entity, int order);
@@ -56,7 +56,7 @@ using EntityKey = std::array<std::int32_t, 4>;
 class EntityMatch {
  public:
   /// `entities` are all the edges, or all the faces, of the reference element.
-  EntityMatch(const Topology& topology, std::vector<Entity> entities);
+  EntityMatch(const TensorCells& topology, std::vector<Entity> entities);
 
   [[nodiscard]] const std::vector<Entity>& entities() const { return entities_; }
   [[nodiscard]] std::uint32_t slot_count() const { return first_.size(); }
@@ -73,7 +73,7 @@ class EntityMatch {
  private:
   [[nodiscard]] EntityKey key_of(std::uint32_t slot) const;
 
-  Topology topology_;
+  TensorCells topology_;
   std::size_t nodes_per_element_;
   std::vector<Entity> entities_;
   // The slots in order of key. Those whose least vertex is v start at bucket_start_[v].

@@ -7,45 +7,42 @@
 namespace kiln::meshing {
 
 /// A convex region that holds an element: a box along the axes of space, cut by a slab across each
-/// of the element's own, so that it is tight for a slanted sliver too.
+/// of the element's faces, so that it is tight for a slanted sliver too.
 struct Hull {
-  Bounds bounds;
-  std::array<Position, 3> normals{};
-  Bounds slabs;  ///< Of the heights along `normals`.
+  struct Slab {
+    Position normal;
+    double low, high;  ///< Heights along it.
+  };
 
-  [[nodiscard]] Position heights(const Position& point) const {
-    return {dot(normals[0], point), dot(normals[1], point), dot(normals[2], point)};
-  }
+  Bounds bounds;
+  std::array<Slab, 5> all{};
+  std::size_t count = 0;
+
+  [[nodiscard]] std::span<const Slab> slabs() const { return {all.data(), count}; }
 
   /// False only if `box` is outside.
   [[nodiscard]] bool meets(const Bounds& box) const {
-    for (int i = 0; i < 3; ++i) {
-      if (box.low[i] > bounds.high[i] || box.high[i] < bounds.low[i]) return false;
-    }
-    for (int i = 0; i < 3; ++i) {
-      double low = 0, high = 0;
-      for (int axis = 0; axis < 3; ++axis) {
-        const double a = normals[i][axis] * box.low[axis];
-        const double b = normals[i][axis] * box.high[axis];
-        low += std::min(a, b);
-        high += std::max(a, b);
-      }
-      if (low > slabs.high[i] || high < slabs.low[i]) return false;
-    }
-    return true;
+    return bounds.meets(box) && std::ranges::all_of(slabs(), [&](const Slab& slab) {
+             double low = 0, high = 0;
+             for (int axis = 0; axis < 3; ++axis) {
+               const double a = slab.normal[axis] * box.low[axis];
+               const double b = slab.normal[axis] * box.high[axis];
+               low += std::min(a, b);
+               high += std::max(a, b);
+             }
+             return low <= slab.high && high >= slab.low;
+           });
   }
 
   /// The middle of what the slabs hold of the line from `a` to `b`, as a share of the way.
   [[nodiscard]] std::optional<double> middle_of(const Position& a, const Position& b) const {
-    const Position from = heights(a), to = heights(b);
     double first = 0, last = 1;
-    for (int i = 0; i < 3; ++i) {
-      if (std::min(from[i], to[i]) > slabs.high[i] || std::max(from[i], to[i]) < slabs.low[i]) {
-        return std::nullopt;
-      }
-      if (from[i] == to[i]) continue;
-      const double at_low = (slabs.low[i] - from[i]) / (to[i] - from[i]);
-      const double at_high = (slabs.high[i] - from[i]) / (to[i] - from[i]);
+    for (const auto& [normal, low, high] : slabs()) {
+      const double from = dot(normal, a), to = dot(normal, b);
+      if (std::min(from, to) > high || std::max(from, to) < low) return std::nullopt;
+      if (from == to) continue;
+      const double at_low = (low - from) / (to - from);
+      const double at_high = (high - from) / (to - from);
       first = std::max(first, std::min(at_low, at_high));
       last = std::min(last, std::max(at_low, at_high));
     }

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "mesh/pattern.hpp"
 #include "mesh/tensor.hpp"
-#include "mesh/vector3.hpp"
 
 namespace kiln::meshing {
 namespace {
@@ -11,11 +11,6 @@ namespace {
 constexpr int halvings = 4;
 /// How far below zero rounding may take a determinant, relative to that at the centre.
 constexpr double tolerance = 1e-6;
-
-/// The columns of a Jacobian. In two dimensions the third is the unit vector along z.
-using Frame = std::array<Position, 3>;
-
-double determinant(const Frame& frame) { return dot(frame[0], cross(frame[1], frame[2])); }
 
 constexpr int binomial(int n, int k) { return k == 0 ? 1 : binomial(n - 1, k - 1) * n / k; }
 
@@ -41,13 +36,11 @@ constexpr auto bernstein_coefficients() {
 template <int Dimension, int Order>
 class ControlNet {
  public:
-  ControlNet(const MeshView& data, std::int32_t element) {
-    const std::int32_t* nodes = &data.element_nodes[static_cast<std::size_t>(element) * count];
-    for (int i = 0; i < count; ++i) {
-      for (int axis = 0; axis < Dimension; ++axis) {
-        points_[i][axis] = data.coordinates[static_cast<std::size_t>(nodes[i]) * Dimension + axis];
-      }
-    }
+  /// `node(i)` is a position. The columns of `frame` beyond the element's own are its normals.
+  template <class Node>
+  ControlNet(const Node& node, const Frame& frame) {
+    std::copy(frame.begin() + Dimension, frame.end(), normals_.begin() + Dimension);
+    for (int i = 0; i < count; ++i) points_[i] = node(i);
     static constexpr auto coefficients = bernstein_coefficients<Order>();
     for (int axis = 0; axis < Dimension && Order > 1; ++axis) {
       for_each_line(axis, [&](int first, int step) {
@@ -65,7 +58,7 @@ class ControlNet {
   [[nodiscard]] std::span<const Position> points() const { return points_; }
 
   [[nodiscard]] Frame central_frame() const {
-    Frame frame{Position{}, Position{}, Position{0, 0, Dimension == 2 ? 1 : 0}};
+    Frame frame = normals_;
     for (int axis = 0; axis < Dimension; ++axis) {
       for_each_line(axis, [&](int first, int step) {
         // At the centre, the Bernstein polynomials of degree n are the binomials over 2^n.
@@ -112,15 +105,16 @@ class ControlNet {
   /// mostly along its own column of `frame`, the Jacobian in that frame is diagonally dominant
   /// throughout, and so its determinant is positive.
   [[nodiscard]] bool stays_near(const Frame& frame) const {
-    const Frame dual{cross(frame[1], frame[2]), cross(frame[2], frame[0]),
-                     cross(frame[0], frame[1])};
+    const Frame dual = cofactors(frame);
     bool dominant = true;
     for (int axis = 0; axis < Dimension; ++axis) {
       for_each_line(axis, [&](int first, int step) {
         for (int i = first; i < first + Order * step; i += step) {
           const Position edge = combine(1, points_[i + step], -1, points_[i]);
-          dominant &= dot(dual[axis], edge) > std::abs(dot(dual[(axis + 1) % 3], edge)) +
-                                                  std::abs(dot(dual[(axis + 2) % 3], edge));
+          double others = 0;
+          for (int k = 1; k < Dimension; ++k)
+            others += std::abs(dot(dual[(axis + k) % Dimension], edge));
+          dominant &= dot(dual[axis], edge) > others;
         }
       });
     }
@@ -128,7 +122,7 @@ class ControlNet {
   }
 
   [[nodiscard]] Frame corner_frame(int corner) const {
-    Frame frame{Position{}, Position{}, Position{0, 0, 1}};
+    Frame frame = normals_;
     const int here = corner_node(corner, Order);
     for (int axis = 0; axis < Dimension; ++axis) {
       const int inward = (corner >> axis) % 2 == 0 ? 1 : -1;
@@ -156,53 +150,124 @@ class ControlNet {
   }
 
   std::array<Position, count> points_{};
+  Frame normals_{};
 };
 
-template <int Order = 1, class Visit>
-auto with_net(const MeshView& data, std::int32_t element, Visit visit) {
-  if constexpr (Order < Mesh::max_geometry_order) {
-    if (data.geometry_order > Order) return with_net<Order + 1>(data, element, visit);
+/// The nodes of each of the tensor cells that cover a cell. A pyramid is cut into layers, of which
+/// the last has its apex, where the determinant is zero.
+std::vector<std::vector<Stencil>> make_patches(const CellMap& kind) {
+  const fe::ReferenceCell& cell = kind.cell();
+  std::vector<std::vector<Stencil>> patches;
+  if (cell.is_tensor()) return {kind.stencils(kind.element.interpolation_points())};
+  if (cell.type != Shape::pyramid) {
+    for (const Child& child : children_of(cell.type, Cut::corners)) {
+      patches.push_back(child_nodes(kind, child.shape, corner_points(cell.type, child)));
+    }
+    return patches;
   }
-  return data.dimension == 2 ? visit(ControlNet<2, Order>(data, element))
-                             : visit(ControlNet<3, Order>(data, element));
+  for (int layer = 0; layer <= halvings; ++layer) {
+    std::vector<fe::Point> corners;
+    for (const auto [x, y, z] : fe::reference_cell(Shape::hexahedron).vertices) {
+      const double width =
+          z > 0 && layer == halvings ? 0 : std::ldexp(1.0, z > 0 ? -1 - layer : -layer);
+      corners.push_back({width * x, width * y, 1 - width});
+    }
+    patches.push_back(child_nodes(kind, Shape::hexahedron, corners));
+  }
+  return patches;
+}
+
+/// Calls `visit(net, has_apex)` for each patch of an element.
+template <int Order = 1, class Visit>
+void each_net(const ElementMap& element, const Frame& frame, const Visit& visit) {
+  const CellMap& kind = element.kind;
+  if constexpr (Order < Mesh::max_geometry_order) {
+    if (kind.element.order() > Order) return each_net<Order + 1>(element, frame, visit);
+  }
+  static const std::array<Lazy<std::vector<std::vector<Stencil>>>, 8> all{};
+  const Shape shape = kind.cell().type;
+  const auto& patches =
+      all[static_cast<std::size_t>(shape)].get([&] { return make_patches(kind); });
+  for (const std::vector<Stencil>& patch : patches) {
+    const auto node = [&](int i) {
+      return evaluate(patch[i], [&](int at) { return element.nodes()[at]; });
+    };
+    const bool has_apex = shape == Shape::pyramid && &patch == &patches.back();
+    if (kind.cell().dimension == 1) visit(ControlNet<1, Order>(node, frame), has_apex);
+    if (kind.cell().dimension == 2) visit(ControlNet<2, Order>(node, frame), has_apex);
+    if (kind.cell().dimension == 3) visit(ControlNet<3, Order>(node, frame), has_apex);
+  }
+}
+
+/// Whether no node is farther from where `centre` would put it than `share` of the reference cell.
+bool is_nearly_affine(const ElementMap& element, const MappedPoint& centre, double share) {
+  const Frame dual = cofactors(centre.tangents);
+  const double volume = determinant(centre.tangents);
+  const Position* node = element.nodes().data();
+  for (const fe::Point& point : element.kind.element.interpolation_points()) {
+    const Position gap =
+        products(dual, *node++ - centre.position) - volume * (point - element.kind.centre);
+    if (!(std::abs(gap[0]) + std::abs(gap[1]) + std::abs(gap[2]) < share * volume)) return false;
+  }
+  return true;
+}
+
+/// Calls `visit(points)` with points whose convex hull holds the element.
+void each_control(const ElementMap& element,
+                  const std::function<void(std::span<const Position>)>& visit) {
+  if (element.kind.element.order() == 1 || is_nearly_affine(element, element.centre(), 1e-13)) {
+    return visit(element.nodes());
+  }
+  each_net(element, {}, [&](const auto& net, bool) { visit(net.points()); });
 }
 
 }  // namespace
 
-Bounds element_bounds(const MeshView& data, std::int32_t element) {
-  return with_net(data, element, [](const auto& net) {
-    Bounds bounds;
-    for (const Position& point : net.points()) bounds.include({point, point});
-    return bounds;
+Bounds element_bounds(const ElementMap& element) {
+  Bounds bounds;
+  each_control(element, [&](std::span<const Position> points) {
+    for (const Position& point : points) bounds.include({point, point});
   });
+  return bounds;
 }
 
-Hull element_hull(const MeshView& data, std::int32_t element) {
-  return with_net(data, element, [](const auto& net) {
-    const Frame frame = net.central_frame();
-    Hull hull{.normals = {unit(cross(frame[1], frame[2])), unit(cross(frame[2], frame[0])),
-                          unit(cross(frame[0], frame[1]))}};
-    for (const Position& point : net.points()) {
-      const Position heights = hull.heights(point);
+Hull element_hull(const ElementMap& element, double margin) {
+  const Frame dual = cofactors(element.centre().tangents);
+  const fe::ReferenceCell& cell = element.kind.cell();
+  Hull hull;
+  const auto add = [&](const Position& normal) {
+    hull.all[hull.count++] = {unit(normal), Bounds::far, -Bounds::far};
+  };
+  for (std::size_t facet = 0; facet < element.kind.walls.size();
+       facet += cell.is_tensor() ? 2 : 1) {
+    add(times(dual, element.kind.walls[facet].normal));
+  }
+  for (int axis = cell.dimension; axis < element.space_dimension; ++axis) add(dual[axis]);
+  each_control(element, [&](std::span<const Position> points) {
+    for (const Position& point : points) {
       hull.bounds.include({point, point});
-      hull.slabs.include({heights, heights});
+      for (auto& [normal, low, high] : std::span(hull.all).first(hull.count)) {
+        low = std::min(low, dot(normal, point) - margin);
+        high = std::max(high, dot(normal, point) + margin);
+      }
     }
-    const double margin = rounding_in(hull.bounds);
-    for (Bounds* box : {&hull.bounds, &hull.slabs}) {
-      *box = {combine(1, box->low, -margin, {1, 1, 1}), combine(1, box->high, margin, {1, 1, 1})};
-    }
-    return hull;
   });
+  hull.bounds = hull.bounds.widened(margin);
+  return hull;
 }
 
-double central_determinant(const MeshView& data, std::int32_t element) {
-  return with_net(data, element, [](const auto& net) { return determinant(net.central_frame()); });
-}
-
-std::optional<Position> find_tangle(const MeshView& data, std::int32_t element) {
-  return with_net(data, element, [](const auto& net) {
-    return net.find_tangle(-tolerance * determinant(net.central_frame()), halvings);
+std::optional<Position> find_tangle(const ElementMap& element) {
+  const MappedPoint centre = element.centre();
+  const auto& [a, b, c] = centre.tangents;
+  if (!(determinant(centre.tangents) > 1e-15 * length(a) * length(b) * length(c)))
+    return centre.position;
+  if (element.kind.is_affine || is_nearly_affine(element, centre, 1e-4)) return std::nullopt;
+  std::optional<Position> place;
+  each_net(element, centre.tangents, [&](const auto& net, bool has_apex) {
+    if (place || has_apex) return;
+    place = net.find_tangle(-tolerance * determinant(net.central_frame()), halvings);
   });
+  return place;
 }
 
 }  // namespace kiln::meshing

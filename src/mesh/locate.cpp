@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "mesh/box_tree.hpp"
-#include "mesh/element_map.hpp"
 #include "mesh/jacobian.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/validate.hpp"
@@ -14,45 +13,58 @@
 namespace kiln {
 namespace {
 
-using meshing::Bounds;
-using meshing::combine;
-using meshing::cross;
-using meshing::dot;
-using meshing::extent_of;
-using meshing::length;
-using meshing::rounding_in;
+using namespace meshing;
 
-/// The step along the axes that are not `held` that best closes `gap`, by least squares.
-Position best_step(const std::array<Position, 3>& tangents, const Position& gap,
-                   const std::array<bool, 3>& held) {
-  std::array<Position, 3> matrix{};
-  Position right{};
-  for (int row = 0; row < 3; ++row) {
-    if (!held[row]) right[row] = dot(tangents[row], gap);
-    for (int column = 0; column < 3; ++column) {
-      if (!held[row] && !held[column]) matrix[row][column] = dot(tangents[row], tangents[column]);
+/// The factors of the first `count` of `tangents` that best make up `gap`, by least squares.
+Position best_factors(Frame tangents, int count, const Position& gap) {
+  if (count == 0) return {};
+  if (count == 1) return {dot(tangents[0], gap) / dot(tangents[0], tangents[0])};
+  if (count == 2) tangents[2] = cross(tangents[0], tangents[1]);
+  const Position factors = 1 / determinant(tangents) * products(cofactors(tangents), gap);
+  return {factors[0], factors[1], count == 3 ? factors[2] : 0};
+}
+
+/// The point of the reference cell that is nearest to `gap` from `here`, if the map were linear. It
+/// is the nearest in the plane of some entity, so each is tried.
+fe::Point nearest_if_linear(const CellMap& kind, const fe::Point& here, const Frame& tangents,
+                            const Position& gap) {
+  const fe::ReferenceCell& cell = kind.cell();
+  const fe::Point free = here + best_factors(tangents, cell.dimension, gap);
+  const auto is_inside = [&](const fe::Point& point) {
+    return std::isfinite(dot(point, point)) && kind.excess(point) <= 1e-14;
+  };
+  if (is_inside(free)) return free;
+  fe::Point best = here;
+  double least = Bounds::far;
+  for (int dimension = 0; dimension < cell.dimension; ++dimension) {
+    for (const fe::Entity& entity : cell.entities[dimension]) {
+      const fe::Point& origin = cell.vertices[entity.vertices[0]];
+      Frame axes{}, images{};
+      for (int i = 0; i < dimension; ++i) {
+        axes[i] = cell.vertices[entity.vertices[i + 1]] - origin;
+        images[i] = times(tangents, axes[i]);
+      }
+      const Position rest = gap - times(tangents, origin - here);
+      const Position factors = best_factors(images, dimension, rest);
+      const Position left = rest - times(images, factors);
+      if (!(dot(left, left) < least) || !is_inside(origin + times(axes, factors))) continue;
+      least = dot(left, left);
+      best = origin + times(axes, factors);
     }
-    if (held[row]) matrix[row][row] = 1;
   }
-  const double determinant = dot(matrix[0], cross(matrix[1], matrix[2]));
-  Position step{};
-  for (int axis = 0; axis < 3 && determinant > 0; ++axis) {
-    step[axis] = dot(right, cross(matrix[(axis + 1) % 3], matrix[(axis + 2) % 3])) / determinant;
-  }
-  return step;
+  return best;
 }
 
 /// The place in `element` nearest to `point`: Newton's method, held inside the reference element.
-Location nearest_in(const Mesh& mesh, std::int32_t element, const Position& point) {
-  Location here{element};
-  meshing::MappedPoint mapped = meshing::map_point(mesh, element, here.reference);
-  here.distance = length(combine(1, point, -1, mapped.position));
+Location nearest_in(const Arrays& mesh, std::int32_t element, const Position& point) {
+  const ElementMap map(mesh, element);
+  MappedPoint mapped = map.centre();
+  Location here{element, map.kind.centre, length(point - mapped.position)};
   const auto try_step = [&](const Position& step) {
-    for (int halvings = 0; halvings < 6; ++halvings) {
-      Position reference = combine(1, here.reference, 1.0 / (1 << halvings), step);
-      for (double& r : reference) r = std::clamp(r, -1.0, 1.0);
-      const meshing::MappedPoint next = meshing::map_point(mesh, element, reference);
-      const double distance = length(combine(1, point, -1, next.position));
+    for (int halvings = 0; halvings < 6 && dot(step, step) > 1e-30; ++halvings) {
+      const Position reference = here.reference + 1.0 / (1 << halvings) * step;
+      const MappedPoint next = map.at(reference);
+      const double distance = length(point - next.position);
       if (!(distance < here.distance * (1 - 1e-9))) continue;
       here = {element, reference, distance};
       mapped = next;
@@ -60,15 +72,11 @@ Location nearest_in(const Mesh& mesh, std::int32_t element, const Position& poin
     }
     return false;
   };
-  for (int iteration = 0; iteration < 50; ++iteration) {
-    const Position gap = combine(1, point, -1, mapped.position);
-    std::array<bool, 3> held{false, false, mesh.dimension() == 2};
-    if (try_step(best_step(mapped.tangents, gap, held))) continue;
-    for (int axis = 0; axis < mesh.dimension(); ++axis) {
-      const double r = here.reference[axis];
-      held[axis] = std::abs(r) == 1 && r * dot(mapped.tangents[axis], gap) > 0;
-    }
-    if (!try_step(best_step(mapped.tangents, gap, held))) break;
+  for (int left = map.kind.is_affine ? 1 : 50; left > 0; --left) {
+    const Position gap = point - mapped.position;
+    if (!try_step(nearest_if_linear(map.kind, here.reference, mapped.tangents, gap) -
+                  here.reference))
+      break;
   }
   return here;
 }
@@ -82,29 +90,28 @@ double distance_to(const Bounds& bounds, const Position& point) {
 }
 
 /// Whether `point` lies beyond `place` by at most `share` of the element's extent, and across a
-/// thin element by at most that share of its thickness. The pieces of a tetrahedron are not thin.
-bool is_near(const Mesh& mesh, const Location& place, const Position& point, double share) {
-  const Bounds bounds = meshing::element_bounds(mesh, place.element);
+/// thin element by at most that share of its thickness.
+bool is_near(const Arrays& mesh, const Location& place, const Position& point, double share) {
+  const ElementMap map(mesh, place.element);
+  const Bounds bounds = element_bounds(map);
   if (place.distance <= rounding_in(bounds)) return true;
   if (place.distance > share * extent_of(bounds)) return false;
-  const meshing::MappedPoint mapped = meshing::map_point(mesh, place.element, place.reference);
-  const Position gap = combine(1, point, -1, mapped.position);
+  const Position gap = point - map.at(place.reference).position;
   // The tangents at the place itself may be parallel, as at a straight angle.
-  const std::array<Position, 3> tangents = meshing::map_point(mesh, place.element, {}).tangents;
-  for (int axis = 0; axis < mesh.dimension(); ++axis) {
-    const Position normal = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
-    const double thickness = 2 * dot(normal, tangents[axis]) / length(normal);
-    const bool is_thin = thickness < extent_of(bounds) / 4;
-    if (is_thin && std::abs(dot(normal, gap)) / length(normal) > share * thickness) return false;
-  }
-  return true;
+  const Frame tangents = map.centre().tangents;
+  return std::ranges::none_of(map.kind.walls, [&](const CellMap::Wall& wall) {
+    const Position normal = times(cofactors(tangents), wall.normal);
+    const double thickness = wall.thickness * determinant(tangents) / length(normal);
+    return thickness < extent_of(bounds) / 4 &&
+           std::abs(dot(unit(normal), gap)) > share * thickness;
+  });
 }
 
-std::vector<meshing::BoxTree::Leaf> boxes_of(const Mesh& mesh) {
-  std::vector<meshing::BoxTree::Leaf> leaves(mesh.element_count());
-  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    leaves[element] = {meshing::element_bounds(mesh, element), element};
-  }
+std::vector<BoxTree::Leaf> boxes_of(const Mesh& mesh) {
+  std::vector<BoxTree::Leaf> leaves(mesh.element_count());
+  each_element(mesh.blocks(), [&](std::int32_t element, const auto&) {
+    leaves[element] = {element_bounds({mesh.state(), element}), element};
+  });
   return leaves;
 }
 
@@ -114,21 +121,23 @@ class Locator::Tree {
  public:
   Tree(Mesh mesh, double tolerance)
       : mesh_(std::move(mesh)), tolerance_(tolerance), tree_(boxes_of(mesh_)) {
-    for (const meshing::BoxTree::Leaf& leaf : tree_.leaves) {
+    for (const BoxTree::Leaf& leaf : tree_.leaves) {
       reach_ = std::max(reach_, tolerance * extent_of(leaf.bounds));
       rounding_ = std::max(rounding_, rounding_in(leaf.bounds));
     }
   }
 
   [[nodiscard]] std::optional<Location> nearest(const Position& point, double radius) const {
-    Search state{flattened(point), radius};
+    Search state{mesh_.state().from_space(point), radius};
     if (std::isfinite(dot(state.point, {1, 1, 1}))) search(0, tree_.leaves.size(), state);
     return state.best;
   }
 
   [[nodiscard]] std::optional<Location> find(const Position& point) const {
     const std::optional<Location> best = nearest(point, reach_);
-    return best && is_near(mesh_, *best, flattened(point), tolerance_) ? best : std::nullopt;
+    return best && is_near(mesh_.state(), *best, mesh_.state().from_space(point), tolerance_)
+               ? best
+               : std::nullopt;
   }
 
  private:
@@ -136,13 +145,8 @@ class Locator::Tree {
     Position point{};
     double radius = 0;
     std::optional<Location> best;
+    double rounding = 0;  ///< Within which the best is as good as any.
   };
-
-  [[nodiscard]] Position flattened(Position point) const {
-    point = mesh_.plane().from_space(point);
-    if (mesh_.dimension() == 2) point[2] = 0;
-    return point;
-  }
 
   [[nodiscard]] double distance(std::size_t first, std::size_t last, const Position& point) const {
     return first == last ? INFINITY : distance_to(tree_.branches[(first + last) / 2], point);
@@ -150,6 +154,7 @@ class Locator::Tree {
 
   /// Takes the nearer half first, which soon leaves a small radius.
   void search(std::size_t first, std::size_t last, Search& state) const {
+    if (state.best && state.radius <= state.rounding) return;
     if (first == last || distance(first, last, state.point) > state.radius + rounding_) return;
     const std::size_t middle = (first + last) / 2;
     std::pair near{first, middle}, far{middle + 1, last};
@@ -158,10 +163,11 @@ class Locator::Tree {
     }
     search(near.first, near.second, state);
     if (distance_to(tree_.leaves[middle].bounds, state.point) <= state.radius + rounding_) {
-      const Location found = nearest_in(mesh_, tree_.leaves[middle].item, state.point);
+      const Location found = nearest_in(mesh_.state(), tree_.leaves[middle].item, state.point);
       if (found.distance <= state.radius + (state.best ? 0 : rounding_)) {
         state.best = found;
         state.radius = found.distance;
+        state.rounding = rounding_in(tree_.leaves[middle].bounds) / 16;
       }
     }
     search(far.first, far.second, state);
@@ -171,7 +177,7 @@ class Locator::Tree {
   double tolerance_;
   double reach_ = 0;  // The farthest that any element accepts a point.
   double rounding_ = 0;
-  meshing::BoxTree tree_;
+  BoxTree tree_;
 };
 
 Locator::Locator(Mesh mesh, double tolerance) {

@@ -18,7 +18,7 @@ using meshing::power;
 /// in its own orientation, and later ones look them up there.
 class NodeNumberer {
  public:
-  NodeNumberer(const meshing::Topology& topology, int order)
+  NodeNumberer(const meshing::TensorCells& topology, int order)
       : topology_(topology),
         geometry_stride_(topology_.nodes_per_element()),
         stride_(power(order + 1, topology_.dimension)),
@@ -127,7 +127,7 @@ class NodeNumberer {
     }
   }
 
-  meshing::Topology topology_;
+  meshing::TensorCells topology_;
   std::size_t geometry_stride_;
   std::size_t stride_;
   std::vector<Step> steps_;
@@ -165,7 +165,7 @@ void order_by_slabs(Numbering& numbering) {
 
 }  // namespace
 
-Numbering meshing::number_nodes(const Topology& topology, int order) {
+Numbering meshing::number_nodes(const TensorCells& topology, int order) {
   check_order(order);
   check_index_range(topology.element_count(), topology.dimension, order);
   Numbering numbering = NodeNumberer(topology, order).run();
@@ -175,7 +175,9 @@ Numbering meshing::number_nodes(const Topology& topology, int order) {
 }
 
 Numbering number_nodes(const Mesh& mesh, int order) {
-  return meshing::number_nodes(meshing::Topology(mesh), order);
+  require(mesh.blocks().size() == 1 && fe::reference_cell(mesh.blocks()[0].shape).is_tensor(),
+          "a Numbering needs quadrilaterals or hexahedra: use mesh.split()");
+  return meshing::number_nodes(meshing::TensorCells(mesh), order);
 }
 
 std::vector<int> face_nodes(int dimension, int order, int local_face) {

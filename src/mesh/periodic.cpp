@@ -1,7 +1,5 @@
 // What periodic faces tie together. A corner may be tied along a chain of links over several ranks,
 // so every rank gathers all the ties, which are few beside the mesh, and follows them itself.
-#include "mesh/periodic.hpp"
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -35,9 +33,8 @@ std::unordered_map<std::int64_t, std::int64_t> follow(std::vector<Tie> ties, con
   return parent;
 }
 
-}  // namespace
-
-int meshing::turned(const PeriodicFace& face, int index, int side) {
+/// The index in the link's frame of a point of a face's grid, which has `side` along each axis.
+int turned(const PeriodicFace& face, int index, int side) {
   int i = index % side, j = index / side;
   if ((face.turn & 4) != 0) std::swap(i, j);
   if ((face.turn & 1) != 0) i = side - 1 - i;
@@ -45,26 +42,7 @@ int meshing::turned(const PeriodicFace& face, int index, int side) {
   return i + side * j;
 }
 
-void meshing::join_components(const Mesh& mesh, std::span<const PeriodicFace> joined,
-                              std::vector<std::int32_t>& parts) {
-  std::vector<Tie> ties;
-  for (const PeriodicFace& tied : joined) {
-    check_periodic_face(tied, mesh.element_count(), mesh.dimension());
-    if (tied.link >= 0) ties.push_back({tied.link, parts[tied.face.element]});
-  }
-  const auto least = follow(std::move(ties), mesh.comm());
-  std::vector<std::int64_t> absorbed;
-  for (const auto& [part, root] : least) {
-    if (part != root) absorbed.push_back(part);
-  }
-  if (absorbed.empty()) return;
-  std::sort(absorbed.begin(), absorbed.end());
-  for (std::int32_t& part : parts) {
-    const std::int64_t root = least.contains(part) ? least.at(part) : part;
-    const auto before = std::ranges::lower_bound(absorbed, root) - absorbed.begin();
-    part = static_cast<std::int32_t>(root - before);
-  }
-}
+}  // namespace
 
 SharedNodes find_joined_nodes(const Mesh& mesh, const Numbering& numbering,
                               std::span<const PeriodicFace> joined) {
@@ -84,13 +62,12 @@ SharedNodes find_joined_nodes(const Mesh& mesh, const Numbering& numbering,
   }
   std::vector<Tie> ties;
   for (const PeriodicFace& tied : joined) {
-    meshing::check_periodic_face(tied, mesh.element_count(), mesh.dimension());
+    meshing::check_periodic_face(mesh.state(), tied);
     const std::vector<int>& on_face = places[tied.face.local];
     for (int i = 0; i < std::ssize(on_face) && tied.link >= 0; ++i) {
       const std::int32_t node = numbering.element_nodes[tied.face.element * stride + on_face[i]];
       if (labels[node] < 0) labels[node] = 2 * (first + node) + 1;
-      ties.push_back(
-          {tied.link * std::ssize(on_face) + meshing::turned(tied, i, side), labels[node]});
+      ties.push_back({tied.link * std::ssize(on_face) + turned(tied, i, side), labels[node]});
     }
   }
   const auto least = follow(std::move(ties), comm);

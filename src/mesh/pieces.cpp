@@ -1,173 +1,183 @@
 #include "mesh/pieces.hpp"
 
-#include <algorithm>
-
-#include "mesh/tensor.hpp"
+#include "mesh/cell_map.hpp"
 #include "support/fail.hpp"
 #include "support/record.hpp"
 
 namespace kiln::meshing {
 namespace {
 
-std::span<const std::int32_t> nodes_of(const MeshData& data, std::size_t element) {
-  const std::size_t stride = power(data.geometry_order + 1, data.dimension);
-  return std::span(data.element_nodes).subspan(element * stride, stride);
-}
+/// One list of a mesh's fields serves both to write them and to read them.
+class Archive {
+ public:
+  explicit Archive(RecordWriter& writer) : writer_(&writer) {}
+  explicit Archive(RecordReader& reader) : reader_(&reader) {}
 
-/// `places` is -1 for each node of the source, before and after.
-Piece select(const Piece& source, std::span<const std::int32_t> elements,
-             std::vector<std::int32_t>& places) {
-  const MeshData& from = source.data;
-  Piece piece{.data = {.dimension = from.dimension,
-                       .geometry_order = from.geometry_order,
-                       .plane = from.plane},
-              .part = {source.part.comm, source.part.whole_element_count}};
-  for (const std::int32_t element : elements) {
-    for (const std::size_t node : nodes_of(from, element)) {
-      if (places[node] < 0) {
-        places[node] = static_cast<std::int32_t>(piece.part.labels.size());
-        piece.part.labels.push_back(source.part.labels[node]);
-        std::copy_n(&from.coordinates[node * from.dimension], from.dimension,
-                    std::back_inserter(piece.data.coordinates));
-      }
-      piece.data.element_nodes.push_back(places[node]);
+  void operator()(Arrays& mesh) {
+    Skeleton& skeleton = *mesh.topology;
+    Part& part = skeleton.part ? *skeleton.part : skeleton.part.emplace();
+    fields(skeleton.dimension, skeleton.blocks, skeleton.vertex_count, skeleton.boundary,
+           part.whole_counts, part.whole_elements, part.vertex_names, mesh.space_dimension,
+           mesh.order, mesh.plane, mesh.coordinates, mesh.tags, mesh.groups[0], mesh.groups[1],
+           mesh.groups[2], mesh.element_groups, mesh.periodic_pairs, mesh.notes);
+    if (reader_ != nullptr) {
+      skeleton.vertices = entity_rows<std::int32_t>(skeleton.blocks, 0);
+      mesh.nodes = node_rows(skeleton.blocks, mesh.order);
     }
-    const std::int64_t whole = source.part.whole_elements[element];
-    piece.part.whole_elements.push_back(whole);
-    piece.data.element_tags.push_back(from.element_tags.empty() ? whole + 1
-                                                                : from.element_tags[element]);
+    bytes(skeleton.vertices.all());
+    bytes(mesh.nodes.all());
   }
-  for (const std::int32_t element : elements) {
-    for (const std::int32_t node : nodes_of(from, element)) places[node] = -1;
+
+ private:
+  template <class T>
+  void bytes(std::span<T> values) {
+    char* const data = reinterpret_cast<char*>(values.data());
+    if (writer_ != nullptr) writer_->text({data, values.size_bytes()});
+    if (reader_ != nullptr) reader_->text().copy(data, values.size_bytes());
   }
-  return piece;
-}
 
-template <class T>
-void write(RecordWriter& writer, const std::vector<T>& values) {
-  writer.text({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
-}
-
-template <class T>
-void read(RecordReader& reader, std::vector<T>& values) {
-  const std::string_view bytes = reader.text();
-  values.resize(bytes.size() / sizeof(T));
-  bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
-}
-
-template <class Group, class Items>
-void write(RecordWriter& writer, const std::vector<Group>& groups, Items Group::*items) {
-  writer.number(groups.size());
-  for (const Group& group : groups)
-    write(writer.number(group.number).text(group.name), group.*items);
-}
-
-template <class Group, class Items>
-void read(RecordReader& reader, std::vector<Group>& groups, Items Group::*items) {
-  groups.resize(reader.number());
-  for (Group& group : groups) {
-    group.number = static_cast<int>(reader.number());
-    group.name = reader.text();
-    read(reader, group.*items);
+  template <class... Fields>
+  void fields(Fields&... all) {
+    (field(all), ...);
   }
-}
+
+  void field(FaceGroup& group) {
+    fields(group.number, group.name, group.faces, group.faces_off_mesh);
+  }
+  void field(ElementGroup& group) { fields(group.number, group.name, group.elements); }
+  void field(PeriodicPair& pair) { fields(pair.names[0], pair.names[1], pair.faces); }
+
+  template <class T>
+  void field(T& value) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      bytes(std::span<T>(&value, 1));
+    } else {
+      std::size_t size = value.size();
+      field(size);
+      value.resize(size);
+      if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+        bytes(std::span(value));
+      } else {
+        for (auto& item : value) field(item);
+      }
+    }
+  }
+
+  RecordWriter* writer_ = nullptr;
+  RecordReader* reader_ = nullptr;
+};
 
 }  // namespace
 
-std::vector<Piece> cut(const Piece& source, std::span<const std::int32_t> assignment, int count) {
-  std::vector<std::vector<std::int32_t>> members(count);
-  for (std::int32_t element = 0; element < std::ssize(assignment); ++element) {
-    members[assignment[element]].push_back(element);
-  }
-  const auto is_on_border = [&](std::int32_t element) {
-    return std::ranges::any_of(nodes_of(source.data, element),
-                               [&](std::int32_t node) { return source.part.labels[node] >= 0; });
-  };
-  std::vector<Piece> pieces;
-  std::vector<std::int32_t> node_places(source.part.labels.size(), -1);
-  std::vector<std::int32_t> places(assignment.size());
-  for (std::vector<std::int32_t>& elements : members) {
-    std::stable_partition(elements.begin(), elements.end(), is_on_border);
-    for (std::int32_t i = 0; i < std::ssize(elements); ++i) places[elements[i]] = i;
-    pieces.push_back(select(source, elements, node_places));
-  }
+Selector::Selector(const Arrays& source, const Part& part)
+    : source_(source),
+      part_(part),
+      vertices_(source.topology->vertex_count),
+      nodes_(source.coordinates.size() / source.space_dimension) {}
 
-  for (const auto [element, local] : source.boundary) {
-    pieces[assignment[element]].boundary.push_back({places[element], local});
+Arrays Selector::operator()(std::span<const std::int32_t> elements) {
+  const Skeleton& from = *source_.topology;
+  Skeleton skeleton{from.dimension};
+  for (const ElementBlock& block : from.own_blocks()) {
+    const auto is_inside = [&](std::int32_t e) {
+      return e >= block.first && e < block.first + block.count;
+    };
+    skeleton.blocks.push_back(
+        {block.shape, count_of(skeleton.blocks),
+         static_cast<std::int32_t>(std::ranges::count_if(elements, is_inside))});
   }
-  for (const FaceGroup& group : source.data.face_groups) {
-    for (Piece& piece : pieces)
-      piece.data.face_groups.push_back({group.number, group.name, {}, group.faces_off_mesh});
-    for (const auto [element, local] : group.faces) {
-      pieces[assignment[element]].data.face_groups.back().faces.push_back({places[element], local});
+  skeleton.vertices = entity_rows<std::int32_t>(skeleton.blocks, 0);
+  Arrays piece = source_.with(std::move(skeleton));
+  Skeleton& to = *piece.topology;
+  Part& part = to.part.emplace(Part{part_.comm, part_.whole_counts});
+  piece.nodes = node_rows(to.blocks, piece.order);
+  for (std::int32_t i = 0; i < std::ssize(elements); ++i) {
+    std::ranges::transform(from.vertices[elements[i]], to.vertices[i].begin(), std::ref(vertices_));
+    std::ranges::transform(source_.nodes[elements[i]], piece.nodes[i].begin(), std::ref(nodes_));
+    part.whole_elements.push_back(part_.whole_elements[elements[i]]);
+    if (!source_.tags.empty()) piece.tags.push_back(source_.tags[elements[i]]);
+  }
+  to.vertex_count = static_cast<std::int32_t>(vertices_.originals.size());
+  for (const std::int32_t vertex : vertices_.originals) {
+    part.vertex_names.push_back(part_.vertex_names[vertex]);
+  }
+  const std::size_t width = piece.space_dimension;
+  for (const std::int32_t node : nodes_.originals) {
+    std::copy_n(&source_.coordinates[node * width], width, std::back_inserter(piece.coordinates));
+  }
+  vertices_.forget();
+  nodes_.forget();
+  return piece;
+}
+
+std::vector<Arrays> cut(const Arrays& source, const Part& part,
+                        std::span<const std::int32_t> assignment, int count) {
+  const Skeleton& from = *source.topology;
+  std::vector<std::vector<std::int32_t>> members(count);
+  std::vector<std::int32_t> places(assignment.size());
+  const auto is_named = [&](std::int32_t vertex) { return part.vertex_names[vertex] >= 0; };
+  for (const auto [shape, first, size] : from.blocks) {
+    for (const bool on_border : {true, false}) {
+      for (std::int32_t element = first; element < first + size; ++element) {
+        if (std::ranges::any_of(from.vertices[element], is_named) != on_border) continue;
+        places[element] = static_cast<std::int32_t>(members[assignment[element]].size());
+        members[assignment[element]].push_back(element);
+      }
     }
   }
-  for (const ElementGroup& group : source.data.element_groups) {
-    for (Piece& piece : pieces) piece.data.element_groups.push_back({group.number, group.name});
+  std::vector<Arrays> pieces(count);
+  in_parallel(count, 1, [&](std::int64_t first, std::int64_t end) {
+    Selector select(source, part);
+    for (std::int64_t i = first; i < end; ++i) pieces[i] = select(members[i]);
+  });
+
+  for (const auto [element, local] : from.boundary) {
+    pieces[assignment[element]].topology->boundary.push_back({places[element], local});
+  }
+  for (int d = 0; d < from.dimension; ++d) {
+    for (const auto& [number, name, faces, off_mesh] : source.groups[d]) {
+      for (Arrays& piece : pieces) piece.groups[d].push_back({number, name, {}, off_mesh});
+      for (const auto [element, local] : faces) {
+        pieces[assignment[element]].groups[d].back().faces.push_back({places[element], local});
+      }
+    }
+  }
+  for (const ElementGroup& group : source.element_groups) {
+    for (Arrays& piece : pieces) piece.element_groups.push_back({group.number, group.name});
     for (const std::int32_t element : group.elements) {
-      pieces[assignment[element]].data.element_groups.back().elements.push_back(places[element]);
+      pieces[assignment[element]].element_groups.back().elements.push_back(places[element]);
     }
   }
-  for (const PeriodicPair& pair : source.data.periodic_pairs) {
-    for (Piece& piece : pieces) piece.data.periodic_pairs.push_back({pair.names});
+  for (const PeriodicPair& pair : source.periodic_pairs) {
+    for (Arrays& piece : pieces) piece.periodic_pairs.push_back({pair.names});
     for (PeriodicFace tied : pair.faces) {
-      Piece& piece = pieces[assignment[tied.face.element]];
+      Arrays& piece = pieces[assignment[tied.face.element]];
       tied.face.element = places[tied.face.element];
-      piece.data.periodic_pairs.back().faces.push_back(tied);
+      piece.periodic_pairs.back().faces.push_back(tied);
     }
   }
   return pieces;
 }
 
-std::string pack(const Piece& piece) {
+std::string pack(Arrays piece) {
   RecordWriter writer;
-  writer.number(piece.data.dimension).number(piece.data.geometry_order);
-  writer.number(piece.part.whole_element_count);
-  write(writer, piece.data.coordinates);
-  write(writer, piece.data.element_nodes);
-  write(writer, piece.data.element_tags);
-  write(writer, piece.data.face_groups, &FaceGroup::faces);
-  write(writer, piece.data.element_groups, &ElementGroup::elements);
-  for (const FaceGroup& group : piece.data.face_groups) writer.number(group.faces_off_mesh);
-  writer.number(piece.data.periodic_pairs.size());
-  for (const PeriodicPair& pair : piece.data.periodic_pairs) {
-    write(writer.text(pair.names[0]).text(pair.names[1]), pair.faces);
-  }
-  write(writer, std::vector{piece.data.plane});
-  write(writer, piece.boundary);
-  write(writer, piece.part.whole_elements);
-  write(writer, piece.part.labels);
+  Archive{writer}(piece);
   return writer.sealed();
 }
 
-Piece unpack(std::string_view bytes) {
-  std::optional<RecordReader> opened = RecordReader::open(bytes);
-  if (!opened) fail(ErrorKind::device, "this rank's part of the mesh was damaged on its way");
-  RecordReader& reader = *opened;
-  Piece piece;
-  piece.data.dimension = static_cast<int>(reader.number());
-  piece.data.geometry_order = static_cast<int>(reader.number());
-  piece.part.whole_element_count = static_cast<std::int64_t>(reader.number());
-  read(reader, piece.data.coordinates);
-  read(reader, piece.data.element_nodes);
-  read(reader, piece.data.element_tags);
-  read(reader, piece.data.face_groups, &FaceGroup::faces);
-  read(reader, piece.data.element_groups, &ElementGroup::elements);
-  for (FaceGroup& group : piece.data.face_groups) {
-    group.faces_off_mesh = static_cast<std::int64_t>(reader.number());
-  }
-  piece.data.periodic_pairs.resize(reader.number());
-  for (PeriodicPair& pair : piece.data.periodic_pairs) {
-    for (std::string& name : pair.names) name = reader.text();
-    read(reader, pair.faces);
-  }
-  std::vector<Plane> plane;
-  read(reader, plane);
-  piece.data.plane = plane.at(0);
-  read(reader, piece.boundary);
-  read(reader, piece.part.whole_elements);
-  read(reader, piece.part.labels);
+Arrays unpack(std::string_view bytes, const Comm& comm) {
+  std::optional<RecordReader> reader = RecordReader::open(bytes);
+  if (!reader) fail(ErrorKind::device, "this rank's part of the mesh was damaged on its way");
+  Arrays piece{std::make_shared<Topology::State>(Skeleton{.part = Part{comm}})};
+  Archive{*reader}(piece);
   return piece;
+}
+
+std::vector<std::string> exchange_pieces(const Comm& comm, std::span<const std::string> messages) {
+  std::vector<std::span<const std::byte>> outgoing;
+  outgoing.reserve(messages.size());
+  for (const std::string& message : messages) outgoing.push_back(std::as_bytes(std::span(message)));
+  return comm.exchange_bytes(outgoing);
 }
 
 }  // namespace kiln::meshing

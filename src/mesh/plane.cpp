@@ -28,15 +28,29 @@ std::pair<double, double> heights(std::span<const Position> points, const Positi
   return {height(low), height(high)};
 }
 
+std::ptrdiff_t steepest_of(const Position& vector) {
+  return std::ranges::max_element(vector, {}, [](double x) { return std::abs(x); }) -
+         vector.begin();
+}
+
+Position without(const Position& vector, const Position& direction) {
+  return combine(1, vector, -dot(vector, direction), direction);
+}
+
 Plane plane_across(const Position& normal, double height) {
-  const auto steepest =
-      std::ranges::max_element(normal, {}, [](double x) { return std::abs(x); }) - normal.begin();
-  const auto without = [](const Position& vector, const Position& direction) {
-    return combine(1, vector, -dot(vector, direction), direction);
-  };
+  const std::ptrdiff_t steepest = steepest_of(normal);
   const Position first = unit(without(along(steepest == 0 ? 1 : 0), normal));
   const Position second = unit(without(without(along(steepest == 2 ? 1 : 2), normal), first));
   return {combine(height, normal, 0, {}), {first, second}};
+}
+
+Plane line_along(Position direction, const Position& point, double extent) {
+  const std::ptrdiff_t steepest = steepest_of(direction);
+  const double sign = std::copysign(1.0, direction[steepest]);
+  for (double& x : direction) x = std::abs(x) < 1e-9 ? 0 : sign * x;
+  Position origin = without(point, direction);
+  for (double& x : origin) x = std::abs(x) < 1e-9 * extent ? 0 : x;
+  return {origin, {direction, unit(without(along(steepest == 1 ? 2 : 1), direction))}};
 }
 
 }  // namespace
@@ -61,7 +75,7 @@ std::string Plane::code(std::string_view a, std::string_view b) const {
   return text;
 }
 
-Plane meshing::fit_plane(std::span<const Position> points) {
+std::pair<int, Plane> meshing::fit_flat(std::span<const Position> points, int dimension) {
   // Three points that are far apart span the plane.
   const auto farthest = [&](auto distance) { return std::ranges::max(points, {}, distance); };
   const Position a =
@@ -72,16 +86,16 @@ Plane meshing::fit_plane(std::span<const Position> points) {
   const auto spanned = [&](const Position& p) { return cross(direction, combine(1, p, -1, a)); };
   const Position across = spanned(farthest([&](const Position& p) { return length(spanned(p)); }));
   const double width = length(across);
-  // Points on a line make flat elements, which are refused as such.
-  if (!(width > 1e-15 * extent)) return {};
+  if (dimension == 1 && width <= 1e-9 * extent) return {1, line_along(direction, a, extent)};
+  // These make flat elements, which are refused as such.
+  if (!(width > 1e-15 * extent)) return {dimension, {}};
 
-  double spread = 0;
   for (const Position& normal : {along(2), along(1), along(0), unit(across)}) {
     // A file may have six digits, which count from the origin.
     double size = extent;
     for (int axis = 0; axis < 3; ++axis) size += std::abs(normal[axis] * a[axis]);
     const auto [low, high] = heights(points, normal);
-    spread = high - low;
+    const double spread = high - low;
     const double noise = std::min(2e-5 * size, 1e-3 * width);
     const bool is_tilted = std::ranges::count(normal, 0.0) < 2;
     // Heights that the tilted plane explains far better are a slope, and no noise.
@@ -89,13 +103,9 @@ Plane meshing::fit_plane(std::span<const Position> points) {
     const bool is_slope = !is_tilted && spread > 1e-9 * extent && most - least < 1e-3 * spread;
     if (spread > noise || is_slope) continue;
     const double middle = low + spread / 2;
-    return plane_across(normal, std::abs(middle) <= spread + 1e-14 * extent ? 0 : middle);
+    return {2, plane_across(normal, std::abs(middle) <= spread + 1e-14 * extent ? 0 : middle)};
   }
-  fail(ErrorKind::invalid_argument,
-       "the mesh is a surface in three dimensions ({:.3g} long, and {:.3g} out of flat), which is "
-       "not supported: a surface must lie in a plane. For a solid, mesh with gmsh -3 and define a "
-       "Physical Volume",
-       extent, spread);
+  return {3, {}};
 }
 
 std::string meshing::describe(const Position& place, int dimension, const Plane& plane) {

@@ -1,10 +1,7 @@
 #include "mesh/validate.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "mesh/entities.hpp"
 #include "mesh/jacobian.hpp"
 #include "mesh/plane.hpp"
 #include "mesh/tensor.hpp"
@@ -13,147 +10,123 @@
 namespace kiln::meshing {
 namespace {
 
-void check_element_nodes(const MeshData& data) {
-  const Topology topology(data);
-  const std::size_t stride = topology.nodes_per_element();
-  const std::int32_t elements = topology.element_count();
-  for (std::int32_t element = 0; element < elements; ++element) {
-    const auto nodes = topology.element_nodes.subspan(element * stride, stride);
-    for (const std::int32_t node : nodes) {
-      require(node >= 0 && node < topology.node_count,
-              "element {} refers to node {}, but the mesh has {} nodes", element_tag(data, element),
-              node, topology.node_count);
-    }
-    std::array<std::int32_t, 8> vertices{};
-    for (int corner = 0; corner < 1 << data.dimension; ++corner) {
-      vertices[corner] = nodes[corner_node(corner, data.geometry_order)];
-      require(std::count(vertices.begin(), vertices.begin() + corner, vertices[corner]) == 0,
-              "element {} is collapsed: two of its corners are the same node",
-              element_tag(data, element));
-    }
+/// Such faces match no other, so both kinds seem to be boundary.
+void check_quadrilaterals(const Arrays& mesh, std::span<const Face> boundary) {
+  const Topology::State& topology = *mesh.topology;
+  if (topology.dimension < 3) return;
+  std::vector<std::pair<std::int32_t, std::int32_t>> edges;
+  std::vector<std::pair<decltype(edges)::value_type, std::int32_t>> diagonals;
+  for (const auto [element, local] : boundary) {
+    const std::vector<int>& corners = topology.cell(element).entities[2][local].vertices;
+    const auto ends = [&, row = topology.vertices[element]](int a, int b) {
+      return std::pair<std::int32_t, std::int32_t>(std::minmax(row[corners[a]], row[corners[b]]));
+    };
+    if (corners.size() == 3) edges.insert(edges.end(), {ends(0, 1), ends(0, 2), ends(1, 2)});
+    if (corners.size() == 4)
+      diagonals.insert(diagonals.end(), {{ends(0, 3), element}, {ends(1, 2), element}});
   }
-}
-
-/// Which way the vertices of a face, from the least towards its lesser neighbour, run when seen
-/// from outside its element. Two elements on opposite sides of a face see opposite ways.
-bool winding(const Topology& topology, const Entity& entity, Face face) {
-  const std::int32_t* nodes =
-      &topology
-           .element_nodes[static_cast<std::size_t>(face.element) * topology.nodes_per_element()];
-  const EntityKey key = entity_key(nodes, entity.corners);
-  std::size_t least = 0;
-  while (nodes[entity.corners[least]] != key[0]) ++least;
-  const bool transposed = nodes[entity.corners[least ^ 1U]] != key[1];
-  const std::size_t reflections = least % 2 + least / 2 + (transposed ? 1 : 0);
-  return (reflections + face.local / 2 + face.local % 2) % 2 == 0;
+  if (!diagonals.empty()) sort_distinct(edges);
+  for (const auto& [diagonal, element] : diagonals) {
+    require(!std::ranges::binary_search(edges, diagonal),
+            "the mesh does not conform: a quadrilateral face of element {} meets triangles; join "
+            "hexahedra to tetrahedra through pyramids or prisms, or mesh without Recombine",
+            mesh.tag(element));
+  }
 }
 
 }  // namespace
 
-std::int64_t element_tag(const MeshData& data, std::int32_t element) {
-  return data.element_tags.empty() ? element + 1 : data.element_tags[element];
+void check_corners(std::span<const std::int32_t> corners, std::int64_t tag) {
+  bool repeats = false;
+  for (std::size_t i = 1; i < corners.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) repeats |= corners[i] == corners[j];
+  }
+  require(!repeats, "element {} is collapsed: two of its corners are the same node", tag);
 }
 
-void check_arrays(const MeshData& data) {
-  require(data.dimension == 2 || data.dimension == 3, "a mesh has 2 or 3 dimensions, not {}",
-          data.dimension);
-  require(data.geometry_order >= 1 && data.geometry_order <= Mesh::max_geometry_order,
-          "a mesh's geometry has order 1 to {}, not {}", Mesh::max_geometry_order,
-          data.geometry_order);
-  require(data.coordinates.size() % data.dimension == 0,
-          "{} coordinates are not a whole number of nodes in {} dimensions",
-          data.coordinates.size(), data.dimension);
-  require(data.coordinates.size() / data.dimension < std::numeric_limits<std::int32_t>::max(),
-          "a mesh has fewer than 2147483647 nodes");
-  const std::size_t stride = power(data.geometry_order + 1, data.dimension);
-  const std::size_t elements = data.element_nodes.size() / stride;
-  require(data.element_nodes.size() % stride == 0,
-          "{} node indices are not a whole number of elements with {} nodes",
-          data.element_nodes.size(), stride);
-  check_index_range(static_cast<double>(elements), data.dimension, data.geometry_order);
-  require(data.element_tags.empty() || data.element_tags.size() == elements,
-          "the mesh has {} elements but {} element tags", elements, data.element_tags.size());
-  check_element_nodes(data);
-  for (const ElementGroup& group : data.element_groups) {
-    for (const std::int32_t element : group.elements) {
-      require(element >= 0 && static_cast<std::size_t>(element) < elements,
-              "group {} holds the element at index {}, which does not exist", group.number,
-              element);
-    }
-  }
-  for (const FaceGroup& group : data.face_groups) {
-    for (const auto [element, local] : group.faces) {
-      require(element >= 0 && static_cast<std::size_t>(element) < elements && local >= 0 &&
-                  local < 2 * data.dimension,
-              "group {} holds face {} of the element at index {}, which does not exist",
-              group.number, local, element);
-    }
-  }
-  for (const PeriodicPair& pair : data.periodic_pairs) {
-    for (const PeriodicFace& tied : pair.faces) {
-      check_periodic_face(tied, static_cast<std::int64_t>(elements), data.dimension);
-    }
-  }
-  const auto& [a, b] = data.plane.axes;
-  require(data.dimension == 2 || data.plane == Plane{}, "a mesh of three dimensions has no plane");
-  require(length({dot(a, a) - 1, dot(b, b) - 1, dot(a, b)}) < 1e-12 &&
-              std::isfinite(length(data.plane.origin)),
-          "a mesh's plane needs a finite origin and orthonormal axes");
-}
-
-void check_geometry(const MeshData& data, std::string_view advice) {
-  for (std::size_t i = 0; i < data.coordinates.size(); ++i) {
-    require(std::isfinite(data.coordinates[i]), "the node at index {} has the coordinate {}",
-            i / data.dimension, data.coordinates[i]);
-  }
-  const std::int32_t elements = Topology(data).element_count();
-  for (std::int32_t element = 0; element < elements; ++element) {
-    if (const std::optional<Position> place = find_tangle(data, element)) {
+void check_geometry(const Arrays& mesh, std::string_view advice) {
+  each_index(std::ssize(mesh.coordinates), [&](std::int64_t i) {
+    if (std::isfinite(mesh.coordinates[i])) return;
+    fail(ErrorKind::invalid_argument, "the node at index {} has the coordinate {}",
+         i / mesh.space_dimension, mesh.coordinates[i]);
+  });
+  each_element(mesh.topology->own_blocks(), [&](std::int32_t element, const auto&) {
+    if (const std::optional<Position> place = find_tangle({mesh, element})) {
       fail(ErrorKind::invalid_argument,
            "element {} is tangled: its Jacobian determinant is not positive near {}; {}",
-           element_tag(data, element),
-           describe(data.plane.to_space(*place), data.dimension, data.plane), advice);
+           mesh.tag(element), describe(mesh.to_space(*place), mesh.space_dimension, mesh.plane),
+           advice);
+    }
+  });
+}
+
+Windings::Windings(const Topology::State& mesh)
+    : blocks_(mesh.blocks), facets_(mesh.entities(mesh.dimension - 1)) {
+  for (const ElementBlock& block : blocks_) {
+    const fe::ReferenceCell& cell = fe::reference_cell(block.shape);
+    const std::vector<fe::Entity>& facets = cell.entities[cell.dimension - 1];
+    auto& table = table_.emplace_back();
+    for (int local = 0; local < std::ssize(facets); ++local) {
+      for (int turn = 0; turn < std::ssize(fe::orientations(facets[local].type)); ++turn) {
+        const Frame tangents = cell.embedding(cell.dimension - 1, local, turn).tangents;
+        table[local][turn] =
+            dot(fe::facet_normal(tangents, cell.dimension), cell.outward_normal(local)) > 0;
+      }
     }
   }
 }
 
-std::vector<Face> find_boundary(const MeshData& data) {
-  const Topology topology(data);
-  const EntityMatch match(topology, reference_faces(topology));
-  const std::uint32_t sides = match.entities().size();
-  const auto face_of = [&](std::uint32_t slot) {
-    return Face{static_cast<std::int32_t>(slot / sides), static_cast<std::int32_t>(slot % sides)};
+bool Windings::operator()(Face face) const {
+  return table_[block_of(blocks_, face.element)][face.local]
+               [facets_.orientations[face.element][face.local]];
+}
+
+std::vector<Face> find_boundary(const Arrays& mesh) {
+  const Topology::State& topology = *mesh.topology;
+  const Windings windings(topology);
+  const Rows<Slot>& across = topology.entities(topology.dimension - 1).across;
+  const bool is_flat = mesh.space_dimension == topology.dimension;
+  const auto look = [&](std::int32_t element, const auto&, std::vector<Face>& faces) {
+    int local = 0;
+    for (const Slot slot : across[element]) {
+      const Face face{element, local++}, other = face_of(slot);
+      if (other.element == element) faces.push_back(face);
+      if (other.element <= element) continue;
+      if (face_of(across[other.element][other.local]) != face) {
+        fail(ErrorKind::invalid_argument, "elements {} and {} share a face with a third element",
+             mesh.tag(element), mesh.tag(other.element));
+      }
+      if (is_flat && windings(face) == windings(other)) {
+        fail(ErrorKind::invalid_argument,
+             "the mesh is tangled: elements {} and {} overlap, as both lie on the same side of the "
+             "face that they share",
+             mesh.tag(element), mesh.tag(other.element));
+      }
+    }
   };
-  std::vector<Face> boundary;
-  for (std::uint32_t slot = 0; slot < match.slot_count(); ++slot) {
-    const Face face = face_of(slot);
-    if (match.holders(slot) == 1) boundary.push_back(face);
-    if (match.first(slot) == slot) continue;
-    const Face other = face_of(match.first(slot));
-    require(match.holders(slot) == 2, "elements {} and {} share a face with a third element",
-            element_tag(data, other.element), element_tag(data, face.element));
-    require(winding(topology, match.entities()[face.local], face) !=
-                winding(topology, match.entities()[other.local], other),
-            "the mesh is tangled: elements {} and {} overlap, as both lie on the same side of the "
-            "face that they share",
-            element_tag(data, other.element), element_tag(data, face.element));
-  }
+  std::vector<Face> boundary = collect<Face>(topology.blocks, look);
+  check_quadrilaterals(mesh, boundary);
   return boundary;
 }
 
-void check_periodic_face(const PeriodicFace& tied, std::int64_t elements, int dimension) {
+void check_periodic_face(const Arrays& mesh, const PeriodicFace& tied) {
   const auto [element, local] = tied.face;
-  require(element >= 0 && element < elements && local >= 0 && local < 2 * dimension,
+  const auto facets = [&]() -> const std::vector<fe::Entity>& {
+    return mesh.topology->cell(tied.face.element).entities[mesh.dimension() - 1];
+  };
+  require(element >= 0 && element < mesh.topology->own_count() && local >= 0 &&
+              local < std::ssize(facets()),
           "face {} of the element at index {} is periodic, but does not exist", local, element);
-  require(tied.turn >= 0 && tied.turn < (dimension == 3 ? 8 : 2) && tied.link < INT64_C(1) << 40 &&
-              (tied.side == 0 || tied.side == 1),
+  require(tied.turn >= 0 && tied.turn < std::ssize(fe::orientations(facets()[local].type)) &&
+              tied.link < INT64_C(1) << 40 && (tied.side == 0 || tied.side == 1),
           "a periodic face cannot have the link {}, the turn {} and the side {}", tied.link,
           tied.turn, tied.side);
 }
 
 void check_element(const Mesh& mesh, std::int32_t element) {
-  require(element >= 0 && element < mesh.element_count(),
-          "a mesh of {} elements has none at index {}", mesh.element_count(), element);
+  const std::int32_t count = count_of(mesh.state().topology->blocks);
+  require(element >= 0 && element < count, "a mesh of {} elements has none at index {}", count,
+          element);
 }
 
 void check_order(int order) {

@@ -2,7 +2,7 @@
 add_library(fuzz_okl_target OBJECT okl.cpp)
 target_link_libraries(fuzz_okl_target PRIVATE kiln_okl)
 add_library(fuzz_mesh_target OBJECT mesh.cpp)
-target_link_libraries(fuzz_mesh_target PRIVATE kiln_mesh)
+target_link_libraries(fuzz_mesh_target PRIVATE kiln_io)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz_okl)

@@ -8,7 +8,7 @@
 #include "kiln/error.hpp"
 #include "kiln/locate.hpp"
 #include "kiln/numbering.hpp"
-#include "mesh/gmsh/file.hpp"
+#include "io/gmsh/file.hpp"
 
 namespace {
 

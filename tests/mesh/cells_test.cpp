@@ -1,4 +1,4 @@
-// Cells of every shape become quadrilaterals or hexahedra, and points are found in them.
+// Meshes of cells of every shape, as they are and split, and points in them.
 #include "kiln/cells.hpp"
 
 #include <gtest/gtest.h>
@@ -8,6 +8,7 @@
 #include <random>
 
 #include "common/errors.hpp"
+#include "kiln/element/element.hpp"
 #include "kiln/locate.hpp"
 #include "measure.hpp"
 
@@ -16,13 +17,16 @@ namespace {
 
 Mesh read_data(const std::string& name) { return Mesh::read("tests/mesh/data/" + name + ".msh"); }
 
-double distance(const Position& a, const Position& b) {
-  return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
-}
-
-Position random_reference(std::mt19937& random, int dimension) {
-  std::uniform_real_distribution<double> along(-1, 1);
-  return {along(random), along(random), dimension == 3 ? along(random) : 0};
+Position random_reference(std::mt19937& random, const Mesh& mesh, int element) {
+  std::uniform_real_distribution<double> share(0.05, 1);
+  Position sum{};
+  double total = 0;
+  for (const fe::Point& vertex : fe::reference_cell(mesh.shape(element)).vertices) {
+    const double weight = std::pow(share(random), 3);
+    for (int axis = 0; axis < 3; ++axis) sum[axis] += weight * vertex[axis];
+    total += weight;
+  }
+  return {sum[0] / total, sum[1] / total, sum[2] / total};
 }
 
 class House : public testing::TestWithParam<const char*> {};
@@ -35,13 +39,13 @@ INSTANTIATE_TEST_SUITE_P(Orders, House,
 TEST_P(House, HasItsVolumeAndGroups) {
   const Mesh read = read_data(GetParam());
   EXPECT_EQ(read.geometry_order(), GetParam()[6] - '0');
-  for (const Mesh& mesh : {read, read.refined()}) {
+  for (const Mesh& mesh : {read, read.refined(), read.split(), read.split().refined()}) {
     const bool solid = mesh.dimension() == 3;
     EXPECT_NEAR(volume(mesh), solid ? 2 : 1.5, 1e-9);
     const auto& cube = mesh.element_group("cube").elements;
     const auto& annex = mesh.element_group("2").elements;
     for (int element = 0; element < mesh.element_count(); ++element) {
-      const Position middle = mesh.position(element, {});
+      const Position middle = mesh.position(element, inner_point);
       EXPECT_EQ(std::ranges::binary_search(cube, element), middle[0] < 1);
       EXPECT_EQ(std::ranges::binary_search(annex, element), middle[0] > 1);
       if (!solid) continue;
@@ -63,21 +67,36 @@ TEST_P(House, HasItsVolumeAndGroups) {
   }
 }
 
-TEST_P(House, HasItsNodesInGmshsOrder) {
-  // The cells are straight, so a node out of its place would bend an element.
-  const Mesh mesh = read_data(GetParam());
+/// The cells are straight, so a node out of its place would bend an element.
+void expect_straight(const Mesh& mesh) {
   std::mt19937 random(1);
   for (int element = 0; element < mesh.element_count(); ++element) {
-    const Position reference = random_reference(random, mesh.dimension());
+    const Position reference = random_reference(random, mesh, element);
+    const fe::Element linear(fe::Family::lagrange, mesh.shape(element), 1);
+    const DenseMatrix weights = linear.tabulate({&reference, 1}).values;
     Position straight{};
-    for (int corner = 0; corner < 8; ++corner) {
-      const Position at{corner % 2 * 2 - 1.0, corner / 2 % 2 * 2 - 1.0, corner < 4 ? -1.0 : 1.0};
-      double weight = 1;
-      for (int axis = 0; axis < 3; ++axis) weight *= (1 + at[axis] * reference[axis]) / 2;
-      for (int axis = 0; axis < 3; ++axis)
-        straight[axis] += weight * mesh.position(element, at)[axis];
+    for (int corner = 0; corner < linear.dof_count(); ++corner) {
+      const Position there = mesh.position(element, linear.cell().vertices[corner]);
+      for (int axis = 0; axis < 3; ++axis) straight[axis] += weights(0, corner) * there[axis];
     }
-    EXPECT_LT(distance(mesh.position(element, reference), straight), 1e-9) << element;
+    ASSERT_LT(distance(mesh.position(element, reference), straight), 1e-9) << element;
+  }
+}
+
+TEST_P(House, HasItsNodesInGmshsOrder) {
+  expect_straight(read_data(GetParam()));
+  expect_straight(read_data(GetParam()).split());
+}
+
+TEST(Pyramids, AreReadAtEveryOrder) {
+  for (const char* name : {"pyramids", "spire_2", "spire_2_incomplete", "spire_3", "spire_4"}) {
+    SCOPED_TRACE(name);
+    const Mesh mesh = read_data(name);
+    EXPECT_EQ(mesh.blocks().back().shape, Shape::pyramid);
+    expect_straight(mesh);
+    EXPECT_NEAR(volume(mesh), name[0] == 'p' ? 2.5 : 1, 1e-9);
+    EXPECT_NEAR(volume(mesh.refined()), volume(mesh), 1e-9);
+    EXPECT_FALSE(find_crack(mesh));
   }
 }
 
@@ -108,7 +127,7 @@ TEST(Cells, KeepTheirCurvedShapeExactly) {
     ASSERT_EQ(curved.element_count(), std::ssize(corners));
     std::mt19937 random(2);
     for (int element = 0; element < curved.element_count(); ++element) {
-      const Position reference = random_reference(random, curved.dimension());
+      const Position reference = random_reference(random, curved, element);
       EXPECT_LT(distance(curved.position(element, reference),
                          bend(straight.position(element, reference))),
                 1e-14);
@@ -175,7 +194,8 @@ TEST(Cells, AreRefusedByCause) {
   EXPECT_TRUE(refused({Shape::tetrahedron, 4, {4, 5, 7}, {9}}, {"3 node indices"}));
   EXPECT_TRUE(refused({Shape::tetrahedron, 5, {4, 5, 7, 8, 9}, {9}}, {"never have 5 nodes"}));
   EXPECT_TRUE(refused({Shape::triangle, 3, {1, 2, 4}, {9}, {5}}, {"group 5", "not a side"}));
-  EXPECT_TRUE(fails_with([] { (void)read_data("pyramids"); }, {"pyramids are not supported"}));
+  EXPECT_TRUE(
+      fails_with([] { (void)read_data("pyramids").split(); }, {"pyramids cannot be split"}));
 }
 
 TEST(Locator, FindsEveryPointOfACurvedMesh) {
@@ -185,14 +205,18 @@ TEST(Locator, FindsEveryPointOfACurvedMesh) {
   };
   for (const Mesh& mesh :
        {Mesh::read("examples/meshes/bend.msh"), Mesh::read("examples/meshes/plate.msh"),
-        read_data("house_3").moved(twist)}) {
+        read_data("house_3").moved(twist), read_data("spire_2").moved(twist),
+        read_data("floor_1")}) {
     const Locator locator(mesh, 0);
     for (int element = 0; element < mesh.element_count(); ++element) {
-      const Position reference = random_reference(random, mesh.dimension());
+      const Position reference = random_reference(random, mesh, element);
       const Location found = locator.find(mesh.position(element, reference)).value_or(Location{-1});
       ASSERT_EQ(found.element, element);
       EXPECT_LT(distance(found.reference, reference), 1e-11);
-      EXPECT_TRUE(locator.find(mesh.position(element, {1, -1, 1})).has_value());
+      EXPECT_TRUE(
+          locator
+              .find(mesh.position(element, fe::reference_cell(mesh.shape(element)).vertices.back()))
+              .has_value());
     }
   }
 }
@@ -239,7 +263,7 @@ TEST(Locator, FindsWhereVolumesTouchWithoutBeingJoined) {
       cells.nodes.push_back({cells.nodes[i][0] + x, cells.nodes[i][1], cells.nodes[i][2]});
     }
     cells.blocks.push_back({Shape::hexahedron, 8, {8, 9, 11, 10, 12, 13, 15, 14}, {7}});
-    const Mesh mesh = split_cells(cells);
+    const Mesh mesh(cells);
     const std::optional<Face> face = find_crack(mesh);
     return face ? centre(mesh, *face)[0] : -1;
   };
@@ -251,7 +275,7 @@ TEST(Locator, FindsWhereVolumesTouchWithoutBeingJoined) {
 }
 
 TEST(Locator, GivesTheValueOfAFunction) {
-  const Mesh mesh = read_data("house_1");
+  const Mesh mesh = read_data("house_1").split();
   const Numbering numbering = number_nodes(mesh, 2);
   const std::array points{-1.0, 0.0, 1.0};
   const std::vector<double> xyz = node_coordinates(mesh, numbering, points);

@@ -211,9 +211,7 @@ TEST(Gmsh, NamesTheCauseAndPlaceOfAFault) {
   EXPECT_TRUE(refused(with("50 40", "50 41"), {"element 60", "node 41", "missing"}));
   EXPECT_TRUE(refused(with("77 9", "50 9"), {"node 50", "twice"}));
   EXPECT_TRUE(refused(with("40 0 1", "40 0.9 0.1"), {"element 60 is tangled", "(0.9, 0.1)"}));
-  EXPECT_TRUE(refused(with("40 0 1 0", "40 0 1 1"), {"surface in three dimensions"}));
   EXPECT_TRUE(refused(with("1 900 30", "1 900 20"), {"element 5", "group 4", "not a side"}));
-  EXPECT_TRUE(refused(with("70 3 0 20", "70 7 0 77 20"), {"pyramids", "element 70"}));
   EXPECT_TRUE(refused(with("70 3 0", "70 38 0"), {":22:", "type 38", "order 1 to 4"}));
   EXPECT_TRUE(refused(with("2.2 0", "3 0"), {":2:", "version 3 ", "-save -format msh41"}));
   EXPECT_TRUE(refused("Point(1) = {0, 0, 0};\n", {"not a Gmsh mesh"}));

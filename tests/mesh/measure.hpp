@@ -1,49 +1,53 @@
 #pragma once
 #include <cmath>
-#include <functional>
 
+#include "kiln/element/rule.hpp"
 #include "kiln/mesh.hpp"
 
 namespace kiln::test {
 
-/// The Jacobian determinant of `map`. Central differences are exact for a quadratic.
-inline double determinant(int dimension, const std::function<Position(const Position&)>& map,
-                          const Position& reference) {
-  std::array<Position, 3> j{Position{}, Position{}, Position{0, 0, 1}};
-  for (int axis = 0; axis < dimension; ++axis) {
-    Position before = reference;
-    Position after = reference;
-    before[axis] -= 0.5;
-    after[axis] += 0.5;
-    before = map(before);
-    after = map(after);
-    for (int i = 0; i < 3; ++i) j[axis][i] = after[i] - before[i];
-  }
+inline double distance(const Position& a, const Position& b) {
+  return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+}
+
+inline double determinant(const fe::Frame& j) {
   return j[0][0] * (j[1][1] * j[2][2] - j[1][2] * j[2][1]) -
          j[0][1] * (j[1][0] * j[2][2] - j[1][2] * j[2][0]) +
          j[0][2] * (j[1][0] * j[2][1] - j[1][1] * j[2][0]);
 }
 
-/// By the three-point Gauss rule, which is exact for geometry of order 2.
+/// Or the area, or the length. The rule is exact for flat geometry of order 2.
 inline double volume(const Mesh& mesh) {
-  const std::array points{-std::sqrt(0.6), 0.0, std::sqrt(0.6)};
-  const std::array weights{5.0 / 9, 8.0 / 9, 5.0 / 9};
-  const bool solid = mesh.dimension() == 3;
   double sum = 0;
-  for (int element = 0; element < mesh.element_count(); ++element) {
-    const auto map = [&](const Position& r) { return mesh.position(element, r); };
-    for (int i = 0; i < (solid ? 27 : 9); ++i) {
-      sum += weights[i % 3] * weights[i / 3 % 3] * (solid ? weights[i / 9] : 1) *
-             determinant(mesh.dimension(), map, {points[i % 3], points[i / 3 % 3], points[i / 9]});
+  for (const auto [shape, first, count] : mesh.blocks()) {
+    const fe::Rule rule = fe::quadrature(shape, 5);
+    for (int element = first; element < first + count; ++element) {
+      for (std::size_t i = 0; i < rule.points.size(); ++i) {
+        sum += rule.weights[i] * determinant(mesh.tangents(element, rule.points[i]));
+      }
     }
   }
   return sum;
 }
 
-inline Position centre(const Mesh& mesh, Face face) {
-  Position reference{};
-  reference[face.local / 2] = face.local % 2 == 0 ? -1 : 1;
-  return mesh.position(face.element, reference);
+/// A point of an entity's own reference cell, in some orientation.
+inline Position place_on(const Mesh& mesh, int dimension, Face entity, const fe::Point& point,
+                         int orientation = 0) {
+  const fe::ReferenceCell& cell = fe::reference_cell(mesh.shape(entity.element));
+  return mesh.position(entity.element, cell.embedding(dimension, entity.local, orientation)(point));
 }
+
+inline Position centre(const Mesh& mesh, Face entity, int dimension) {
+  const Shape shape =
+      fe::reference_cell(mesh.shape(entity.element)).entity(dimension, entity.local).type;
+  return place_on(mesh, dimension, entity, fe::quadrature(shape, 0).points[0]);
+}
+
+inline Position centre(const Mesh& mesh, Face face) {
+  return centre(mesh, face, mesh.dimension() - 1);
+}
+
+/// It is inside every reference cell, and on no plane of symmetry.
+inline constexpr fe::Point inner_point{0.13, 0.31, 0.22};
 
 }  // namespace kiln::test

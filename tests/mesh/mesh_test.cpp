@@ -206,8 +206,15 @@ double least_determinant(const MeshData& data) {
   double least = INFINITY;
   for (int i = 0; i < 5 * 5 * 5; ++i) {
     const std::array place{i % 5, i / 5 % 5, i / 25};
-    least = std::min(
-        least, determinant(3, at, {place[0] / 2.0 - 1, place[1] / 2.0 - 1, place[2] / 2.0 - 1}));
+    // Central differences are exact for a quadratic.
+    fe::Frame tangents{};
+    for (int axis = 0; axis < 3; ++axis) {
+      Position before{place[0] / 2.0 - 1, place[1] / 2.0 - 1, place[2] / 2.0 - 1}, after = before;
+      before[axis] -= 0.5;
+      after[axis] += 0.5;
+      for (int k = 0; k < 3; ++k) tangents[axis][k] = at(after)[k] - at(before)[k];
+    }
+    least = std::min(least, determinant(tangents));
   }
   return least;
 }

@@ -64,8 +64,8 @@ TEST(Periodic, FacesAreReadFromEveryFormat) {
       EXPECT_EQ(mesh.periodic_pairs()[0].names[0], "curve 4 (left)");
       EXPECT_EQ(mesh.periodic_pairs()[0].names[1], "curve 2 (right)");
     }
-    expect_torus(mesh);
-    expect_torus(mesh.quadratic().refined());
+    expect_torus(mesh.split());
+    expect_torus(mesh.quadratic().refined().split());
   }
 }
 
@@ -251,7 +251,8 @@ TEST(Planes, TakeNoiseButNoCurvature) {
                   4, 4);
   };
   EXPECT_EQ(read_text(wavy(1e-7)).plane(), Plane{});
-  EXPECT_TRUE(fails_with([&] { (void)read_text(wavy(1e-3)); }, {"surface in three dimensions"}));
+  EXPECT_EQ(read_text(wavy(1e-7)).space_dimension(), 2);
+  EXPECT_EQ(read_text(wavy(1e-3)).space_dimension(), 3);
 }
 
 /// A rectangle, which is then turned about the origin.

@@ -6,7 +6,6 @@
 
 #include "io/gmsh/file.hpp"
 #include "io/gmsh/scanner.hpp"
-#include "mesh/shapes.hpp"
 #include "mesh/text.hpp"
 #include "support/fail.hpp"
 
@@ -158,7 +157,7 @@ class Parser {
         if (group != 0) entity_groups_.try_emplace({-1, group}, 1, group);
         ElementList& list = list_of({-1, group}, type);
         read_element(list, tag);
-        remember_nodes({reference_cell(type.first).dimension, entity},
+        remember_nodes({fe::reference_cell(type.first).dimension, entity},
                        std::span(list.node_tags).last(type.second));
       }
       left -= run;

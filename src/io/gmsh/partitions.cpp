@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "io/gmsh/file.hpp"
-#include "mesh/shapes.hpp"
 #include "support/text.hpp"
 
 namespace kiln::meshing {
@@ -32,7 +31,7 @@ void restore_groups(GmshFile& file) {
   std::erase_if(file.names, [&](const auto& entry) { return originals.contains(entry.first); });
   for (auto& [block, node_tags] : file.elements) {
     for (int& group : block.groups) {
-      const auto found = originals.find({reference_cell(block.shape).dimension, group});
+      const auto found = originals.find({fe::reference_cell(block.shape).dimension, group});
       if (found != originals.end()) group = found->second;
     }
     std::erase(block.groups, 0);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "io/gmsh/file.hpp"
+#include "mesh/links.hpp"
 #include "mesh/vector3.hpp"
 #include "support/fail.hpp"
 
@@ -16,34 +17,6 @@ double distance(const Position& a, const Position& b) { return length(combine(1,
 
 /// Two places are one if they differ by this share of the way from the source to the copy.
 constexpr double closeness = 1e-5;
-
-/// Nodes, sorted along a direction in which no grid of them is level.
-class NodeFinder {
- public:
-  NodeFinder(std::span<const std::int32_t> nodes, std::span<const Position> positions)
-      : positions_(positions) {
-    for (const std::int32_t node : nodes) by_height_.emplace(dot(positions[node], skew), node);
-  }
-
-  /// The nearest to `place` within `reach`, or -1.
-  [[nodiscard]] std::int32_t find(const Position& place, double reach) const {
-    std::int32_t nearest = -1;
-    const double height = dot(place, skew);
-    for (auto at = by_height_.lower_bound({height - reach, 0});
-         at != by_height_.end() && at->first <= height + reach; ++at) {
-      const double gap = distance(positions_[at->second], place);
-      if (!(gap <= reach)) continue;
-      reach = gap;
-      nearest = at->second;
-    }
-    return nearest;
-  }
-
- private:
-  static constexpr Position skew{0.5377, 0.6283, 0.5622};
-  std::span<const Position> positions_;
-  std::set<std::pair<double, std::int32_t>> by_height_;
-};
 
 Position mapped(const std::array<double, 16>& map, const Position& place) {
   Position image{};
@@ -71,7 +44,7 @@ void settle_map(PeriodicLink& link, std::span<const Position> positions) {
 /// Adds those of `sources` that the link lacks and its map takes to one of `copies`. Returns
 /// whether there were any.
 bool add_matches(PeriodicLink& link, std::span<const std::int32_t> sources,
-                 const NodeFinder& copies, std::span<const Position> positions) {
+                 const PlaceFinder& copies, std::span<const Position> positions) {
   if (!link.map) return false;
   const std::size_t before = link.sources.size();
   std::set<std::int32_t> known;
@@ -120,11 +93,11 @@ std::vector<std::int32_t> nodes_among_sources(const PeriodicLink& link,
 
 std::vector<PeriodicNodes> periodic_sides(std::vector<PeriodicLink> links, int dimension,
                                           const CellMesh& mesh) {
-  if (links.empty()) return {};
+  if (links.empty() || dimension < 0) return {};
   const std::span<const Position> positions = mesh.nodes;
   std::vector<std::int32_t> all(was_refined(mesh, links) ? positions.size() : 0);
   std::iota(all.begin(), all.end(), 0);
-  const NodeFinder anywhere(all, positions);
+  const PlaceFinder anywhere(all, positions);
   const auto complete_inside = [&](PeriodicLink& link) {
     settle_map(link, positions);
     return add_matches(link, link.source_nodes, {link.copy_nodes, positions}, positions);
@@ -136,12 +109,12 @@ std::vector<PeriodicNodes> periodic_sides(std::vector<PeriodicLink> links, int d
     for (const auto& [copy, source] : link.sources) rim.insert(rim.end(), {copy, source});
   }
   std::sort(rim.begin(), rim.end());
-  const NodeFinder on_rim(rim, positions);
+  const PlaceFinder on_rim(rim, positions);
   const auto is_on_rim = [&](const auto& pair) {
     return std::ranges::binary_search(rim, pair.first);
   };
 
-  const char* const kind = dimension == 1 ? "curve" : "surface";
+  const char* const kind = std::array{"point", "curve", "surface"}.at(dimension);
   std::vector<PeriodicNodes> sides;
   for (PeriodicLink& link : links) {
     const bool is_unsaved = link.sources.empty() && !link.node_tags.empty();

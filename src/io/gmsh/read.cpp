@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "io/gmsh/file.hpp"
-#include "mesh/cell_checks.hpp"
+#include "mesh/arrange.hpp"
 #include "mesh/contact.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -18,7 +18,7 @@ class NodeIndex {
     require(file.node_tags.size() < 1U << 30U, "the file has {} nodes, and the limit is 2^30",
             file.node_tags.size());
     for (const std::int64_t tag : file.node_tags) sorted_.emplace_back(tag, sorted_.size());
-    std::stable_sort(sorted_.begin(), sorted_.end());
+    if (!std::ranges::is_sorted(sorted_)) std::sort(sorted_.begin(), sorted_.end());
     const auto repeats = [&](const Entry& a, const Entry& b) {
       require(a.first != b.first || file.node_positions[a.second] == file.node_positions[b.second],
               "node {} is defined twice, at different places", a.first);
@@ -63,11 +63,16 @@ void index_links(GmshFile& file, const NodeIndex& index) {
 
 /// Version 2 lists no entities, so there only the name of a volume gives it away.
 std::optional<std::string> note_unsaved(const GmshFile& file, const CellMesh& mesh, int dimension) {
-  const auto is_volume = [](const auto& entry) { return entry.first.first == 3; };
-  if (dimension == 2 &&
-      (!file.unsaved[3].empty() || std::ranges::any_of(mesh.group_names, is_volume))) {
-    return "the model has volumes, but the file has only a flat surface of it, so the mesh has two "
-           "dimensions. For the solid, add a Physical Volume and mesh with gmsh -3";
+  constexpr std::array kinds{"point", "curve", "surface", "volume"};
+  constexpr std::array groups{"Point", "Curve", "Surface", "Volume"};
+  for (int higher = 3; higher > dimension; --higher) {
+    const auto is_named = [&](const auto& entry) { return entry.first.first == higher; };
+    if (file.unsaved[higher].empty() && std::ranges::none_of(mesh.group_names, is_named)) continue;
+    return fmt::format(
+        "the model has {0}s, but the file has only a {1} of it, so the mesh has {2}. For the "
+        "{0}s, add a Physical {3} and mesh with gmsh -{4}",
+        kinds[higher], kinds[dimension], dimension == 2 ? "two dimensions" : "one dimension",
+        groups[higher], higher);
   }
   const std::span<const std::int64_t> tags = file.unsaved[dimension];
   if (tags.empty()) return std::nullopt;
@@ -75,9 +80,9 @@ std::optional<std::string> note_unsaved(const GmshFile& file, const CellMesh& me
   return fmt::format(
       "the file has no elements of the model's {}{} {}{}: either meshing failed there, or a "
       "Physical {} is missing",
-      dimension == 3 ? "volume" : "surface", tags.size() > 1 ? "s" : "",
+      kinds[dimension], tags.size() > 1 ? "s" : "",
       join_numbers(tags.first(std::min(tags.size(), most)), ", "),
-      tags.size() > most ? ", ..." : "", dimension == 3 ? "Volume" : "Surface");
+      tags.size() > most ? ", ..." : "", groups[dimension]);
 }
 
 CellMesh cells_of(GmshFile file) {
@@ -85,14 +90,15 @@ CellMesh cells_of(GmshFile file) {
   const NodeIndex index(file);
   CellMesh mesh{std::move(file.node_positions), {}, std::move(file.names)};
   for (auto& [block, node_tags] : file.elements) {
-    if (block.shape == Shape::point) continue;
-    block.nodes.reserve(node_tags.size());
-    for (const std::int64_t tag : node_tags) {
-      const std::int32_t node = index.find(tag);
-      require(node >= 0, "element {} refers to node {}, which is missing from the file",
-              block.tags[block.nodes.size() / block.nodes_per_cell], tag);
-      block.nodes.push_back(node);
-    }
+    if (block.shape == Shape::point && block.groups.empty()) continue;
+    block.nodes.resize(node_tags.size());
+    each_index(std::ssize(node_tags), [&, &cells = block, &tags = node_tags](std::int64_t i) {
+      if ((cells.nodes[i] = index.find(tags[i])) >= 0) return;
+      fail(ErrorKind::invalid_argument,
+           "element {} refers to node {}, which is missing from the file",
+           cells.tags[i / cells.nodes_per_cell], tags[i]);
+    });
+    node_tags = {};
     mesh.blocks.push_back(std::move(block));
   }
   index_links(file, index);
@@ -110,7 +116,7 @@ GmshFile parse_bytes(std::string_view path, std::string_view content) {
 
 Mesh mesh_of(std::string_view path, GmshFile file) {
   try {
-    Mesh mesh = split_cells(cells_of(std::move(file)));
+    Mesh mesh(cells_of(std::move(file)));
     check_bodies_apart(mesh);
     return mesh;
   } catch (const Error& error) {

@@ -77,7 +77,7 @@ TEST_F(Parts, MakeUpTheWhole) {
   for (const char* spec : {"box:5x4x3", "box:1x2x1", "box:7x3", "box:1x1",
                            "tests/mesh/data/house_2.msh", "examples/meshes/plate.msh"}) {
     SCOPED_TRACE(spec);
-    expect_part_of(Mesh::open(spec), Mesh::open(spec, world));
+    expect_part_of(Mesh::open(spec).split(), Mesh::open(spec, world).split());
   }
 }
 
@@ -100,7 +100,7 @@ TEST_F(Parts, NumberConnectedPartsAsTheWholeDoes) {
 }
 
 TEST_F(Parts, AreRefinedAndCurvedLikeTheWhole) {
-  const Mesh whole = Mesh::read("tests/mesh/data/house_1.msh");
+  const Mesh whole = Mesh::read("tests/mesh/data/house_1.msh").split();
   const Mesh part = whole.partitioned(world);
   EXPECT_LE(world.max(part.element_count()), 1.05 * whole.element_count() / size + 1);
   const auto derive = [](const Mesh& mesh) {
