@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "kiln/element/cell.hpp"
 #include "kiln/quadrature.hpp"
 
 namespace kiln {
@@ -56,6 +57,11 @@ class Basis {
   [[nodiscard]] static Basis simplex(int dimension, int order, std::span<const double> points,
                                      std::vector<double> weights);
 
+  /// Lagrange polynomials on a tensor cell or a simplex, with `nodes` along each edge. On a
+  /// triangle or tetrahedron these are Lobatto's or equispaced, a rule of n points stands for the
+  /// cell's of degree 2n - 1, and `order`, `nodes` and `rule` give back what it was made from.
+  [[nodiscard]] static Basis on_cell(Shape cell, std::vector<double> nodes, const Quadrature& rule);
+
   /// The functions of `from`, with the nodes of `to` as points: the best fit at the points that the
   /// two share, which is exact where `to` can represent them.
   [[nodiscard]] static Basis projection(const Basis& from, const Basis& to);
@@ -76,7 +82,11 @@ class Basis {
   [[nodiscard]] bool is_collocated() const noexcept { return is_collocated_; }
 
   /// Of a tensor basis: one less than its nodes along a direction.
-  [[nodiscard]] int order() const noexcept { return table_->nodes - 1; }
+  [[nodiscard]] int order() const noexcept {
+    return (nodes_.empty() ? table_->nodes : static_cast<int>(nodes_.size())) - 1;
+  }
+  /// Of a tensor basis, or of one that has `nodes`.
+  [[nodiscard]] Shape cell() const noexcept;
   /// The nodes along one direction; empty unless the basis was made from an order or from nodes.
   [[nodiscard]] const std::vector<double>& nodes() const noexcept { return nodes_; }
   /// Of a tensor basis: its one-dimensional rule, and matrices with a row for each point.

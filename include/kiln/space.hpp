@@ -14,7 +14,8 @@ class Space {
  public:
   Space(Restriction restriction, Basis basis);
 
-  /// Continuous polynomials of the given order, integrated with order + 2 Gauss points.
+  /// Continuous polynomials of the given order, integrated with order + 2 Gauss points. The cells
+  /// are all of one shape; on simplices, `Basis::on_cell` says what a rule stands for.
   Space(const Device& device, const Mesh& mesh, int order, int components = 1);
 
   /// Continuous polynomials on nodes that are numbered already, with any rule.

@@ -1,5 +1,8 @@
 #include "kiln/boundary.hpp"
 
+#include <cmath>
+
+#include "element/algebra.hpp"
 #include "embedded/engine.hpp"
 #include "kiln/operator.hpp"
 #include "support/fail.hpp"
@@ -27,13 +30,17 @@ PointData outward_normals(const Function& geometry, std::span<const Face> faces)
           "normals need a geometry with {} components, not {}", dimension,
           geometry.space.restriction().components());
   const Function surface = geometry.on_faces(faces);
-  // A face's tangents are the element's other axes in order, which is left-handed about axis 1.
+  const fe::ReferenceCell& cell = fe::reference_cell(geometry.space.basis().cell());
   std::vector<double> signs;
   signs.reserve(faces.size());
-  for (const Face& face : faces)
-    signs.push_back((face.local % 2 == 1) == (face.local / 2 == 1) ? -1 : 1);
+  for (const Face& face : faces) {
+    const fe::Frame tangents = cell.embedding(dimension - 1, face.local).tangents;
+    signs.push_back(std::copysign(
+        1, fe::dot(fe::facet_normal(tangents, dimension), cell.outward_normal(face.local))));
+  }
   const Device& device = geometry.space.device();
-  const Basis constant(dimension - 1, 0, surface.space.basis().rule());
+  const Basis& on_face = surface.space.basis();
+  const Basis constant = Basis::on_cell(on_face.cell(), {0}, on_face.rule());
   const Space by_face(
       Restriction::element_local(device, constant, static_cast<std::int32_t>(faces.size())),
       constant);

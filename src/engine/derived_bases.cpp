@@ -1,4 +1,6 @@
 // Bases that are computed from other data: those of elements, and projections.
+#include "element/catalogue.hpp"
+#include "element/interpolator.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/matrix.hpp"
 #include "kiln/element_basis.hpp"
@@ -70,6 +72,25 @@ Basis Basis::simplex(int dimension, int order, std::span<const double> points,
   }
   return fe::to_basis({fe::Family::discontinuous_lagrange, cell, order, fe::Spacing::equispaced},
                       rule);
+}
+
+Basis Basis::on_cell(Shape cell, std::vector<double> nodes, const Quadrature& rule) {
+  const fe::ReferenceCell& reference = fe::reference_cell(cell);
+  if (reference.is_tensor()) return {reference.dimension, std::move(nodes), rule};
+  require(reference.is_simplex(), "a {} takes its basis from fe::to_basis", reference.name);
+  Basis basis =
+      fe::to_basis(fe::element_of(fe::Family::discontinuous_lagrange, cell,
+                                  static_cast<int>(nodes.size()) - 1, fe::spacing_of(nodes)),
+                   fe::quadrature(cell, 2 * rule.size() - 1));
+  basis.nodes_ = std::move(nodes);
+  basis.rule_ = rule;
+  return basis;
+}
+
+Shape Basis::cell() const noexcept {
+  if (dimension_ == 1) return Shape::line;
+  if (dimension_ == 2) return is_tensor_ ? Shape::quadrilateral : Shape::triangle;
+  return is_tensor_ ? Shape::hexahedron : Shape::tetrahedron;
 }
 
 Basis Basis::projection(const Basis& from, const Basis& to) {

@@ -1,6 +1,7 @@
 #include "engine/domain.hpp"
 
 #include "engine/restriction_state.hpp"
+#include "kiln/mesh/topology.hpp"
 #include "support/fail.hpp"
 #include "support/hash.hpp"
 
@@ -9,29 +10,21 @@ namespace {
 
 /// The elements' corners, numbered in order of their first use.
 std::vector<std::int32_t> corners_of(const Mesh& mesh) {
-  const int order = mesh.geometry_order();
-  std::vector<int> corners{0};
-  for (int axis = 0, step = order; axis < mesh.dimension(); ++axis, step *= order + 1) {
-    for (int i = 0; i < 1 << axis; ++i) corners.push_back(corners[i] + step);
-  }
-  std::vector<std::int32_t> numbers(mesh.node_count());
+  const Topology& topology = mesh.topology();
+  std::vector<std::int32_t> numbers(topology.count(0));
   std::vector<std::int32_t> uses;
-  uses.reserve(corners.size() * mesh.element_count());
   std::int32_t count = 0;
-  const std::span<const std::int32_t> nodes = mesh.element_nodes();
-  const std::size_t stride = mesh.nodes_per_element();
-  for (std::size_t first = 0; first < nodes.size(); first += stride) {
-    for (const int corner : corners) {
-      std::int32_t& number = numbers[nodes[first + corner]];
-      if (number == 0) number = ++count;
-      uses.push_back(number);
+  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    for (const std::int32_t vertex : topology.entities(element, 0)) {
+      if (numbers[vertex] == 0) numbers[vertex] = ++count;
+      uses.push_back(numbers[vertex]);
     }
   }
   return uses;
 }
 
 bool have_same_elements(const Mesh& a, const Mesh& b) {
-  return a.element_nodes().data() == b.element_nodes().data() || corners_of(a) == corners_of(b);
+  return &a.state() == &b.state() || corners_of(a) == corners_of(b);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "engine/ranks.hpp"
 #include "engine/restriction_state.hpp"
 #include "engine/schedule.hpp"
+#include "mesh/nodal.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -12,6 +13,13 @@ Space continuous_space(const Device& device, const Mesh& mesh, int order, int co
   require(order >= 1 && order <= Quadrature::max_points - 2, "a space has order 1 to {}, not {}",
           Quadrature::max_points - 2, order);
   return {device, mesh, number_nodes(mesh, order), Quadrature::gauss(order + 2), components};
+}
+
+Basis lobatto_basis(const Mesh& mesh, int order, const Quadrature& rule) {
+  require(order >= 0 && order < Quadrature::max_points, "a basis has order 0 to {}, not {}",
+          Quadrature::max_points - 1, order);
+  return Basis::on_cell(meshing::single_shape(mesh), fe::line_nodes(order, fe::Spacing::lobatto),
+                        rule);
 }
 
 Restriction point_restriction(const Space& space, int components, OperatorOptions options) {
@@ -40,10 +48,10 @@ Space::Space(const Device& device, const Mesh& mesh, int order, int components)
 
 Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering,
              const Quadrature& rule, int components, ComponentOrder order)
-    : restriction_(Restriction::indexed(device, Basis(mesh.dimension(), numbering.order, rule),
+    : restriction_(Restriction::indexed(device, lobatto_basis(mesh, numbering.order, rule),
                                         numbering.element_nodes, numbering.node_count, components,
                                         order)),
-      basis_(mesh.dimension(), numbering.order, rule) {
+      basis_(lobatto_basis(mesh, numbering.order, rule)) {
   require(restriction_.element_count() == mesh.element_count(),
           "the numbering is for {} elements, but the mesh has {}", restriction_.element_count(),
           mesh.element_count());
@@ -52,8 +60,9 @@ Space::Space(const Device& device, const Mesh& mesh, const Numbering& numbering,
 }
 
 Space Space::with_rule(const Quadrature& rule) const {
-  require(!basis_.nodes().empty(), "only a Lagrange tensor basis can take another rule");
-  return {restriction_, Basis(basis_.dimension(), basis_.nodes(), rule)};
+  require(!basis_.nodes().empty(),
+          "only a Lagrange basis that was made from its nodes can take another rule");
+  return {restriction_, Basis::on_cell(basis_.cell(), basis_.nodes(), rule)};
 }
 
 Space Space::on_faces(std::span<const Face> faces) const {
@@ -64,19 +73,20 @@ Space Space::on_faces(std::span<const Face> faces) const {
               basis_.nodes().back() == 1,
           "a space on faces needs an indexed restriction in two or three dimensions, and a basis "
           "with nodes at both ends");
-  std::vector<std::vector<int>> sides(2 * dimension);
-  for (int side = 0; side < 2 * dimension; ++side) {
-    sides[side] = face_nodes(dimension, basis_.order(), side);
+  const std::vector<fe::Entity>& facets = fe::reference_cell(basis_.cell()).entities[dimension - 1];
+  std::vector<std::vector<int>> sides(facets.size());
+  for (int side = 0; side < std::ssize(sides); ++side) {
+    sides[side] = face_nodes(basis_.cell(), basis_.order(), side);
   }
   std::vector<std::int32_t> indices;
   for (const Face& face : faces) {
     require(face.element >= 0 && face.element < state.elements && face.local >= 0 &&
-                face.local < 2 * dimension,
+                face.local < std::ssize(sides),
             "there is no face {} of element {} among {} elements", face.local, face.element,
             state.elements);
     for (const int node : sides[face.local]) indices.push_back(state.node(face.element, node));
   }
-  const Basis basis(dimension - 1, basis_.nodes(), basis_.rule());
+  const Basis basis = Basis::on_cell(facets[0].type, basis_.nodes(), basis_.rule());
   const Restriction restriction = engine::placed_on(
       state.domain.on_faces(faces), Restriction::indexed(device(), basis, indices, state.node_count,
                                                          state.components, state.order()));
@@ -85,12 +95,11 @@ Space Space::on_faces(std::span<const Face> faces) const {
 
 Function coordinates(const Device& device, const Mesh& mesh, const Quadrature& rule) {
   const int order = mesh.geometry_order();
-  std::vector<double> nodes(order + 1);
-  for (int i = 0; i <= order; ++i) nodes[i] = static_cast<double>(2 * i - order) / order;
-  const Basis basis(mesh.dimension(), std::move(nodes), rule);
+  const Basis basis = Basis::on_cell(meshing::single_shape(mesh),
+                                     fe::line_nodes(order, fe::Spacing::equispaced), rule);
   Restriction restriction = engine::placed_on(
       {mesh}, Restriction::indexed(device, basis, mesh.element_nodes(), mesh.node_count(),
-                                   mesh.dimension(), ComponentOrder::interleaved));
+                                   mesh.space_dimension(), ComponentOrder::interleaved));
   if (mesh.part() != nullptr) {
     const std::span<const std::int32_t> indices = mesh.element_nodes();
     restriction = engine::joined_across(

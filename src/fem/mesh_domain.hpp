@@ -53,4 +53,11 @@ class MeshDomain : public form::Domain {
   return static_cast<const MeshDomain&>(domain);
 }
 
+[[nodiscard]] std::vector<std::int32_t> elements_of(const ElementBlock& block);
+
+/// Into a vector that is [node][component], from the nodes of each element's DoFs.
+[[nodiscard]] Restriction interleaved(const Device& device, const fe::Element& element,
+                                      std::span<const std::int32_t> nodes, std::int32_t node_count,
+                                      int components);
+
 }  // namespace kiln::fem

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,6 +11,15 @@
 
 namespace kiln::fem {
 
+/// The nodes that periodic pairs make one, for a field whose map leaves them apart.
+struct Ties {
+  std::vector<std::int32_t> firsts;  ///< For each node, the first that it is tied to, or itself.
+  /// For each node, what takes the vector at its source to its own, and what takes that vector to
+  /// itself, as on the axis. Null for no rotation.
+  std::vector<const fe::Frame*> turns;
+  std::vector<const fe::Frame*> own_turns;
+};
+
 /// Where one field lies in a vector of the whole space.
 struct FieldLayout {
   std::shared_ptr<const meshing::DofMap> map;
@@ -19,15 +29,21 @@ struct FieldLayout {
   fe::Extents shape;        ///< Of its value, on the mesh.
   int value_size = 1;
   int first_value = 0;  ///< Where its value starts among the entries of the whole space's.
-  /// Whether it holds vectors or tensors on a mesh with a rotated periodic pair. Its map then joins
-  /// no pair, and `Constraints` ties them all.
-  bool is_turned = false;
+  /// Only for vectors or tensors on a mesh with a rotated periodic pair. The map then joins no
+  /// pair, and `Constraints` ties them all.
+  std::shared_ptr<const Ties> ties;
+  std::int64_t unknown_nodes = 0;  ///< On all ranks.
 
   [[nodiscard]] std::int32_t entry(std::int32_t node, int component = 0) const noexcept {
     return offset + node * stride + component;
   }
-  /// One past the last entry of the whole field.
-  [[nodiscard]] std::int32_t end() const noexcept { return entry(map->node_count()); }
+  /// The node whose first entry that is, or -1.
+  [[nodiscard]] std::int32_t node_at(std::int32_t place) const noexcept {
+    const std::int32_t node = (place - offset) / stride;
+    return place >= offset && entry(node) == place && node < map->node_count() ? node : -1;
+  }
+  /// The nodes that each neighbour of `joined` holds too, in an order that both have.
+  [[nodiscard]] std::vector<GatherScatter::Neighbour> neighbours(const GatherScatter& joined) const;
 };
 
 /// What a `FunctionSpace` is. A view has one field, and the vectors of its `whole`.
@@ -55,6 +71,10 @@ class SpaceState {
                                                  std::span<const std::int32_t> nodes,
                                                  std::span<const std::int8_t> rows = {}) const;
 
+  /// The collapsed space of the view with these entries of the value, which `make` makes once.
+  [[nodiscard]] fe::FunctionSpace part(int first_value, int value_size,
+                                       const std::function<fe::FunctionSpace()>& make) const;
+
   std::shared_ptr<const MeshDomain> domain;
   Device device;
   bool is_periodic = true;
@@ -64,14 +84,18 @@ class SpaceState {
   std::size_t vector_size = 0;
   /// The copies on other ranks. On one rank it joins nothing.
   GatherScatter joined;
-  std::vector<std::int64_t> unknown_nodes;  ///< Of each field, on all ranks.
+  /// The same, and the fields' `ties`.
+  GatherScatter tied;
 
   std::shared_ptr<const SpaceState> whole;  ///< Null unless this is a view.
   int whole_field = 0;                      ///< Which of the whole's fields a view lies in.
 
  private:
+  void join();
+
   mutable std::mutex mutex_;
   mutable std::map<std::pair<int, int>, Restriction> restrictions_;
+  mutable std::map<std::pair<int, int>, fe::FunctionSpace> parts_;
 };
 
 }  // namespace kiln::fem

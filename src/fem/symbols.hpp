@@ -34,6 +34,10 @@ struct NumbersSymbol final : form::Symbol {
   std::vector<double> values;
 };
 
+/// The entries of a symbol of the whole space that belong to `view`.
+[[nodiscard]] fe::Expr expr_in(const fe::FunctionSpace& view,
+                               const std::shared_ptr<const form::Symbol>& symbol);
+
 /// Of a test function, a trial function or a function.
 [[nodiscard]] inline const fe::FunctionSpace& space_of(const form::Symbol& symbol) {
   return dynamic_cast<const SpaceSymbol&>(symbol).space;

@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 
+#include "comm/together.hpp"
 #include "kiln/temporaries.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -17,6 +18,7 @@ namespace kiln::meshing {
 namespace {
 
 namespace fs = std::filesystem;
+using comm::attempt;
 
 /// A name that goes away with the object, or at a signal, unless it is kept.
 class Draft {
@@ -45,22 +47,6 @@ class Draft {
   std::string path_;
   bool is_kept_ = false;
 };
-
-/// Runs `work` on each rank, and gives all of them the error of the first where it threw.
-std::exception_ptr attempt(const Comm& comm, const std::function<void()>& work) {
-  std::exception_ptr own;
-  std::string message;
-  try {
-    work();
-  } catch (const std::exception& error) {
-    own = std::current_exception();
-    message = error.what();
-  }
-  const int first = static_cast<int>(comm.min(own ? comm.rank() : comm.size()));
-  if (first == comm.size()) return nullptr;
-  comm.broadcast(message, first);
-  return own ? own : std::make_exception_ptr(Error(ErrorKind::io, message));
-}
 
 /// Gives a file a second name, in place of the file that has it. As for any output, a symbolic link
 /// is written through, and the permissions stay.

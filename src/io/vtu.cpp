@@ -1,195 +1,59 @@
-#include "kiln/vtu.hpp"
-
+// The text of VTU files and of their index.
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <functional>
-#include <numeric>
 
+#include "io/grid.hpp"
 #include "io/indexed_output.hpp"
 #include "kiln/comm.hpp"
-#include "mesh/entities.hpp"
-#include "mesh/tensor.hpp"
 #include "mesh/text.hpp"
-#include "mesh/validate.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
-namespace kiln {
+namespace kiln::io {
 namespace {
 
-/// The place in tensor order of each node of a Lagrange cell. VTK lists the nodes inside each
-/// vertex, edge and face in turn. The last two edges of a hexahedron are in the order of file
-/// version 1.0, which VTK 9 exchanges as it reads.
-std::vector<int> vtk_node_order(const Mesh& mesh, int order) {
-  static constexpr std::array quadrilateral{0, 2, 8, 6, 1, 5, 7, 3, 4};
-  static constexpr std::array hexahedron{0,  2,  8, 6,  18, 20, 26, 24, 1,  5,  7, 3,  19, 23,
-                                         25, 21, 9, 11, 15, 17, 12, 14, 10, 16, 4, 22, 13};
-  const auto entities = meshing::reference_entities(meshing::TensorCells(mesh));
-  std::vector<int> places;
-  for (std::size_t i = 0; i < entities.size(); ++i) {
-    const int entity = mesh.dimension() == 2 ? quadrilateral.at(i) : hexahedron.at(i);
-    for (const int place : meshing::nodes_inside(entities[entity], order)) places.push_back(place);
-  }
-  return places;
-}
+using Arrays = std::vector<VtkGrid::Array>;
 
-std::string xml_attribute(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    require(static_cast<unsigned char>(c) >= ' ',
-            "a field's or file's name holds a control character");
-    const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    result += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+void write_base64(FileWriter& file, std::span<const std::byte> bytes) {
+  static constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  constexpr std::size_t chunk = 3 << 14;
+  for (std::size_t first = 0; first < bytes.size(); first += chunk) {
+    const auto part = bytes.subspan(first, std::min(chunk, bytes.size() - first));
+    const auto at = [&](std::size_t i) { return i < part.size() ? unsigned(part[i]) : 0U; };
+    std::string text((part.size() + 2) / 3 * 4, '=');
+    char* next = text.data();
+    for (std::size_t i = 0; i < part.size(); i += 3) {
+      const unsigned bits = at(i) << 16U | at(i + 1) << 8U | at(i + 2);
+      for (const unsigned shift : {18U, 12U, 6U, 0U}) *next++ = digits[(bits >> shift) & 63U];
+    }
+    std::fill(text.begin() + std::ssize(part) + (std::ssize(part) + 2) / 3, text.end(), '=');
+    file.write(text);
   }
-  return result;
 }
 
 /// One DataArray element: its size in bytes and its values, as one stream of base64.
 template <class Value>
-class DataArray {
- public:
-  DataArray(FileWriter& file, std::string_view attributes, std::size_t count) : file_(file) {
-    const char* type = sizeof(Value) == 8 ? "Float64" : sizeof(Value) == 4 ? "Int32" : "UInt8";
-    file_.write(fmt::format("<DataArray type=\"{}\" {} format=\"binary\">\n", type, attributes));
-    append(std::uint64_t{count * sizeof(Value)});
-  }
-
-  void add(Value value) { append(value); }
-
-  void finish() {
-    encode(used_);
-    file_.write("\n</DataArray>\n");
-  }
-
- private:
-  static constexpr std::size_t chunk = 3 * 8 * 512;  // Whole values, and whole groups of three.
-
-  template <class Item>
-  void append(Item item) {
-    if (used_ == chunk) encode(chunk);
-    std::memcpy(&bytes_[used_], &item, sizeof item);
-    used_ += sizeof item;
-  }
-
-  void encode(std::size_t count) {
-    static constexpr std::string_view digits =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::fill(bytes_.begin() + count, bytes_.end(), 0);
-    std::string text((count + 2) / 3 * 4, '=');
-    for (std::size_t group = 0; 3 * group < count; ++group) {
-      const unsigned char* in = &bytes_[3 * group];
-      const unsigned bits = in[0] << 16U | in[1] << 8U | in[2];
-      for (std::size_t i = 0; i < 4 && 3 * group + i <= count; ++i) {
-        text[4 * group + i] = digits[(bits >> (18 - 6 * i)) & 63U];
-      }
-    }
-    file_.write(text);
-    used_ = 0;
-  }
-
-  FileWriter& file_;
-  std::array<unsigned char, chunk> bytes_{};
-  std::size_t used_ = 0;
-};
-
-void write_points(FileWriter& file, const Mesh& mesh, const Numbering& numbering) {
-  const std::vector<double> coordinates =
-      node_coordinates(mesh, numbering, meshing::equispaced_points(numbering.order));
-  const std::size_t dimension = mesh.dimension();
-  DataArray<double> array(file, "NumberOfComponents=\"3\"", std::size_t{3} * numbering.node_count);
-  for (std::size_t first = 0; first < coordinates.size(); first += dimension) {
-    Position position{};
-    std::copy_n(&coordinates[first], dimension, position.begin());
-    for (const double x : mesh.plane().to_space(position)) array.add(x);
-  }
-  array.finish();
+void write_array(FileWriter& file, std::string_view attributes, const std::vector<Value>& values) {
+  const char* type = sizeof(Value) == 8 ? "Float64" : sizeof(Value) == 4 ? "Int32" : "UInt8";
+  file.write(fmt::format("<DataArray type=\"{}\" {} format=\"binary\">\n", type, attributes));
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
+  const std::uint64_t size = bytes.size();
+  std::array<std::byte, 9> head{};  // With the first byte of the values, three whole groups.
+  std::memcpy(head.data(), &size, sizeof size);
+  const std::size_t borrowed = std::min<std::size_t>(size, 1);
+  std::copy_n(bytes.begin(), borrowed, &head.back());
+  write_base64(file, std::span(head).first(sizeof size + borrowed));
+  write_base64(file, bytes.subspan(borrowed));
+  file.write("\n</DataArray>\n");
 }
 
-void write_cells(FileWriter& file, const Mesh& mesh, const Numbering& numbering) {
-  const std::vector<int> places = vtk_node_order(mesh, numbering.order);
-  DataArray<std::int32_t> nodes(file, "Name=\"connectivity\"", numbering.element_nodes.size());
-  for (std::size_t first = 0; first < numbering.element_nodes.size(); first += places.size()) {
-    for (const int place : places) nodes.add(numbering.element_nodes[first + place]);
-  }
-  nodes.finish();
-
-  const std::int32_t elements = mesh.element_count();
-  DataArray<std::int32_t> ends(file, "Name=\"offsets\"", elements);
-  for (std::int32_t element = 1; element <= elements; ++element) {
-    ends.add(element * static_cast<std::int32_t>(places.size()));
-  }
-  ends.finish();
-
-  constexpr std::uint8_t lagrange_quadrilateral = 70;
-  constexpr std::uint8_t lagrange_hexahedron = 72;
-  DataArray<std::uint8_t> types(file, "Name=\"types\"", elements);
-  for (std::int32_t element = 0; element < elements; ++element) {
-    types.add(mesh.dimension() == 2 ? lagrange_quadrilateral : lagrange_hexahedron);
-  }
-  types.finish();
-}
-
-/// For each element, the number of the smallest group that holds it in the whole mesh, or 0.
-/// Collective.
-std::vector<std::int32_t> find_materials(const Mesh& mesh) {
-  const std::span<const ElementGroup> groups = mesh.element_groups();
-  std::vector<std::int64_t> sizes(groups.size());
-  std::ranges::transform(groups, sizes.begin(),
-                         [](const ElementGroup& group) { return std::ssize(group.elements); });
-  mesh.comm().reduce(sizes);
-  std::vector<std::size_t> largest_first(groups.size());
-  std::iota(largest_first.begin(), largest_first.end(), 0);
-  std::ranges::sort(largest_first, std::greater(),
-                    [&](std::size_t i) { return std::pair(sizes[i], groups[i].number); });
-  std::vector<std::int32_t> materials(mesh.element_count());
-  for (const std::size_t i : largest_first) {
-    for (const std::int32_t element : groups[i].elements) materials[element] = groups[i].number;
-  }
-  return materials;
-}
-
-void write_materials(FileWriter& file, std::span<const std::int32_t> materials) {
-  file.write("<CellData>\n");
-  DataArray<std::int32_t> array(file, "Name=\"material\"", materials.size());
-  for (const std::int32_t material : materials) array.add(material);
-  array.finish();
-  file.write("</CellData>\n");
-}
-
-/// A viewer tells fields apart by their names alone.
-void check_fields(const Numbering& numbering, std::span<const NodalField> fields) {
-  for (const NodalField& field : fields) {
-    require(!field.name.empty(), "field {} has no name", &field - fields.data());
-    require(std::ranges::count(fields, field.name, &NodalField::name) == 1,
-            "two fields have the name '{}'", field.name);
-    require(field.components >= 1 &&
-                std::ssize(field.values) == std::int64_t{field.components} * numbering.node_count,
-            "field '{}' has {} values, but there are {} nodes with {} components", field.name,
-            field.values.size(), numbering.node_count, field.components);
-  }
-}
-
-void write_field(FileWriter& file, int dimension, const Numbering& numbering,
-                 std::span<const double> points, const NodalField& field) {
-  const std::size_t width = field.components;
-  meshing::Resampler resample(dimension, points, meshing::equispaced_points(numbering.order));
-  const std::size_t stride = meshing::power(numbering.order + 1, dimension);
-  std::vector<double> values(field.values.size());
-  for (std::size_t first = 0; first < numbering.element_nodes.size(); first += stride) {
-    const std::int32_t* nodes = &numbering.element_nodes[first];
-    const std::span<const double> local = resample(field.values, field.components, nodes);
-    for (std::size_t i = 0; i < stride; ++i) {
-      std::copy_n(&local[i * width], width, &values[nodes[i] * width]);
-    }
-  }
-  DataArray<double> array(
-      file, fmt::format(R"(Name="{}" NumberOfComponents="{}")", xml_attribute(field.name), width),
-      values.size());
-  for (const double value : values) array.add(value);
-  array.finish();
+std::string attributes_of(const VtkGrid::Array& array) {
+  return fmt::format(R"(Name="{}" NumberOfComponents="{}")", xml_attribute(array.name),
+                     array.components);
 }
 
 std::string opening(std::string_view type) {
@@ -200,27 +64,35 @@ std::string opening(std::string_view type) {
 }
 
 /// The attribute that makes a viewer show the first field.
-std::string active_scalars(std::span<const NodalField> fields) {
-  if (fields.empty() || fields[0].components != 1) return "";
-  return fmt::format(" Scalars=\"{}\"", xml_attribute(fields[0].name));
+std::string active(const Arrays& arrays) {
+  if (arrays.empty() || (arrays[0].components != 1 && arrays[0].components != 3)) return "";
+  return fmt::format(" {}=\"{}\"", arrays[0].components == 1 ? "Scalars" : "Vectors",
+                     xml_attribute(arrays[0].name));
 }
 
-void write_piece(const std::string& path, const Mesh& mesh, const Numbering& numbering,
-                 std::span<const double> points, std::span<const NodalField> fields,
-                 std::span<const std::int32_t> materials) {
+void write_piece(const std::string& path, const VtkGrid& grid) {
   FileWriter file(path);
+  const auto write_all = [&](const Arrays& arrays) {
+    for (const VtkGrid::Array& array : arrays)
+      write_array(file, attributes_of(array), array.values);
+  };
   file.write(fmt::format(
       "{}<UnstructuredGrid>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
-      opening("UnstructuredGrid"), numbering.node_count, mesh.element_count()));
-  write_points(file, mesh, numbering);
+      opening("UnstructuredGrid"), grid.points.size() / 3, grid.types.size()));
+  write_array(file, "NumberOfComponents=\"3\"", grid.points);
   file.write("</Points>\n<Cells>\n");
-  write_cells(file, mesh, numbering);
-  file.write(fmt::format("</Cells>\n<PointData{}>\n", active_scalars(fields)));
-  for (const NodalField& field : fields) {
-    write_field(file, mesh.dimension(), numbering, points, field);
-  }
+  write_array(file, "Name=\"connectivity\"", grid.connectivity);
+  write_array(file, "Name=\"offsets\"", grid.offsets);
+  write_array(file, "Name=\"types\"", grid.types);
+  file.write(fmt::format("</Cells>\n<PointData{}>\n", active(grid.point_data)));
+  write_all(grid.point_data);
   file.write("</PointData>\n");
-  if (!mesh.element_groups().empty()) write_materials(file, materials);
+  if (grid.has_materials || !grid.cell_data.empty()) {
+    file.write("<CellData>\n");
+    write_all(grid.cell_data);
+    if (grid.has_materials) write_array(file, "Name=\"material\"", grid.materials);
+    file.write("</CellData>\n");
+  }
   file.write("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
   file.commit();
 }
@@ -241,20 +113,24 @@ std::vector<std::string> tails_in(const std::string& index, const std::string& s
   return tails;
 }
 
+std::string declarations(const Arrays& arrays) {
+  std::string text;
+  for (const VtkGrid::Array& array : arrays) {
+    text += fmt::format("<PDataArray type=\"Float64\" {}/>\n", attributes_of(array));
+  }
+  return text;
+}
+
 std::string index_text(const std::string& stem, std::span<const std::string> tails,
-                       std::span<const NodalField> fields, bool has_materials) {
+                       const VtkGrid& grid) {
   std::string text = fmt::format(
       "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPoints>\n"
-      "<PDataArray type=\"Float64\" NumberOfComponents=\"3\"/>\n</PPoints>\n<PPointData{}>\n",
-      opening("PUnstructuredGrid"), active_scalars(fields));
-  for (const NodalField& field : fields) {
-    text += fmt::format("<PDataArray type=\"Float64\" Name=\"{}\" NumberOfComponents=\"{}\"/>\n",
-                        xml_attribute(field.name), field.components);
-  }
-  text += "</PPointData>\n";
-  if (has_materials) {
-    text += "<PCellData>\n<PDataArray type=\"Int32\" Name=\"material\"/>\n</PCellData>\n";
-  }
+      "<PDataArray type=\"Float64\" NumberOfComponents=\"3\"/>\n</PPoints>\n"
+      "<PPointData{}>\n{}</PPointData>\n",
+      opening("PUnstructuredGrid"), active(grid.point_data), declarations(grid.point_data));
+  std::string of_cells = declarations(grid.cell_data);
+  if (grid.has_materials) of_cells += "<PDataArray type=\"Int32\" Name=\"material\"/>\n";
+  if (!of_cells.empty()) text += "<PCellData>\n" + of_cells + "</PCellData>\n";
   for (const std::string& tail : tails) text += piece_opening(stem) + tail + "\"/>\n";
   return text + "</PUnstructuredGrid>\n</VTKFile>\n";
 }
@@ -269,14 +145,20 @@ std::size_t suffix_size(std::string_view path) {
 
 }  // namespace
 
-std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering& numbering,
-                      std::span<const double> points, std::span<const NodalField> fields) {
-  meshing::check_numbering(mesh, numbering, points);
-  check_fields(numbering, fields);
-  const std::vector<std::int32_t> materials = find_materials(mesh);
-  const Comm& comm = mesh.comm();
+std::string xml_attribute(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    require(static_cast<unsigned char>(c) >= ' ',
+            "a field's or file's name holds a control character");
+    const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
+    result += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return result;
+}
+
+std::string write_grid(const std::string& path, const Comm& comm, const VtkGrid& grid) {
   if (comm.size() == 1 && suffix_size(path) != std::strlen(".pvtu")) {
-    write_piece(path, mesh, numbering, points, fields, materials);
+    write_piece(path, grid);
     return path;
   }
   struct stat status {};
@@ -285,18 +167,13 @@ std::string write_vtu(const std::string& path, const Mesh& mesh, const Numbering
   const std::string stem = path.substr(0, path.size() - suffix_size(path));
   meshing::IndexedOutput pieces{
       .stem = stem,
-      .index_of =
-          [&](const std::vector<std::string>& tails) {
-            return index_text(stem, tails, fields, !mesh.element_groups().empty());
-          },
+      .index_of = [&](const auto& tails) { return index_text(stem, tails, grid); },
       .tails_in = [&](const std::string& index) { return tails_in(index, stem); }};
-  if (mesh.element_count() > 0) {
-    pieces.write_piece = [&](const std::string& piece) {
-      write_piece(piece, mesh, numbering, points, fields, materials);
-    };
+  if (!grid.types.empty()) {
+    pieces.write_piece = [&](const std::string& piece) { write_piece(piece, grid); };
   }
   meshing::write_indexed(comm, pieces);
   return stem + ".pvtu";
 }
 
-}  // namespace kiln
+}  // namespace kiln::io

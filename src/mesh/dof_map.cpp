@@ -9,26 +9,19 @@
 #include <utility>
 
 #include "element/catalogue.hpp"
+#include "mesh/rows.hpp"
 #include "support/fail.hpp"
-#include "support/parallel.hpp"
+#include "support/least.hpp"
 
 namespace kiln::meshing {
 namespace {
 
 using Piece = CellLayout::Piece;
-constexpr std::int64_t grain = 1024;
-
-template <class Work>
-void for_each_index(std::int64_t count, std::int64_t least, const Work& work) {
-  in_parallel(count, least, [&](std::int64_t first, std::int64_t end) {
-    for (auto i = static_cast<std::int32_t>(first); i < end; ++i) work(i);
-  });
-}
 
 /// An element's entities, as its layout's pieces ask for them.
-class Entities {
+class OwnEntities {
  public:
-  Entities(const DofMap& map, std::int32_t element)
+  OwnEntities(const DofMap& map, std::int32_t element)
       : layout(map.layout(map.mesh().shape(element))) {
     for (int d = 0; d < layout.element.cell().dimension; ++d) {
       if (!layout.has_dofs[d]) continue;
@@ -65,10 +58,7 @@ class FirstUses {
       }
     }
     for_each_piece([&](std::int32_t, const Piece&, Use& use, std::int64_t key, int) {
-      const std::atomic_ref least(use.key);
-      std::int64_t seen = least.load(std::memory_order_relaxed);
-      while (key < seen && !least.compare_exchange_weak(seen, key, std::memory_order_relaxed)) {
-      }
+      lower_to(use.key, key);
     });
     for_each_piece([&](std::int32_t e, const Piece& piece, Use& use, std::int64_t key, int turn) {
       if (use.key != key) return;
@@ -81,7 +71,7 @@ class FirstUses {
   /// The first of the nodes that an element is the first to use.
   [[nodiscard]] std::int32_t start(std::int32_t element) const { return starts_[element]; }
 
-  void fill(const Entities& entities, std::int32_t* nodes) const {
+  void fill(const OwnEntities& entities, std::int32_t* nodes) const {
     for (const Piece& piece : entities.layout.pieces) {
       const Use& use = uses_[piece.dimension][entities.number(piece)];
       const std::int32_t first = starts_[use.key / most_pieces] + use.place;
@@ -102,8 +92,8 @@ class FirstUses {
 
   template <class Work>
   void for_each_piece(const Work& work) {
-    for_each_index(map_.element_count(), grain, [&](std::int32_t element) {
-      const Entities entities(map_, element);
+    each_index(map_.element_count(), [&](std::int32_t element) {
+      const OwnEntities entities(map_, element);
       std::int64_t key = std::int64_t{element} * most_pieces;
       for (const Piece& piece : entities.layout.pieces) {
         work(element, piece, uses_[piece.dimension][entities.number(piece)], key++,
@@ -126,9 +116,8 @@ void order_by_slabs(std::span<std::int32_t> nodes, int order, std::int32_t eleme
   const std::size_t slab = std::size_t{1} * (order + 1) * (order + 1);
   const std::size_t stride = slab * (order + 1);
   std::vector<std::int32_t> renumbered(uses.start(elements), -1);
-  const std::int32_t runs = (elements + elements_in_run - 1) / elements_in_run;
-  for_each_index(runs, grain / elements_in_run, [&](std::int32_t run) {
-    const std::int32_t first = run * elements_in_run;
+  each_index(elements, [&](std::int32_t first) {
+    if (first % elements_in_run != 0) return;
     const std::int32_t end = std::min(first + elements_in_run, elements);
     const std::int32_t least = uses.start(first);
     const std::int32_t limit = uses.start(end);
@@ -141,7 +130,7 @@ void order_by_slabs(std::span<std::int32_t> nodes, int order, std::int32_t eleme
       }
     }
   });
-  for_each_index(std::ssize(nodes), 64 * grain, [&](std::int32_t slot) {
+  each_index(std::ssize(nodes), [&](std::int64_t slot) {
     if (nodes[slot] < std::ssize(renumbered)) nodes[slot] = renumbered[nodes[slot]];
   });
 }
@@ -149,7 +138,7 @@ void order_by_slabs(std::span<std::int32_t> nodes, int order, std::int32_t eleme
 /// Calls `work(x, y, a, b, c, d)` for each pair of an element's DoFs that its rows mix by the
 /// matrix (a b; c d), and changes the sign of each single one that they negate.
 template <class Work>
-void for_each_block(const Entities& entities, std::span<double> values, const Work& work) {
+void for_each_block(const OwnEntities& entities, std::span<double> values, const Work& work) {
   for (const Piece& piece : entities.layout.pieces) {
     const std::int8_t* row = entities.transformation(piece).rows.data();
     for (std::size_t i = 0; i < piece.dofs.size(); ++i, row += 3) {
@@ -240,8 +229,8 @@ DofMap::DofMap(Mesh mesh, const Options& options)
   std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), 0);
 
   nodes_.resize(starts_.back());
-  for_each_index(element_count_, grain / 4, [&](std::int32_t e) {
-    const Entities entities(*this, e);
+  each_index(element_count_, [&](std::int32_t e) {
+    const OwnEntities entities(*this, e);
     std::int32_t* nodes = nodes_.data() + starts_[e];
     uses.fill(entities, nodes);
     std::int32_t next = interiors[e];
@@ -256,7 +245,7 @@ DofMap::DofMap(Mesh mesh, const Options& options)
 
 void DofMap::rows(std::int32_t element, std::span<std::int8_t> factors) const {
   for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = i % 3 == 1 ? 1 : 0;
-  const Entities entities(*this, element);
+  const OwnEntities entities(*this, element);
   for (const Piece& piece : entities.layout.pieces) {
     const std::int8_t* row = entities.transformation(piece).rows.data();
     for (const int dof : piece.dofs) std::copy_n(std::exchange(row, row + 3), 3, &factors[3 * dof]);
@@ -287,8 +276,8 @@ std::vector<std::int64_t> DofMap::labels() const {
   const auto label = [&](std::int64_t entity, int dimension, int place) {
     return (4 * entity + dimension) * most + place;
   };
-  for_each_index(element_count_, grain, [&](std::int32_t e) {
-    const Entities entities(*this, e);
+  each_index(element_count_, [&](std::int32_t e) {
+    const OwnEntities entities(*this, e);
     const std::span<const std::int32_t> own = nodes(e);
     for (const Piece& piece : entities.layout.pieces) {
       const std::int64_t entity = topology_->label(piece.dimension, entities.number(piece));

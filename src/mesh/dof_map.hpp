@@ -32,8 +32,8 @@ struct CellLayout {
 
 /// Numbers the DoFs of one family and order on a mesh, entity by entity. These are its "nodes":
 ///
-///   [0, interior_start)           on the elements' surfaces, in order of first use; then the
-///   ghosts' [interior_start, node_count)  inside this rank's elements, element by element
+///   [0, interior_start)           on the surfaces, in order of first use, and inside the ghosts
+///   [interior_start, node_count)  inside this rank's elements, element by element
 ///
 /// It needs no message, and is the same on any number of threads.
 class DofMap {

@@ -5,7 +5,6 @@
 
 #include "mesh/box_tree.hpp"
 #include "mesh/jacobian.hpp"
-#include "mesh/tensor.hpp"
 #include "mesh/validate.hpp"
 #include "mesh/vector3.hpp"
 #include "support/fail.hpp"
@@ -189,28 +188,6 @@ std::optional<Location> Locator::find(const Position& point) const { return tree
 
 std::optional<Location> Locator::nearest(const Position& point) const {
   return tree_->nearest(point, INFINITY);
-}
-
-double value_at(const Mesh& mesh, const Numbering& numbering, std::span<const double> points,
-                std::span<const double> values, const Location& location) {
-  meshing::check_numbering(mesh, numbering, points);
-  meshing::check_element(mesh, location.element);
-  require(std::ssize(values) == numbering.node_count, "there are {} values for {} nodes",
-          values.size(), numbering.node_count);
-  const int side = numbering.order + 1;
-  const std::size_t stride = meshing::power(side, mesh.dimension());
-  const auto nodes = std::span(numbering.element_nodes).subspan(location.element * stride, stride);
-  meshing::check_nodes(numbering, nodes);
-  std::array<std::vector<double>, 3> weights{{{}, {}, {1.0}}};
-  for (int axis = 0; axis < mesh.dimension(); ++axis) {
-    weights[axis] = meshing::lagrange_values(points, location.reference[axis]);
-  }
-  double sum = 0;
-  for (std::size_t local = 0; local < stride; ++local) {
-    const auto [i, j, k] = meshing::grid_place(static_cast<int>(local), side);
-    sum += weights[0][i] * weights[1][j] * weights[2][k] * values[nodes[local]];
-  }
-  return sum;
 }
 
 }  // namespace kiln

@@ -1,220 +1,169 @@
 #include "kiln/numbering.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "mesh/entities.hpp"
-#include "mesh/tensor.hpp"
-#include "mesh/validate.hpp"
+#include "element/catalogue.hpp"
+#include "kiln/locate.hpp"
+#include "mesh/dof_map.hpp"
+#include "mesh/nodal.hpp"
 #include "support/fail.hpp"
+#include "support/parallel.hpp"
 
 namespace kiln {
 namespace {
 
-using meshing::Entity;
-using meshing::EntityMatch;
-using meshing::power;
+void check_order(int order) {
+  constexpr int greatest = 255;
+  require(order >= 1 && order <= greatest, "the order must be from 1 to {}, not {}", greatest,
+          order);
+}
 
-/// Walks the elements in order. The first element to hold a vertex, edge or face numbers its nodes
-/// in its own orientation, and later ones look them up there.
-class NodeNumberer {
- public:
-  NodeNumberer(const meshing::TensorCells& topology, int order)
-      : topology_(topology),
-        geometry_stride_(topology_.nodes_per_element()),
-        stride_(power(order + 1, topology_.dimension)),
-        vertex_numbers_(topology_.node_count, unused) {
-    result_.order = order;
-    std::array<std::vector<Entity>, 4> entities;
-    for (const Entity& entity : meshing::reference_entities(topology_)) {
-      const std::size_t rank = entity.axes.size();
-      if (rank > 0 && order == 1) continue;
-      steps_.push_back({static_cast<int>(rank), static_cast<int>(entities[rank].size())});
-      inside_[rank].push_back(meshing::nodes_inside(entity, order));
-      entities[rank].push_back(entity);
-    }
-    for (const Entity& vertex : entities[0]) corners_.push_back(vertex.corners[0]);
-    for (int rank = 1; rank < topology_.dimension && order > 1; ++rank) {
-      matches_.emplace_back(topology_, std::move(entities[rank]));
-    }
-  }
-
-  Numbering run() && {
-    next_interior_ = result_.interior_start = count_surface_nodes();
-    const std::int32_t elements = topology_.element_count();
-    result_.element_nodes.resize(elements * stride_);
-    for (std::int32_t element = 0; element < elements; ++element) {
-      std::int32_t* nodes = &result_.element_nodes[element * stride_];
-      for (const auto [rank, index] : steps_) {
-        if (rank == 0) {
-          nodes[inside_[0][index][0]] = number_vertex(geometry_nodes(element)[corners_[index]]);
-        } else if (rank < topology_.dimension) {
-          number_entity(element, rank, index);
-        } else {
-          for (const int place : inside_[rank][0]) nodes[place] = next_interior_++;
-        }
-      }
-    }
-    result_.node_count = next_interior_;
-    return std::move(result_);
-  }
-
- private:
-  enum : std::int32_t { unused = -1, unnumbered = -2 };
-
-  struct Step {
-    int rank;   // The entity's dimension.
-    int index;  // Among the entities of that rank.
-  };
-
-  [[nodiscard]] const std::int32_t* geometry_nodes(std::size_t element) const {
-    return &topology_.element_nodes[element * geometry_stride_];
-  }
-
-  std::int32_t count_surface_nodes() {
-    const std::int32_t elements = topology_.element_count();
-    for (std::int32_t element = 0; element < elements; ++element) {
-      for (const int corner : corners_)
-        vertex_numbers_[geometry_nodes(element)[corner]] = unnumbered;
-    }
-    std::int64_t count = std::count(vertex_numbers_.begin(), vertex_numbers_.end(), unnumbered);
-    for (std::size_t rank = 1; rank <= matches_.size(); ++rank) {
-      const EntityMatch& match = matches_[rank - 1];
-      for (std::uint32_t slot = 0; slot < match.slot_count(); ++slot) {
-        if (match.first(slot) == slot) count += std::ssize(inside_[rank][0]);
-      }
-    }
-    return static_cast<std::int32_t>(count);
-  }
-
-  std::int32_t number_vertex(std::int32_t vertex) {
-    std::int32_t& number = vertex_numbers_[vertex];
-    if (number == unnumbered) number = next_surface_++;
-    return number;
-  }
-
-  void number_entity(std::int32_t element, int rank, int index) {
-    const EntityMatch& match = matches_[rank - 1];
-    const std::uint32_t per_element = match.entities().size();
-    const std::uint32_t slot = element * per_element + index;
-    std::int32_t* nodes = &result_.element_nodes[element * stride_];
-    const std::vector<int>& places = inside_[rank][index];
-    if (match.first(slot) == slot) {
-      for (const int place : places) nodes[place] = next_surface_++;
-      return;
-    }
-
-    const std::uint32_t owner = match.first(slot) / per_element;
-    const std::uint32_t owner_index = match.first(slot) % per_element;
-    const std::vector<int>& own_corners = match.entities()[index].corners;
-    const std::vector<int>& owner_corners = match.entities()[owner_index].corners;
-    const int side = result_.order - 1;
-    // Where one of this element's corners lies in the owner's grid, with sides of length 1.
-    const auto offset_of = [&](int corner) {
-      const std::int32_t vertex = geometry_nodes(element)[own_corners[corner]];
-      int there = 0;
-      while (geometry_nodes(owner)[owner_corners[there]] != vertex) ++there;
-      return there % 2 + there / 2 * side;
-    };
-    const int origin = offset_of(0);
-    const int along = offset_of(1) - origin;
-    const int across = rank == 2 ? offset_of(2) - origin : 0;
-    const std::int32_t start =
-        result_.element_nodes[owner * stride_ + inside_[rank][owner_index][0]] +
-        origin * (side - 1);
-    auto place = places.begin();
-    for (int j = 0; place != places.end(); ++j) {
-      for (int i = 0; i < side; ++i) nodes[*place++] = start + i * along + j * across;
-    }
-  }
-
-  meshing::TensorCells topology_;
-  std::size_t geometry_stride_;
-  std::size_t stride_;
-  std::vector<Step> steps_;
-  std::vector<int> corners_;
-  std::array<std::vector<std::vector<int>>, 4> inside_;  // nodes_inside, by rank and index.
-  std::vector<EntityMatch> matches_;                     // By rank, from 1.
-  std::vector<std::int32_t> vertex_numbers_;
-  std::int32_t next_surface_ = 0;
-  std::int32_t next_interior_ = 0;
-  Numbering result_;
-};
-
-/// Renumbers the surface nodes in the order in which a GPU reaches them: it takes a run of elements
-/// together, one slab of each at a time. Its loads and atomic additions then touch fewer sectors.
-void order_by_slabs(Numbering& numbering) {
-  constexpr std::size_t elements_in_run = 16;
-  const std::size_t slab = power(numbering.order + 1, 2);
-  const std::size_t stride = slab * (numbering.order + 1);
-  std::vector<std::int32_t>& nodes = numbering.element_nodes;
-  std::vector<std::int32_t> renumbered(numbering.interior_start, -1);
-  std::int32_t next = 0;
-  for (std::size_t run = 0; run < nodes.size(); run += elements_in_run * stride) {
-    const std::size_t end = std::min(nodes.size(), run + elements_in_run * stride);
-    for (std::size_t offset = 0; offset < stride; offset += slab) {
-      for (std::size_t start = run + offset; start < end; start += stride) {
-        for (std::int32_t& node : std::span(nodes).subspan(start, slab)) {
-          if (node >= numbering.interior_start) continue;
-          if (renumbered[node] < 0) renumbered[node] = next++;
-          node = renumbered[node];
-        }
-      }
-    }
-  }
+meshing::DofMap continuous_map(const Mesh& mesh, int order) {
+  check_order(order);
+  static_cast<void>(meshing::single_shape(mesh));
+  return {mesh, {.order = order, .spacing = fe::Spacing::equispaced}};
 }
 
 }  // namespace
 
-Numbering meshing::number_nodes(const TensorCells& topology, int order) {
-  check_order(order);
-  check_index_range(topology.element_count(), topology.dimension, order);
-  Numbering numbering = NodeNumberer(topology, order).run();
-  // At higher orders a face's own nodes fill whole sectors already.
-  if (topology.dimension == 3 && order >= 2 && order <= 5) order_by_slabs(numbering);
-  return numbering;
+Shape meshing::single_shape(const Mesh& mesh) {
+  constexpr std::array tensor_cells{Shape::line, Shape::quadrilateral, Shape::hexahedron};
+  const std::span<const ElementBlock> blocks = mesh.blocks();
+  if (blocks.empty()) return tensor_cells.at(mesh.dimension() - 1);
+  const fe::ReferenceCell& cell = fe::reference_cell(blocks.back().shape);
+  require(
+      blocks.size() == 1 && (cell.is_tensor() || cell.is_simplex()),
+      "this mesh has {} cells{}, but a Numbering or a Space needs one kind of simplex or tensor "
+      "cell; use mesh.split(), or forms (kiln::fe::FunctionSpace), which take any mesh",
+      cell.name, blocks.size() > 1 ? " among others" : "");
+  return cell.type;
+}
+
+std::size_t meshing::check_numbering(const Mesh& mesh, const Numbering& numbering) {
+  check_order(numbering.order);
+  const fe::ReferenceCell& cell = fe::reference_cell(single_shape(mesh));
+  std::size_t stride = 1;
+  for (int d = 1; d <= cell.dimension; ++d) {
+    stride = cell.is_tensor() ? stride * (numbering.order + 1) : stride * (numbering.order + d) / d;
+  }
+  require(numbering.element_nodes.size() == mesh.element_count() * stride,
+          "the numbering was made for another mesh");
+  require(numbering.node_count >= 0, "a numbering cannot have {} nodes", numbering.node_count);
+  return stride;
+}
+
+std::size_t meshing::check_numbering(const Mesh& mesh, const Numbering& numbering,
+                                     std::span<const double> points) {
+  const std::size_t stride = check_numbering(mesh, numbering);
+  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
+          numbering.order, numbering.order + 1, points.size());
+  for (const double point : points) {
+    require(std::ranges::count(points, point) < 2,
+            "two of an element's nodes lie at the same point, {}", point);
+  }
+  return stride;
+}
+
+void meshing::check_nodes(const Numbering& numbering, std::span<const std::int32_t> nodes) {
+  const auto stray = std::ranges::find_if(
+      nodes, [&](std::int32_t node) { return node < 0 || node >= numbering.node_count; });
+  if (stray == nodes.end()) return;
+  fail(ErrorKind::invalid_argument, "the numbering refers to node {}, but has {} nodes", *stray,
+       numbering.node_count);
+}
+
+std::vector<double> meshing::resample(const fe::Interpolator& map, std::span<const double> values,
+                                      int components, std::span<const std::int32_t> from,
+                                      std::size_t stride, const Numbering& numbering,
+                                      std::size_t elements) {
+  const std::vector<std::int32_t>& to = numbering.element_nodes;
+  check_nodes(numbering, to);
+  const std::size_t width = components;
+  std::vector<double> result(numbering.node_count * width);
+  if (elements == 0) return result;
+  std::vector<std::int32_t> last_slots(numbering.node_count);
+  for (std::int32_t slot = 0; slot < std::ssize(to); ++slot) last_slots[to[slot]] = slot;
+  const std::size_t points = to.size() / elements;
+  in_parallel(static_cast<std::int64_t>(elements), 256, [&](std::size_t first, std::size_t end) {
+    std::vector<double> in(stride * width);
+    std::vector<double> out(points * width);
+    for (std::size_t element = first; element < end; ++element) {
+      for (std::size_t i = 0; i < stride; ++i) {
+        std::copy_n(&values[from[element * stride + i] * width], width, &in[i * width]);
+      }
+      map(in.data(), width, out.data());
+      for (std::size_t i = 0, slot = element * points; i < points; ++i, ++slot) {
+        if (std::cmp_not_equal(last_slots[to[slot]], slot)) continue;
+        std::copy_n(&out[i * width], width, &result[to[slot] * width]);
+      }
+    }
+  });
+  return result;
 }
 
 Numbering number_nodes(const Mesh& mesh, int order) {
-  require(mesh.blocks().size() == 1 && fe::reference_cell(mesh.blocks()[0].shape).is_tensor(),
-          "a Numbering needs quadrilaterals or hexahedra: use mesh.split()");
-  return meshing::number_nodes(meshing::TensorCells(mesh), order);
+  meshing::DofMap map = continuous_map(mesh, order);
+  Numbering numbering{order, map.node_count(), map.interior_start()};
+  numbering.element_nodes = std::move(map).take_nodes();
+  return numbering;
 }
 
 std::vector<int> face_nodes(int dimension, int order, int local_face) {
-  meshing::check_order(order);
   require(dimension >= 1 && dimension <= 3 && local_face >= 0 && local_face < 2 * dimension,
           "an element in {} dimensions has no face {}", dimension, local_face);
-  std::vector<int> nodes;
-  for (int node = 0; node < power(order + 1, dimension); ++node) {
-    if (meshing::grid_place(node, order + 1)[local_face / 2] == local_face % 2 * order) {
-      nodes.push_back(node);
-    }
-  }
-  return nodes;
+  constexpr std::array cells{Shape::line, Shape::quadrilateral, Shape::hexahedron};
+  return face_nodes(cells[dimension - 1], order, local_face);
+}
+
+std::vector<int> face_nodes(Shape cell, int order, int local_face) {
+  check_order(order);
+  return fe::element_of(fe::Family::lagrange, cell, order, fe::Spacing::equispaced)
+      .closure_dofs(fe::reference_cell(cell).dimension - 1, local_face);
 }
 
 std::vector<double> node_coordinates(const Mesh& mesh, const Numbering& numbering,
                                      std::span<const double> points) {
   meshing::check_numbering(mesh, numbering, points);
+  const Shape cell = meshing::single_shape(mesh);
+  const fe::Element& geometry =
+      fe::element_of(fe::Family::lagrange, cell, mesh.geometry_order(), fe::Spacing::equispaced);
+  return meshing::resample({geometry, fe::nodes_from_line(cell, points)}, mesh.coordinates(),
+                           mesh.space_dimension(), mesh.element_nodes(), geometry.dof_count(),
+                           numbering, mesh.element_count());
+}
+
+double value_at(const Mesh& mesh, const Numbering& numbering, std::span<const double> points,
+                std::span<const double> values, const Location& location) {
+  const std::size_t stride = meshing::check_numbering(mesh, numbering, points);
+  require(location.element >= 0 && location.element < mesh.element_count(),
+          "a mesh of {} elements has none at index {}", mesh.element_count(), location.element);
+  require(std::ssize(values) == numbering.node_count, "there are {} values for {} nodes",
+          values.size(), numbering.node_count);
+  const auto nodes = std::span(numbering.element_nodes).subspan(location.element * stride, stride);
+  meshing::check_nodes(numbering, nodes);
+  std::vector<double> own(stride);
+  std::ranges::transform(nodes, own.begin(), [&](std::int32_t node) { return values[node]; });
+  double value = 0;
+  fe::Interpolator(meshing::single_shape(mesh), points, {&location.reference, 1})(own.data(), 1,
+                                                                                  &value);
+  return value;
+}
+
+SharedNodes find_shared_nodes(const Mesh& mesh, const Numbering& numbering) {
+  meshing::check_numbering(mesh, numbering);
   meshing::check_nodes(numbering, numbering.element_nodes);
-  const std::size_t dimension = mesh.dimension();
-  const std::size_t stride = power(numbering.order + 1, mesh.dimension());
-  meshing::Resampler resample(mesh.dimension(), meshing::equispaced_points(mesh.geometry_order()),
-                              points);
-  std::vector<double> coordinates(numbering.node_count * dimension);
-  for (std::size_t element = 0; element < static_cast<std::size_t>(mesh.element_count());
-       ++element) {
-    const std::span<const double> local =
-        resample(mesh.coordinates(), mesh.dimension(),
-                 &mesh.element_nodes()[element * mesh.nodes_per_element()]);
-    const std::int32_t* nodes = &numbering.element_nodes[element * stride];
-    for (std::size_t i = 0; i < stride; ++i) {
-      for (std::size_t axis = 0; axis < dimension; ++axis) {
-        coordinates[nodes[i] * dimension + axis] = local[i * dimension + axis];
-      }
-    }
+  if (mesh.part() == nullptr) return {};
+  const meshing::DofMap map = continuous_map(mesh, numbering.order);
+  std::vector<std::int64_t> labels = map.labels();
+  const std::span<const std::int32_t> nodes = map.nodes(0, mesh.element_count());
+  SharedNodes shared;
+  for (std::size_t slot = 0; slot < nodes.size(); ++slot) {
+    if (labels[nodes[slot]] < 0) continue;
+    shared.nodes.push_back(numbering.element_nodes[slot]);
+    shared.labels.push_back(std::exchange(labels[nodes[slot]], -1));
   }
-  return coordinates;
+  return shared;
 }
 
 }  // namespace kiln

@@ -4,7 +4,6 @@
 
 #include "mesh/jacobian.hpp"
 #include "mesh/plane.hpp"
-#include "mesh/tensor.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::meshing {
@@ -127,34 +126,6 @@ void check_element(const Mesh& mesh, std::int32_t element) {
   const std::int32_t count = count_of(mesh.state().topology->blocks);
   require(element >= 0 && element < count, "a mesh of {} elements has none at index {}", count,
           element);
-}
-
-void check_order(int order) {
-  constexpr int greatest = 255;
-  require(order >= 1 && order <= greatest, "the order must be from 1 to {}, not {}", greatest,
-          order);
-}
-
-void check_numbering(const Mesh& mesh, const Numbering& numbering) {
-  check_order(numbering.order);
-  const std::size_t stride = power(numbering.order + 1, mesh.dimension());
-  require(numbering.element_nodes.size() == mesh.element_count() * stride,
-          "the numbering was made for another mesh");
-  require(numbering.node_count >= 0, "a numbering cannot have {} nodes", numbering.node_count);
-}
-
-void check_numbering(const Mesh& mesh, const Numbering& numbering, std::span<const double> points) {
-  check_numbering(mesh, numbering);
-  require(std::ssize(points) == numbering.order + 1, "order {} needs {} points, but {} were given",
-          numbering.order, numbering.order + 1, points.size());
-}
-
-void check_nodes(const Numbering& numbering, std::span<const std::int32_t> nodes) {
-  const auto stray = std::ranges::find_if(
-      nodes, [&](std::int32_t node) { return node < 0 || node >= numbering.node_count; });
-  if (stray == nodes.end()) return;
-  fail(ErrorKind::invalid_argument, "the numbering refers to node {}, but has {} nodes", *stray,
-       numbering.node_count);
 }
 
 }  // namespace kiln::meshing

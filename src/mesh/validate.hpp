@@ -36,14 +36,5 @@ class Windings {
 void check_periodic_face(const Arrays& mesh, const PeriodicFace& tied);
 /// A ghost passes too.
 void check_element(const Mesh& mesh, std::int32_t element);
-void check_order(int order);
-
-/// Throws unless `numbering` has the nodes of each element of `mesh`, and `points` a place for each
-/// node along an axis. It takes constant time, and leaves the indices to `check_nodes`.
-void check_numbering(const Mesh& mesh, const Numbering& numbering);
-void check_numbering(const Mesh& mesh, const Numbering& numbering, std::span<const double> points);
-
-/// Throws unless `numbering` has each of `nodes`.
-void check_nodes(const Numbering& numbering, std::span<const std::int32_t> nodes);
 
 }  // namespace kiln::meshing

@@ -1,11 +1,15 @@
 #pragma once
+#include <concepts>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "kiln/fem/function_space.hpp"
+#include "kiln/vtk_grid.hpp"
 
 namespace kiln::fem {
 struct FunctionSymbol;
@@ -31,7 +35,14 @@ class Function {
   [[nodiscard]] Function copy() const;
 
   /// Sets the values from an expression of the same shape, which may name this function.
+  /// Where it is discontinuous, a shared node takes it from the first element of the whole mesh. It
+  /// may lie on another mesh that covers this one. Collective; throws if a value is not finite.
   void interpolate(const Expr& value) const;
+  /// The same from one call, which gives the entries of the value at each place in turn.
+  template <std::invocable<std::span<const Position>> Values>
+  void interpolate(const Values& values) const {
+    interpolate_from(values);
+  }
   /// The entries of the value at a point. Collective; throws if it is outside the mesh.
   [[nodiscard]] std::vector<double> at(const Position& point) const;
 
@@ -49,6 +60,9 @@ class Function {
       : symbol_(std::move(symbol)), space_(std::move(view)) {}
 
  private:
+  void interpolate_from(
+      const std::function<std::vector<double>(std::span<const Position>)>& values) const;
+
   std::shared_ptr<const fem::FunctionSymbol> symbol_;
   FunctionSpace space_;
 };
@@ -71,7 +85,8 @@ class Constant {
 };
 
 /// One expression for each group of elements, and `otherwise` elsewhere. Where groups overlap the
-/// later holds. Plain numbers are data, and need no build.
+/// later holds. Plain numbers are data, and need no build. Collective; throws if an element has
+/// none.
 [[nodiscard]] Expr by_material(const Mesh& mesh,
                                const std::vector<std::pair<std::string, Expr>>& values,
                                const std::optional<Expr>& otherwise = {});
@@ -86,18 +101,23 @@ class Constant {
 [[nodiscard]] Expr shortest_edge(const Mesh& mesh);
 [[nodiscard]] Expr longest_edge(const Mesh& mesh);
 
-/// The entries of any expression at each point, point by point. Collective.
+/// The entries of any expression at each point, point by point. All ranks give the same points.
 [[nodiscard]] std::vector<double> probe(const Expr& value, std::span<const Position> points);
 
 using NamedFields = std::vector<std::pair<std::string, Expr>>;
 
-/// Writes expressions on one mesh, by name, as VTU. Returns the file to open. Collective.
+/// Expressions on one mesh, by name, at the highest order of their functions and the geometry.
+/// Those that are constant in each element are cell data. If another is discontinuous, the cells
+/// share no points. Vectors and tensors of two dimensions are given three. Collective.
+[[nodiscard]] VtkGrid vtk_grid(const NamedFields& fields);
+/// Writes that as `write_vtu` does. Returns the file to open.
 std::string write(const std::string& path, const NamedFields& fields);
 
 /// A ".pvd" file that lists a VTU file for each time, and is whole after each `write`.
 class Series {
  public:
-  /// With `resumes`, the steps of an earlier file stay, as far as they lie before the first new one.
+  /// With `resumes`, the steps of an earlier file stay, as far as they lie before the first new
+  /// one.
   explicit Series(std::string path, bool resumes = false);
 
   /// Times increase. Collective.
@@ -106,7 +126,7 @@ class Series {
  private:
   std::string path_;
   bool resumes_;
-  std::vector<std::pair<double, std::string>> steps_;
+  std::vector<std::pair<double, std::string>> steps_;  ///< With their lines in the file.
 };
 
 }  // namespace kiln::fe

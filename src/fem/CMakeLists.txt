@@ -1,0 +1,1 @@
+kiln_layer(fem USES support runtime comm element mesh io engine la form)

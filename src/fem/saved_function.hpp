@@ -1,0 +1,18 @@
+#pragma once
+// A function's file, which docs/spaces.md describes. `sources` are those of each field on all
+// elements. Both calls are collective, and throw on all ranks.
+#include <string>
+
+#include "fem/node_sources.hpp"
+
+namespace kiln::fem {
+
+void save_function(const std::string& path, const SpaceState& space,
+                   std::span<const NodeSources> sources, std::span<const double> vector);
+
+/// Each field's entries, as [node][component].
+[[nodiscard]] std::vector<std::vector<double>> load_function(const std::string& path,
+                                                             const SpaceState& space,
+                                                             std::span<const NodeSources> sources);
+
+}  // namespace kiln::fem
