@@ -157,7 +157,7 @@ Mesh box_of(std::initializer_list<std::int64_t> counts, Shape shape, const Comm&
   meshing::Array<Parent> parents;
   meshing::Arrays arrays =
       meshing::subdivide(cubes.state(), cell.is_simplex() ? Cut::simplices : cut, parents);
-  arrays.tags = {};
+  arrays.tags = meshing::Array<std::int64_t>();
   return meshing::finish(std::move(arrays)).with_ghosts();
 }
 

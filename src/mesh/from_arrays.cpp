@@ -92,12 +92,12 @@ Arrays arrays_of(MeshData data) {
   mesh.element_groups = std::move(data.element_groups);
   mesh.periodic_pairs = std::move(data.periodic_pairs);
   mesh.notes = std::move(data.notes);
-  check_groups(mesh);
   check_geometry(mesh, data.element_tags.empty()
                            ? "elements count from 1 here, and list their nodes with x fastest, not "
                              "round their edges: a square has (0, 0), (1, 0), (0, 1), (1, 1)"
                            : generator_advice);
   mesh.topology->boundary = find_boundary(mesh);
+  check_groups(mesh);
   return mesh;
 }
 

@@ -56,13 +56,7 @@ class Builder {
     list_kinds();
     const Bounds bounds = place_in_space();
     sorted_ = sort_cells(cells_, places_, mesh_.space_dimension, bounds);
-    is_mirrored_.assign(sorted_.cells.size(), 0);
-    mesh_.tags.resize(sorted_.cells.size());
-    each_index(std::ssize(sorted_.cells), [&](std::int64_t element) {
-      const Cell cell = sorted_.cells[element];
-      mesh_.tags[element] = cells_.blocks[cell.block].tags[cell.index];
-      is_mirrored_[element] = is_inside_out(cell);
-    });
+    orient();
     connect();
     if (mesh_.space_dimension > dimension_ && orient_alike()) connect();
     place_nodes(mesh_, [&](std::int32_t element, int node) {
@@ -141,6 +135,24 @@ class Builder {
   [[nodiscard]] Position position(Cell cell, const Stencil& weights) const {
     const std::span<const std::int32_t> nodes = nodes_of(cells_.blocks[cell.block], cell.index);
     return evaluate(weights, [&](int node) { return places_[nodes[node]]; });
+  }
+
+  /// It looks at the cells in the order in which they are stored, which spares a miss for each.
+  void orient() {
+    std::vector<Array<std::uint8_t>> flags(kinds_.size());
+    for (std::int32_t b = 0; b < std::ssize(kinds_); ++b) {
+      if (kinds_[b] != nullptr) flags[b].resize(cells_.blocks[b].tags.size());
+      each_index(std::ssize(flags[b]), [&](std::int64_t i) {
+        flags[b][i] = is_inside_out({b, static_cast<std::int32_t>(i)});
+      });
+    }
+    is_mirrored_.resize(sorted_.cells.size());
+    mesh_.tags.resize(sorted_.cells.size());
+    each_index(std::ssize(sorted_.cells), [&](std::int64_t element) {
+      const auto [block, index] = sorted_.cells[element];
+      mesh_.tags[element] = cells_.blocks[block].tags[index];
+      is_mirrored_[element] = flags[block][index];
+    });
   }
 
   [[nodiscard]] bool is_inside_out(Cell cell) const {

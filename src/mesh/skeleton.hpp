@@ -96,7 +96,8 @@ inline EntityKey sorted_key(EntityKey key) {
   return key;
 }
 
-inline EntityKey key_of(std::span<const std::int32_t> vertices, const fe::Entity& entity) {
+[[gnu::always_inline]] inline EntityKey key_of(std::span<const std::int32_t> vertices,
+                                               const fe::Entity& entity) {
   const auto at = [&](std::size_t i) {
     return i < entity.vertices.size() ? vertices[entity.vertices[i]] : no_vertex;
   };

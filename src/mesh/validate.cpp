@@ -116,6 +116,9 @@ void check_periodic_face(const Arrays& mesh, const PeriodicFace& tied) {
   require(element >= 0 && element < mesh.topology->own_count() && local >= 0 &&
               local < std::ssize(facets()),
           "face {} of the element at index {} is periodic, but does not exist", local, element);
+  require(std::ranges::binary_search(mesh.topology->boundary, tied.face),
+          "face {} of the element at index {} is periodic, but not on the boundary", local,
+          element);
   require(tied.turn >= 0 && tied.turn < std::ssize(fe::orientations(facets()[local].type)) &&
               tied.link < INT64_C(1) << 40 && (tied.side == 0 || tied.side == 1),
           "a periodic face cannot have the link {}, the turn {} and the side {}", tied.link,

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string_view>
 
+#include "io/gmsh/file.hpp"
 #include "kiln/error.hpp"
 #include "kiln/locate.hpp"
-#include "kiln/numbering.hpp"
-#include "io/gmsh/file.hpp"
+#include "kiln/mesh/topology.hpp"
 
 namespace {
 
@@ -32,9 +32,15 @@ std::optional<kiln::Mesh> read(std::string_view content) {
 void use(const kiln::Mesh& mesh) {
   expect(mesh.element_count() > 0, "the mesh is empty");
   for (const double x : mesh.coordinates()) expect(std::isfinite(x), "a node is not finite");
-  const kiln::Numbering numbering = kiln::number_nodes(mesh, 3);
-  for (const std::int32_t node : numbering.element_nodes) {
-    expect(node >= 0 && node < numbering.node_count, "a node is out of range");
+  const kiln::Topology topology =
+      mesh.periodic_topology(mesh.periodic_pairs().empty() ? std::span<const kiln::PeriodicFace>()
+                                                           : mesh.periodic_pairs()[0].faces);
+  for (int dimension = 0; dimension < mesh.dimension(); ++dimension) {
+    for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+      for (const std::int32_t entity : topology.entities(element, dimension)) {
+        expect(entity >= 0 && entity < topology.count(dimension), "an entity is out of range");
+      }
+    }
   }
   expect(std::ssize(kiln::connected_components(mesh)) == mesh.element_count(), "a part is missing");
   (void)kiln::Locator(mesh).find(mesh.position(0, {0.5, -0.5, 1}));

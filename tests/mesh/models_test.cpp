@@ -13,7 +13,7 @@
 #include "kiln/cells.hpp"
 #include "kiln/locate.hpp"
 #include "kiln/partition.hpp"
-#include "measure.hpp"
+#include "samples.hpp"
 
 namespace kiln::test {
 namespace {
@@ -252,7 +252,10 @@ TEST(Planes, TakeNoiseButNoCurvature) {
   };
   EXPECT_EQ(read_text(wavy(1e-7)).plane(), Plane{});
   EXPECT_EQ(read_text(wavy(1e-7)).space_dimension(), 2);
-  EXPECT_EQ(read_text(wavy(1e-3)).space_dimension(), 3);
+  const Mesh surface = read_text(wavy(1e-3));
+  EXPECT_EQ(surface.space_dimension(), 3);
+  ASSERT_EQ(surface.notes().size(), 1U);
+  EXPECT_NE(surface.notes()[0].find("Physical Volume"), std::string::npos);
 }
 
 /// A rectangle, which is then turned about the origin.
@@ -278,6 +281,55 @@ TEST(Bodies, ThatOverlapAreRefused) {
   EXPECT_TRUE(overlap(square, rectangle(0.8, 0.8, 1, 1), 4));
   // Two thin bars cross, away from any node or centre.
   EXPECT_TRUE(overlap(rectangle(0, 0.2, 1, 1e-3), rectangle(0.2, 0, 1e-3, 1), 1));
+}
+
+/// A file of two boxes, of which the second is the first scaled and then shifted along the
+/// diagonal.
+std::string two_boxes(Shape shape, double scale, double shift) {
+  const std::map<Shape, std::pair<int, std::string_view>> types{
+      {Shape::line, {1, "01"}},
+      {Shape::triangle, {2, "012"}},
+      {Shape::quadrilateral, {3, "0132"}},
+      {Shape::tetrahedron, {4, "0123"}},
+      {Shape::hexahedron, {5, "01324576"}},
+      {Shape::prism, {6, "012345"}},
+      {Shape::pyramid, {7, "01324"}}};
+  const Mesh box = box_of(shape, {3, 3, 3});
+  const int count = box.node_count(), dimension = box.dimension();
+  std::string nodes, elements;
+  for (int node = 0; node < 2 * count; ++node) {
+    nodes += std::to_string(node + 1);
+    for (int axis = 0; axis < 3; ++axis) {
+      const double x = axis < dimension ? box.coordinates()[node % count * dimension + axis] : 0;
+      nodes += fmt::format(" {}", node < count || axis >= dimension ? x : scale * x + shift);
+    }
+    nodes += '\n';
+  }
+  for (int element = 0; element < 2 * box.element_count(); ++element) {
+    elements += fmt::format("{} {} 0", element + 1, types.at(shape).first);
+    for (const char corner : types.at(shape).second) {
+      elements +=
+          fmt::format(" {}", box.nodes_of(element / 2)[corner - '0'] + 1 + element % 2 * count);
+    }
+    elements += '\n';
+  }
+  return fmt::format(
+      "$MeshFormat\n2.2 0 "
+      "8\n$EndMeshFormat\n$Nodes\n{}\n{}$EndNodes\n$Elements\n{}\n{}$EndElements\n",
+      2 * count, nodes, 2 * box.element_count(), elements);
+}
+
+TEST(Bodies, OfEveryShapeAreKeptApart) {
+  for (const Shape shape : all_shapes) {
+    SCOPED_TRACE(fe::reference_cell(shape).name);
+    for (const auto [scale, shift] : {std::array{1.0, 0.0}, {1.0, 0.7}, {1e-3, 0.52}}) {
+      const std::string file = two_boxes(shape, scale, shift);
+      EXPECT_TRUE(fails_with([&] { (void)read_text(file); }, {"overlap"})) << shift;
+    }
+    EXPECT_FALSE(find_crack(read_text(two_boxes(shape, 0.7, 1.001))));
+    // Boxes that meet at a corner have no face behind which the other lies, but lines do.
+    EXPECT_EQ(find_crack(read_text(two_boxes(shape, 0.7, 1))).has_value(), shape == Shape::line);
+  }
 }
 
 TEST(Bodies, MayBeThinAndClose) {

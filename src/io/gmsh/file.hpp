@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "kiln/cells.hpp"
+#include "mesh/rows.hpp"
 
 namespace kiln::meshing {
 
 /// A file's elements of one type in one entity.
 struct ElementList {
   CellBlock block;  ///< Without its nodes.
-  std::vector<std::int64_t> node_tags;
+  Array<std::int64_t> node_tags;
 };
 
 /// An entity of $Periodic, which is a copy of another.
@@ -40,6 +41,7 @@ struct GmshFile {
   std::map<std::pair<int, int>, std::vector<std::int64_t>> entity_nodes;
   /// By dimension, the entities of the model that have no element in the file.
   std::array<std::vector<std::int64_t>, 4> unsaved;
+  bool lists_model = false;  ///< Version 2 does not.
 };
 
 /// Throws, with the command that converts it, unless the file has a $MeshFormat section.

@@ -1,6 +1,7 @@
 // Gmsh's MSH format, versions 2, 4.0 and 4.1.
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <set>
 
@@ -165,6 +166,7 @@ class Parser {
   }
 
   void read_entities(bool partitioned) {
+    file_.lists_model = true;
     in_.start_data();
     if (partitioned) {
       read_tag("the number of partitions");
@@ -250,8 +252,24 @@ class Parser {
     const EntityId entity = read_block_entity();
     ElementList& list = list_of(entity, read_element_type());
     const std::size_t elements = count("elements", 1 + list.block.nodes_per_cell);
+    if (!is_4_0_ && copy_elements(list, elements)) return elements;
     for (std::size_t i = 0; i < elements; ++i) read_element(list, read_tag("an element's tag"));
     return elements;
+  }
+
+  /// Takes a binary block on all cores, or returns false.
+  bool copy_elements(ElementList& list, std::size_t elements) {
+    const std::size_t nodes = list.block.nodes_per_cell, first = list.block.tags.size();
+    const std::string_view bytes = in_.native_sizes(elements * (1 + nodes));
+    if (bytes.empty()) return false;
+    list.block.tags.resize(first + elements);
+    list.node_tags.resize((first + elements) * nodes);
+    each_index(static_cast<std::int64_t>(elements), [&](std::size_t i) {
+      const char* const row = &bytes[8 * i * (1 + nodes)];
+      std::memcpy(&list.block.tags[first + i], row, 8);
+      std::memcpy(&list.node_tags[(first + i) * nodes], row + 8, 8 * nodes);
+    });
+    return true;
   }
 
   /// In version 2 this section is text even in a binary file.

@@ -17,6 +17,7 @@ class NodeIndex {
   explicit NodeIndex(const GmshFile& file) {
     require(file.node_tags.size() < 1U << 30U, "the file has {} nodes, and the limit is 2^30",
             file.node_tags.size());
+    sorted_.reserve(file.node_tags.size());
     for (const std::int64_t tag : file.node_tags) sorted_.emplace_back(tag, sorted_.size());
     if (!std::ranges::is_sorted(sorted_)) std::sort(sorted_.begin(), sorted_.end());
     const auto repeats = [&](const Entry& a, const Entry& b) {
@@ -98,7 +99,7 @@ CellMesh cells_of(GmshFile file) {
            "element {} refers to node {}, which is missing from the file",
            cells.tags[i / cells.nodes_per_cell], tags[i]);
     });
-    node_tags = {};
+    node_tags = Array<std::int64_t>();
     mesh.blocks.push_back(std::move(block));
   }
   index_links(file, index);
@@ -106,6 +107,19 @@ CellMesh cells_of(GmshFile file) {
   mesh.periodic = periodic_sides(std::move(file.periodic), dimension - 1, mesh);
   if (auto note = note_unsaved(file, mesh, dimension)) mesh.notes.push_back(std::move(*note));
   return mesh;
+}
+
+/// Without a model, nothing else tells a curve or surface from the skin of a body that was not
+/// saved.
+Mesh with_note_if_hollow(const Mesh& mesh) {
+  if (mesh.space_dimension() == mesh.dimension() || !mesh.notes().empty()) return mesh;
+  Arrays arrays = mesh.state();
+  arrays.notes.push_back(
+      fmt::format("the file has only a {}. If it is meant to be filled, add a Physical {} and mesh "
+                  "with gmsh -{}",
+                  mesh.dimension() == 2 ? "surface" : "curve",
+                  mesh.dimension() == 2 ? "Volume" : "Surface", mesh.dimension() + 1));
+  return reshaped(std::move(arrays));
 }
 
 GmshFile parse_bytes(std::string_view path, std::string_view content) {
@@ -116,9 +130,10 @@ GmshFile parse_bytes(std::string_view path, std::string_view content) {
 
 Mesh mesh_of(std::string_view path, GmshFile file) {
   try {
+    const bool lists_model = file.lists_model;
     Mesh mesh(cells_of(std::move(file)));
     check_bodies_apart(mesh);
-    return mesh;
+    return lists_model ? mesh : with_note_if_hollow(mesh);
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", path, error.what());
   }

@@ -106,6 +106,14 @@ std::int64_t Scanner::size(std::string_view what) {
   return value;
 }
 
+std::string_view Scanner::native_sizes(std::size_t count) {
+  if (!binary_ || swap_bytes_ || size_bytes_ != 8 || count > (content_.size() - next_) / 8)
+    return {};
+  last_ = next_;
+  next_ += 8 * count;
+  return content_.substr(last_, 8 * count);
+}
+
 double Scanner::real(std::string_view what) { return read<double>(what); }
 
 double Scanner::finite_real(std::string_view what) {

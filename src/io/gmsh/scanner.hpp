@@ -30,7 +30,9 @@ class Scanner {
   int integer(std::string_view what);
   /// A size_t of the file.
   std::int64_t size(std::string_view what);
-  /// The same, as a number that may be negative.
+  /// The bytes of the next `count` of them, if they are all there as this machine stores them.
+  std::string_view native_sizes(std::size_t count);
+  /// A size_t, as a number that may be negative.
   std::int64_t signed_size(std::string_view what);
   double real(std::string_view what);
   /// The same, but a value that is infinite or NaN is an error.
