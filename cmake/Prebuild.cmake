@@ -15,7 +15,7 @@ set_target_properties(kiln_prebuild PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_
 # ccache's folder share this one too.
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/prebuild-cache)
 if(DEFINED ENV{CCACHE_DIR})
-  set(cache $ENV{CCACHE_DIR}-kernels)
+  set(cache $ENV{CCACHE_DIR}/kiln-kernels)
 endif()
 set(pack ${CMAKE_CURRENT_BINARY_DIR}/prebuilt.pack)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.okl)

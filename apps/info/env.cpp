@@ -16,6 +16,7 @@ struct Variable {
 constexpr Variable variables[] = {
     {"KILN_DEVICE", "the default device"},
     {"KILN_CACHE_DIR", "the kernel cache"},
+    {"KILN_FUSE", "always or never gives small CPU operators a kernel"},
     {"KILN_CXX", "the compiler of CPU kernels"},
     {"KILN_CXXFLAGS", "more flags for it"},
     {"KILN_CUDA_FLAGS", "more flags for CUDA kernels"},

@@ -165,6 +165,54 @@ TEST_F(HostCache, AChangedHeaderOrOptionDropsATunedWinner) {
   EXPECT_EQ(run(tuner.build(kernel)), 19);
 }
 
+TEST_P(Cache, AStoredTranslationKeepsTheHostCodeAndItsPlaces) {
+  const Source source("sum.okl", R"(
+    @kernel void k(const int n, double* o) {
+      int sizes[2] = {6 / n, n};
+      for (int pass = 0; pass < 2; ++pass) {
+        const int size = sizes[pass];
+        for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) o[0] += size;
+      }
+    })");
+  const auto out = device().upload(std::vector{0.0});
+  device().build(source, "k")(2, out);
+  const fs::path stored = fs::directory_iterator(folder_ + "/translations")->path();
+  const auto written = fs::last_write_time(stored) - std::chrono::hours(1);
+  fs::last_write_time(stored, written);
+
+  const Kernel kernel = Device(GetParam()).build(source, "k");
+  kernel(3, out);
+  EXPECT_EQ(out.download()[0], 10);
+  EXPECT_TRUE(fails_with([&] { kernel(3, 1.0); }, {"'o'", "sum.okl:2"}));
+  EXPECT_EQ(fs::last_write_time(stored), written);
+
+  fs::resize_file(stored, 100);
+  Device(GetParam()).build(source, "k")(6, out);
+  EXPECT_EQ(out.download()[0], 17);
+  EXPECT_EQ(compilations(), 1U);
+}
+
+TEST_F(HostCache, AHeaderThatAppearsRebuilds) {
+  const Source source(scratch_.path() + "/k.okl",
+                      "#if __has_include(\"a.h\")\n#define A 2\n#else\n#define A 1\n#endif\n" +
+                          std::string(difference));
+  const BuildOptions options{.defines = {{"B", 0}}};
+  EXPECT_EQ(run(Device("serial").build(source, "k", options)), 1);
+  scratch_.write("a.h", "");
+  EXPECT_EQ(run(Device("serial").build(source, "k", options)), 2);
+}
+
+TEST_F(HostCache, AnEarlyBuildIsNotRepeatedAndKeepsItsErrorForTheUse) {
+  const Device device("serial");
+  const Source source("difference.okl", difference);
+  const auto early = start_build(device, source, operands(9, 2));
+  const auto wrong = start_build(device, source, operands("missing", 2));
+  EXPECT_EQ(run(device.build(source, "k", operands(9, 2))), 7);
+  EXPECT_EQ(compilations(), 1U);
+  EXPECT_TRUE(fails_with([&] { (void)device.build(source, "k", operands("missing", 2)); },
+                         {"difference.okl", "missing"}));
+}
+
 TEST_F(HostCache, DefinesAreExact) {
   for (const double value : {1.0 / 3, -2e-300, 1e22, 7.0, -HUGE_VAL}) {
     EXPECT_EQ(run("serial", operands(value, "0 * (1 / 2)")), value);
