@@ -43,7 +43,7 @@ std::string misfit_in(const Definition& all, const Source& generated, std::strin
 
 bool check_point_function(const Definition& all) {
   if (all.function.name.starts_with("kiln_")) return true;
-  if (all.function.host || all.function.twin) return false;
+  if (all.function.host) return false;
   std::vector<okl::Operand> operands;
   if (!all.function.context_type.empty()) operands.push_back({"the context"});
   for (const FieldList* side : {&all.in, &all.out}) {
