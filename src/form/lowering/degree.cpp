@@ -27,13 +27,13 @@ class Estimate {
   }
 
   [[nodiscard]] int degree() const {
-    int result = of_roots(0);
+    int result = of_roots(0, 0);
     if (!is_affine_) {
       // The measure raises the degree, and each inverse Jacobian takes some of that back.
       const int g = reference_.geometry_order;
       const int n = reference_.dimension() - (reference_.kind == fe::Measure::Kind::cells ? 0 : 1);
       const int measure = is_simplex_ ? n * (g - 1) : n * g - 1;
-      result = std::clamp(of_roots(is_simplex_ ? g - 1 : g) + measure, result,
+      result = std::clamp(of_roots(is_simplex_ ? g - 1 : g, measure), result,
                           std::max(result + 3, measure + g));
     }
     // With fewer points than nodes, a tensor basis would not fuse.
@@ -48,12 +48,18 @@ class Estimate {
     return &leaf->symbol->fields[field_entry(*leaf->symbol, leaf->entry).field];
   }
 
-  [[nodiscard]] int of_roots(int loss) const {
+  [[nodiscard]] int rough_cap() const { return order_ < 0 ? 8 : 2 * std::max(order_, 1) + 2; }
+
+  [[nodiscard]] int of_roots(int loss, int measure) const {
     int most = 0;
     const auto visit = [&](const Scalar& node, const std::array<Degree, 3>& operands) {
       return node->leaf ? of_leaf(node, loss) : of_operation(*node, operands);
     };
-    for (const Degree& root : map_nodes<Degree>(graph_, visit)) most = std::max(most, root.value);
+    for (const Degree& root : map_nodes<Degree>(graph_, visit)) {
+      most = std::max(most, root.is_polynomial ? root.value + measure
+                                               : std::min(root.value + measure, rough_cap()));
+      most = std::max({most, root.value, measure});
+    }
     return most;
   }
 
@@ -79,8 +85,8 @@ class Estimate {
                         a.is_polynomial && b.is_polynomial && c.is_polynomial,
                         a.varies || b.varies || c.varies};
     const auto capped = [&](int value, bool is_polynomial) {
-      const int rough = order_ < 0 ? 8 : 2 * std::max(order_, 1) + 2;
-      const int cap = is_polynomial ? std::max(12, 3 * order_) : std::max(rough, widest.value);
+      const int cap =
+          is_polynomial ? std::max(12, 3 * order_) : std::max(rough_cap(), widest.value);
       return Degree{std::min(value, cap), is_polynomial, widest.varies};
     };
     switch (node.op) {

@@ -1,0 +1,27 @@
+#include "fem/assembly/position_names.hpp"
+
+#include "kiln/fem/function.hpp"
+#include "kiln/form/algebra.hpp"
+
+namespace kiln {
+
+fe::Names fem::position_names(const fe::Expr& coordinates, const Plane& plane) {
+  const int count = coordinates.shape()[0];
+  fe::Names names;
+  for (int axis = 0; axis < 3; ++axis) {
+    fe::Expr value = count == 3 ? coordinates[axis] : plane.origin.at(axis);
+    for (int own = 0; own < count && count < 3; ++own)
+      value = value + plane.axes.at(own).at(axis) * coordinates[own];
+    names.emplace_back(std::string(1, "xyz"[axis]), value);
+  }
+  return names;
+}
+
+fe::Expr fe::parse(std::string_view text, const Mesh& mesh, Names others,
+                   const ParseOptions& options) {
+  const Names position = fem::position_names(spatial_coordinate(mesh), mesh.plane());
+  others.insert(others.begin(), position.begin(), position.end());
+  return parse(text, others, options);
+}
+
+}  // namespace kiln
