@@ -1,6 +1,7 @@
 #include "mesh/cell_map.hpp"
 #include "mesh/dof_map.hpp"
 #include "support/fail.hpp"
+#include "support/least.hpp"
 
 namespace kiln::meshing {
 
@@ -27,13 +28,9 @@ void place_nodes(Arrays& mesh, const NodePlacer& place) {
       std::ranges::copy(map.nodes(element), mesh.nodes[element].begin());
     });
   }
-  std::vector<std::int32_t> firsts(count, INT32_MAX);
+  std::vector<std::int64_t> firsts(count, INT32_MAX);
   each_element(topology.blocks, [&](std::int32_t element, const auto&) {
-    for (const std::int32_t node : mesh.nodes[element]) {
-      const std::atomic_ref first(firsts[node]);
-      std::int32_t seen = first.load(std::memory_order_relaxed);
-      while (element < seen && !first.compare_exchange_weak(seen, element)) continue;
-    }
+    for (const std::int32_t node : mesh.nodes[element]) lower_to(firsts[node], element);
   });
   const std::size_t width = mesh.space_dimension;
   mesh.coordinates = Array<double>(count * width);

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "comm/together.hpp"
 #include "kiln/fem/meshes.hpp"
 #include "mesh/box.hpp"
 #include "mesh/pieces.hpp"
@@ -28,20 +29,6 @@ meshing::Part as_part(const Mesh& mesh, std::span<const std::int32_t> assignment
     }
   }
   return part;
-}
-
-/// Rank 0 reads the file. If it cannot, all ranks throw, so that none is left waiting.
-Mesh read_on_root(const std::string& path, const Comm& comm) {
-  std::string fault;
-  Mesh mesh = Mesh::box(1, 1);
-  try {
-    if (comm.rank() == 0) mesh = Mesh::read(path);
-  } catch (const Error& error) {
-    fault = static_cast<char>(error.kind()) + std::string(error.what());
-  }
-  comm.broadcast(fault);
-  if (!fault.empty()) fail(static_cast<ErrorKind>(fault[0]), "{}", fault.substr(1));
-  return mesh;
 }
 
 }  // namespace
@@ -81,7 +68,12 @@ Mesh Mesh::open(const std::string& spec) { return open(spec, Comm()); }
 Mesh Mesh::open(const std::string& spec, const Comm& comm) {
   const std::vector<std::int64_t> counts = box_counts(spec);
   if (!counts.empty()) return meshing::tensor_box(counts, comm);
-  return comm.size() == 1 ? read(spec) : read_on_root(spec, comm).partitioned(comm);
+  if (comm.size() == 1) return read(spec);
+  Mesh whole = box(1, 1);
+  comm::together(comm, [&] {
+    if (comm.rank() == 0) whole = read(spec);
+  });
+  return whole.partitioned(comm);
 }
 
 Mesh fe::read_mesh(const std::string& path, const Comm& comm) {

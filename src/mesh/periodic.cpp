@@ -6,6 +6,7 @@
 #include "kiln/partition.hpp"
 #include "mesh/tensor.hpp"
 #include "mesh/validate.hpp"
+#include "support/fail.hpp"
 
 namespace kiln {
 namespace {
@@ -46,6 +47,8 @@ int turned(const PeriodicFace& face, int index, int side) {
 
 SharedNodes find_joined_nodes(const Mesh& mesh, const Numbering& numbering,
                               std::span<const PeriodicFace> joined) {
+  require(fe::reference_cell(mesh.blocks()[0].shape).is_tensor(),
+          "find_joined_nodes needs quadrilaterals or hexahedra; a FunctionSpace joins any mesh");
   const SharedNodes shared = find_shared_nodes(mesh, numbering);
   const Comm& comm = mesh.comm();
   // Shared nodes have even labels, and the others odd ones.

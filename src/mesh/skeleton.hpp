@@ -35,6 +35,9 @@ struct Skeleton {
   [[nodiscard]] const fe::ReferenceCell& cell(std::int32_t element) const {
     return fe::reference_cell(blocks[block_of(blocks, element)].shape);
   }
+  [[nodiscard]] const fe::Entity& facet(Face face) const {
+    return cell(face.element).entities[dimension - 1][face.local];
+  }
   [[nodiscard]] std::int64_t whole(std::int32_t element) const {
     return part ? part->whole_elements[element] : element;
   }

@@ -32,9 +32,12 @@ std::optional<kiln::Mesh> read(std::string_view content) {
 void use(const kiln::Mesh& mesh) {
   expect(mesh.element_count() > 0, "the mesh is empty");
   for (const double x : mesh.coordinates()) expect(std::isfinite(x), "a node is not finite");
-  const kiln::Topology topology =
-      mesh.periodic_topology(mesh.periodic_pairs().empty() ? std::span<const kiln::PeriodicFace>()
-                                                           : mesh.periodic_pairs()[0].faces);
+  for (const kiln::PeriodicPair& pair : mesh.periodic_pairs()) {
+    for (const kiln::PeriodicFace& tied : pair.faces) {
+      if (tied.link < 0) return use(mesh.without_periodic(mesh.boundary_faces()));
+    }
+  }
+  const kiln::Topology& topology = mesh.periodic_topology();
   for (int dimension = 0; dimension < mesh.dimension(); ++dimension) {
     for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
       for (const std::int32_t entity : topology.entities(element, dimension)) {

@@ -12,7 +12,6 @@
 #include "common/scratch.hpp"
 #include "kiln/cells.hpp"
 #include "kiln/locate.hpp"
-#include "kiln/partition.hpp"
 #include "samples.hpp"
 
 namespace kiln::test {
@@ -30,29 +29,16 @@ std::vector<PeriodicFace> periodic_faces(const Mesh& mesh) {
   return faces;
 }
 
-/// In a unit box that is periodic along every axis, joined nodes are whole steps apart, and the
-/// faces at the greatest x, y and z hold no unknown of their own.
+/// In a unit box that is periodic along every axis, the copies of an entity are whole steps apart,
+/// and the faces at the greatest x, y and z have none of their own.
 void expect_torus(const Mesh& mesh) {
-  const std::vector<PeriodicFace> faces = periodic_faces(mesh);
-  EXPECT_EQ(faces.size(), mesh.boundary_faces().size());
-  const std::size_t d = mesh.dimension();
-  const Numbering numbering = number_nodes(mesh, 3);
-  const auto places = node_coordinates(mesh, numbering, std::array{-1.0, -0.4, 0.4, 1.0});
-  const SharedNodes joined = find_joined_nodes(mesh, numbering, faces);
-  std::map<std::int64_t, std::int32_t> firsts;
-  for (std::size_t i = 0; i < joined.nodes.size(); ++i) {
-    const std::int32_t first = firsts.try_emplace(joined.labels[i], joined.nodes[i]).first->second;
-    for (std::size_t axis = 0; axis < d; ++axis) {
-      const double step = places[joined.nodes[i] * d + axis] - places[first * d + axis];
-      ASSERT_NEAR(step, std::round(step), 1e-9);
-    }
+  EXPECT_EQ(periodic_faces(mesh).size(), mesh.boundary_faces().size());
+  EXPECT_TRUE(mesh.periodic_topology().boundary().empty());
+  const auto is_kept = [](const Position& place) { return std::ranges::max(place) < 1 - 1e-9; };
+  for (int d = 0; d < mesh.dimension(); ++d) {
+    EXPECT_EQ(std::ssize(shared_places(mesh, mesh.periodic_topology(), d, on_torus)),
+              std::ranges::count_if(shared_places(mesh, mesh.topology(), d), is_kept));
   }
-  const auto copies = std::ssize(joined.nodes) - std::ssize(firsts);
-  std::int64_t kept = 0;
-  for (std::size_t first = 0; first < places.size(); first += d) {
-    kept += std::ranges::max(std::span(places).subspan(first, d)) < 1 - 1e-9 ? 1 : 0;
-  }
-  EXPECT_EQ(numbering.node_count - copies, kept);
 }
 
 TEST(Periodic, FacesAreReadFromEveryFormat) {
@@ -65,7 +51,8 @@ TEST(Periodic, FacesAreReadFromEveryFormat) {
       EXPECT_EQ(mesh.periodic_pairs()[0].names[1], "curve 2 (right)");
     }
     expect_torus(mesh.split());
-    expect_torus(mesh.quadratic().refined().split());
+    expect_torus(mesh);
+    expect_torus(mesh.quadratic().refined());
   }
 }
 

@@ -306,18 +306,9 @@ TEST(Periodic, PairsCanBeDropped) {
   EXPECT_EQ(tube.periodic_pairs()[0].names[1], "4");
   EXPECT_EQ(tube.periodic_topology().count(0), 4 * 2);
   EXPECT_EQ(tube.region("all").entities.size(), 4U);
-  EXPECT_EQ(torus.periodic_topology(torus.periodic_pairs()[0].faces).count(0), 3 * 3);
   EXPECT_TRUE(fails_with([&] { (void)torus.with_periodic("xmin", "xmax"); }, {"periodic already"}));
   EXPECT_TRUE(fails_with([] { (void)Mesh::box(3, 2).with_periodic("xmin", "ymax"); },
                          {"2 faces", "has 3"}));
-}
-
-TEST(Periodic, FilesGiveATorus) {
-  for (const std::string form : {"22", "41_binary", "solid", "solid_refined"}) {
-    const Mesh mesh = Mesh::read("tests/mesh/data/tile_" + form + ".msh");
-    EXPECT_EQ(characteristic(mesh, mesh.periodic_topology(), on_torus), 0);
-    EXPECT_TRUE(mesh.periodic_topology().boundary().empty());
-  }
 }
 
 TEST(Periodic, SidesThatAreMeshedDifferentlyAreRefused) {
