@@ -262,4 +262,23 @@ std::optional<BernsteinSteps> bernstein_steps(const std::vector<Tabulated>& fiel
   return std::nullopt;
 }
 
+std::optional<LoweredGradient> lowered_gradient(const Basis& basis, bool transposed) {
+  const Tabulated field{basis, false, true};
+  const int order = order_of(field, basis.dimension());
+  if (order < 0) return std::nullopt;
+  for (const fe::Spacing spacing : {fe::Spacing::lobatto, fe::Spacing::equispaced}) {
+    const Paths paths = paths_of(field, order, order - 1, spacing, 1);
+    // The derivative along one axis reaches the whole lower space.
+    const Matrix at_points =
+        least_squares(paths.product(0).transposed(), paths.at_points[0].transposed(), "a gradient")
+            .transposed();
+    bool agree = true;
+    for (std::size_t axis = 0; axis < paths.then.size(); ++axis) {
+      agree = agree && (at_points * paths.product(axis)).is_near(paths.at_points[axis], 1e-13);
+    }
+    if (agree) return LoweredGradient{steps_of(paths, transposed), at_points};
+  }
+  return std::nullopt;
+}
+
 }  // namespace kiln::engine

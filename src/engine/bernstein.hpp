@@ -40,4 +40,14 @@ struct BernsteinSteps {
 [[nodiscard]] std::optional<BernsteinSteps> bernstein_steps(const std::vector<Tabulated>& fields,
                                                             const std::vector<double>& weights);
 
+/// For any function: a gradient is in the space of one order less, which has fewer coefficients.
+struct LoweredGradient {
+  /// From the nodes to [coefficient][axis], or if transposed back.
+  std::vector<SparseStep> steps;
+  Matrix at_points;  ///< A row for each point.
+};
+
+/// Nothing unless the basis is seen to be one of Lagrange's, of low order, on a simplex.
+[[nodiscard]] std::optional<LoweredGradient> lowered_gradient(const Basis& basis, bool transposed);
+
 }  // namespace kiln::engine

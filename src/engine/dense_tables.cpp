@@ -116,6 +116,17 @@ void try_steps(const Plan& plan, const std::vector<double>& weights, DenseTables
   tables.has_steps = true;
 }
 
+void try_lowering(const Channel& channel, bool is_output, Stack& stack) {
+  if (!channel.basis || channel.has_value || stack.is_uniform) return;
+  std::optional<LoweredGradient> found = lowered_gradient(*channel.basis, is_output);
+  if (!found || operations_of(found->steps) + stack.quantities * found->at_points.entries.size() >
+                    stack.matrix.entries.size() * 7 / 8) {
+    return;
+  }
+  stack.steps = std::move(found->steps);
+  stack.matrix = std::move(found->at_points);
+}
+
 }  // namespace
 
 std::vector<int> directions_of(const Side& side, int block) {
@@ -153,6 +164,13 @@ std::shared_ptr<const DenseTables> dense_tables(const Plan& plan) {
     tables->weights.clear();
   } else if (is_same_throughout && !plan.tables_as_data) {
     try_steps(plan, weights, *tables);
+  }
+  if (tables->has_steps || plan.tables_as_data) return tables;
+  for (std::size_t i = 0; i < plan.in.channels.size(); ++i) {
+    try_lowering(plan.in.channels[i], false, tables->stacks[0][i]);
+  }
+  for (std::size_t i = 0; i < plan.out.channels.size() && !plan.is_diagonal(); ++i) {
+    try_lowering(plan.out.channels[i], true, tables->stacks[1][i]);
   }
   return tables;
 }

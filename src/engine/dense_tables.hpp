@@ -21,6 +21,14 @@ struct Stack {
   bool is_uniform = false;
   /// For a diagonal, the quantity of each pair of directions that the operator couples.
   std::map<std::pair<int, int>, int> pairs;
+
+  /// Whether it has both. The steps then lead to a gradient's coefficients in the space of one
+  /// order less, as [coefficient][quantity], and the matrix has a row of them for each point.
+  [[nodiscard]] bool is_lowered() const { return !steps.empty() && !matrix.entries.empty(); }
+  [[nodiscard]] int coefficients() const { return is_lowered() ? matrix.columns * quantities : 0; }
+  [[nodiscard]] std::size_t products() const {
+    return matrix.entries.size() * (is_lowered() ? quantities : 1);
+  }
 };
 
 /// The points at which a dense plan calls its function: those of its rule, or fewer places that
@@ -29,7 +37,7 @@ struct DenseTables {
   int points = 0;
   std::vector<double> weights;               ///< Empty if they are all 1.
   std::array<std::vector<Stack>, 2> stacks;  ///< Of the inputs' channels, and of the outputs'.
-  bool has_steps = false;
+  bool has_steps = false;  ///< Whether the places are coefficients, reached by steps alone.
 };
 
 [[nodiscard]] std::shared_ptr<const DenseTables> dense_tables(const Plan& plan);

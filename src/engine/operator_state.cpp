@@ -19,8 +19,8 @@ namespace {
 std::shared_ptr<const Program> build_loosening(const Plan& plan, Mapping& mapping,
                                                bool may_loosen) {
   // Spilling this much was measured to cost less than halving the threads does.
-  constexpr std::size_t harmless_spill_bytes = 128;
-  for (;; mapping.tuning.resident = std::max(256, mapping.tuning.resident / 2)) {
+  const std::size_t harmless_spill_bytes = plan.is_dense() ? 256 : 128;
+  for (;; mapping.tuning.resident = std::max(256, (mapping.tuning.resident + 255) / 256 * 128)) {
     auto program = std::make_shared<const Program>(plan, mapping);
     if (!may_loosen || mapping.tuning.resident <= 256 ||
         program->kernel().resources().spill_bytes <= harmless_spill_bytes) {

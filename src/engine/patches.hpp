@@ -12,8 +12,6 @@ struct RestrictionState;
 struct Patches {
   /// The most values that one thread sums; a node with more is listed again.
   static constexpr int longest_run = 8;
-  /// A patch has at most this many nodes of elements.
-  static constexpr int most_slots = 1 << 16;
 
   Buffer<std::int32_t> firsts;  ///< Where each patch starts in the next two, and the end.
   Buffer<std::int32_t> nodes;   ///< In increasing order.
@@ -22,7 +20,7 @@ struct Patches {
   Buffer<std::uint32_t> slots;
 };
 
-/// For a restriction with an index for every node.
+/// For a restriction with an index for every node, of which a patch has fewer than 2^16.
 [[nodiscard]] Patches make_patches(const RestrictionState& map, int elements_in_patch);
 
 }  // namespace kiln::engine

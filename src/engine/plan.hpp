@@ -40,6 +40,9 @@ struct Channel {
   [[nodiscard]] bool needs_cubes() const noexcept {
     return route != Route::stored && route != Route::direct && route != Route::constant;
   }
+  [[nodiscard]] bool interpolates() const noexcept {
+    return route == Route::interpolated || route == Route::squared;
+  }
   /// Whether the kernel itself adds into nodes that elements share.
   [[nodiscard]] bool adds_to_shared_nodes() const noexcept {
     return !deferred && !map().is_local();

@@ -35,12 +35,11 @@ Program::Program(Plan plan, const Mapping& mapping)
   if (lanes_ > 0 || mapping.group.most_staged > 0) batch_ = tuning.batch;
   if (mapping.scratch_is_global) {
     const std::size_t fitting =
-        global_scratch_bytes / bytes_of(plan_.precision) / mapping.pitches.element;
+        global_scratch_bytes / bytes_of(plan_.precision) / mapping.lines.size;
     elements_per_launch_ =
         static_cast<int>(std::clamp<std::size_t>(fitting, 1, std::max(1, plan_.elements)));
-    scratch_ = allocate_reals(plan_.device,
-                              std::size_t{1} * elements_per_launch_ * mapping.pitches.element,
-                              plan_.precision);
+    scratch_ = allocate_reals(
+        plan_.device, std::size_t{1} * elements_per_launch_ * mapping.lines.size, plan_.precision);
   }
 
   const std::vector<Channel>& channels = plan_.out.channels;

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <utility>
 
 #include "engine/restriction_state.hpp"
 #include "engine/schedule.hpp"
 #include "support/fail.hpp"
+#include "support/parallel.hpp"
 
 namespace kiln {
 namespace {
@@ -53,6 +55,14 @@ std::int64_t count_elements(std::size_t indices, int nodes) {
 
 /// The place of the first index that is not in [0, limit), or the number of indices.
 std::size_t find_stray(std::span<const std::int32_t> indices, std::int64_t limit) {
+  std::atomic<bool> has_stray = false;
+  in_parallel(std::ssize(indices), 1 << 20, [&](std::int64_t first, std::int64_t end) {
+    std::uint32_t most = 0;
+    for (auto i = first; i < end; ++i)
+      most = std::max(most, static_cast<std::uint32_t>(indices[i]));
+    if (first < end && most >= limit) has_stray = true;
+  });
+  if (!has_stray) return indices.size();
   return std::ranges::find_if(indices, [&](std::int32_t i) { return i < 0 || i >= limit; }) -
          indices.begin();
 }

@@ -1,7 +1,10 @@
 #include "engine/restriction_state.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
+
+#include "support/parallel.hpp"
 
 namespace kiln::engine {
 namespace {
@@ -41,15 +44,28 @@ bool try_compact(RestrictionState& state, std::span<const std::int32_t> indices)
   rank_nodes(state, false);
   const std::int64_t interior = state.nodes_per_element() - state.stored_per_element;
   const std::int64_t first_interior = state.node_count - interior * state.elements;
-  std::int64_t next_interior = first_interior;
-  state.indices.reserve(std::size_t{1} * state.elements * state.stored_per_element);
-  for (auto index = indices.begin(); index != indices.end();) {
-    for (const int rank : state.ranks) {
-      if (rank < 0 ? *index != next_interior++ : *index >= first_interior) return false;
-      if (rank >= 0) state.indices.push_back(*index);
-      ++index;
+  const auto scan = [&](std::int64_t first, std::int64_t end, std::int32_t* stored) {
+    const std::int32_t* index = indices.data() + first * state.nodes_per_element();
+    std::int64_t next_interior = first_interior + first * interior;
+    for (std::int64_t e = first; e < end; ++e) {
+      for (const int rank : state.ranks) {
+        if (rank < 0 ? *index != next_interior++ : *index >= first_interior) return false;
+        if (rank >= 0) *stored++ = *index;
+        ++index;
+      }
     }
-  }
+    return true;
+  };
+  std::vector<std::int32_t> trial(state.stored_per_element);
+  if (!scan(0, std::min(1, state.elements), trial.data())) return false;
+  state.indices.resize(std::size_t{1} * state.elements * state.stored_per_element);
+  std::atomic<bool> is_compact = true;
+  in_parallel(state.elements, 4096, [&](std::int64_t first, std::int64_t end) {
+    if (!scan(first, end, state.indices.data() + first * state.stored_per_element)) {
+      is_compact = false;
+    }
+  });
+  if (!is_compact) return false;
   state.kind = RestrictionKind::compact;
   state.first_interior = static_cast<std::int32_t>(first_interior);
   return true;

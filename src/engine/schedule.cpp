@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
-#include "engine/bank_conflicts.hpp"
-#include "engine/dense_tables.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::engine {
@@ -17,20 +16,13 @@ constexpr int most_nodes_for_a_thread = 9;
 /// Shared memory that is kept free for group reductions.
 constexpr std::size_t reduction_bytes = 2048;
 
-/// For a group of dense elements: the most threads for each, the numbers at points that each of
-/// them should have in shared memory, and the most of that memory.
-constexpr int most_dense_width = 6;
-constexpr int numbers_for_a_thread = 64;
-constexpr std::size_t most_dense_shared_bytes = std::size_t{96} << 10;
+/// More shared memory for dealing outputs would cost `threads` its occupancy.
+constexpr std::size_t most_dealt_bytes = std::size_t{48} << 10;
 
 /// The arrays of a CPU thread's batch must stay well inside its stack, and a GPU thread's near its
 /// caches.
 constexpr std::size_t most_stack_bytes = std::size_t{3} << 20;
 constexpr std::size_t most_thread_bytes = std::size_t{64} << 10;
-
-void settle(int& setting, int preferred) {
-  if (setting < 0) setting = preferred;
-}
 
 int simd_lanes(const DeviceInfo& device, Precision precision) {
   return std::clamp(device.vector_bytes / static_cast<int>(bytes_of(precision)), 2, 16);
@@ -63,74 +55,6 @@ void map_points(const Plan& plan, Tuning& tuning) {
   tuning.padding = 0;
 }
 
-/// Calls `visit(is_output, channel, stack)` for each dense channel that differs between points.
-template <class Visit>
-void for_each_varying(const Plan& plan, const Visit& visit) {
-  for (const bool is_output : {false, true}) {
-    const std::vector<Channel>& channels = (is_output ? plan.out : plan.in).channels;
-    for (std::size_t i = 0; i < channels.size(); ++i) {
-      const Stack& stack = plan.tables->stacks[is_output][i];
-      if (channels[i].basis && !stack.is_uniform) visit(is_output, channels[i], stack);
-    }
-  }
-}
-
-/// A thread for each component, if they are few.
-int dense_width(const Plan& plan) {
-  int components = 1;
-  for_each_varying(plan, [&](bool, const Channel& channel, const Stack&) {
-    components = std::max(components, channel.components());
-  });
-  const int turns = (components + most_dense_width - 1) / most_dense_width;
-  return (components + turns - 1) / turns;
-}
-
-void map_dense_group(const Plan& plan, std::size_t limit, Mapping& mapping) {
-  Tuning& tuning = mapping.tuning;
-  DenseGroup& group = mapping.group;
-  const DenseTables& tables = *plan.tables;
-  std::array<int, 2> numbers{};
-  int values = 0;
-  int nodes = 0;
-  for_each_varying(plan, [&](bool is_output, const Channel& channel, const Stack& stack) {
-    numbers[is_output] += channel.components() * stack.quantities;
-    nodes = std::max(nodes, stack.nodes);
-    if (channel.adds_to_shared_nodes())
-      values = std::max(values, channel.components() * stack.nodes);
-  });
-  group.numbers = std::max({numbers[0], numbers[1], 1});
-  const auto room =
-      static_cast<int>(std::min(limit - std::min(limit, reduction_bytes), most_dense_shared_bytes) /
-                       bytes_of(plan.precision));
-  if (tuning.schedule == Schedule::lines) group.width = dense_width(plan);
-  if (tables.has_steps) {
-    group.round = tables.points;
-  } else if (group.width > 1) {
-    const int turns = std::max(1, numbers_for_a_thread / group.numbers);
-    group.round = std::min(tables.points, turns * group.width);
-  }
-  int exchanged = group.width > 1 ? group.round * group.numbers : 0;
-  if (exchanged > room) {
-    group = {1, tables.has_steps ? tables.points : 1, group.numbers};
-    exchanged = 0;
-  }
-  if (group.width == 1) tuning.schedule = Schedule::threads;
-
-  settle(tuning.padding, 1);
-  settle(tuning.prefetch, 1);
-  settle(tuning.resident, nodes <= 10 ? 768 : (nodes <= 20 ? 512 : 256));
-  if (tuning.batch < 0) {
-    tuning.batch = group.width > 2 ? 64 : 128;
-    const int each = std::max(exchanged, tuning.padding > 0 ? values + 1 : 0);
-    while (tuning.batch > thread_lanes && tuning.batch * each > room / 2) tuning.batch /= 2;
-  }
-  tuning.batch = std::min({tuning.batch, plan.device.info().max_group_size / group.width,
-                           exchanged > 0 ? room / exchanged : tuning.batch});
-  if (tuning.padding > 0) group.most_staged = std::min(values, room / tuning.batch - 1);
-  group.shared_entries =
-      tuning.batch * std::max(exchanged, group.most_staged > 0 ? group.most_staged | 1 : 0);
-}
-
 /// Stored data is laid out for one schedule, and is most of the traffic: follow it where possible.
 Schedule choose_schedule(const Plan& plan) {
   const int cubes = std::max(plan.in.cubes(), plan.out.cubes());
@@ -139,29 +63,57 @@ Schedule choose_schedule(const Plan& plan) {
   };
   const int direct = std::ranges::any_of(plan.in.channels, is_direct) ? 4 : 0;
   const Schedule preferred = default_schedule(plan.device.info(), plan.basis, cubes + direct);
-  if (plan.is_dense()) return preferred == Schedule::lanes ? preferred : Schedule::lines;
+  if (plan.is_dense()) return preferred == Schedule::lanes ? preferred : dense_schedule(plan);
   const int stored = plan.largest_stored_input();
   if (preferred == Schedule::lines && suits_points(plan)) return Schedule::points;
   if (preferred != Schedule::threads || stored < 0) return preferred;
   return plan.in.channels[stored].map().layout.lanes > 1 ? Schedule::threads : Schedule::lines;
 }
 
-int cubes_of(const Side& side, int dimension) {
-  int count = 0;
-  for (const Channel& channel : side.channels) {
-    count += channel.components() * line_cubes(channel, dimension);
+/// What was measured to bear on the best settings of `lines`.
+struct Weight {
+  explicit Weight(const Plan& plan)
+      : q(plan.q()),
+        cubes(std::max(plan.in.cubes(), plan.out.cubes())),
+        interpolates(!plan.basis.is_collocated()) {
+    for (const Channel& output : plan.out.channels) {
+      if (!output.needs_cubes()) continue;
+      components += output.components();
+      has_gradient |= output.has_gradient;
+    }
+    // Branches halve the barriers and save a quarter of the passes or more, but take registers.
+    branches = plan.dimension() == 3 && interpolates && has_gradient &&
+               ((plan.basis.order() == 1 && cubes <= 6) || (cubes <= 2 && q >= 8 && q <= 10));
   }
-  return count;
-}
 
-/// Interpolation makes many short phases, which need many threads to hide their latency. Long
-/// lines need registers more.
-int resident_threads(const Plan& plan) {
-  const int values = std::max(plan.in.cubes(), plan.out.cubes()) * plan.q();
-  if (values <= 14 && !plan.basis.is_collocated()) return 1024;
-  if (values <= 44) return 512;
-  return values <= 64 ? 384 : 256;
-}
+  /// Interpolation makes many short phases, which need many threads to hide their latency. Long
+  /// lines need registers more.
+  [[nodiscard]] int resident() const {
+    const int values = cubes * q;
+    if (values <= 14 && interpolates) return branches ? 640 : 1024;
+    if (values <= 24 && components > 1 && has_gradient) return 640;
+    if (values <= 44) return 512;
+    return values <= 64 ? 384 : 256;
+  }
+
+  /// Few threads cannot hide the wait for point data; but the L2 cache must hold all that they ask
+  /// for.
+  [[nodiscard]] bool prefetches() const {
+    return branches || (components > 1 && has_gradient && q <= (interpolates ? 8 : 4));
+  }
+
+  /// Groups of three elements leave fewer threads idle where two would fill a warp badly.
+  [[nodiscard]] int threads(int slab) const {
+    return components > 1 && interpolates && slab >= 49 && slab <= 64 ? 192 : 128;
+  }
+
+  int q;
+  int cubes;
+  bool interpolates;
+  int components = 0;
+  bool has_gradient = false;
+  bool branches = false;
+};
 
 void map_lines(const Plan& plan, std::size_t limit, Mapping& mapping) {
   const DeviceInfo& device = plan.device.info();
@@ -170,31 +122,27 @@ void map_lines(const Plan& plan, std::size_t limit, Mapping& mapping) {
   require(slab <= device.max_group_size,
           "elements of {} points a side need groups of {} threads, and device {} allows {}",
           plan.q(), slab, plan.device.name(), device.max_group_size);
-  mapping.cubes =
-      std::max(cubes_of(plan.in, plan.dimension()), cubes_of(plan.out, plan.dimension()));
-
-  settle(tuning.batch, std::max(1, 128 / slab));
-  settle(tuning.resident, resident_threads(plan));
+  const Weight weight(plan);
+  settle(tuning.batch, std::max(1, weight.threads(slab) / slab));
+  settle(tuning.resident, weight.resident());
   settle(tuning.padding, 1);
-  settle(tuning.prefetch, 0);
+  settle(tuning.prefetch, weight.prefetches() ? 1 : 0);
   tuning.batch = std::min(tuning.batch, device.max_group_size / slab);
 
-  const std::size_t entry = bytes_of(plan.precision);
-  const std::size_t room = limit - std::min(limit, reduction_bytes);
-  const CubeShape shape{plan.dimension(), plan.q(), mapping.cubes, static_cast<int>(entry)};
-  const auto fits = [&] { return entry * tuning.batch * mapping.pitches.element <= room; };
-  mapping.pitches = packed_pitches(shape);
-  while (tuning.batch > 1 && !fits()) --tuning.batch;
-  mapping.scratch_is_global = !fits();
-  if (tuning.padding == 1 && !mapping.scratch_is_global) {
-    mapping.pitches = padded_pitches(shape, tuning.batch);
-    if (fits()) return;
-  }
-  mapping.pitches = packed_pitches(shape);
+  const std::size_t room = limit / bytes_of(plan.precision);
+  bool branches = weight.branches && tuning.tensor_cores != 1;
+  const auto fits = [&](bool is_padded) {
+    mapping.lines = lay_out_lines(plan, tuning.batch, branches, is_padded);
+    return std::cmp_less_equal(mapping.lines.size, room);
+  };
+  branches = branches && fits(false);
+  while (tuning.batch > 1 && !fits(false)) --tuning.batch;
+  if (tuning.padding == 1 && fits(true)) return;
+  mapping.scratch_is_global = !fits(false);
   tuning.padding = 0;
 }
 
-void map_batches(const Plan& plan, Mapping& mapping) {
+void map_batches(const Plan& plan, std::size_t limit, Mapping& mapping) {
   const DeviceInfo& device = plan.device.info();
   Tuning& tuning = mapping.tuning;
   const int stored = plan.largest_stored_input();
@@ -204,6 +152,12 @@ void map_batches(const Plan& plan, Mapping& mapping) {
     tuning.batch = std::min(tuning.batch, device.max_group_size);
     tuning.padding = 0;
     tuning.prefetch = 0;
+    if (plan.out.channels.size() == 1 && is_dealt(plan.out.channels[0])) {
+      const RestrictionState& map = plan.out.channels[0].map();
+      const int entries = tuning.batch * map.nodes_per_element() * map.components;
+      const bool fits = entries * bytes_of(plan.precision) <= std::min(limit, most_dealt_bytes);
+      mapping.dealt_entries = fits ? entries : 0;
+    }
   } else {
     const int lanes = stored < 0 ? 1 : plan.in.channels[stored].map().layout.lanes;
     settle(tuning.batch, lanes > 1 && lanes <= 16 ? lanes : simd_lanes(device, plan.precision));
@@ -215,17 +169,10 @@ void map_batches(const Plan& plan, Mapping& mapping) {
     tuning.resident = 0;
   }
   if (plan.is_dense()) tuning.padding = 0;
-  const int pitch = plan.slab() + 2 * tuning.padding;
-  mapping.pitches = {plan.q(), pitch, pitch * plan.q(), 0};
+  mapping.slab_pitch = plan.slab() + 2 * tuning.padding;
 }
 
 }  // namespace
-
-int line_cubes(const Channel& channel, int dimension) {
-  if (!channel.needs_cubes()) return 0;
-  if (channel.has_gradient) return dimension - 1;
-  return channel.route == Route::collocated ? 0 : 1;
-}
 
 Schedule default_schedule(const DeviceInfo& device, const Basis& basis, int cubes) {
   if (!device.is_gpu) return Schedule::lanes;
@@ -283,7 +230,7 @@ bool fits_device(const Plan& plan) {
 
 Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared_memory_bytes) {
   require(
-      wanted.batch != 0 && wanted.padding <= 2 && wanted.prefetch <= 1 && wanted.tensor_cores <= 1,
+      wanted.batch != 0 && wanted.padding <= 1 && wanted.prefetch <= 1 && wanted.tensor_cores <= 1,
       "in the settings '{}', batch must be positive and a switch 0 or 1", wanted.to_string());
   Mapping mapping{wanted};
   Tuning& tuning = mapping.tuning;
@@ -295,16 +242,17 @@ Mapping map_to_device(const Plan& plan, const Tuning& wanted, std::size_t shared
   }
 
   const std::size_t available = plan.device.info().shared_memory_bytes;
-  const std::size_t limit =
+  std::size_t limit =
       shared_memory_bytes > 0 ? std::min(shared_memory_bytes, available) : available;
+  limit -= std::min(limit, reduction_bytes);
   if (plan.is_dense() && tuning.schedule != Schedule::lanes) {
-    map_dense_group(plan, limit, mapping);
+    mapping.group = map_dense_group(plan, limit, tuning);
   } else if (tuning.schedule == Schedule::lines) {
     map_lines(plan, limit, mapping);
   } else if (tuning.schedule == Schedule::points) {
     map_points(plan, tuning);
   } else {
-    map_batches(plan, mapping);
+    map_batches(plan, limit, mapping);
   }
   if (tuning.schedule != Schedule::lines || plan.precision != Precision::fp64 ||
       mapping.scratch_is_global || plan.is_dense()) {

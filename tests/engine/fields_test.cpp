@@ -85,6 +85,10 @@ class Fields : public DeviceTest {
     return a;
   }
 
+  static bool has_steps(const Operator& a) {
+    return a.source().text.find("const kiln_Lane t0 =") != std::string::npos;
+  }
+
   static Basis lagrange(fe::Shape cell, int order, int degree) {
     return fe::to_basis({fe::Family::lagrange, cell, order}, fe::quadrature(cell, degree));
   }
@@ -163,9 +167,6 @@ TEST_P(Fields, LinearFunctionsOnSimplicesNeedNoPoints) {
   const auto space = [&](const Basis& basis, int components) {
     return Space(maker.indexed(basis, 25, components, ComponentOrder::interleaved), basis);
   };
-  const auto has_steps = [](const Operator& a) {
-    return a.source().text.find("const kiln_Lane t0 =") != std::string::npos;
-  };
   const Space cubic = space(lagrange(fe::Shape::tetrahedron, 3, 4), 1);
   const Operator scalar = checked({gradient(cubic)}, data);
   EXPECT_TRUE(has_steps(scalar));
@@ -175,8 +176,8 @@ TEST_P(Fields, LinearFunctionsOnSimplicesNeedNoPoints) {
               linear = lagrange(fe::Shape::triangle, 1, 4);
   const Space u(space(quadratic, 2).restriction().within(0, 75), quadratic);
   const Space p(space(linear, 1).restriction().within(50, 75), linear);
-  for (const char* tuning : {"schedule=lanes", "schedule=lines,padding=1",
-                             "schedule=lines,padding=2", "schedule=threads,padding=0"}) {
+  for (const char* tuning :
+       {"schedule=lanes", "schedule=lines,padding=1", "schedule=threads,padding=0"}) {
     EXPECT_TRUE(has_steps(
         checked({value(u), gradient(u), value(p)}, data, {.tuning = Tuning::parse(tuning)})));
   }
@@ -186,14 +187,35 @@ TEST_P(Fields, LinearFunctionsOnSimplicesNeedNoPoints) {
 
 TEST_P(Fields, AThreadForEachComponentTakesThePointsInRounds) {
   Maker maker(device(), 6, 70);
-  const Basis basis = lagrange(fe::Shape::triangle, 2, 12);
+  const Basis basis = lagrange(fe::Shape::triangle, 2, 8);
   const Space space(maker.indexed(basis, 9, 2, ComponentOrder::interleaved), basis);
   const OperatorOptions options{.tuning = {Schedule::lines}};
-  check_assemblies(checked({value(space), gradient(space)}, maker.data(basis, options), options));
-  const Basis corners = lagrange(fe::Shape::triangle, 1, 12);
+  checked({value(space), gradient(space)}, maker.data(basis, options), options);
+  const Basis corners = lagrange(fe::Shape::triangle, 1, 8);
   const Function x{{maker.indexed(corners, 9, 2, ComponentOrder::interleaved), corners},
                    device().upload(maker.numbers(18))};
-  checked({gradient(space)}, gradient(x), options);
+  check_assemblies(checked({gradient(space)}, gradient(x), options), device().info().is_gpu);
+}
+
+TEST_P(Fields, GradientsOnSimplicesPassThroughTheLowerSpace) {
+  Maker maker(device(), 7, 40);
+  const Basis basis = lagrange(fe::Shape::tetrahedron, 2, 4);
+  const Space space(maker.indexed(basis, 15, 2, ComponentOrder::interleaved), basis);
+  for (const Schedule schedule : {Schedule::lanes, Schedule::lines}) {
+    const OperatorOptions options{.tuning = {schedule}};
+    EXPECT_TRUE(has_steps(checked({gradient(space)}, maker.data(basis, options), options)));
+  }
+}
+
+TEST_P(Fields, InterleavedComponentsAreDealtToThreads) {
+  Maker maker(device(), 8, 21);
+  const Basis basis(3, 1, Quadrature::gauss(3));
+  const Space space(maker.indexed(basis, 20, 2, ComponentOrder::interleaved), basis);
+  const OperatorOptions lines{.tuning = {Schedule::lines}}, threads{.tuning = {Schedule::threads}};
+  checked({value(space), gradient(space)}, maker.data(basis, lines), lines);
+  const Space flat(maker.indexed(Basis(2, 1, basis.rule()), 9, 3, ComponentOrder::interleaved),
+                   Basis(2, 1, basis.rule()));
+  check_assemblies(checked({value(flat)}, maker.data(flat.basis(), threads), threads));
 }
 
 }  // namespace

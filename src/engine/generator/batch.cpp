@@ -108,7 +108,7 @@ class BatchWriter : BatchFrame {
                  components * channel.map().nodes_per_element(), arrays.slabs,
                  components * (arrays.has_gradient ? 1 + plan_.dimension() : 1));
     } else {
-      const int size = components * glue_.mapping.pitches.cube;
+      const int size = components * cube_size_;
       body_.line("kiln_Lane {}[{}];", arrays.values, size);
       if (!arrays.has_gradient) return;
       body_.line("kiln_Lane {}[{}], {}[{} * SLAB];", arrays.slopes, size, arrays.slabs,
@@ -117,7 +117,7 @@ class BatchWriter : BatchFrame {
   }
 
   [[nodiscard]] std::string cube(const std::string& array) const {
-    return fmt::format("{} + c * {}", array, glue_.mapping.pitches.cube);
+    return fmt::format("{} + c * {}", array, cube_size_);
   }
 
   static std::string slab(const Arrays& arrays, const Channel& channel, int block,
@@ -128,7 +128,7 @@ class BatchWriter : BatchFrame {
 
   void sweep(const Sweep& sweep) {
     const int q = plan_.q();
-    const int pitch = glue_.mapping.pitches.s;
+    const int pitch = glue_.mapping.slab_pitch;
     int lines = plan_.slab();
     if (sweep.axis == axis_x) lines = extent(axis_m, sweep.slower, plan_.dimension());
     if (sweep.axis == axis_m) lines = q;
@@ -210,7 +210,7 @@ class BatchWriter : BatchFrame {
     }
     return fmt::format("{} + {} + s * PITCH_S",
                        quantity.direction == Quantity::value ? arrays.values : arrays.slopes,
-                       quantity.component * glue_.mapping.pitches.cube);
+                       quantity.component * cube_size_);
   }
 
   void scatter(int number) {
@@ -232,6 +232,7 @@ class BatchWriter : BatchFrame {
   }
 
   int last_direction_;
+  int cube_size_ = glue_.mapping.slab_pitch * plan_.q();
   std::vector<Arrays> inputs_;
   std::vector<Arrays> outputs_;
 };

@@ -34,6 +34,7 @@ Generated BatchFrame::write_kernel(bool in_registers, std::vector<Source> steps)
   glue_.parameter("const int", "start", [](const Call& call) { return call.first; });
   glue_.parameter("const int", "length", [](const Call& call) { return call.count; });
   glue_.define("LANES", lanes_);
+  glue_.define("PITCH_S", glue_.mapping.slab_pitch);
   // Given a count, LLVM would unroll each step that far before it knows the step's lengths.
   glue_.define("UNROLL", in_registers ? "" : "1");
   const std::string loop = is_simd_ ? write_ranges() : write_threads();
@@ -98,6 +99,8 @@ std::string BatchFrame::write_ranges() {
 
 std::string BatchFrame::write_threads() {
   const int threads = tuning_.batch;
+  const int dealt = glue_.mapping.dealt_entries;
+  if (dealt > 0) body_.line("@shared real dealt[{}];", dealt);
   if (has_energy()) body_.line("@exclusive double energy;");
   body_.open("for (int t = 0; t < {}; ++t; @inner)", threads);
   if (has_energy()) body_.line("energy = 0;");
@@ -106,6 +109,15 @@ std::string BatchFrame::write_threads() {
   frame_batch();
   body_.close();
   body_.close();
+  if (dealt > 0) {
+    const Operand y = glue_.output(0);
+    body_.line("@barrier;");
+    body_.open("for (int t = 0; t < {}; ++t; @inner)", threads);
+    body_.line(
+        "kiln_scatter_dealt({0}, start + group * {1}, length - group * {1}, {2}, {1}, t, dealt);",
+        y.arguments(), threads, y.add);
+    body_.close();
+  }
   if (has_energy()) glue_.add_group_energy(threads);
   return glue_.loop_over_groups("length", threads);
 }
@@ -213,6 +225,9 @@ void BatchFrame::gather_nodes(int number, const std::string& to, const std::stri
 void BatchFrame::scatter_nodes(int number, const std::string& from) {
   const Channel& channel = plan_.out.channels[number];
   const Operand operand = glue_.output(number);
+  if (glue_.mapping.dealt_entries > 0) {
+    return body_.line("kiln_deal({}, c, {}, t, {}, dealt);", operand.map, tuning_.batch, from);
+  }
   if (!is_simd_ || channel.map().layout.lanes > 1) {
     return body_.line("kiln_scatter({}, first, count, c, {}, {});", operand.arguments(),
                       operand.add, from);

@@ -15,6 +15,9 @@ constexpr int most_in_registers = 256;
 /// entries are then operands of the arithmetic, and need no loads.
 constexpr std::size_t most_unrolled = 12000;
 
+std::string node_entry(int i) { return fmt::format("nodes[{}]", i); }
+std::string coefficient_entry(int i) { return fmt::format("coefficients[{}]", i); }
+
 class DenseGroupWriter {
  public:
   explicit DenseGroupWriter(Glue& glue)
@@ -33,11 +36,10 @@ class DenseGroupWriter {
     declare();
     begin_phase();
     if (has_energy()) body_.line("energy = 0;");
-    if (glue_.mapping.tuning.prefetch == 1) load_constants();
+    load_constants();
     steps_.for_each_stack(false, [&](int i, const Channel& channel, const Stack& stack) {
       if (!stack.is_uniform) gather(i, channel, stack);
     });
-    if (glue_.mapping.tuning.prefetch == 0) load_constants();
     write_rounds();
     steps_.for_each_stack(true, [&](int i, const Channel& channel, const Stack& stack) {
       scatter(i, channel, stack);
@@ -52,6 +54,7 @@ class DenseGroupWriter {
  private:
   [[nodiscard]] bool has_energy() const { return plan_.purpose == Purpose::energy; }
   [[nodiscard]] bool shares_points() const { return group_.width > 1; }
+  [[nodiscard]] bool is_unrolled() const { return products_ <= most_unrolled; }
   /// The components of a channel that one thread holds.
   [[nodiscard]] int held(const Channel& channel) const {
     return (channel.components() + group_.width - 1) / group_.width;
@@ -68,8 +71,12 @@ class DenseGroupWriter {
       steps_.for_each_stack(is_output, [&](int i, const Channel& channel, const Stack& stack) {
         if (stack.is_uniform) return;
         body_.line("@exclusive real {}[{}];", name(is_output, i), held(channel) * stack.nodes);
-        values += held(channel) * stack.nodes;
-        products_ += held(channel) * stack.matrix.entries.size();
+        if (stack.is_lowered()) {
+          body_.line("@exclusive real c{}[{}];", name(is_output, i),
+                     held(channel) * stack.coefficients());
+        }
+        values += held(channel) * std::max(stack.nodes, stack.coefficients());
+        products_ += held(channel) * stack.products();
         firsts_[is_output][i] = first;
         first += channel.components() * stack.quantities;
       });
@@ -85,7 +92,6 @@ class DenseGroupWriter {
     glue_.define("UNROLL", values <= most_in_registers ? "" : "1");
     glue_.define("BATCH", batch_);
     glue_.define("THREADS", threads_);
-    glue_.define("AT_ONCE", 4);
     glue_.define("LONGEST_RUN", Patches::longest_run);
   }
 
@@ -117,6 +123,10 @@ class DenseGroupWriter {
     body_.open("for (int h = 0; h < {}; ++h)", held(channel));
     body_.line("const int c = own + h * {};", group_.width);
     body_.line("real* nodes = {} + h * {};", name(is_output, number), channel.map().n);
+    if (const Stack& stack = tables_.stacks[is_output][number]; stack.is_lowered()) {
+      body_.line("real* coefficients = c{} + h * {};", name(is_output, number),
+                 stack.coefficients());
+    }
     body_.open("if ({})", channel.components() % group_.width == 0
                               ? "1"
                               : fmt::format("c < {}", channel.components()));
@@ -165,53 +175,27 @@ class DenseGroupWriter {
     }
   }
 
-  /// The name of one of the arrays of a channel's patches.
-  template <class T>
-  std::string patch_array(const Channel& channel, const char* what, Buffer<T> Patches::*array) {
-    if (std::ranges::count(patched_, channel.restriction) == 0) {
-      patched_.push_back(channel.restriction);
-    }
-    return glue_.parameter(
-        std::is_signed_v<T> ? "@restrict const int*" : "@restrict const unsigned*",
-        fmt::format("{}{}", what,
-                    std::ranges::find(patched_, channel.restriction) - patched_.begin()),
-        [values = channel.map().patches(batch_).*array](const Call&) { return values; });
-  }
-
-  [[nodiscard]] bool is_patched() const { return glue_.mapping.tuning.padding == 2; }
-
   /// Where node `n` and component `c` of the thread's element lie in shared memory.
   std::string staged(bool is_output, const Channel& channel) {
-    if (!is_patched()) {
-      return fmt::format("stage[kiln_staged({}, {}, slot, n, c)]", channel.map().n,
-                         channel.components());
-    }
     return fmt::format("stage[({}[(long)first * {} + n * BATCH + slot] {}) * {} + c]",
-                       patch_array(channel, "slots", &Patches::slots), channel.map().n,
+                       glue_.patches(channel).slots, channel.map().n,
                        is_output ? ">> 16" : "& 65535", channel.components());
   }
 
   void gather(int number, const Channel& channel, const Stack& stack) {
-    const Operand x = glue_.input(number);
     const bool is_staged = group_.stages(channel);
     if (is_staged) {
+      const Operand x = glue_.input(number);
+      const PatchNames patches = glue_.patches(channel);
       claim_stage();
-      if (is_patched()) {
-        body_.line("kiln_gather_patch({}, {}, {}, {}, first / BATCH, {}, t, stage);", x.map,
-                   patch_array(channel, "firsts", &Patches::firsts),
-                   patch_array(channel, "members", &Patches::nodes), x.values,
-                   channel.components());
-      } else {
-        body_.line("kiln_gather_group({}, first, count, {}, t, stage);", x.arguments(),
-                   channel.components());
-      }
+      body_.line("kiln_gather_patch({}, {}, {}, {}, first / BATCH, {}, t, stage);", x.map,
+                 patches.firsts, patches.nodes, x.values, channel.components());
       next_phase();
     }
     for_each_held(false, number, [&] {
-      std::string value = is_staged ? staged(false, channel) : gathered(number);
-      if (is_staged && !is_patched()) value = "live ? " + value + " : 0";
-      for_each_node(stack, "nodes[n] = " + value);
+      for_each_node(stack, "nodes[n] = " + (is_staged ? staged(false, channel) : gathered(number)));
       steps_.orient(false, number, "e, 1", "nodes");
+      if (stack.is_lowered()) steps_.multiply(stack.steps, node_entry, coefficient_entry);
     });
   }
 
@@ -220,23 +204,18 @@ class DenseGroupWriter {
     const bool is_staged = group_.stages(channel);
     if (is_staged) claim_stage();
     for_each_held(true, number, [&] {
+      if (stack.is_lowered()) steps_.multiply(stack.steps, coefficient_entry, node_entry);
       steps_.orient(true, number, "e, 1", "nodes");
-      for_each_node(
-          stack, is_staged ? staged(true, channel) + " = nodes[n]"
-                           : fmt::format("if (live) kiln_deliver({}, e, 0, 0, n, c, {}, nodes[n])",
-                                         y.arguments(), y.add));
+      for_each_node(stack, is_staged ? staged(true, channel) + " = nodes[n]"
+                                     : fmt::format("if (live) kiln_deliver({}, e, 0, 0, n, c, {}, "
+                                                   "nodes[n])",
+                                                   y.arguments(), y.add));
     });
     if (!is_staged) return;
+    const PatchNames patches = glue_.patches(channel);
     next_phase();
-    if (is_patched()) {
-      body_.line("kiln_scatter_patch({}, {}, {}, {}, {}, first / BATCH, {}, t, stage);", y.map,
-                 patch_array(channel, "firsts", &Patches::firsts),
-                 patch_array(channel, "members", &Patches::nodes),
-                 patch_array(channel, "runs", &Patches::runs), y.values, channel.components());
-    } else {
-      body_.line("kiln_scatter_group({}, first, count, {}, t, stage);", y.arguments(),
-                 channel.components());
-    }
+    body_.line("kiln_scatter_patch({}, {}, {}, {}, {}, first / BATCH, {}, t, stage);", y.map,
+               patches.firsts, patches.nodes, patches.runs, y.values, channel.components());
   }
 
   /// One number at a point of the current round.
@@ -258,26 +237,31 @@ class DenseGroupWriter {
 
   /// Between the thread's nodes and the numbers at the round's points.
   void multiply(bool is_output, int number, const Stack& stack) {
-    if (!stack.steps.empty()) {
-      const DenseSteps::Entry node = [](int i) { return fmt::format("nodes[{}]", i); };
+    if (stack.matrix.entries.empty()) {
       const DenseSteps::Entry point = [&](int i) {
         return number_at(is_output, number, std::to_string(i / stack.quantities),
                          std::to_string(i % stack.quantities), "c");
       };
-      return steps_.multiply(stack.steps, is_output ? point : node, is_output ? node : point);
+      return steps_.multiply(stack.steps, is_output ? point : node_entry,
+                             is_output ? node_entry : point);
     }
-    body_.line("#pragma unroll {}", products_ <= most_unrolled ? "" : "1");
+    body_.line("#pragma unroll {}", is_unrolled() ? "" : "1");
     body_.open("for (int k = 0; k < {}; ++k)", group_.round);
     begin_point();
     body_.line("#pragma unroll");
     body_.open("for (int j = 0; j < {}; ++j)", stack.quantities);
     const std::string at = number_at(is_output, number, "k", "j", "c");
-    const std::string entry =
-        steps_.entry(name(is_output, number), stack.matrix.entries,
-                     fmt::format("(s * {} + j) * {} + n", stack.quantities, stack.nodes));
+    const int columns = stack.matrix.columns;
+    const std::string row =
+        stack.is_lowered() ? "s" : fmt::format("(s * {} + j)", stack.quantities);
+    const std::string entry = steps_.entry(name(is_output, number), stack.matrix.entries,
+                                           fmt::format("{} * {} + n", row, columns));
+    const std::string held =
+        stack.is_lowered() ? fmt::format("coefficients[n * {} + j]", stack.quantities) : "nodes[n]";
     body_.line("real value = {};", is_output ? at : "0");
-    for_each_node(stack, is_output ? fmt::format("nodes[n] += {} * value", entry)
-                                   : fmt::format("value += {} * nodes[n]", entry));
+    body_.line("#pragma unroll UNROLL");
+    body_.line("for (int n = 0; n < {}; ++n) {} += {} * {};", columns, is_output ? held : "value",
+               entry, is_output ? "value" : held);
     if (!is_output) body_.line("{} = value;", at);
     for (int depth = 0; depth < 3; ++depth) body_.close();
   }
@@ -332,10 +316,15 @@ class DenseGroupWriter {
   void write_rounds() {
     const int rounds = (tables_.points + group_.round - 1) / group_.round;
     steps_.for_each_stack(true, [&](int i, const Channel&, const Stack& stack) {
-      for_each_held(true, i, [&] { for_each_node(stack, "nodes[n] = 0"); });
+      for_each_held(true, i, [&] {
+        body_.line("#pragma unroll UNROLL");
+        body_.line("for (int n = 0; n < {}; ++n) {}[n] = 0;",
+                   stack.is_lowered() ? stack.coefficients() : stack.nodes,
+                   stack.is_lowered() ? "coefficients" : "nodes");
+      });
     });
     if (shares_points()) body_.close();
-    body_.line("#pragma unroll {}", products_ <= most_unrolled ? "" : "1");
+    body_.line("#pragma unroll {}", is_unrolled() ? "" : "1");
     body_.open("for (int round = 0; round < {}; ++round)", rounds);
     if (shares_points()) {
       if (std::exchange(is_stage_used_, true) || rounds > 1) body_.line("@barrier;");
@@ -364,7 +353,6 @@ class DenseGroupWriter {
   int threads_;
   std::array<std::vector<int>, 2> firsts_;  ///< Where each channel's numbers start in a point's.
   std::size_t products_ = 0;                ///< A thread's multiplications by matrices.
-  std::vector<Restriction> patched_;
   bool is_stage_used_ = false;
 };
 

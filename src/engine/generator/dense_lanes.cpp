@@ -7,12 +7,14 @@
 namespace kiln::engine {
 namespace {
 
-/// The rows of a matrix in blocks of one height, whose sums a CPU holds in its vector registers.
+/// The rows of a matrix in blocks of one height. A CPU holds a block's sums for `width` vectors in
+/// its registers.
 struct Blocks {
-  static constexpr int most_rows = 12;
+  static constexpr int most_sums = 12;
 
-  explicit Blocks(int rows)
-      : count((rows + most_rows - 1) / most_rows), height((rows + count - 1) / count) {}
+  Blocks(int rows, int width)
+      : count((rows + most_sums / width - 1) / (most_sums / width)),
+        height((rows + count - 1) / count) {}
   [[nodiscard]] int rows() const { return count * height; }
 
   int count;
@@ -30,24 +32,39 @@ class DenseLanesWriter : BatchFrame {
     return fmt::format("{}{}", is_output ? "v" : "u", number);
   }
   [[nodiscard]] int points_size(const Stack& stack) const {
-    return Blocks(stack.quantities * (stack.is_uniform ? 1 : tables_.points)).rows();
+    if (stack.is_lowered())
+      return Blocks(tables_.points, stack.quantities).rows() * stack.quantities;
+    return Blocks(stack.quantities * (stack.is_uniform ? 1 : tables_.points), 1).rows();
   }
   [[nodiscard]] std::string points(bool is_output, int number, const std::string& component) const {
     return fmt::format("g{} + {} * {}", name(is_output, number), component,
                        points_size(tables_.stacks[is_output][number]));
   }
 
+  void take_steps(const Stack& stack, const std::string& from, const std::string& to) {
+    body_.line("const kiln_Lane* from = {};", from);
+    body_.line("kiln_Lane* to = {};", to);
+    steps_.multiply(
+        stack.steps, [](int i) { return fmt::format("from[{}]", i); },
+        [](int i) { return fmt::format("to[{}]", i); });
+  }
+
+  void transform(bool is_output, int number, const std::string& from, const std::string& to) {
+    const Stack& stack = tables_.stacks[is_output][number];
+    if (stack.steps.empty()) return multiply(is_output, number, from, to);
+    if (!stack.is_lowered()) return take_steps(stack, from, to);
+    body_.line("kiln_Lane lowered[{}];",
+               Blocks(stack.matrix.columns, stack.quantities).rows() * stack.quantities);
+    if (is_output) multiply(true, number, from, "lowered");
+    take_steps(stack, is_output ? "lowered" : from, is_output ? to : "lowered");
+    if (!is_output) multiply(false, number, "lowered", to);
+  }
+
   void multiply(bool is_output, int number, const std::string& from, const std::string& to) {
     const Stack& stack = tables_.stacks[is_output][number];
-    if (!stack.steps.empty()) {
-      body_.line("const kiln_Lane* from = {};", from);
-      body_.line("kiln_Lane* to = {};", to);
-      return steps_.multiply(
-          stack.steps, [](int i) { return fmt::format("from[{}]", i); },
-          [](int i) { return fmt::format("to[{}]", i); });
-    }
     const Matrix matrix = is_output ? stack.matrix.transposed() : stack.matrix;
-    const Blocks blocks(matrix.rows);
+    const int width = stack.is_lowered() ? stack.quantities : 1;
+    const Blocks blocks(matrix.rows, width);
     std::vector<double> packed;
     for (int first = 0; first < matrix.rows; first += blocks.height) {
       for (int column = 0; column < matrix.columns; ++column) {
@@ -57,9 +74,9 @@ class DenseLanesWriter : BatchFrame {
       }
     }
     const int count = (matrix.rows + blocks.height - 1) / blocks.height;
-    body_.line("ahead = kiln_multiply({}, {}, {}, {}, {}, {}, ahead);",
+    body_.line("ahead = kiln_multiply({}, {}, {}, {}, {}, {}, {}, ahead);",
                steps_.in_memory(name(is_output, number), packed), count, blocks.height,
-               matrix.columns, from, to);
+               matrix.columns, width, from, to);
     lines_ += components_ * count * matrix.columns;
   }
 
@@ -75,14 +92,14 @@ class DenseLanesWriter : BatchFrame {
       body_.line("kiln_Lane nodes[{}];", stack.nodes);
       gather_nodes(i, "nodes", "1", "1");
       steps_.orient(false, i, "first, count", "nodes");
-      multiply(false, i, "nodes", points(false, i, "c"));
+      transform(false, i, "nodes", points(false, i, "c"));
       body_.close();
     });
     at_points();
     steps_.for_each_stack(true, [&](int i, const Channel& channel, const Stack& stack) {
       for_each_component(channel);
-      body_.line("kiln_Lane nodes[{}];", Blocks(stack.nodes).rows());
-      multiply(true, i, points(true, i, "c"), "nodes");
+      body_.line("kiln_Lane nodes[{}];", Blocks(stack.nodes, 1).rows());
+      transform(true, i, points(true, i, "c"), "nodes");
       steps_.orient(true, i, "first, count", "nodes");
       scatter_nodes(i, "nodes");
       body_.close();

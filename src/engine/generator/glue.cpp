@@ -40,7 +40,6 @@ Glue::Glue(const Plan& for_plan, const Mapping& for_mapping)
   define("Q", plan.q());
   define("LONGEST", longest_line(plan));
   define("SLAB", plan.slab());
-  define("PITCH_S", mapping.pitches.s);
 }
 
 std::string Glue::parameter(const std::string& type, const std::string& name, Binder binder) {
@@ -131,6 +130,18 @@ Operand Glue::output(int channel) {
   return operand;
 }
 
+PatchNames Glue::patches(const Channel& channel) {
+  const auto number = std::ranges::find(patched_, channel.restriction) - patched_.begin();
+  if (number == std::ssize(patched_)) patched_.push_back(channel.restriction);
+  const Patches all = channel.map().patches(mapping.tuning.batch);
+  const auto array = [&](const char* type, const char* name, const Memory& values) {
+    return parameter(fmt::format("@restrict const {}*", type), fmt::format("{}{}", name, number),
+                     [values](const Call&) { return values; });
+  };
+  return {array("int", "firsts", all.firsts), array("int", "members", all.nodes),
+          array("unsigned", "runs", all.runs), array("unsigned", "slots", all.slots)};
+}
+
 std::string Glue::matrix(const Matrix& matrix) {
   return constant("kiln_Matrix", "matrix", tables_.add_matrix(matrix));
 }
@@ -166,6 +177,13 @@ std::string Glue::matrix_in_memory(const Matrix& matrix) {
   const std::string name = fmt::format("dense{}_{}", table(matrix.entries), matrix.entries.size());
   return parameter("@restrict const double*", name,
                    [entries = plan.device.upload(matrix.entries)](const Call&) { return entries; });
+}
+
+std::string Glue::numbers_in_memory(const std::vector<std::int32_t>& numbers) {
+  const auto number = std::ranges::find(lists_, numbers) - lists_.begin();
+  if (number == std::ssize(lists_)) lists_.push_back(numbers);
+  return parameter("@restrict const int*", fmt::format("list{}", number),
+                   [list = plan.device.upload(numbers)](const Call&) { return list; });
 }
 
 std::string Glue::constant_input(int channel, int component) {

@@ -21,6 +21,11 @@ struct Operand {
   [[nodiscard]] std::string arguments() const { return map + ", " + indices + ", " + values; }
 };
 
+/// The names of the arrays of `Patches`.
+struct PatchNames {
+  std::string firsts, nodes, runs, slots;
+};
+
 /// A kernel in the making. A schedule writes `body`, the inside of the loop over groups; each
 /// parameter, constant and table is declared when the schedule first asks for its name.
 class Glue {
@@ -37,6 +42,7 @@ class Glue {
   std::string elements();
   Operand input(int channel);
   Operand output(int channel);
+  PatchNames patches(const Channel& channel);
   /// An expression for a component of a constant input in element `e`.
   std::string constant_input(int channel, int component);
 
@@ -50,6 +56,7 @@ class Glue {
   /// A parameter that points at `matrix`, for threads that each read another entry; constant memory
   /// would serve them one by one.
   std::string matrix_in_memory(const Matrix& matrix);
+  std::string numbers_in_memory(const std::vector<std::int32_t>& numbers);
 
   /// The head of the loop over a GPU's groups of `threads`, which take `count` elements in batches.
   [[nodiscard]] std::string loop_over_groups(const std::string& count, int threads) const;
@@ -72,6 +79,8 @@ class Glue {
   std::map<std::string, std::string> constant_names_;
   Code constants_{2};
   std::vector<Restriction> indexed_;
+  std::vector<Restriction> patched_;
+  std::vector<std::vector<std::int32_t>> lists_;
   Tables tables_;
 };
 

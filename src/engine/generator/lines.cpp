@@ -1,5 +1,6 @@
 // The glue of the `lines` schedule; kernels/lines.okl has its steps.
 #include <algorithm>
+#include <set>
 
 #include "embedded/engine.hpp"
 #include "engine/generator/point.hpp"
@@ -7,18 +8,32 @@
 namespace kiln::engine {
 namespace {
 
-/// One component of one channel, and where it lives. A gradient takes a cube for each direction but
-/// the thread's own; interpolation passes through the first of them.
+/// One component of one channel.
 struct Strand {
   const Channel* channel = nullptr;
+  const ChannelLayout* layout = nullptr;
   int number = 0;
   int component = 0;
-  int first_cube = 0;
-  std::string values;  ///< The thread's line, in registers.
-  std::string slopes;  ///< Its derivative along that line.
+  std::string name;
 
-  [[nodiscard]] bool interpolates() const {
-    return channel->route == Route::interpolated || channel->route == Route::squared;
+  /// Whether it is differentiated at the points.
+  [[nodiscard]] bool is_differentiated() const {
+    return channel->has_gradient && !layout->branches;
+  }
+  [[nodiscard]] bool interpolates() const { return channel->interpolates(); }
+  /// The registers with its values on the thread's line, or with a derivative there.
+  [[nodiscard]] std::string line(int direction = Quantity::value) const {
+    return direction == Quantity::value ? name : fmt::format("d{}_{}", name, direction);
+  }
+};
+
+/// A line in shared memory.
+struct Line {
+  std::string start;
+  int stride = 1;
+
+  [[nodiscard]] std::string text(int offset = 0) const {
+    return fmt::format("arrays + {} + {}, {}", start, offset, stride);
   }
 };
 
@@ -27,17 +42,19 @@ class LinesWriter {
   explicit LinesWriter(Glue& glue)
       : glue_(glue),
         plan_(glue.plan),
+        layout_(glue.mapping.lines),
         body_(glue.body),
         own_(own_axis(plan_.basis)),
         own_direction_(own_ == axis_x ? 0 : plan_.dimension() - 1),
-        threads_(glue.mapping.tuning.batch * plan_.slab()),
-        inputs_(strands(plan_.in, "u")),
-        outputs_(strands(plan_.out, "v")) {}
+        first_direction_(plan_.dimension() - 1 - own_direction_),
+        batch_(glue.mapping.tuning.batch),
+        threads_(batch_ * plan_.slab()),
+        inputs_(strands(false)),
+        outputs_(strands(true)) {}
 
   Generated write() {
     glue_.define("OWN", static_cast<int>(own_));
     glue_.define("FIRST", static_cast<int>(own_ == axis_x ? axis_s : axis_x));
-    glue_.define("PITCH_M", glue_.mapping.pitches.m);
     glue_.parameter("const int", "first", [](const Call& call) { return call.first; });
     glue_.parameter("const int", "count", [](const Call& call) { return call.count; });
     declare();
@@ -52,15 +69,14 @@ class LinesWriter {
   }
 
  private:
-  std::vector<Strand> strands(const Side& side, const char* prefix) const {
+  [[nodiscard]] std::vector<Strand> strands(bool is_output) const {
+    const Side& side = is_output ? plan_.out : plan_.in;
     std::vector<Strand> all;
-    int cubes = 0;
     for (int i = 0; i < std::ssize(side.channels); ++i) {
       const Channel& channel = side.channels[i];
       for (int c = 0; c < channel.components() && channel.needs_cubes(); ++c) {
-        const std::string name = fmt::format("{}{}_{}", prefix, i, c);
-        all.push_back({&channel, i, c, cubes, name, "d" + name});
-        cubes += line_cubes(channel, plan_.dimension());
+        all.push_back({&channel, &layout_.channels[is_output][i], i, c,
+                       fmt::format("{}{}_{}", is_output ? "v" : "u", i, c)});
       }
     }
     return all;
@@ -72,37 +88,51 @@ class LinesWriter {
     });
   }
 
-  /// The directions that do not run along the thread's own line.
+  /// The directions across the thread's own line. The first is the fastest among the threads.
   [[nodiscard]] std::vector<int> across() const {
-    std::vector<int> directions{first_direction()};
-    if (plan_.dimension() == 3) directions.push_back(1);
+    std::vector<int> directions;
+    for (int d = 0; d < plan_.dimension(); ++d) {
+      if (d != own_direction_) directions.push_back(d);
+    }
     return directions;
   }
-  [[nodiscard]] int first_direction() const { return plan_.dimension() - 1 - own_direction_; }
 
-  [[nodiscard]] int cube_offset(const Strand& strand, int direction) const {
-    return (strand.first_cube + (direction == first_direction() ? 0 : 1)) *
-           glue_.mapping.pitches.cube;
+  /// Where a strand's first array in a pool starts.
+  [[nodiscard]] int array(const Strand& strand, int pool) const {
+    const Pool& all = layout_.pools[pool];
+    return all.first + (strand.layout->first_array[pool] + strand.component) * all.size;
   }
-  [[nodiscard]] std::string cube(const Strand& strand, int direction) const {
-    return fmt::format("cubes + {}", cube_offset(strand, direction));
+  [[nodiscard]] Line own_line(const Strand& strand, int pool = 0) const {
+    return {fmt::format("{} + t", array(strand, pool)), layout_.pools[pool].pitch};
   }
-  [[nodiscard]] std::string own_line(const Strand& strand, int direction) const {
-    return fmt::format("cubes + own + {}", cube_offset(strand, direction));
+  [[nodiscard]] int pool_of(int direction) const { return direction == across()[0] ? 0 : 1; }
+  /// How far from a strand's first array lies that of the derivative which branches off.
+  [[nodiscard]] int branch(const Strand& strand, int direction) const {
+    return (1 + pool_of(direction)) * strand.channel->components() * layout_.pools[0].size;
   }
 
-  /// Starts a loop over the group's threads. Threads past the last element repeat it.
-  void begin_phase() {
-    const int batch = glue_.mapping.tuning.batch;
-    body_.open("for (int t = 0; t < {}; ++t; @inner)", threads_);
-    body_.line("const int slot = {}, j = t - slot * SLAB, index = group * {} + slot;",
-               batch == 1 ? "0" : "t / SLAB", batch);
+  /// A step's matrix, or with `slopes` that of its derivative.
+  std::string matrix(const Strand& strand, int direction, bool to_nodes, bool slopes = false) {
+    const Channel& channel = *strand.channel;
+    if (!slopes) return to_nodes ? glue_.to_nodes(channel, direction) : glue_.to_points(channel);
+    const Matrix forward = derivative_of(channel.basis.value());
+    return glue_.matrix(to_nodes ? forward.transposed() : forward);
+  }
+
+  /// Declares the element `e` of a thread and its line `j`, if each has `width` threads. Threads
+  /// past the last element repeat it.
+  void locate(int width) {
+    body_.line("const int slot = {}, j = t - slot * {}, index = group * {} + slot;",
+               batch_ == 1 ? "0" : fmt::format("t / {}", width), width, batch_);
     body_.line("const int live = {}, e = first + (live ? index : count - 1);",
-               batch == 1 ? "1" : "index < count");
-    body_.line("const int own = kiln_line_start(OWN, j, Q);");
-    body_.line("real* cubes = scratch + {} * {};",
-               glue_.mapping.scratch_is_global ? "(long)index" : "slot",
-               glue_.mapping.pitches.element);
+               batch_ == 1 ? "1" : "index < count");
+  }
+
+  void begin_phase() {
+    body_.open("for (int t = 0; t < {}; ++t; @inner)", threads_);
+    locate(plan_.slab());
+    body_.line("real* arrays = scratch + (long)group * {};",
+               glue_.mapping.scratch_is_global ? layout_.size : 0);
   }
 
   /// Lets the threads exchange lines.
@@ -116,15 +146,28 @@ class LinesWriter {
     if (glue_.mapping.scratch_is_global) {
       glue_.parameter("real*", "scratch", [](const Call& call) { return call.scratch; });
     } else {
-      body_.line("@shared real scratch[{}];",
-                 std::max(1, glue_.mapping.tuning.batch * glue_.mapping.pitches.element));
+      body_.line("@shared real scratch[{}];", std::max(1, layout_.size));
     }
     for (const std::vector<Strand>* side : {&inputs_, &outputs_}) {
       for (const Strand& strand : *side) {
-        body_.line("@exclusive real {}[Q], {}[Q];", strand.values, strand.slopes);
+        for (int d = Quantity::value; d < plan_.dimension(); ++d) {
+          if (is_in_registers(strand, d)) body_.line("@exclusive real {}[Q];", strand.line(d));
+        }
+        if (has_middle(strand)) middles_.insert(middle_of(strand));
       }
     }
+    for (const auto& middle : middles_) body_.line("@exclusive int middle_{};", middle);
     if (plan_.purpose == Purpose::energy) body_.line("@exclusive double energy;");
+  }
+
+  [[nodiscard]] bool is_in_registers(const Strand& strand, int direction) const {
+    return direction == Quantity::value || direction == own_direction_ || strand.layout->branches;
+  }
+  [[nodiscard]] bool has_middle(const Strand& strand) const {
+    return plan_.dimension() == 3 && strand.interpolates();
+  }
+  std::string middle_of(const Strand& strand) {
+    return glue_.numbers_in_memory(strand.layout->middle_lines);
   }
 
   void prefetch() {
@@ -137,77 +180,154 @@ class LinesWriter {
         data.values, data.map, entry_type(plan_.in.channels[stored]));
   }
 
+  /// Writes `step(line in shared memory)` for a strand's share of its channel's lines of nodes,
+  /// with `c` the component and `line` the line's number. Where they are dealt, neighbouring
+  /// threads have the components of one line.
+  template <class Step>
+  void for_lines_of_nodes(const Strand& strand, const char* condition, const Step& step) {
+    const int lines = power(strand.channel->map().n, plan_.dimension() - 1);
+    const int components = strand.channel->components();
+    const ChannelLayout& own = *strand.layout;
+    if (strand.component == 0) {
+      body_.open("if (t < {})", has_middle(strand) ? batch_ * lines : threads_);
+      if (has_middle(strand)) locate(lines);
+      body_.open("if (j < {} && {})", lines, condition);
+    }
+    body_.open("");
+    body_.line("const unsigned item = j + {};", strand.component * lines);
+    if (is_dealt(*strand.channel)) {
+      body_.line("const int c = item % {0}, line = item / {0};", components);
+    } else {
+      body_.line("const int c = {}, line = j;", strand.component);
+    }
+    const Pool& pool = layout_.pools[0];
+    const std::string element = fmt::format("{} + (c - {}) * {} + slot * SLAB", array(strand, 0),
+                                            strand.component, pool.size);
+    if (has_middle(strand)) {
+      step({fmt::format("{} + slot * {} + item", own.first, own.element_pitch), own.pitch},
+           plan_.q() * own.pitch);
+    } else if (strand.interpolates()) {
+      step({fmt::format("{} + line * {}", element, pool.pitch)}, branch(strand, first_direction_));
+    } else {
+      step({element + " + line", pool.pitch}, 0);
+    }
+    for (int depth = strand.component == components - 1 ? 3 : 1; depth > 0; --depth) body_.close();
+  }
+
   /// Leaves each strand's values at the points of the thread's own line.
   void gather() {
     begin_phase();
+    for (const auto& middle : middles_) body_.line("middle_{0} = {0}[t];", middle);
     prefetch();
     for (const Strand& strand : inputs_) {
       const std::string operand = glue_.input(strand.number).arguments();
-      if (strand.interpolates()) {
-        body_.line("kiln_gather_and_contract({}, e, {}, {}, j, {});", operand, strand.component,
-                   glue_.to_points(*strand.channel), cube(strand, first_direction()));
-      } else {
+      if (!strand.interpolates()) {
         body_.line("kiln_gather_line({}, e, {}, OWN, j, {});", operand, strand.component,
-                   strand.values);
+                   strand.line());
+        continue;
       }
+      for_lines_of_nodes(strand, "1", [&](const Line& line, int offset) {
+        body_.line("real nodes[LONGEST];");
+        body_.line("kiln_gather_line({}, e, c, FIRST, line, nodes);", operand);
+        fork(strand, first_direction_, line, strand.layout->branches ? offset : 0);
+      });
     }
     if (std::ranges::none_of(inputs_, &Strand::interpolates)) return;
     next_phase();
     contract_middle(inputs_, false);
     for (const Strand& strand : inputs_) {
-      if (!strand.interpolates()) continue;
-      body_.line("kiln_own_line_to_points({}, {}, {});", glue_.to_points(*strand.channel),
-                 own_line(strand, first_direction()), strand.values);
-    }
-  }
-
-  /// Has the matrix units contract the line that starts at `start` in a cube, if that is not -1.
-  void multiply_lines(const Matrix& matrix, const std::string& start, int cube, Axis axis) {
-    body_.line(
-        "sub_group_multiply({}, {}, {}, scratch, kiln_rebase({}, slot * {} + {}), "
-        "kiln_stride({}));",
-        glue_.matrix_in_memory(matrix), matrix.rows, matrix.columns, start,
-        glue_.mapping.pitches.element, cube, static_cast<int>(axis));
-  }
-
-  [[nodiscard]] bool uses_tensor_cores() const { return glue_.mapping.tuning.tensor_cores == 1; }
-
-  void contract_middle(const std::vector<Strand>& side, bool to_nodes) {
-    if (plan_.dimension() < 3) return;
-    for (const Strand& strand : side) {
-      if (!strand.interpolates()) continue;
-      const Channel& channel = *strand.channel;
-      const std::string start = fmt::format("kiln_middle_start({}, j)", channel.map().n);
-      if (uses_tensor_cores()) {
-        const Matrix values = interpolation_of(channel.basis.value());
-        multiply_lines(to_nodes ? values.transposed() : values, start,
-                       cube_offset(strand, first_direction()), axis_m);
-      } else {
-        body_.line("kiln_contract_middle({}, {}, {});",
-                   to_nodes ? glue_.to_nodes(channel, 1) : glue_.to_points(channel), start,
-                   cube(strand, first_direction()));
+      for (int d = Quantity::value; d < plan_.dimension() && strand.interpolates(); ++d) {
+        if (d != Quantity::value && !strand.layout->branches) continue;
+        const bool is_across = d != Quantity::value && d != own_direction_;
+        body_.line("kiln_contract_from({}, {}, 0, {});",
+                   matrix(strand, own_direction_, false, d == own_direction_),
+                   own_line(strand).text(is_across ? branch(strand, d) : 0), strand.line(d));
       }
     }
+  }
+
+  /// From `nodes` to the points of a line, and unless `offset` is 0 to their derivatives that far
+  /// on.
+  void fork(const Strand& strand, int direction, const Line& points, int offset) {
+    body_.line("kiln_contract_into({}, nodes, {});", matrix(strand, direction, false),
+               points.text());
+    if (offset == 0) return;
+    body_.line("kiln_contract_into({}, nodes, {});", matrix(strand, direction, false, true),
+               points.text(offset));
+  }
+
+  /// The transpose.
+  void join(const Strand& strand, int direction, const Line& points, int offset) {
+    body_.line("kiln_contract_from({}, {}, 0, nodes);", matrix(strand, direction, true),
+               points.text());
+    if (offset == 0) return;
+    body_.line("kiln_contract_from({}, {}, 1, nodes);", matrix(strand, direction, true, true),
+               points.text(offset));
+  }
+
+  void contract_middle(const Strand& strand, bool to_nodes) {
+    const Channel& channel = *strand.channel;
+    const ChannelLayout& own = *strand.layout;
+    const int n = channel.map().n, q = plan_.q();
+    const int spread = is_dealt(channel) ? channel.components() : 1;
+    const int first = own.first + strand.component * (is_dealt(channel) ? 1 : n * n);
+    const bool is_along_x = own_ == axis_x;
+    const Line nodes{fmt::format("{} + owner * {} + node * {} + point * {}", first,
+                                 own.element_pitch, spread * (is_along_x ? 1 : n), own.pitch),
+                     spread * (is_along_x ? n : 1)};
+    const Line points{fmt::format("{} + owner * SLAB + point * {} + node * {}", array(strand, 0),
+                                  is_along_x ? q : 1, layout_.pools[0].pitch),
+                      is_along_x ? 1 : q};
+    // The values, which may branch here, and then the derivative that has branched off already.
+    for (int turn = 0; turn < (own.branches ? 2 : 1); ++turn) {
+      const Line to{fmt::format("{} + {}", points.start, turn * branch(strand, first_direction_)),
+                    points.stride};
+      const int offset = own.branches && turn == 0 ? branch(strand, 1) : 0;
+      const std::string from = nodes.text(turn * q * own.pitch);
+      if (to_nodes) {
+        join(strand, 1, to, offset);
+        body_.line("kiln_store_line(nodes, {}, {});", n, from);
+      } else {
+        body_.line("kiln_load_line({}, {}, nodes);", from, n);
+        fork(strand, 1, to, offset);
+      }
+    }
+  }
+
+  void contract_middle(const std::vector<Strand>& side, bool to_nodes) {
+    if (plan_.dimension() < 3 || std::ranges::none_of(side, &Strand::interpolates)) return;
+    for (const Strand& strand : side) {
+      if (!strand.interpolates()) continue;
+      if (strand.component == 0) {
+        body_.open("if (middle_{} >= 0)", middle_of(strand));
+        body_.line("const unsigned line = middle_{}, n = {};", middle_of(strand),
+                   strand.channel->map().n);
+        body_.line("const int node = line % n, point = line / n % Q, owner = line / (n * Q);");
+        body_.line("real nodes[LONGEST];");
+      }
+      contract_middle(strand, to_nodes);
+      if (strand.component == strand.channel->components() - 1) body_.close();
+    }
     next_phase();
   }
 
-  static bool has_gradient(const Strand& strand) { return strand.channel->has_gradient; }
-
-  /// Differentiates each cube along its direction, or does the transpose.
-  void differentiate_cubes(const std::vector<Strand>& side, bool transposed) {
-    if (std::ranges::none_of(side, has_gradient)) return;
+  /// Differentiates each array along its direction, or does the transpose.
+  void differentiate_across(const std::vector<Strand>& side, bool transposed) {
+    if (std::ranges::none_of(side, &Strand::is_differentiated)) return;
     next_phase();
     for (const Strand& strand : side) {
-      if (!has_gradient(strand)) continue;
-      for (const int direction : across()) {
-        const Axis axis = axis_of(direction, plan_.dimension());
-        if (uses_tensor_cores()) {
-          multiply_lines(derivative_at_points(plan_.basis.rule(), transposed),
-                         fmt::format("kiln_line_start({}, j, Q)", static_cast<int>(axis)),
-                         cube_offset(strand, direction), axis);
+      for (int pool = 0; pool < plan_.dimension() - 1 && strand.is_differentiated(); ++pool) {
+        const int pitch = layout_.pools[pool].pitch, stride = pool == 0 ? 1 : plan_.q();
+        const std::string start =
+            fmt::format("{} + slot * SLAB + j % Q * {} + j / Q * {}", array(strand, pool),
+                        pool == 0 ? pitch : 1, pool == 0 ? plan_.q() : pitch);
+        if (glue_.mapping.tuning.tensor_cores == 1) {
+          body_.line("sub_group_multiply({}, Q, Q, scratch, {}, {});",
+                     glue_.matrix_in_memory(derivative_at_points(plan_.basis.rule(), transposed)),
+                     start, stride);
         } else {
-          body_.line("kiln_contract_cube({}, {}, j, {});", glue_.derivative(transposed),
-                     static_cast<int>(axis), cube(strand, direction));
+          body_.line("kiln_contract_line({0}, arrays + {1}, arrays + {1}, {2}, 0);",
+                     glue_.derivative(transposed), start, stride);
         }
       }
     }
@@ -216,15 +336,14 @@ class LinesWriter {
 
   void evaluate() {
     for (const Strand& strand : inputs_) {
-      if (!has_gradient(strand)) continue;
-      for (const int direction : across()) {
-        body_.line("kiln_store_line({}, Q, {}, kiln_stride(OWN));", strand.values,
-                   own_line(strand, direction));
+      if (!strand.is_differentiated()) continue;
+      for (int pool = 0; pool < plan_.dimension() - 1; ++pool) {
+        body_.line("kiln_store_line({}, Q, {});", strand.line(), own_line(strand, pool).text());
       }
-      body_.line("kiln_contract({}, {}, {});", glue_.derivative(false), strand.values,
-                 strand.slopes);
+      body_.line("kiln_contract({}, {}, {});", glue_.derivative(false), strand.line(),
+                 strand.line(own_direction_));
     }
-    differentiate_cubes(inputs_, false);
+    differentiate_across(inputs_, false);
   }
 
   /// The line of nodes from which a direct input's quantity is evaluated.
@@ -248,7 +367,7 @@ class LinesWriter {
         const std::string line = collapsed({number, direction, c});
         body_.line("real {}[{}];", line, channel.map().n);
         body_.line("kiln_collapse({}, e, {}, j, {}, {}, {});", glue_.input(number).arguments(), c,
-                   direct_table(channel, direction == first_direction()),
+                   direct_table(channel, direction == first_direction_),
                    direct_table(channel, direction == 1 && plan_.dimension() == 3), line);
       }
     }
@@ -259,9 +378,9 @@ class LinesWriter {
   }
 
   [[nodiscard]] std::string at_point(const Strand& strand, int direction) const {
-    if (direction == Quantity::value) return strand.values + "[i]";
-    if (direction == own_direction_) return strand.slopes + "[i]";
-    return fmt::format("cubes[own + {} + i * kiln_stride(OWN)]", cube_offset(strand, direction));
+    if (is_in_registers(strand, direction)) return strand.line(direction) + "[i]";
+    const Line line = own_line(strand, pool_of(direction));
+    return fmt::format("arrays[{} + i * {}]", line.start, line.stride);
   }
 
   std::string read(const Quantity& quantity) {
@@ -320,55 +439,87 @@ class LinesWriter {
   /// Folds the derivatives' parts into the values on the thread's own line.
   void integrate() {
     for (const Strand& strand : outputs_) {
-      if (!has_gradient(strand)) continue;
-      body_.line("kiln_contract_line({}, {}, {}, 1, {});", glue_.derivative(true), strand.slopes,
-                 strand.values, strand.channel->has_value ? 1 : 0);
+      if (!strand.is_differentiated()) continue;
+      body_.line("kiln_contract_line({}, {}, {}, 1, {});", glue_.derivative(true),
+                 strand.line(own_direction_), strand.line(), +strand.channel->has_value);
     }
-    differentiate_cubes(outputs_, true);
+    differentiate_across(outputs_, true);
     for (const Strand& strand : outputs_) {
-      if (!has_gradient(strand)) continue;
-      for (const int direction : across()) {
-        body_.line("kiln_add_line({}, kiln_stride(OWN), {});", own_line(strand, direction),
-                   strand.values);
+      for (int pool = 0; pool < plan_.dimension() - 1 && strand.is_differentiated(); ++pool) {
+        body_.line("kiln_add_line({}, {});", own_line(strand, pool).text(), strand.line());
       }
     }
   }
 
+  /// Leaves the thread's own line of a strand, as nodes, in its arrays.
+  void own_line_to_nodes(const Strand& strand) {
+    const Line own = own_line(strand);
+    if (!strand.interpolates()) {
+      return body_.line("kiln_store_line({}, Q, {});", strand.line(), own.text());
+    }
+    const std::string values = matrix(strand, own_direction_, true);
+    if (!strand.layout->branches) {
+      return body_.line("kiln_contract_into({}, {}, {});", values, strand.line(), own.text());
+    }
+    for (const int d : across()) {
+      body_.line("kiln_contract_into({}, {}, {});", values, strand.line(d),
+                 own.text(branch(strand, d)));
+    }
+    body_.open("");
+    body_.line("real nodes[LONGEST];");
+    body_.line("kiln_contract({}, {}, nodes);", matrix(strand, own_direction_, true, true),
+               strand.line(own_direction_));
+    if (strand.channel->has_value) {
+      body_.line("kiln_contract_line({}, {}, nodes, 1, 1);", values, strand.line());
+    }
+    body_.line("kiln_store_line(nodes, {}, {});", strand.channel->map().n, own.text());
+    body_.close();
+  }
+
   void scatter() {
+    const auto is_turned = [](const Strand& strand) {
+      return strand.interpolates() || is_dealt(*strand.channel);
+    };
     for (const Strand& strand : outputs_) {
-      if (strand.interpolates()) {
-        body_.line("kiln_own_line_to_nodes({}, {}, {});",
-                   glue_.to_nodes(*strand.channel, own_direction_), strand.values,
-                   own_line(strand, first_direction()));
+      const Operand y = glue_.output(strand.number);
+      if (is_turned(strand)) {
+        own_line_to_nodes(strand);
       } else {
-        const Operand operand = glue_.output(strand.number);
-        body_.line("if (live) kiln_scatter_line({}, e, {}, {}, OWN, j, {});", operand.arguments(),
-                   strand.component, operand.add, strand.values);
+        body_.line("if (live) kiln_scatter_line({}, e, {}, {}, OWN, j, {});", y.arguments(),
+                   strand.component, y.add, strand.line());
       }
     }
-    if (std::ranges::any_of(outputs_, &Strand::interpolates)) {
-      next_phase();
-      contract_middle(outputs_, true);
-    }
+    if (std::ranges::any_of(outputs_, is_turned)) next_phase();
+    contract_middle(outputs_, true);
     for (const Strand& strand : outputs_) {
-      if (!strand.interpolates()) continue;
-      const Operand operand = glue_.output(strand.number);
-      body_.line("if (live) kiln_contract_and_scatter({}, e, {}, {}, {}, j, {});",
-                 operand.arguments(), strand.component, operand.add,
-                 glue_.to_nodes(*strand.channel, first_direction()),
-                 cube(strand, first_direction()));
+      if (!is_turned(strand)) continue;
+      const Operand y = glue_.output(strand.number);
+      for_lines_of_nodes(strand, "live", [&](const Line& line, int offset) {
+        body_.line("real nodes[LONGEST];");
+        if (strand.interpolates()) {
+          join(strand, first_direction_, line, strand.layout->branches ? offset : 0);
+        } else {
+          body_.line("kiln_load_line({}, Q, nodes);", line.text());
+        }
+        body_.line("kiln_scatter_line({}, e, c, {}, {}, line, nodes);", y.arguments(), y.add,
+                   strand.interpolates() ? "FIRST" : "OWN");
+      });
     }
     body_.close();
   }
 
   Glue& glue_;
   const Plan& plan_;
+  const LineLayout& layout_;
   Code& body_;
   Axis own_;
   int own_direction_;
+  int first_direction_;
+  int batch_;
   int threads_;
   std::vector<Strand> inputs_;
   std::vector<Strand> outputs_;
+  std::set<std::string> middles_;  ///< The lists of each thread's line along M.
 };
 
 }  // namespace
