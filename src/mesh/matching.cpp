@@ -29,7 +29,7 @@ std::uint8_t orientation(const std::int64_t* ranks, const std::vector<int>& corn
 
 /// Vertices that other ranks have are compared by their names, so that all agree.
 Rows<std::uint8_t> orient(const Skeleton& mesh, int dimension) {
-  const auto rows = entity_rows<std::uint8_t>(mesh.blocks, dimension);
+  auto rows = entity_rows<std::uint8_t>(mesh.blocks, dimension);
   if (dimension == 0 || dimension == mesh.dimension) {
     std::ranges::fill(rows.all(), 0);
     return rows;
