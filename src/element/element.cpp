@@ -7,6 +7,7 @@
 
 #include "element/definition.hpp"
 #include "element/inverse.hpp"
+#include "kiln/quadrature.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::fe {
@@ -36,7 +37,7 @@ Definition define(Family family, const ReferenceCell& cell, int order, Spacing s
   constexpr std::array names{"Lagrange", "discontinuous Lagrange", "Nedelec", "Raviart-Thomas"};
   const char* name = names.at(static_cast<std::size_t>(family));
   const int least = family == Family::discontinuous_lagrange ? 0 : 1;
-  constexpr int max_tensor_order = 255;
+  const int max_tensor_order = spacing == Spacing::equispaced ? 255 : Quadrature::max_points - 1;
   int most = cell.is_tensor() ? max_tensor_order : Element::max_lagrange_order;
   if (mapping != Mapping::identity) most = Element::max_vector_order;
   require(order >= least && order <= most, "a {} element has order {} to {}, not {}", name, least,
@@ -164,6 +165,7 @@ DofTransformation Element::transformation(Shape entity, int orientation) const {
   constexpr Point slant{1, std::numbers::pi, 0};
   constexpr double near = 1e-10;
   std::vector<std::pair<double, int>> sorted;
+  sorted.reserve(sites.size());
   for (int j = 0; j < std::ssize(sites); ++j) {
     sorted.emplace_back(dot(slant, turn(sites[j].point)), j);
   }

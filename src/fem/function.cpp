@@ -15,7 +15,7 @@ namespace kiln::fe {
 namespace {
 
 Buffer<double> zeros(const FunctionSpace& space) {
-  const Buffer<double> values = space.device().allocate<double>(space.vector_size());
+  Buffer<double> values = space.device().allocate<double>(space.vector_size());
   values.zero();
   return values;
 }
@@ -81,7 +81,7 @@ Function Function::sub(int index) const { return {symbol_, space_.sub(index)}; }
 Function::operator Expr() const { return fem::expr_in(space_, symbol_); }
 
 Function Function::copy() const {
-  const Function result(space_.collapsed(), name());
+  Function result(space_.collapsed(), name());
   const fem::FieldLayout& field = space_.state().fields[0];
   if (field.components == field.stride) {
     result.values().copy_from(values().slice(field.offset, result.values().size()));
@@ -98,6 +98,7 @@ void Function::interpolate(const Expr& value) const {
   const fem::SpaceState& space = space_.state();
   constexpr std::string_view what = "the value to interpolate";
   std::vector<std::vector<form::Scalar>> entries;
+  entries.reserve(space.fields.size());
   for (int f = 0; f < std::ssize(space.fields); ++f) {
     entries.push_back(fem::entries_for(space, f, value, what));
   }

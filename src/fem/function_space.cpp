@@ -13,6 +13,7 @@ Expr argument(const FunctionSpace& space, form::Symbol::Role role) {
 std::vector<Expr> arguments(const FunctionSpace& space, form::Symbol::Role role) {
   if (space.fields().size() == 1) return {argument(space, role)};
   std::vector<Expr> parts;
+  parts.reserve(space.fields().size());
   for (int field = 0; field < std::ssize(space.fields()); ++field) {
     parts.push_back(argument(space.sub(field), role));
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 #include "comm/together.hpp"
 #include "fem/sampler.hpp"
@@ -174,6 +175,18 @@ VtkGrid vtk_grid(const NamedFields& fields) {
 }
 
 std::string write(const std::string& path, const NamedFields& fields) {
+  // An ending that is no word, as in "u_0.5", names no format.
+  const std::string ending = std::filesystem::path(path).extension();
+  const auto is = [&](std::string_view known) {
+    return meshing::equal_but_for_case(ending, known);
+  };
+  if (is(".pvd")) {
+    Series(path).write(0, fields);
+    return path;
+  }
+  require(ending.size() < 2 || std::isalpha(static_cast<unsigned char>(ending[1])) == 0 ||
+              is(".vtu") || is(".pvtu"),
+          "Kiln writes .vtu and .pvd files, and so cannot write '{}'", path);
   return io::write_grid(path, mesh_of_fields(fields)->mesh().comm(), vtk_grid(fields));
 }
 

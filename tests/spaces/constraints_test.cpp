@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/devices.hpp"
@@ -17,7 +18,7 @@ using fe::Function;
 
 /// A function that meets the conditions, and is otherwise random.
 Function any_that_meets(const Constraints& constraints) {
-  const Function u = random_function(constraints.space());
+  Function u = random_function(constraints.space());
   constraints.to_axes(u.values());
   constraints.impose(u.values());
   constraints.from_axes(u.values());

@@ -47,7 +47,8 @@ Expr derivative_of(const Expr& u, Family family) {
 
 double mean_square(const Expr& value, int dimension) {
   double sum = 0;
-  for (const double entry : probe(value, scattered_points(dimension, 150))) sum += entry * entry;
+  for (const double entry : probe(value, scattered_points(dimension, dimension == 3 ? 150 : 1000)))
+    sum += entry * entry;
   return sum;
 }
 
@@ -106,7 +107,7 @@ TEST_P(OnCells, InterpolationConvergesAtItsOrder) {
     const int d = shuffled_mesh(GetParam(), 1).dimension();
     // Solids are too costly to refine until their rates have settled.
     const int n = d == 3 ? 2 : 16 / d;
-    const double margin = d == 3 ? 0.65 : 0.35;
+    const double margin = d == 3 ? 0.65 : 0.25;
     const std::array meshes{shuffled_mesh(GetParam(), n, warp),
                             shuffled_mesh(GetParam(), 2 * n, warp)};
     for (int order = 1; order <= 3; ++order) {

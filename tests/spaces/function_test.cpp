@@ -101,6 +101,17 @@ TEST(Function, RefusesWhatItCannotHoldAndStaysAsItWas) {
                          {"Nedelec", "prism"}));
 }
 
+TEST(Function, SeesABoundaryExactlyWhereItIs) {
+  // A coordinate that rounding took outside the box would have no root.
+  for (const Cells cells : all_cells()) {
+    const Mesh mesh = shuffled_mesh(cells, 3, Warp::distorted);
+    const Expr x = spatial_coordinate(mesh);
+    const Function u(FunctionSpace(mesh, lagrange(5)));
+    EXPECT_NO_THROW(u.interpolate(sqrt(x[0]) + sqrt(1 - x[mesh.dimension() - 1])))
+        << name_of(cells);
+  }
+}
+
 TEST(Function, FollowsItsConstantsAndMaterials) {
   const Mesh mesh = shuffled_mesh(Cells::mixed_solid, 2);
   const Expr x = spatial_coordinate(mesh);
@@ -138,6 +149,25 @@ TEST(Function, LivesOnASurface) {
   EXPECT_LT(largest(probe(grad(u.sub(0)) - as_vector({2, -1, 1}) / 3, point)), 1e-13);
   EXPECT_LT(largest(probe(u.sub(1) - as_vector({1, -1, 0}), point)), 1e-13);
   EXPECT_NEAR(std::abs(probe(cell_normal(mesh), point)[2]), 1 / std::sqrt(3), 1e-13);
+}
+
+TEST(Function, CarriesAFluxOverASurfaceWhicheverWayItsCellsFace) {
+  const std::vector<double> corners{0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 1};
+  for (const int first : {1, 3}) {
+    const Mesh mesh =
+        mesh_from_arrays(corners, 3, {{Shape::triangle, {0, 1, 2, first, 4 - first, 2}}});
+    const Function u = random_function({mesh, raviart_thomas(2)});
+    // These lie in either triangle, and point across the edge between the two.
+    const std::array<Position, 2> across{{{1, 1, 0}, {1, 1, 2}}};
+    std::array<double, 2> fluxes{};
+    for (int side = 0; side < 2; ++side) {
+      const auto [x, y, z] = across[side];
+      const double step = side == 0 ? -1e-8 : 1e-8;
+      const std::vector<double> value = u.at({0.3 + step * x, 0.7 + step * y, step * z});
+      fluxes[side] = (value[0] * x + value[1] * y + value[2] * z) / std::hypot(x, y, z);
+    }
+    EXPECT_NEAR(fluxes[0], fluxes[1], 1e-5) << first;
+  }
 }
 
 TEST(Function, IsPeriodicWhereItsMeshIs) {

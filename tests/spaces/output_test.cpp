@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -9,6 +10,7 @@
 #include "common/meshes.hpp"
 #include "common/scratch.hpp"
 #include "kiln/cells.hpp"
+#include "kiln/vtu.hpp"
 
 namespace kiln::test {
 namespace {
@@ -77,12 +79,23 @@ TEST(Output, HoldsEachFieldAtEachPoint) {
   }
 }
 
+TEST(Output, OfANumberingOnSimplicesIsThatOfAFunction) {
+  const ScratchFolder folder;
+  const Mesh mesh = shuffled_mesh(Cells::tetrahedra, 2);
+  const Function u = random_function({mesh, lagrange(2)});
+  const std::vector<double> values = u.values().download();
+  const std::string nodal = write_vtu(folder.path() + "/a.vtu", mesh, number_nodes(mesh, 2),
+                                      std::array{-1.0, 0.0, 1.0}, {{{"u", values}}});
+  EXPECT_TRUE(text_of(nodal) == text_of(write(folder.path() + "/b.vtu", {{"u", u}})));
+}
+
 TEST(Output, RefusesFieldsThatCannotShareAFile) {
   const Expr x = spatial_coordinate(shuffled_mesh(Cells::triangles, 1));
   const Expr y = spatial_coordinate(shuffled_mesh(Cells::triangles, 2));
   EXPECT_TRUE(fails_with([&] { (void)vtk_grid({{"a", x}, {"b", y}}); }, {"'a' and 'b'", "meshes"}));
   EXPECT_TRUE(fails_with([&] { (void)vtk_grid({{"a", x}, {"a", x}}); }, {"two fields", "'a'"}));
   EXPECT_TRUE(fails_with([&] { (void)vtk_grid({{"a", 1}}); }, {"'a'", "no mesh"}));
+  EXPECT_TRUE(fails_with([&] { write("u.xdmf", {{"a", x}}); }, {".vtu", "'u.xdmf'"}));
 }
 
 TEST(Output, ASeriesListsItsStepsAndResumes) {

@@ -204,8 +204,10 @@ void Rows::exchange(const SpaceState& space) {
   std::vector<std::vector<Row>> outgoing(comm_.size());
   for (const auto& [rank, entries] : neighbours) {
     for (std::int32_t i = 0; i < std::ssize(entries); ++i) {
-      for (Row row :
-           std::ranges::equal_range(rows_, first_tied(space, entries[i]), {}, &Row::site)) {
+      const std::int32_t site = first_tied(space, entries[i]);
+      for (auto at = std::ranges::lower_bound(rows_, site, {}, &Row::site);
+           at != rows_.end() && at->site == site; ++at) {
+        Row row = *at;
         if (row.value >= 0) sent_[rank].push_back(row.value);
         row.site = i;
         outgoing[rank].push_back(row);

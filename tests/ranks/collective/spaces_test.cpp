@@ -43,7 +43,7 @@ TEST_F(Spaces, InterpolateAndSaveAsOnOneRank) {
     if (cells != Cells::mixed_solid) fields.insert(fields.end(), {nedelec(2), raviart_thomas(2)});
     const auto interpolant = [&](const Comm& comm) {
       const Mesh mesh = shuffled_mesh(cells, 3, Warp::curved, comm);
-      const Function u(FunctionSpace(mesh, fields, {device}));
+      Function u(FunctionSpace(mesh, fields, {device}));
       u.interpolate(smooth_field(mesh, u.space().shape()) *
                     by_material(mesh, {{"left", 1}, {"right", -2}}));
       return u;
@@ -58,6 +58,7 @@ TEST_F(Spaces, InterpolateAndSaveAsOnOneRank) {
     const Function gathered(whole.space());
     gathered.load(path);
     expect_alike(gathered, whole, points);
+    world.barrier();
     if (rank == 0) random_function(whole.space()).save(path);
     part.load(path);
     EXPECT_TRUE(is_consistent(part.space().gather_scatter(), part));
@@ -73,7 +74,7 @@ TEST_F(Spaces, ConstrainAsOnOneRank) {
     const Constraints constraints(space, {Dirichlet::normal(space.sub(0), x[2], "all"),
                                           {space.sub(0), x, "zmin"},
                                           {space.sub(1), 4, "x_axis"}});
-    const Function w(space);
+    Function w(space);
     w.interpolate(as_vector({-x[1], x[0], x[2], x[2]}));
     constraints.to_axes(w.values());
     constraints.impose(w.values());
