@@ -12,6 +12,10 @@
 
 namespace kiln {
 
+namespace solvers {
+class MultigridState;
+}
+
 /// A problem at one order.
 struct MultigridLevel {
   Space space;
@@ -21,7 +25,7 @@ struct MultigridLevel {
 
 /// What solves the level of order 1.
 enum class CoarseSolver : std::uint8_t {
-  embedded,  ///< Cholesky if the level is small, else conjugate gradients with aggregation.
+  embedded,  ///< Elimination if the level is small, else smoothed aggregation.
   hypre,     ///< BoomerAMG, on the host. Needs the plug-ins for MPI and hypre.
 };
 
@@ -35,7 +39,7 @@ struct MultigridOptions {
   /// rules turn out to see another problem, all levels take this one.
   std::optional<Quadrature> rule;
   CoarseSolver coarse_solver = CoarseSolver::embedded;
-  int coarse_iterations = 0;  ///< Of the embedded solver.
+  int coarse_iterations = 0;  ///< Cycles of the embedded solver.
 };
 
 /// A symmetric matrix that is the sum of the ranks' parts, as aggregation takes it.
@@ -46,7 +50,8 @@ struct AssembledProblem {
   GatherScatter joined;
   /// The entries of a node, which lie side by side.
   int block_size = 1;
-  /// Vectors that the matrix nearly maps to zero. By default, each component's constant.
+  /// Vectors that the matrix nearly maps to zero. The first `block_size` are the components'
+  /// constants, which are also the default.
   std::vector<std::vector<double>> near_null_space;
 };
 
@@ -98,13 +103,18 @@ class Multigrid {
     std::int64_t unknowns = 0;
     Precision precision = Precision::fp64;
     int smoothing_degree = 0;       ///< 0 for the last level.
-    double largest_eigenvalue = 0;  ///< The estimate for the operator over its diagonal.
+    double largest_eigenvalue = 0;  ///< The estimate for the operator times its smoother.
+    bool is_modal = false;  ///< Whether Jacobi's method runs in a basis of nearly orthogonal modes.
+    bool has_lines = false;  ///< Whether it is joined by solves along the stiff axes of flat cells.
   };
   /// From the finest level down.
-  [[nodiscard]] const std::vector<Summary>& levels() const noexcept { return levels_; }
+  [[nodiscard]] const std::vector<Summary>& levels() const;
+
+  /// From Kiln's own view of it.
+  explicit Multigrid(const std::shared_ptr<solvers::MultigridState>& state);
 
  private:
-  std::vector<Summary> levels_;
+  std::shared_ptr<solvers::MultigridState> state_;
   LinearOperator cycle_;
 };
 

@@ -1,22 +1,18 @@
 #pragma once
-#include "kiln/device.hpp"
+#include "kiln/linear_operator.hpp"
 #include "la/sparse.hpp"
 
 namespace kiln::la {
 
-/// Copies sparse matrices to a device, where they multiply vectors of doubles.
-class SparseUploader {
- public:
-  using Multiply = std::function<void(const Memory& x, const Memory& y)>;
+/// A copy of `a` on a device, for this rank alone.
+[[nodiscard]] LinearOperator on_device(const Device& device, const BlockSparse& a,
+                                       Precision precision = Precision::fp64);
+/// The same for a matrix that acts on each of the interleaved `components` alike.
+[[nodiscard]] LinearOperator on_device(const Device& device, const Sparse& a, int components = 1,
+                                       Precision precision = Precision::fp64);
 
-  explicit SparseUploader(Device device);
-
-  /// y = A x, or else y += A x.
-  [[nodiscard]] Multiply operator()(const Sparse& a, bool adds = false) const;
-
- private:
-  Device device_;
-  Kernel multiply_;
-};
+/// The sum of the ranks' `part`, whose outputs `output` joins.
+[[nodiscard]] LinearOperator summed(const LinearOperator& part, const GatherScatter& output,
+                                    const GatherScatter& input);
 
 }  // namespace kiln::la

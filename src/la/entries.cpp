@@ -16,12 +16,16 @@ int threads_in_group(const DeviceInfo& info) {
 }  // namespace
 
 std::vector<unsigned char> roles_of(const LinearOperator& a, std::span<const std::int32_t> fixed) {
-  std::vector<unsigned char> roles(a.size(), owned_entry);
-  const GatherScatter& joined = a.gather_scatter();
+  return roles_of(a.gather_scatter(), a.size(), fixed);
+}
+
+std::vector<unsigned char> roles_of(const GatherScatter& joined, std::size_t size,
+                                    std::span<const std::int32_t> fixed) {
+  std::vector<unsigned char> roles(size, owned_entry);
   for (const std::int32_t entry : joined.copies()) roles[entry] = ghost_entry;
   for (const std::int32_t entry : fixed) {
-    require(entry >= 0 && static_cast<std::size_t>(entry) < a.size(),
-            "entry {} cannot be fixed in a vector of {} entries", entry, a.size());
+    require(entry >= 0 && static_cast<std::size_t>(entry) < size,
+            "entry {} cannot be fixed in a vector of {} entries", entry, size);
     roles[entry] = fixed_entry;
   }
   if (joined.comm().size() == 1 && joined.copies().empty()) return roles;

@@ -15,6 +15,8 @@ enum Role : unsigned char { fixed_entry, owned_entry, ghost_entry };
 /// The role of each entry of the vectors of `a`. Collective.
 [[nodiscard]] std::vector<unsigned char> roles_of(const LinearOperator& a,
                                                   std::span<const std::int32_t> fixed);
+[[nodiscard]] std::vector<unsigned char> roles_of(const GatherScatter& joined, std::size_t size,
+                                                  std::span<const std::int32_t> fixed);
 
 /// How the entries of a vector divide among the components of its nodes.
 struct Components {

@@ -24,8 +24,6 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
   add_four_ = all["add_four"];
   two_dots_ = all["two_dots"];
   add_parts_ = all["add_parts"];
-  conjugate_ = all["conjugate"];
-  descend_ = all["descend"];
   draw_ = all["draw"];
   average_magnitudes_ = all["average_magnitudes"];
   means_ = all["means"];
@@ -123,15 +121,6 @@ double Unknowns::deviation_by_component(const Memory& x) {
     if (first.entries > 0) deviation += about(first.value / first.entries).deviation;
   }
   return deviation;
-}
-
-void Unknowns::conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const {
-  conjugate_(size_, groups_, roles_, scalars, z, p);
-}
-
-void Unknowns::descend(const Buffer<double>& scalars, const Memory& p, const Memory& ap,
-                       const Memory& x, const Memory& r) const {
-  descend_(size_, groups_, roles_, scalars, p, ap, x, r, parts_);
 }
 
 void Unknowns::add_parts(const Buffer<double>& totals) const {

@@ -48,13 +48,6 @@ class Unknowns {
   [[nodiscard]] Moments moments(const Memory& x, const Memory& r, const Memory& sizes,
                                 double centre, double x_unit, double weight_unit);
 
-  /// The two updates of flexible conjugate gradients; unknowns.okl describes them.
-  void conjugate(const Buffer<double>& scalars, const Memory& z, const Memory& p) const;
-  void descend(const Buffer<double>& scalars, const Memory& p, const Memory& ap, const Memory& x,
-               const Memory& r) const;
-  /// Leaves r . r in `total`, straight after `descend`.
-  void sum_descent(const Buffer<double>& total) const { add_parts(total); }
-
  private:
   void add_parts(const Buffer<double>& totals) const;
   /// Of the three sums whose parts the last kernel left.
@@ -70,7 +63,7 @@ class Unknowns {
   Components components_;
   Buffer<unsigned char> roles_;
   Buffer<double> parts_, totals_;
-  Kernel combine_, divide_, add_four_, two_dots_, add_parts_, conjugate_, descend_;
+  Kernel combine_, divide_, add_four_, two_dots_, add_parts_;
   Kernel draw_, average_magnitudes_, means_, moments_, component_sums_;
 };
 

@@ -11,9 +11,9 @@ namespace {
 
 TEST(SolverKernels, HaveNoFaultThatCheckFinds) {
   for (const char* name : {"check:0", "check:1"}) {
-    // Two components on 132 vertices are just too many for the coarse solver to invert.
+    // Two components on 272 vertices are just too many for the coarse solver to invert.
     const Device device(name);
-    const Mesh mesh = Mesh::box(11, 10);
+    const Mesh mesh = Mesh::box(16, 15);
     const auto level = [&](int p, const Quadrature& rule, Precision precision) {
       const Space space(device, mesh, number_nodes(mesh, p), rule, 2);
       return MultigridLevel{

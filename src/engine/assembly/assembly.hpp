@@ -16,6 +16,8 @@ class Assembly {
   void diagonal(const Memory& result, Update update);
   void add_point_blocks(const Memory& result);
 
+  /// `coo_values` gives their columns one after another.
+  [[nodiscard]] const ElementMatrices& matrices() const noexcept { return matrices_; }
   [[nodiscard]] std::size_t coo_size() const;
   void coo_pattern(std::int32_t* rows, std::int32_t* columns) const;
   void coo_values(const Memory& values);

@@ -8,7 +8,6 @@
 #include "form/tensor.hpp"
 #include "la/sparse.hpp"
 #include "support/fail.hpp"
-#include "support/parallel.hpp"
 
 namespace kiln::fe {
 namespace {
@@ -74,13 +73,9 @@ Sparse Matrix::sparse() const {
   engine().coo_values(values);
   std::vector<std::int32_t> rows(size), columns(size);
   engine().coo_pattern(rows, columns);
-  const std::size_t height = engine().output_size(), width = engine().input_size();
-  const std::vector<unsigned char> kept(std::max(height, width), 1);
-  Sparse matrix =
-      SparseAlgebra(host_threads()).assemble(rows, columns, engine::download_reals(values), kept);
-  matrix.starts.resize(height + 1);
-  matrix.column_count = static_cast<std::int32_t>(width);
-  return matrix;
+  return from_entries(static_cast<std::int32_t>(engine().output_size()),
+                      static_cast<std::int32_t>(engine().input_size()), rows, columns,
+                      engine::download_reals(values));
 }
 
 Matrix Matrix::transposed() const { return Matrix(adjoint(form()), state_->options); }

@@ -1,29 +1,57 @@
 #include "solvers/multigrid/assembled.hpp"
 
 #include <algorithm>
-#include <thread>
+#include <cmath>
 
 #include "la/entries.hpp"
+#include "support/parallel.hpp"
 
 namespace kiln::solvers {
 namespace {
-
-std::vector<std::int32_t> components_of(const Restriction& restriction) {
-  std::vector<std::int32_t> components(restriction.size());
-  for (int c = 1; c < restriction.components(); ++c) {
-    for (std::int32_t element = 0; element < restriction.element_count(); ++element) {
-      for (int node = 0; node < restriction.nodes_per_element(); ++node) {
-        components[restriction.position(element, node, c)] = c;
-      }
-    }
-  }
-  return components;
-}
 
 std::vector<unsigned char> owners(const GatherScatter& joined, std::size_t size) {
   std::vector<unsigned char> is_owner(size, 1);
   for (const std::int32_t copy : joined.copies()) is_owner[copy] = 0;
   return is_owner;
+}
+
+/// A node goes to the first rank that has a fair share of its row. Its owner may have none: that
+/// may see it on a ghost alone.
+std::vector<unsigned char> choose_ranks(const Assembled& a, const std::vector<double>& diagonal) {
+  std::vector<unsigned char> is_mine(a.node_count(), 1);
+  if (a.is_alone()) return is_mine;
+  const std::vector<double> most = a.combined(diagonal, Comm::Op::max);
+  const int size = a.part.height;
+  std::vector<double> names(a.size(), HUGE_VAL);
+  const auto name = [&](std::size_t node) { return 0x1p31 * a.joined.comm().rank() + 1.0 * node; };
+  for (std::size_t entry = 0; entry < names.size(); entry += size) {
+    double lead = 0;
+    for (int i = 0; i < size; ++i) lead += std::abs(diagonal[entry + i]) - 0.3 * most[entry + i];
+    if (lead >= 0) names[entry] = name(entry / size);
+  }
+  names = a.combined(names, Comm::Op::min);
+  for (std::size_t node = 0; node < is_mine.size(); ++node) {
+    is_mine[node] = names[node * size] == name(node);
+  }
+  return is_mine;
+}
+
+void drop_fixed(BlockSparse& a, std::span<const unsigned char> roles) {
+  const int size = a.height;
+  in_parallel(a.nodes.row_count(), 4096, [&](std::int64_t first, std::int64_t end) {
+    double* value = a.nodes.values.data() + a.nodes.starts[first] * a.depth();
+    for (std::int64_t row = first; row < end; ++row) {
+      for (std::int64_t k = a.nodes.starts[row]; k < a.nodes.starts[row + 1]; ++k) {
+        for (int i = 0; i < size; ++i) {
+          for (int j = 0; j < size; ++j, ++value) {
+            const bool is_free = roles[row * size + i] != la::fixed_entry &&
+                                 roles[a.nodes.columns[k] * size + j] != la::fixed_entry;
+            if (!is_free) *value = 0;
+          }
+        }
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -37,57 +65,57 @@ std::vector<double> Assembled::combined(std::vector<double> values, Comm::Op op)
 
 std::vector<double> Assembled::product(std::span<const double> x) const {
   std::vector<double> y(x.size());
-  for (std::int32_t row = 0; row < size(); ++row) {
-    part.for_row(
-        row, [&](std::int32_t column, double value) { y[row] += value * (x[column] - x[row]); });
-    y[row] += row_sums[row] * x[row];
-  }
+  in_parallel(size(), 8192, [&](std::int64_t first, std::int64_t end) {
+    for (auto row = static_cast<std::int32_t>(first); row < end; ++row) {
+      part.nodes.for_row(
+          row, [&](std::int32_t column, double value) { y[row] += value * (x[column] - x[row]); });
+      y[row] += row_sums[row] * x[row];
+    }
+  });
   return y;
 }
 
 void Assembled::set_row_sums(std::vector<double> sums) {
   row_sums = std::move(sums);
-  for (std::int32_t row = 0; row < size(); ++row) {
-    double diagonal = row_sums[row];
-    part.for_row(row,
-                 [&](std::int32_t column, double value) { diagonal -= column == row ? 0 : value; });
-    for (std::int64_t k = part.starts[row]; k < part.starts[row + 1]; ++k) {
-      if (part.columns[k] == row) part.values[k] = diagonal;
+  Sparse& a = part.nodes;
+  in_parallel(size(), 8192, [&](std::int64_t first, std::int64_t end) {
+    for (auto row = static_cast<std::int32_t>(first); row < end; ++row) {
+      double diagonal = row_sums[row];
+      a.for_row(row, [&](std::int32_t j, double value) { diagonal -= j == row ? 0 : value; });
+      for (std::int64_t k = a.starts[row]; k < a.starts[row + 1]; ++k) {
+        if (a.columns[k] == row) a.values[k] = diagonal;
+      }
     }
+  });
+}
+
+Assembled constrained(const Device& device, const GatherScatter& joined, BlockSparse part,
+                      std::span<const std::int32_t> fixed, NearNullSpace modes) {
+  Assembled a{device, joined, std::move(part), std::move(modes)};
+  const std::vector<unsigned char> roles = la::roles_of(joined, a.size(), fixed);
+  drop_fixed(a.part, roles);
+  const int size = a.part.height;
+  if (a.is_scalar() && size > 1) {
+    a.modes = {size, size, std::vector<double>(roles.size() * size)};
+    for (std::size_t i = 0; i < roles.size(); ++i) a.modes.values[i * size + i % size] = 1;
   }
+  for (std::size_t i = 0; i < a.modes.values.size(); ++i) {
+    if (roles[i / a.modes.count] == la::fixed_entry) a.modes.values[i] = 0;
+  }
+  if (a.is_scalar()) a.row_sums = row_sums_of(a.part.nodes);
+  const std::vector<double> diagonal = diagonal_of(a.part);
+  a.magnitudes = a.combined(diagonal);
+  a.is_mine = choose_ranks(a, diagonal);
+  return a;
 }
 
-SparseAlgebra Assembled::algebra() const {
-  if (!device.info().is_gpu) return SparseAlgebra(device.info().compute_units);
-  const auto processors = static_cast<int>(std::thread::hardware_concurrency());
-  return SparseAlgebra(std::clamp(processors / joined.comm().size(), 1, 16));
-}
-
-Assembled assemble(const MultigridLevel& level) {
-  const Operator& a = level.a;
-  Assembled result{a.device(), LinearOperator(a).gather_scatter()};
-  const Buffer<double> values = a.device().allocate<double>(a.coo_size());
-  a.coo_values(values);
-  std::vector<std::int32_t> rows(values.size()), columns(values.size());
-  a.coo_pattern(rows, columns);
-  result.part =
-      result.algebra().assemble(rows, columns, values.download(), la::roles_of(a, level.fixed));
-  result.row_sums = row_sums_of(result.part);
-  result.magnitudes = result.combined(diagonal_of(result.part));
-  result.components = components_of(level.space.restriction());
-  result.is_mine = owners(result.joined, a.input_size());
-  return result;
-}
-
-void sharpen(Assembled& a, const MultigridLevel& level) {
-  const std::vector<unsigned char> roles = la::roles_of(level.a, level.fixed);
-  std::vector<double> sums(roles.size());
-  std::ranges::transform(roles, sums.begin(),
-                         [](unsigned char role) { return role != la::fixed_entry; });
-  const Buffer<double> image = a.device.allocate<double>(sums.size());
-  level.a.apply(a.device.upload(sums), image);
-  sums = image.download();
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = roles[i] == la::owned_entry ? sums[i] : 0;
+void sharpen(Assembled& a, const LinearOperator& exact) {
+  std::vector<double> is_free(a.size());
+  std::ranges::transform(a.magnitudes, is_free.begin(), [](double size) { return size != 0; });
+  const Buffer<double> image = a.device.allocate<double>(is_free.size());
+  exact.apply(a.device.upload(is_free), image);
+  std::vector<double> sums = image.download();
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] *= is_free[i] * a.is_mine[i];
   a.set_row_sums(std::move(sums));
   a.rounding = 1e-26;
 }
@@ -96,32 +124,35 @@ Gathered gather(const Assembled& a) {
   const Comm& comm = a.joined.comm();
   const std::vector<std::int64_t> numbers = a.joined.number_unknowns(a.size());
   const std::vector<unsigned char> is_owner = owners(a.joined, a.size());
-  std::vector<std::int32_t> rows, columns, components;
-  std::vector<double> magnitudes, row_sums;
-  const std::vector<double> whole_sums = a.combined(a.row_sums);
+  const auto of_owners = [&](const std::vector<double>& values) {
+    std::vector<double> owned;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (is_owner[i / (values.size() / is_owner.size())]) owned.push_back(values[i]);
+    }
+    return comm.all_gather(owned);
+  };
+  Assembled whole{.device = a.device,
+                  .modes = {a.modes.count, a.modes.constants, of_owners(a.modes.values)},
+                  .rounding = a.rounding,
+                  .magnitudes = of_owners(a.magnitudes)};
+  const auto size = static_cast<std::int32_t>(whole.magnitudes.size());
+
+  const Sparse own = unblocked(a.part);
+  std::vector<std::int32_t> rows, columns;
   for (std::int32_t row = 0; row < a.size(); ++row) {
-    a.part.for_row(row, [&](std::int32_t column, double) {
+    own.for_row(row, [&](std::int32_t column, double) {
       rows.push_back(static_cast<std::int32_t>(numbers[row]));
       columns.push_back(static_cast<std::int32_t>(numbers[column]));
     });
-    if (!is_owner[row]) continue;
-    magnitudes.push_back(a.magnitudes[row]);
-    row_sums.push_back(whole_sums[row]);
-    components.push_back(a.components[row]);
   }
-
-  Assembled whole{a.device};
-  whole.magnitudes = comm.all_gather(magnitudes);
-  whole.components = comm.all_gather(components);
-  whole.is_mine.assign(whole.components.size(), 1);
   rows = comm.all_gather(rows);
   columns = comm.all_gather(columns);
-  const SparseAlgebra algebra = a.algebra();
-  whole.part = algebra.assemble(rows, columns, comm.all_gather(a.part.values), whole.is_mine);
-  whole.set_row_sums(comm.all_gather(row_sums));
-  whole.rounding = a.rounding;
+  whole.part =
+      blocked(from_entries(size, size, rows, columns, comm.all_gather(own.values)), a.part.height);
+  whole.is_mine.assign(whole.node_count(), 1);
+  if (a.is_scalar()) whole.set_row_sums(of_owners(a.combined(a.row_sums)));
   const auto selection = [&](bool has_copies) {
-    return algebra.by_rows(a.size(), whole.size(), [&](std::int32_t row, RowWriter& writer) {
+    return by_rows(a.size(), size, [&](std::int32_t row, RowWriter& writer) {
       if (has_copies || is_owner[row]) writer.add(static_cast<std::int32_t>(numbers[row]), 1);
     });
   };

@@ -1,20 +1,18 @@
 #include "solvers/multigrid/coarse.hpp"
 
 #include <cmath>
-#include <optional>
 
+#include "kiln/la/algebra.hpp"
 #include "la/device_sparse.hpp"
-#include "solvers/flexible_cg.hpp"
-#include "solvers/multigrid/aggregation.hpp"
+#include "solvers/multigrid/coarsening.hpp"
 #include "solvers/multigrid/smoother.hpp"
 
 namespace kiln::solvers {
 namespace {
 
 /// The most entries that are inverted, and the most that every rank works on rather than talk.
-constexpr std::int64_t most_inverted = 200;
-constexpr std::int64_t most_gathered = 1000;
-constexpr int smoothing_degree = 2;
+std::int64_t most_inverted(const Assembled& a) { return a.modes.count > 1 ? 500 : 200; }
+std::int64_t most_gathered(const Assembled& a) { return 5 * most_inverted(a); }
 
 /// The entries with no diagonal but rounding error: the fixed ones, and aggregates that are a whole
 /// floating part of the mesh.
@@ -30,101 +28,68 @@ std::vector<std::int32_t> idle_entries(const Assembled& a, std::span<const doubl
 }
 
 /// Builds a V-cycle from its finest level down.
-class Hierarchy {
- public:
-  Hierarchy(const Device& device, CoarseSolve& solve) : upload_(device), solve_(solve) {}
-
-  /// `unknowns_above` is the size of the level that `a` was coarsened from.
-  LinearOperator::Apply inverse(const Assembled& a, int iterations, double unknowns_above) {
+struct Descent {
+  /// `nodes_above` is the size of the level that `a` was coarsened from.
+  LinearOperator inverse(const Assembled& a, int cycles, double nodes_above) {
     const std::int64_t unknowns = a.joined.count_unknowns(a.size());
     // Aggregates stay within a rank, so with few entries on each they stop shrinking the level.
-    const bool is_stalled = static_cast<double>(unknowns) > 0.6 * unknowns_above;
-    if (!a.is_alone() && (unknowns <= most_gathered || is_stalled)) {
-      return gathered(a, iterations);
-    }
-    solve_.levels.push_back({solve_.levels.empty() ? 1 : 0, unknowns});
-    if (unknowns > most_inverted) return iterated(a, iterations);
-    const Sparse root = inverse_root(a, solve_.pivots);
-    return [first = upload_(transposed(root)), second = upload_(root),
-            between = a.device.allocate<double>(a.size())](const Memory& b, const Memory& x) {
-      first(b, between);
-      second(between, x);
-    };
+    const bool is_stalled = static_cast<double>(unknowns) > 0.6 * a.part.height * nodes_above;
+    if (!a.is_alone() && (unknowns <= most_gathered(a) || is_stalled)) return gathered(a, cycles);
+    levels.push_back({levels.empty() ? 1 : 0, unknowns});
+    return unknowns > most_inverted(a) ? iterated(a, cycles) : dense_inverse(a, pivots);
   }
 
- private:
-  LinearOperator::Apply gathered(const Assembled& a, int iterations) {
+  LinearOperator gathered(const Assembled& a, int cycles) {
     const Gathered all = gather(a);
-    return
-        [comm = a.joined.comm(), collect = upload_(all.collect), spread = upload_(all.spread),
-         whole = inverse(all.whole, iterations, HUGE_VAL),
-         whole_b = a.device.allocate<double>(all.whole.size()),
-         whole_x = a.device.allocate<double>(all.whole.size())](const Memory& b, const Memory& x) {
-          collect(b, whole_b);
-          comm.sum(whole_b);
-          whole(whole_b, whole_x);
-          spread(whole_x, x);
-        };
+    const LinearOperator collect = la::on_device(a.device, all.collect);
+    const LinearOperator sum(
+        a.device, collect.size(), collect.input_size(),
+        [collect, comm = a.joined.comm()](const Memory& b, const Memory& whole) {
+          collect.apply(b, whole);
+          comm.sum(whole);
+        });
+    return (la::on_device(a.device, all.spread) * (inverse(all.whole, cycles, HUGE_VAL) * sum))
+        .with_gather_scatter(a.joined);
   }
 
-  LinearOperator::Apply iterated(const Assembled& a, int iterations) {
-    const std::vector<double> own_diagonal = diagonal_of(a.part);
-    const std::vector<double> diagonal = a.combined(own_diagonal);
-    const std::vector<std::int32_t> idle = idle_entries(a, diagonal, solve_.pivots);
-    const auto multiply = [part = upload_(a.part), joined = a.joined](const Memory& x,
-                                                                      const Memory& y) {
-      part(x, y);
-      joined.sum(y);
-    };
-    const LinearOperator matrix =
-        LinearOperator(a.device, a.size(), multiply).with_gather_scatter(a.joined);
-    if (!kernels_) kernels_.emplace(a.device, Precision::fp64);
-    const Smoother smoother(*kernels_, matrix.with_diagonal([diagonal](const Memory& to) {
-      Buffer<double>(to).write(diagonal);
-    }),
-                            idle);
-    solve_.levels.back().smoothing_degree = smoothing_degree;
-    solve_.levels.back().largest_eigenvalue = smoother.largest_eigenvalue();
+  LinearOperator iterated(const Assembled& a, int cycles) {
+    const std::vector<double> diagonal = a.combined(diagonal_of(a.part));
+    const std::vector<std::int32_t> idle = idle_entries(a, diagonal, pivots);
+    const LinearOperator matrix = la::summed(la::on_device(a.device, a.part), a.joined, a.joined);
+    const Smoother smoother(
+        matrix.with_diagonal([diagonal](const Memory& to) { Buffer<double>(to).write(diagonal); }),
+        idle);
+    const int degree = 2;
+    const bool is_first = levels.size() == 1;
+    levels.back().smoothing_degree = degree;
+    levels.back().largest_eigenvalue = smoother.largest_eigenvalue();
+    const double nodes = static_cast<double>(levels.back().unknowns) / a.part.height;
 
-    LinearOperator::Apply cycle = [smoother, correct = correction(a)](const Memory& b,
-                                                                      const Memory& x) {
-      smoother.cycle(smoothing_degree, b, x, correct);
-    };
-    // The matrix's product would lose the energy of a part that nearly floats.
-    if (iterations == 1 || solve_.pivots.least < 1e-12) return cycle;
-    const auto cg =
-        std::make_shared<FlexibleCg>(matrix, idle, LinearOperator(a.device, a.size(), cycle));
-    return
-        [cg, iterations](const Memory& b, const Memory& x) { cg->approximate(b, x, iterations); };
+    Coarsening next = coarsen(a);
+    const GatherScatter& below = next.coarse.joined;
+    const LinearOperator from_below =
+        la::on_device(a.device, std::exchange(next.to_fine, {}))
+            .with_gather_scatter(a.joined, below)
+            .with_transpose(la::summed(la::on_device(a.device, std::exchange(next.to_coarse, {})),
+                                       below, a.joined));
+    LinearOperator cycle =
+        smoother.cycle(degree, from_below, inverse(next.coarse, is_first ? 1 : 1, nodes));
+    // A second residual would lose the energy of a part that nearly floats.
+    if (cycles == 1 || pivots.least < 1e-12) return cycle;
+    return Smoother(matrix, idle, {.has_jacobi = false, .more = cycle, .is_cycle = true})
+        .steps(cycles);
   }
 
-  LinearOperator::Apply correction(const Assembled& a) {
-    const auto unknowns = static_cast<double>(solve_.levels.back().unknowns);
-    const Coarsening next = coarsen(a);
-    const Assembled& coarse = next.coarse;
-    return [to_coarse = upload_(next.to_coarse), add_to_fine = upload_(next.to_fine, true),
-            fine_joined = a.joined, joined = coarse.joined, solve = inverse(coarse, 1, unknowns),
-            b = a.device.allocate<double>(coarse.size()),
-            x = a.device.allocate<double>(coarse.size())](const Memory& r, const Memory& y) {
-      fine_joined.clear_copies(r);
-      to_coarse(r, b);
-      joined.sum(b);
-      solve(b, x);
-      add_to_fine(x, y);
-    };
-  }
-
-  la::SparseUploader upload_;
-  std::optional<SmootherKernels> kernels_;
-  CoarseSolve& solve_;
+  std::vector<Multigrid::Summary> levels;
+  Pivots pivots;
 };
 
 }  // namespace
 
-CoarseSolve embedded_coarse_solve(const Assembled& a, int iterations) {
-  CoarseSolve solve;
-  solve.apply = Hierarchy(a.device, solve).inverse(a, iterations, HUGE_VAL);
-  return solve;
+CoarseSolve embedded_coarse_solve(const Assembled& a, int cycles) {
+  Descent descent;
+  LinearOperator map = descent.inverse(a, cycles, HUGE_VAL);
+  return {std::move(map), descent.levels, descent.pivots};
 }
 
 }  // namespace kiln::solvers

@@ -1,19 +1,20 @@
 #pragma once
-#include "solvers/multigrid/cholesky.hpp"
+#include "kiln/multigrid.hpp"
+#include "solvers/multigrid/elimination.hpp"
 
 namespace kiln::solvers {
 
-/// An approximate inverse of the level of order 1, in FP64. Its result is zero at fixed entries.
+/// An approximate inverse of an assembled level, in FP64. Its result is zero at fixed entries.
 struct CoarseSolve {
-  LinearOperator::Apply apply;
+  LinearOperator map;
   std::vector<Multigrid::Summary> levels;
   Pivots pivots;       ///< Of the last level, with the diagonals of the others.
-  bool waits = false;  ///< Whether `apply` does, so that it cannot be captured.
+  bool waits = false;  ///< Whether `map` does, so that it cannot be captured.
 };
 
-/// So many iterations of conjugate gradients with a V-cycle of smoothed aggregation; for one, the
-/// V-cycle alone. A small matrix is inverted instead. Collective.
-[[nodiscard]] CoarseSolve embedded_coarse_solve(const Assembled& a, int iterations);
+/// So many V-cycles of smoothed aggregation, with Chebyshev's weights. A small matrix is inverted
+/// instead. Collective.
+[[nodiscard]] CoarseSolve embedded_coarse_solve(const Assembled& a, int cycles);
 
 /// A V-cycle of BoomerAMG, on the host. Collective.
 [[nodiscard]] CoarseSolve hypre_coarse_solve(const Assembled& a, int dimension);

@@ -19,24 +19,23 @@ CoarseSolve hypre_coarse_solve(const Assembled& a, int dimension) {
 
   // An entry that is fixed gets a row of the identity, and a right-hand side of zero.
   const std::vector<double> diagonal = a.combined(diagonal_of(a.part));
-  const Sparse rows =
-      a.algebra().by_rows(a.size(), a.size(), [&](std::int32_t row, RowWriter& writer) {
-        if (diagonal[row] == 0 && a.is_mine[row]) writer.add(row, 1);
-        a.part.for_row(row, [&](std::int32_t column, double value) { writer.add(column, value); });
-      });
   std::vector<std::int32_t> owned, components;
   for (std::int32_t entry = 0; entry < a.size(); ++entry) {
-    if (!a.is_mine[entry]) continue;
+    if (std::ranges::binary_search(a.joined.copies(), entry)) continue;
     owned.push_back(entry);
-    components.push_back(a.components[entry]);
+    components.push_back(entry % a.part.height);
   }
-  const double last_component = comm.max(components.empty() ? 0 : std::ranges::max(components));
+  const Sparse part = unblocked(a.part);
+  const Sparse rows = by_rows(a.size(), a.size(), [&](std::int32_t row, RowWriter& writer) {
+    if (diagonal[row] == 0 && std::ranges::binary_search(owned, row)) writer.add(row, 1);
+    part.for_row(row, [&](std::int32_t column, double value) { writer.add(column, value); });
+  });
   // Built for a GPU, hypre makes a context on the current one as it starts.
   const auto current = make_current(a.device);
-  const comm::HyprePlugin::Cycle cycle = hypre.set_up(
-      {comm.size() > 1 ? std::optional(comm.fortran_handle()) : std::nullopt,
-       comm.total_before(std::ssize(owned)), components, static_cast<int>(last_component) + 1,
-       dimension, a.joined.number_unknowns(a.size()), rows.starts, rows.columns, rows.values});
+  const comm::HyprePlugin::Cycle cycle =
+      hypre.set_up({comm.size() > 1 ? std::optional(comm.fortran_handle()) : std::nullopt,
+                    comm.total_before(std::ssize(owned)), components, a.part.height, dimension,
+                    a.joined.number_unknowns(a.size()), rows.starts, rows.columns, rows.values});
   if (!cycle) fail(ErrorKind::device, "hypre could not set BoomerAMG up on {} unknowns", total);
 
   const auto apply = [cycle, owned, diagonal, joined = a.joined](const Memory& b, const Memory& x) {
@@ -50,7 +49,9 @@ CoarseSolve hypre_coarse_solve(const Assembled& a, int dimension) {
     Buffer<double>(x).write(all);
     joined.copy_from_owners(x);
   };
-  return {.apply = apply, .levels = {{1, total}}, .waits = true};
+  return {.map = LinearOperator(a.device, a.size(), apply).with_gather_scatter(a.joined),
+          .levels = {{1, total}},
+          .waits = true};
 }
 
 }  // namespace kiln::solvers

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "embedded/solvers.hpp"
+#include "kiln/la/algebra.hpp"
 
 namespace kiln::solvers {
 namespace {
@@ -31,9 +32,8 @@ struct Step {
   double momentum, weight;
 };
 
-/// The interval ends at `bound`, and starts so that every degree damps it by about half.
-Step chebyshev_step(int k, double bound, int degree) {
-  const double ratio = std::max(2.0 * degree * degree, 3.0);
+/// For the eigenvalues from `bound` over `ratio` up to `bound`.
+Step chebyshev_step(int k, double bound, double ratio) {
   const double centre = bound * (1 + 1 / ratio) / 2, radius = bound - centre;
   double rho = radius / centre;
   Step step{0, 1 / centre};
@@ -56,25 +56,28 @@ SmootherKernels::SmootherKernels(const Device& device, Precision precision) {
   begin = kernels["begin"];
   advance = kernels["advance"];
   residual = kernels["residual"];
+  clear_fixed = kernels["clear_fixed"];
   narrow = kernels["narrow"];
   widen = kernels["widen"];
 }
 
-Smoother::Smoother(const SmootherKernels& kernels, const LinearOperator& a,
-                   std::span<const std::int32_t> fixed)
-    : kernels_(kernels),
+Smoother::Smoother(const LinearOperator& a, std::span<const std::int32_t> fixed,
+                   Relaxation relaxation)
+    : kernels_(a.device(), a.precision()),
       a_(a),
+      relaxation_(std::move(relaxation)),
       size_(static_cast<std::int64_t>(a.size())),
       groups_(la::group_count(a.device(), size_)),
       scale_(a.allocate_vector()),
       ax_(a.allocate_vector()),
       other_(a.allocate_vector()) {
-  a.diagonal(scale_);
+  if (relaxation_.has_jacobi) a.diagonal(scale_);
   const Buffer<double> parts = a.device().allocate<double>(groups_);
   kernels_.make_scale(size_, groups_, a.precision() == Precision::fp64 ? 1e-290 : 1e-20,
-                      a.device().upload(la::roles_of(a, fixed)), scale_, parts);
+                      relaxation_.has_jacobi, a.device().upload(la::roles_of(a, fixed)), scale_,
+                      parts);
   is_in_range_ = total(parts) == 0;
-  largest_eigenvalue_ = run_lanczos(parts);
+  if (!relaxation_.is_cycle) largest_eigenvalue_ = run_lanczos(parts);
 }
 
 double Smoother::total(const Buffer<double>& parts) const {
@@ -82,54 +85,98 @@ double Smoother::total(const Buffer<double>& parts) const {
   return a_.gather_scatter().comm().sum(std::accumulate(values.begin(), values.end(), 0.0));
 }
 
+void Smoother::add_more(const Memory& r, const Memory& x) const {
+  relaxation_.more.value().apply_add(r, x);
+  if (relaxation_.touches_fixed) kernels_.clear_fixed(size_, groups_, scale_, x);
+}
+
 double Smoother::run_lanczos(const Buffer<double>& parts) const {
-  // x and y are the last two Lanczos vectors, times their lengths.
-  Memory x = a_.allocate_vector(), y = other_;
-  const auto step = [&](double a, double b, double c) {
-    kernels_.lanczos_step(size_, groups_, a, b, c, scale_, ax_, x, y, parts);
-    std::swap(x, y);
-    return std::sqrt(total(parts));
+  // The last two Lanczos residuals, times their lengths, and what the relaxation makes of the last.
+  Memory r = a_.allocate_vector(), before = a_.allocate_vector();
+  const Memory& z = other_;
+  const auto dot = [&](const Memory& x) {
+    kernels_.sum_products(size_, groups_, scale_, x, z, parts);
+    return total(parts);
   };
-  kernels_.draw_vector(size_, groups_, scale_, x);
-  a_.gather_scatter().sum(x);
-  y.zero();
+  const auto step = [&](double a, double b, double c) {
+    kernels_.lanczos_step(size_, groups_, a, b, c, relaxation_.has_jacobi, scale_, ax_, r, before,
+                          z);
+    std::swap(r, before);
+    if (relaxation_.more) add_more(r, z);
+    return std::sqrt(dot(r));
+  };
+  kernels_.draw_vector(size_, groups_, scale_, r);
+  a_.gather_scatter().sum(r);
+  before.zero();
   ax_.zero();
   double length = step(0, 1, 0), last_length = 1;
 
   // An eigenvector that lives in one element starts with a share of 1 / sqrt(n) in the vector.
-  const int steps = 4 + static_cast<int>(1.5 * std::log10(length * length + 1));
+  const double unknowns = la::comm_of(a_).sum(static_cast<double>(size_));
+  const int steps = 4 + static_cast<int>(1.5 * std::log10(unknowns / 3 + 1));
   std::vector<double> diagonal, beside{0};
-  while (std::ssize(diagonal) < steps && length > 1e-5) {
-    a_.apply(x, ax_);
-    kernels_.sum_products(size_, groups_, scale_, x, ax_, parts);
-    diagonal.push_back(total(parts) / (length * length));
+  while (std::ssize(diagonal) < steps && length > (diagonal.empty() ? 0 : 1e-5 * diagonal[0])) {
+    a_.apply(z, ax_);
+    diagonal.push_back(dot(ax_) / (length * length));
     const double next = step(1 / length, -diagonal.back() / length, -beside.back() / last_length);
-    beside.push_back(next);
+    beside.push_back(next > 0 ? next : 0);
     last_length = std::exchange(length, next);
   }
+  if (diagonal.empty()) return 1;
   // The diagonal of the scaled operator is 1, so its largest eigenvalue is no less.
-  return diagonal.empty() ? 1 : std::max(largest_of_tridiagonal(diagonal, beside), 1.0);
+  return std::max(largest_of_tridiagonal(diagonal, beside), relaxation_.has_jacobi ? 1.0 : 0.0);
 }
 
-void Smoother::cycle(int degree, const Memory& b, const Memory& x,
-                     const LinearOperator::Apply& correct) const {
+void Smoother::smooth(int degree, bool is_from_zero, const Memory& b, Memory& now,
+                      Memory& other) const {
   // Lanczos approaches the eigenvalue from below.
   const double bound = 1.1 * largest_eigenvalue_;
-  // The iterate changes places an odd number of times, and so ends in x.
-  Memory now = other_, before = x;
-  const auto advance = [&](int k, bool is_before_zero) {
-    const auto [momentum, weight] = chebyshev_step(k, bound, degree);
+  // Every degree damps its interval by about half.
+  const double ratio = relaxation_.is_cycle ? 3.5 : std::max(2.0 * degree * degree, 3.0);
+  for (int k = 0; k < degree; ++k) {
+    const auto [momentum, weight] = chebyshev_step(k, bound, ratio);
+    const double jacobi = relaxation_.has_jacobi ? weight : 0;
+    const bool is_first = is_from_zero && k == 0;
+    if (is_first) {
+      kernels_.begin(size_, groups_, jacobi, scale_, b, now);
+    } else {
+      a_.apply(now, ax_);
+      kernels_.advance(size_, groups_, jacobi, 1 + momentum, is_from_zero && k == 1 ? 0 : -momentum,
+                       scale_, b, ax_, now, other);
+      std::swap(now, other);
+    }
+    if (!relaxation_.more) continue;
+    kernels_.residual(size_, groups_, weight, !is_first, scale_, b, ax_);
+    add_more(ax_, now);
+  }
+}
+
+LinearOperator Smoother::as_operator(LinearOperator::Apply apply) const {
+  return LinearOperator(a_.device(), a_.size(), std::move(apply), a_.precision())
+      .with_gather_scatter(a_.gather_scatter());
+}
+
+LinearOperator Smoother::steps(int degree) const {
+  return as_operator([*this, degree](const Memory& b, const Memory& x) {
+    Memory now = x, other = other_;
+    if (degree % 2 == 0) std::swap(now, other);
+    smooth(degree, true, b, now, other);
+  });
+}
+
+LinearOperator Smoother::cycle(int degree, const LinearOperator& from_below,
+                               const LinearOperator& below) const {
+  const LinearOperator correct = from_below * (below * from_below.transposed());
+  return as_operator([*this, degree, correct](const Memory& b, const Memory& x) {
+    // The iterate changes places an odd number of times, and so ends in x.
+    Memory now = other_, other = x;
+    smooth(degree, true, b, now, other);
     a_.apply(now, ax_);
-    kernels_.advance(size_, groups_, weight, 1 + momentum, is_before_zero ? 0 : -momentum, scale_,
-                     b, ax_, now, before);
-    std::swap(now, before);
-  };
-  kernels_.begin(size_, groups_, chebyshev_step(0, bound, degree).weight, scale_, b, now);
-  for (int k = 1; k < degree; ++k) advance(k, k == 1);
-  a_.apply(now, ax_);
-  kernels_.residual(size_, groups_, scale_, b, ax_);
-  correct(ax_, now);
-  for (int k = 0; k < degree; ++k) advance(k, false);
+    kernels_.residual(size_, groups_, 1, true, scale_, b, ax_);
+    correct.apply_add(ax_, now);
+    if (relaxation_.touches_fixed) kernels_.clear_fixed(size_, groups_, scale_, now);
+    smooth(degree, false, b, now, other);
+  });
 }
 
 }  // namespace kiln::solvers

@@ -1,4 +1,4 @@
-#include "solvers/multigrid/aggregation.hpp"
+#include "solvers/multigrid/aggregates.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -13,28 +13,20 @@ constexpr std::int32_t none = -1;
 /// A coupling is strong from this share of its row's strongest. It is above 1/4, the share of the
 /// diagonal neighbours in a flat trilinear element, which must not count.
 constexpr double strong_share = 0.35;
-/// Of the Jacobi step that smooths the aggregates.
-constexpr double damping = 0.8;
 
-/// How the entries of a matrix pull on each other: the negative couplings within a component.
+/// How the entries of a matrix pull on each other: its negative couplings.
 struct Couplings {
-  explicit Couplings(const Assembled& a) : strongest(a.size()), row_sums(a.size()) {
-    strong = a.algebra().by_rows(a.size(), a.size(), [&](std::int32_t row, RowWriter& writer) {
-      const auto for_component = [&](auto visit) {
-        a.part.for_row(row, [&](std::int32_t column, double value) {
-          if (a.components[column] == a.components[row]) visit(column, value);
-        });
-      };
-      double most = 0, sum = 0;
-      for_component([&](std::int32_t column, double value) {
-        sum += value;
+  explicit Couplings(const Assembled& a) : strongest(a.size()) {
+    const Sparse& matrix = a.part.nodes;
+    strong = by_rows(a.size(), a.size(), [&](std::int32_t row, RowWriter& writer) {
+      double most = 0;
+      matrix.for_row(row, [&](std::int32_t column, double value) {
         if (column != row) most = std::max(most, -value);
       });
       strongest[row] = most;
-      row_sums[row] = sum;
       // An entry that a stiff film ties down would tie down its whole aggregate.
-      if (most <= 0.1 * a.rounding * a.magnitudes[row] || most <= 1e-3 * sum) return;
-      for_component([&](std::int32_t column, double value) {
+      if (most <= 0.1 * a.rounding * a.magnitudes[row] || most <= 1e-3 * a.row_sums[row]) return;
+      matrix.for_row(row, [&](std::int32_t column, double value) {
         if (column != row && -value >= strong_share * most) writer.add(column, -value);
       });
     });
@@ -46,7 +38,7 @@ struct Couplings {
   }
 
   Sparse strong;
-  std::vector<double> strongest, row_sums;
+  std::vector<double> strongest;
 };
 
 /// Groups the entries that are this rank's. Those with no strong coupling stay out: the smoother
@@ -139,23 +131,16 @@ std::vector<std::int32_t> share_aggregates(const Assembled& a, std::vector<std::
   return of;
 }
 
-/// This rank's terms of the prolongator. An entry keeps some of its aggregate's value, and takes
-/// the rest from its strong neighbours, and from the zero that a positive row sum ties it to.
-Sparse smoothed_terms(const Assembled& a, const Couplings& couplings,
+/// This rank's terms of the weights. An entry keeps some of its aggregate's value, and takes the
+/// rest from its strong neighbours.
+Sparse smoothed_terms(const Assembled& a, const Couplings& couplings, std::span<const double> pulls,
                       std::span<const std::int32_t> aggregates, std::int32_t coarse_count) {
-  std::vector<double> pulls(a.size());
-  for (std::int32_t row = 0; row < a.size(); ++row) {
-    couplings.strong.for_row(row, [&](std::int32_t, double pull) { pulls[row] += pull; });
-  }
-  pulls = a.combined(pulls);
-  const std::vector<double> row_sums = a.combined(couplings.row_sums);
-  return a.algebra().by_rows(a.size(), coarse_count, [&](std::int32_t row, RowWriter& writer) {
+  return by_rows(a.size(), coarse_count, [&](std::int32_t row, RowWriter& writer) {
     if (a.is_mine[row] && aggregates[row] != none) {
       writer.add(aggregates[row], pulls[row] > 0 ? 1 - damping : 1);
     }
-    const double scale = damping / (pulls[row] + std::max(row_sums[row], 0.0));
     couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
-      if (aggregates[column] != none) writer.add(aggregates[column], scale * pull);
+      if (aggregates[column] != none) writer.add(aggregates[column], damping * pull / pulls[row]);
     });
   });
 }
@@ -189,7 +174,7 @@ Sparse joined_rows(const Assembled& a, const Sparse& terms, CoarseEntries& entri
       if (last[row] < no_more) rows[row].emplace_back(entries.entry(last[row]), sums[row]);
     }
   }
-  return a.algebra().by_rows(a.size(), entries.size(), [&](std::int32_t row, RowWriter& writer) {
+  return by_rows(a.size(), entries.size(), [&](std::int32_t row, RowWriter& writer) {
     if (copies[row] == 1) {
       terms.for_row(row, [&](std::int32_t column, double value) { writer.add(column, value); });
     }
@@ -199,37 +184,15 @@ Sparse joined_rows(const Assembled& a, const Sparse& terms, CoarseEntries& entri
 
 }  // namespace
 
-Coarsening coarsen(const Assembled& fine) {
-  const Comm& comm = fine.joined.comm();
-  const Couplings couplings(fine);
-  const Aggregates aggregates(fine, couplings);
-  CoarseEntries entries(comm, aggregates.roots.size());
-  const std::vector<std::int32_t> of = share_aggregates(fine, aggregates.of, entries);
-
-  Coarsening result{smoothed_terms(fine, couplings, of, entries.size()), {}, {fine.device}};
-  if (!fine.is_alone()) result.to_fine = joined_rows(fine, result.to_fine, entries);
-  result.to_coarse = transposed(result.to_fine);
-
-  Assembled& coarse = result.coarse;
-  const SparseAlgebra algebra = fine.algebra();
-  coarse.part = algebra.product(result.to_coarse, algebra.product(fine.part, result.to_fine));
-  if (comm.size() > 1) coarse.joined = GatherScatter(fine.device, comm, entries.labels);
-  coarse.is_mine.resize(entries.size());
-  std::fill_n(coarse.is_mine.begin(), aggregates.roots.size(), 1);
-  coarse.components.resize(entries.size());
-  std::vector<double> magnitudes(entries.size()), row_sums(entries.size());
-  const std::vector<double> image_of_one = fine.product(row_sums_of(result.to_fine));
-  for (std::int32_t row = 0; row < fine.size(); ++row) {
-    result.to_fine.for_row(row, [&](std::int32_t column, double weight) {
-      coarse.components[column] = fine.components[row];
-      row_sums[column] += weight * image_of_one[row];
-      if (fine.is_mine[row]) magnitudes[column] += weight * weight * fine.magnitudes[row];
-    });
-  }
-  coarse.magnitudes = coarse.combined(magnitudes);
-  coarse.set_row_sums(std::move(row_sums));
-  coarse.rounding = fine.rounding;
-  return result;
+Weights aggregate(const Assembled& a) {
+  const Couplings couplings(a);
+  const Aggregates aggregates(a, couplings);
+  CoarseEntries entries(a.joined.comm(), aggregates.roots.size());
+  const std::vector<std::int32_t> of = share_aggregates(a, aggregates.of, entries);
+  std::vector<double> pulls = a.combined(row_sums_of(couplings.strong));
+  Sparse terms = smoothed_terms(a, couplings, pulls, of, entries.size());
+  if (!a.is_alone()) terms = joined_rows(a, terms, entries);
+  return {std::move(terms), entries.labels, aggregates.roots.size(), std::move(pulls)};
 }
 
 }  // namespace kiln::solvers

@@ -19,9 +19,9 @@ struct Pivots {
   }
 };
 
-/// An H for which H H' inverts a small symmetric matrix, by Cholesky's method. That product would
-/// lose all else beside the inverse of a tiny pivot. Pivots that are rounding errors are dropped,
-/// so for a singular matrix it solves consistent systems.
-[[nodiscard]] Sparse inverse_root(const Assembled& a, Pivots& pivots);
+/// The inverse of a small matrix, by Gaussian elimination. It stays a product of two triangles, as
+/// one matrix would lose all else beside the inverse of a tiny pivot. Pivots that are rounding
+/// errors are dropped, so for a singular matrix it solves consistent systems.
+[[nodiscard]] LinearOperator dense_inverse(const Assembled& a, Pivots& pivots);
 
 }  // namespace kiln::solvers

@@ -1,0 +1,154 @@
+#include "solvers/multigrid/interpolation.hpp"
+
+#include <atomic>
+#include <cmath>
+
+#include "engine/restriction_state.hpp"
+#include "kiln/transfer.hpp"
+#include "la/device_sparse.hpp"
+#include "la/entries.hpp"
+#include "solvers/multigrid/modal.hpp"
+#include "support/parallel.hpp"
+
+namespace kiln::solvers {
+namespace {
+
+/// One over the sum of `counts` among the entries that are joined.
+template <class Real>
+std::vector<Real> shares_of(std::vector<Real> counts, const Device& device,
+                            const GatherScatter& joined) {
+  if (joined) {
+    const Buffer<Real> sums = device.upload(counts);
+    joined.sum(sums);
+    counts = sums.download();
+  }
+  in_parallel(std::ssize(counts), 1 << 16, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) counts[i] = 1 / std::max<Real>(counts[i], 1);
+  });
+  return counts;
+}
+
+/// One over the number of elements at each entry.
+template <class Real>
+Memory element_shares(const Rung& rung) {
+  const engine::RestrictionState& map = rung.tensor.value().restriction().state();
+  std::vector<Real> counts(map.size);
+  const int nodes = map.nodes_per_element();
+  in_parallel(map.elements, 256, [&](std::int64_t first, std::int64_t end) {
+    const bool is_alone = end - first == map.elements;
+    for (auto e = static_cast<std::int32_t>(first); e < end; ++e) {
+      for (int node = 0; node < nodes; ++node) {
+        for (int c = 0; !map.is_local() && map.ranks[node] >= 0 && c < map.components; ++c) {
+          Real& count = counts[map.position(e, node, c)];
+          if (is_alone) ++count;
+          if (!is_alone) std::atomic_ref(count).fetch_add(1, std::memory_order_relaxed);
+        }
+      }
+    }
+  });
+  return map.device.upload(shares_of(std::move(counts), map.device, rung.solver_joined()));
+}
+
+/// Element by element, with a contraction along each axis.
+LinearOperator by_contractions(const Rung& coarse, const Functions& coarse_functions,
+                               const Rung& fine, const Functions& fine_functions,
+                               Precision precision) {
+  const Space &from = coarse.tensor.value(), &to = fine.tensor.value();
+  const std::vector<double>& nodes = to.basis().nodes();
+  const std::vector<double> zeros(to.basis().order() + 1);
+  const Basis nodal = nodes.empty() || from.basis().nodes().empty()
+                          ? Basis::projection(from.basis(), to.basis())
+                          : Basis(1, from.basis().nodes(), {nodes, zeros});
+  DenseMatrix matrix{nodal.interpolation(), to.basis().order() + 1, from.basis().order() + 1};
+  if (coarse_functions) matrix = matrix * *coarse_functions;
+  if (fine_functions) matrix = least_squares(*fine_functions, matrix, "a modal basis");
+  if (coarse_functions || fine_functions) matrix.entries = symmetrised(matrix.entries);
+  const Basis basis = Basis::from_matrices(to.basis().dimension(), {zeros, zeros}, matrix.entries,
+                                           std::vector<double>(matrix.entries.size()));
+  const Memory shares =
+      precision == Precision::fp32 ? element_shares<float>(fine) : element_shares<double>(fine);
+  const Transfer transfer =
+      order_transfer(Space(from.restriction(), basis), to.restriction(), shares, {precision});
+  transfer.to_fine.prepare();
+  transfer.to_coarse.prepare();
+  return LinearOperator(transfer.to_fine).with_transpose(transfer.to_coarse);
+}
+
+/// A row for each node, from the first element that has it. On simplices that is fewer numbers than
+/// the elements' indices, and needs no kernel of its own.
+LinearOperator by_sparse_rows(const Rung& coarse, const Rung& fine, Precision precision) {
+  const Device& device = fine.a.device();
+  const la::Components components = la::components_of(fine.a);
+  const int size = components.are_interleaved ? components.count : 1;
+  struct Slot {
+    std::int32_t element = -1;
+    std::int16_t node = 0;
+    std::uint8_t block = 0, component = 0;
+  };
+  std::vector<Slot> slots(fine.a.input_size() / size);
+  std::vector<DenseMatrix> tables;
+  for (const auto& [restriction, element] : fine.cells) {
+    const engine::RestrictionState& map = restriction.state();
+    const auto block = static_cast<std::uint8_t>(tables.size());
+    tables.push_back(coarse.cells[block].element.tabulate(element.interpolation_points()).values);
+    const auto nodes = static_cast<std::int16_t>(map.nodes_per_element());
+    for (std::int32_t e = map.elements - 1; e >= 0; --e) {
+      for (std::int16_t node = 0; node < nodes; ++node) {
+        for (int c = 0; c < map.components; c += size) {
+          const auto entry = static_cast<std::uint32_t>(map.position(e, node, c));
+          slots[size == 1 ? entry : entry / size] = {e, node, block, static_cast<std::uint8_t>(c)};
+        }
+      }
+    }
+  }
+  std::vector<double> shares;
+  if (fine.solver_joined()) {
+    shares.resize(fine.a.input_size());
+    for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = slots[i / size].element >= 0;
+    shares = shares_of(std::move(shares), device, fine.solver_joined());
+  }
+  const auto write = [&](std::int32_t row, RowWriter& writer) {
+    const auto [e, node, block, component] = slots[row];
+    if (e < 0) return;
+    const engine::RestrictionState& map = coarse.cells[block].restriction.state();
+    const double share = shares.empty() ? 1 : shares[std::size_t{1} * row * size];
+    for (int j = 0; j < tables[block].columns; ++j) {
+      const double value = tables[block](node, j);
+      if (std::abs(value) < 1e-12) continue;
+      writer.add(static_cast<std::int32_t>(map.position(e, j, component)) / size, share * value);
+    }
+  };
+  const Sparse matrix = by_rows(static_cast<std::int32_t>(slots.size()),
+                                static_cast<std::int32_t>(coarse.a.input_size() / size), write);
+  return la::summed(la::on_device(device, matrix, size, precision), fine.joined, coarse.joined)
+      .with_transpose(la::summed(la::on_device(device, transposed(matrix), size, precision),
+                                 coarse.joined, fine.joined));
+}
+
+LinearOperator in_axes(const LinearOperator& plain, const fe::Constraints& from,
+                       const fe::Constraints& to) {
+  const auto apply = [=, turned = plain.allocate_input()](const Memory& x, const Memory& y) {
+    turned.copy_from(x);
+    from.from_axes(turned);
+    plain.apply(turned, y);
+    to.load_to_axes(y);
+  };
+  return {plain.device(), plain.size(), plain.input_size(), apply, plain.precision()};
+}
+
+}  // namespace
+
+LinearOperator interpolation(const Rung& coarse, const Functions& coarse_functions,
+                             const Rung& fine, const Functions& fine_functions,
+                             Precision precision) {
+  LinearOperator result =
+      fine.tensor ? by_contractions(coarse, coarse_functions, fine, fine_functions, precision)
+                  : by_sparse_rows(coarse, fine, precision);
+  if (fine.axes && coarse.axes) {
+    result = in_axes(result, *coarse.axes, *fine.axes)
+                 .with_transpose(in_axes(result.transposed(), *fine.axes, *coarse.axes));
+  }
+  return result.with_gather_scatter(fine.solver_joined(), coarse.solver_joined());
+}
+
+}  // namespace kiln::solvers

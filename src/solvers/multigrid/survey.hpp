@@ -1,0 +1,44 @@
+#pragma once
+#include <array>
+
+#include "la/sparse.hpp"
+#include "solvers/multigrid/rung.hpp"
+
+// What the problem of order 1 says about the smoothing that the others need.
+namespace kiln::solvers {
+
+/// Whether more than a few rows have large positive couplings, as skewed and long cells give them.
+/// Collective.
+[[nodiscard]] bool is_distorted(const BlockSparse& a, const Comm& comm);
+
+/// The mean factors of one component in one cell, on the reference cell.
+struct CellFactors {
+  std::array<std::array<float, 3>, 3> gradients{};
+  float value = 0;
+};
+
+/// The factors of the operator's parts on quadrilaterals, hexahedra and prisms: the cells that have
+/// axes along which their nodes lie in lines.
+struct Survey {
+  struct Part {
+    Shape shape = Shape::point;  ///< That, for any other part.
+    /// The factors are in units of this, which may be far outside the range of a float.
+    std::vector<double> units;
+    std::vector<CellFactors> factors;  ///< As [element][component].
+  };
+  std::vector<Part> parts;
+  /// The root of a cell's greatest stiffness over its least, on average; and the same without the
+  /// stiffest axis. They are 1 for cubes.
+  double stretch = 1, stretch_across_lines = 1;
+};
+
+/// Collective.
+[[nodiscard]] Survey survey(const Rung& lowest);
+
+/// The axis of a cell's lines, if that is stiff enough for them to be worth solving; else -1.
+[[nodiscard]] int line_axis(Shape shape, const CellFactors& factors);
+
+/// The first active input of a part.
+[[nodiscard]] const Field& trial_field(const Operator& part);
+
+}  // namespace kiln::solvers
