@@ -8,6 +8,10 @@
 
 namespace kiln {
 
+namespace solvers {
+enum class NewtonGoal : std::uint8_t;
+}
+
 enum class NewtonStatus : std::uint8_t {
   converged,
   iteration_limit,
@@ -65,8 +69,7 @@ class Newton {
 
  private:
   friend class PseudoTransient;
-  /// What a solve is after: a lower norm of the residual, an accurate solution, or both in turn.
-  enum class Goal : std::uint8_t { descent, accuracy, both };
+  using Goal = solvers::NewtonGoal;
   NewtonResult pursue(Goal goal, const Memory& u, const NewtonOptions& options) const;
   [[nodiscard]] bool is_near(const Memory& u, double rtol, double& first_magnitude) const;
 

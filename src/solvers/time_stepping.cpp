@@ -18,12 +18,30 @@ Memory vector_for(const ImplicitProblem& problem) {
   return shape.allocate_vector();
 }
 
-void check_step(const ImplicitProblem& problem, const Memory& u, double step) {
-  solvers::check_vector("the solution", u, problem.solver.residual());
+void check_step(double step) {
   require(step > 0 && std::isfinite(step), "a time step must be positive and finite, not {}", step);
 }
 
 }  // namespace
+
+void solvers::take_step(TimeScheme scheme, TimeStepper::History& history,
+                        const VectorKernels& vectors, const Memory& u, double step,
+                        const Memory& offset, const Memory& next,
+                        const std::function<bool(double, double)>& solve) {
+  check_step(step);
+  // The slope, at the new time, of the parabola through three solutions; a ratio of 0 gives a line.
+  const bool looks_back = scheme == TimeScheme::bdf2 && history.last_step > 0;
+  const double ratio = looks_back ? step / history.last_step : 0;
+  vectors.copy(u, offset);
+  vectors.scale(-(1 + ratio) / step, offset);
+  if (looks_back) vectors.axpy(ratio * ratio / (1 + ratio) / step, history.previous, offset);
+  next.copy_from(u);
+  if (!solve(history.time + step, (1 + 2 * ratio) / (1 + ratio) / step)) return;
+  history.previous.copy_from(u);
+  history.time += step;
+  history.last_step = step;
+  u.copy_from(next);
+}
 
 TimeStepper::TimeStepper(ImplicitProblem problem, TimeScheme scheme)
     : problem_(std::move(problem)),
@@ -35,23 +53,14 @@ TimeStepper::TimeStepper(ImplicitProblem problem, TimeScheme scheme)
 }
 
 NewtonResult TimeStepper::advance(const Memory& u, double step, const NewtonOptions& options) {
-  check_step(problem_, u, step);
-  // The slope, at the new time, of the parabola through three solutions; a ratio of 0 gives a line.
-  const bool looks_back = scheme_ == TimeScheme::bdf2 && history_.last_step > 0;
-  const double ratio = looks_back ? step / history_.last_step : 0;
-  vectors_.copy(u, problem_.offset);
-  vectors_.scale(-(1 + ratio) / step, problem_.offset);
-  if (looks_back) {
-    vectors_.axpy(ratio * ratio / (1 + ratio) / step, history_.previous, problem_.offset);
-  }
-  problem_.prepare(history_.time + step, (1 + 2 * ratio) / (1 + ratio) / step);
-  next_.copy_from(u);
-  const NewtonResult result = problem_.solver.solve(next_, options);
-  if (!result.converged()) return result;
-  history_.previous.copy_from(u);
-  history_.time += step;
-  history_.last_step = step;
-  u.copy_from(next_);
+  solvers::check_vector("the solution", u, problem_.solver.residual());
+  NewtonResult result;
+  solvers::take_step(scheme_, history_, vectors_, u, step, problem_.offset, next_,
+                     [&](double time, double shift) {
+                       problem_.prepare(time, shift);
+                       result = problem_.solver.solve(next_, options);
+                       return result.converged();
+                     });
   return result;
 }
 
@@ -70,7 +79,8 @@ double PseudoTransient::steady_residual(const Memory& u) const {
 NewtonResult PseudoTransient::solve(const Memory& u, const NewtonOptions& options) {
   constexpr double least_growth = 1.5, most_growth = 10, longest_step = 1e100;
   constexpr int most_failures = 12;
-  check_step(problem_, u, history_.step);
+  solvers::check_vector("the solution", u, problem_.solver.residual());
+  check_step(history_.step);
   solvers::check_options(options);
   history_.residual = steady_residual(u);
   if (history_.steps == 0) history_.initial_residual = history_.residual;

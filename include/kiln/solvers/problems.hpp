@@ -22,11 +22,11 @@ class LinearProblem {
   Report solve(const Function& u) const;
   /// The same with an assembled vector in place of L.
   Report solve(const Memory& load, const Function& u) const;
-  /// Overwrites z so that a(w, z) = load . w for all w. Both are zero where conditions hold. It has
-  /// the operator and the preconditioner of the last solve.
+  /// Overwrites z so that a(w, z) = load . w for all w. Both are zero where conditions hold. It
+  /// shares the preconditioner of `solve`.
   Report solve_adjoint(const Memory& load, const Function& z) const;
 
-  [[nodiscard]] const Matrix& matrix() const noexcept;
+  [[nodiscard]] const Matrix& matrix() const;
   [[nodiscard]] const Constraints& constraints() const noexcept;
   [[nodiscard]] const NullSpace& null_space() const;
   /// Approximates the inverse on the free entries, in the nodes' axes.

@@ -1,18 +1,21 @@
-#include <Eigen/SparseLU>
-#include <memory>
+#include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
 #include "kiln/gather_scatter.hpp"
 #include "kiln/preconditioners.hpp"
 #include "la/entries.hpp"
+#include "solvers/direct/factors.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
 namespace {
 
-using Matrix = Eigen::SparseMatrix<double>;
-using Entries = std::vector<Eigen::Triplet<double>>;
+struct Entry {
+  std::int32_t row, column;
+  double value;
+};
+using Entries = std::vector<Entry>;
 
 /// Adds what other ranks' elements contribute between unknowns that this rank holds.
 void add_neighbours_entries(const GatherScatter& joins, std::size_t size, Entries& entries) {
@@ -22,15 +25,15 @@ void add_neighbours_entries(const GatherScatter& joins, std::size_t size, Entrie
     std::vector<int> place(size, -1);
     for (int k = 0; k < std::ssize(neighbour.entries); ++k) place[neighbour.entries[k]] = k;
     for (const auto& entry : entries) {
-      if (place[entry.row()] < 0 || place[entry.col()] < 0) continue;
-      outgoing[neighbour.rank].emplace_back(place[entry.row()], place[entry.col()], entry.value());
+      if (place[entry.row] < 0 || place[entry.column] < 0) continue;
+      outgoing[neighbour.rank].push_back({place[entry.row], place[entry.column], entry.value});
     }
   }
   const std::vector<Entries> incoming = joins.comm().exchange(outgoing);
   for (const GatherScatter::Neighbour& neighbour : joins.neighbours()) {
     for (const auto& entry : incoming[neighbour.rank]) {
-      entries.emplace_back(neighbour.entries[entry.row()], neighbour.entries[entry.col()],
-                           entry.value());
+      entries.push_back(
+          {neighbour.entries[entry.row], neighbour.entries[entry.column], entry.value});
     }
   }
 }
@@ -48,7 +51,7 @@ std::vector<std::int32_t> first_entries(const GatherScatter& joins, std::size_t 
 
 /// The matrix, in which the first of this rank's entries for an unknown stands for all of them. The
 /// others, and the fixed ones, have a row and a column of the identity.
-Matrix assemble(const Operator& a, const GatherScatter& joins,
+Sparse assemble(const Operator& a, const GatherScatter& joins,
                 const std::vector<unsigned char>& roles) {
   std::vector<std::int32_t> rows(a.coo_size()), columns(a.coo_size());
   a.coo_pattern(rows, columns);
@@ -60,15 +63,23 @@ Matrix assemble(const Operator& a, const GatherScatter& joins,
   Entries entries;
   for (std::size_t k = 0; k < values.size(); ++k) {
     if (is_fixed(rows[k]) || is_fixed(columns[k])) continue;
-    entries.emplace_back(firsts[rows[k]], firsts[columns[k]], values[k]);
+    entries.push_back({firsts[rows[k]], firsts[columns[k]], values[k]});
   }
   add_neighbours_entries(joins, roles.size(), entries);
-  const auto size = static_cast<std::int32_t>(roles.size());
-  for (std::int32_t i = 0; i < size; ++i) {
-    if (is_fixed(i) || firsts[i] != i) entries.emplace_back(i, i, 1.0);
+  Sparse matrix{.column_count = static_cast<std::int32_t>(roles.size())};
+  for (std::int32_t i = 0; i < matrix.column_count; ++i) {
+    if (is_fixed(i) || firsts[i] != i) entries.push_back({i, i, 1.0});
   }
-  Matrix matrix(size, size);
-  matrix.setFromTriplets(entries.begin(), entries.end());
+  matrix.starts.resize(roles.size() + 1);
+  for (const Entry& entry : entries) ++matrix.starts[entry.row + 1];
+  std::partial_sum(matrix.starts.begin(), matrix.starts.end(), matrix.starts.begin());
+  matrix.columns.resize(entries.size());
+  matrix.values.resize(entries.size());
+  std::vector<std::int64_t> next = matrix.starts;
+  for (const Entry& entry : entries) {
+    matrix.columns[next[entry.row]] = entry.column;
+    matrix.values[next[entry.row]++] = entry.value;
+  }
   return matrix;
 }
 
@@ -79,22 +90,14 @@ LinearOperator sparse_lu(const Operator& a, std::span<const std::int32_t> fixed)
   require(shape.precision() == Precision::fp64, "sparse LU needs an operator of double precision");
   require(a.coo_size() <= INT32_MAX, "sparse LU takes up to {} entries, and this operator has {}",
           INT32_MAX, a.coo_size());
-  const Matrix matrix = assemble(a, shape.gather_scatter(), la::roles_of(shape, fixed));
-  const auto factors = std::make_shared<Eigen::SparseLU<Matrix>>();
-  if (matrix.rows() > 0) {
-    // Leaving the diagonal costs fill, and a preconditioner can bear a small pivot.
-    factors->setPivotThreshold(1e-3);
-    factors->compute(matrix);
-    require(factors->info() == Eigen::Success, "sparse LU failed, as the matrix is singular: {}",
-            factors->lastErrorMessage());
-  }
+  const solvers::Factors factors =
+      solvers::factorise(assemble(a, shape.gather_scatter(), la::roles_of(shape, fixed)),
+                         solvers::Factorisation::pivoted_lu);
   return {a.device(), shape.size(),
           [factors, joins = shape.gather_scatter()](const Memory& x, const Memory& y) {
-            Eigen::VectorXd values(Buffer<double>(x).size());
-            const auto count = static_cast<std::size_t>(values.size());
-            Buffer<double>(x).read({values.data(), count});
-            if (count > 0) values = factors->solve(values).eval();
-            Buffer<double>(y).write({values.data(), count});
+            std::vector<double> values = Buffer<double>(x).download();
+            factors(values, false);
+            Buffer<double>(y).write(values);
             joins.copy_from_owners(y);
           }};
 }
