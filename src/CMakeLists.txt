@@ -1,5 +1,5 @@
 # From the bottom of the architecture to the top.
-foreach(layer support okl runtime backends patterns comm element mesh io engine la form fem solvers)
+foreach(layer support okl runtime backends patterns comm element mesh io engine la form fem solvers model)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
     add_subdirectory(${layer})
   endif()

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cmath>
 
-#include "cli/memory.hpp"
 #include "cli/output_path.hpp"
 #include "cli/text.hpp"
 #include "cli/values.hpp"
@@ -12,6 +11,7 @@
 #include "flow/layer.hpp"
 #include "flow/march.hpp"
 #include "flow/report.hpp"
+#include "kiln/require_memory.hpp"
 #include "kiln/write_file.hpp"
 
 namespace kiln::flow {
@@ -39,7 +39,7 @@ void check_size(const Plate& plate, const Marching& marching, const Device& devi
   const double entries = elements * std::pow(unknowns * std::pow(plate.order + 1, 3), 2) / ranks;
   const double bytes =
       marching.preconditioner == "lu" ? 100 * entries : 3500 * unknowns * nodes / ranks;
-  cli::require_memory(device, bytes, "this --mesh and --preconditioner");
+  require_memory(device, bytes, "this --mesh and --preconditioner");
   if (nodes * unknowns > INT32_MAX) refuse("--mesh gives more than {} unknowns", INT32_MAX);
 }
 

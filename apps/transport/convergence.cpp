@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "cli/memory.hpp"
 #include "embedded/apps.hpp"
 #include "kiln/gmres.hpp"
+#include "kiln/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::transport {
@@ -70,8 +70,8 @@ int restart_length(const Solver& solver) {
   const Device device = solver.moments().values.device();
   const auto vector = static_cast<double>(solver.moments().values.size_bytes());
   const double fluxes = solver.flux_bytes();
-  cli::require_memory(device, fluxes + (least + other_vectors) * vector,
-                      "the fluxes and the vectors of GMRES");
+  require_memory(device, fluxes + (least + other_vectors) * vector,
+                 "the fluxes and the vectors of GMRES");
   const double neighbours = comm.max(comm.local_rank() + 1);
   const double spare = static_cast<double>(device.info().memory_bytes) / neighbours - fluxes;
   const double bytes = std::min(spare / 2, std::max(3 * fluxes, ample_bytes));

@@ -5,8 +5,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "cli/memory.hpp"
 #include "embedded/apps.hpp"
+#include "kiln/require_memory.hpp"
 
 namespace kiln::transport {
 namespace {
@@ -29,7 +29,7 @@ double bytes_of(const Problem& problem, const Subdomain& subdomain) {
 
 Zones own_zones(const Device& device, const Problem& problem, const RankGrid& ranks) {
   const Subdomain subdomain = ranks.subdomain(problem.zones, ranks.comm.rank());
-  cli::require_memory(device, bytes_of(problem, subdomain), "the fluxes");
+  require_memory(device, bytes_of(problem, subdomain), "the fluxes");
   return fill_zones(problem, subdomain);
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "cli/memory.hpp"
+#include "kiln/require_memory.hpp"
 
 namespace kiln::transport {
 namespace {
@@ -91,7 +91,7 @@ std::vector<int> classify(const Problem& problem, const Subdomain& subdomain,
                           std::map<Shares, int>& numbers) {
   const std::vector<Box>& boxes = problem.medium.boxes;
   const auto [nx, ny, nz] = subdomain.extents;
-  cli::require_host_memory(16.0 * (nx + ny + nz) * boxes.size(), "laying out the boxes");
+  require_host_memory(16.0 * (nx + ny + nz) * boxes.size(), "laying out the boxes");
   std::array<std::vector<std::vector<Span>>, 3> inside;  // [axis][box][layer]
   for (int axis = 0; axis < 3; ++axis) {
     for (const Box& box : boxes) {
@@ -154,8 +154,8 @@ Zones fill_zones(const Problem& problem, const Subdomain& subdomain) {
   std::map<Shares, int> numbers;
   const std::vector<int> mixture_of_zone = classify(problem, subdomain, numbers);
   const double groups = problem.medium.groups;
-  cli::require_host_memory(24 * groups * groups * (problem.order + 1) * numbers.size(),
-                           "the scattering matrices of the mixed zones");
+  require_host_memory(24 * groups * groups * (problem.order + 1) * numbers.size(),
+                      "the scattering matrices of the mixed zones");
 
   Zones zones{subdomain, std::vector<Mixture>(numbers.size())};
   for (const auto& [shares, number] : numbers)

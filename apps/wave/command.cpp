@@ -8,9 +8,9 @@
 
 #include "cli/image_file.hpp"
 #include "cli/json_report.hpp"
-#include "cli/memory.hpp"
 #include "cli/output_path.hpp"
 #include "cli/progress.hpp"
+#include "kiln/require_memory.hpp"
 #include "kiln/write_file.hpp"
 #include "wave/options.hpp"
 
@@ -86,15 +86,14 @@ cli::ExitStatus run(const Options& options) {
   const Device device(options.device);
   const Grid grid(options.extents(), choose_tiles(device.info(), options.tuning));
   const double field_bytes = 4.0 * static_cast<double>(grid.size);
-  cli::require_memory(device,
-                      3 * field_bytes + MatchedLayers::bytes(options.extents(), options.absorb),
-                      "--grid " + options.grid);
+  require_memory(device, 3 * field_bytes + MatchedLayers::bytes(options.extents(), options.absorb),
+                 "--grid " + options.grid);
   const Model model = options.model();
   const Shot shot = options.shot(model);
   Report report{device.name(), options.step_count(shot)};
   const int every = options.output_every > 0 ? options.output_every : report.steps;
   const std::size_t receivers = shot.receivers.size();
-  cli::require_host_memory(50.0 * report.steps * static_cast<double>(receivers), "--traces");
+  require_host_memory(50.0 * report.steps * static_cast<double>(receivers), "--traces");
   cli::check_output("--traces", options.traces, {options.model_file}, {".csv"});
   cli::check_output("--output", snapshot_path(options, report.steps, report.steps),
                     {options.model_file, options.traces}, {".vti"});

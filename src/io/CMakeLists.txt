@@ -1,1 +1,1 @@
-kiln_layer(io USES support mesh)
+kiln_layer(io USES support mesh LINKS kiln_json)

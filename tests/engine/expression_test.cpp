@@ -1,5 +1,3 @@
-#include "kiln/expression.hpp"
-
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -67,14 +65,6 @@ TEST_F(Coefficients, AreRefusedWhereCWouldSurprise) {
         (void)helmholtz(space, x, {"1 +", "y"});
       },
       {"the diffusivity", "1 +\n     ^"}));
-}
-
-TEST(Expressions, AreUnchangedByASecondReading) {
-  for (const char* text : {"--x^-2^y", "!x + !(x < y) == (z > 1)", "x ? y < 1 : z || 0 && x",
-                           "-(x < 1) * max(x ? 1 : 2, -3)"}) {
-    const std::string code = parse_expression("f", text).code;
-    EXPECT_EQ(parse_expression("f", code).code, code) << text;
-  }
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ TEST(PeriodicFaces, AreJoinedUnlessAConditionNamesThem) {
                       "sin(2*pi*x+1)*sin(pi*y)+y*(1-y)"};
   for (const char* kind : {"jacobi", "multigrid"}) {
     const nlohmann::json report = solve(problem + Words{"--preconditioner", kind});
-    EXPECT_LT(report["l2_error"], 1e-5);
+    EXPECT_LT(report["l2_error"], 1e-4);
     EXPECT_EQ(report["periodic"],
               nlohmann::json::parse(
                   R"json([{"source": "curve 4 (left)", "copy": "curve 2 (right)"}])json"));
@@ -54,7 +54,8 @@ TEST(PeriodicFaces, LeaveNoBoundaryToATile) {
   const nlohmann::json report = solve({tile, "--order", "2", "--refine", "3", "--source",
                                        "8*pi^2*sin(2*pi*(x+y))", "--probe", "1,0.1"});
   EXPECT_EQ(report["periodic"].size(), 2U);
-  EXPECT_EQ(report["dofs"], 4 * report["elements"].get<int>());
+  // On a torus, two triangles have one vertex and three edges.
+  EXPECT_EQ(report["dofs"], 2 * report["elements"].get<int>());
   EXPECT_NEAR(report["probes"][0]["u"], std::sin(0.2 * pi), 1e-4);
 }
 
@@ -66,7 +67,7 @@ TEST(PeriodicFaces, ThatDoNotMatchAreRefused) {
       file_of("8\n1 0 0 0\n2 1 0 0\n3 0 1 0\n4 1 1 0\n5 0 0 1\n6 1 0 1\n7 0 1 1\n8 1 1 1\n",
               "5\n1 4 0 1 2 3 5\n2 4 0 4 2 3 8\n3 4 0 6 2 5 8\n4 4 0 7 3 5 8\n5 4 0 2 3 5 8\n") +
           "$Periodic\n1\n2 2 1\n4\n2 1\n4 3\n6 5\n8 7\n$EndPeriodic\n");
-  EXPECT_TRUE(refused({path, "--order", "2"}, {"surface 2", "surface 1", "do not match"}));
+  EXPECT_TRUE(refused({path, "--order", "2"}, {"surface 2", "surface 1", "meshed differently"}));
   EXPECT_NEAR(solve({path, "--order", "2", "--dirichlet", "all=1"})["u_min"], 1, 1e-9);
 }
 

@@ -148,8 +148,9 @@ TEST(Cells, ThatTouchWithoutBeingJoinedAreRefusedUnlessMeant) {
       "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n5\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n"
       "5 1 1 0\n$EndNodes\n$Elements\n2\n1 2 0 1 2 3\n2 2 0 1 5 4\n$EndElements\n");
   EXPECT_TRUE(refused({path, "--order", "2"}, {"without being joined", "--allow-cracks"}));
-  // The two triangles have 19 nodes each, and share one.
-  EXPECT_EQ(solve({path, "--order", "2", "--allow-cracks"})["dofs"], 37);
+  // The two triangles have 6 nodes each, or 19 if they are split, and share one.
+  EXPECT_EQ(solve({path, "--order", "2", "--allow-cracks"})["dofs"], 11);
+  EXPECT_EQ(solve({path, "--order", "2", "--allow-cracks", "--split"})["dofs"], 37);
 }
 
 TEST(Groups, MayHaveAnyName) {

@@ -8,7 +8,7 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
-#include "cli/memory.hpp"
+#include "kiln/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -33,7 +33,7 @@ std::size_t group_size(const Device& device, std::span<const Case> cases, bool w
     return c.estimated_bytes() * (with_baseline && c.is_first_of_kind ? copies : 1);
   };
   double bytes = bytes_of(cases.front());
-  cli::require_memory(device, bytes / Comm::world().size(), cases.front().name());
+  require_memory(device, bytes / Comm::world().size(), cases.front().name());
   if (!prepares_on_threads(device)) return 1;
   const std::size_t most = std::min<std::size_t>(cases.size(), std::thread::hardware_concurrency());
   std::size_t count = 1;

@@ -9,7 +9,7 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
-#include "cli/memory.hpp"
+#include "kiln/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -168,7 +168,7 @@ std::vector<Run> measure_parts(const Device& device, std::vector<Case> cases,
       run.name.replace(0, run.name.find('/'), run.benchmark);
       log.add(std::move(run));
     };
-    cli::require_memory(device, 2 * c.estimated_bytes() / Comm::world().size(), "nekbone");
+    require_memory(device, 2 * c.estimated_bytes() / Comm::world().size(), "nekbone");
     const Run kernel = [&] {
       PreparedCase prepared(device, c, settings);
       if (settings.tune) prepared.tune();

@@ -10,7 +10,7 @@
 #include "bench/measure/run_log.hpp"
 #include "bench/value_list.hpp"
 #include "cli/command.hpp"
-#include "cli/memory.hpp"
+#include "kiln/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::bench {
@@ -166,8 +166,7 @@ std::vector<Run> measure_routines(const Device& device, const std::vector<Routin
 
   RunLog log(sizes.size() * routines.size());
   for (const std::int64_t size : sizes) {
-    cli::require_memory(device, 5.0 * bytes * static_cast<double>(size),
-                        fmt::format("blas1/n{}", size));
+    require_memory(device, 5.0 * bytes * static_cast<double>(size), fmt::format("blas1/n{}", size));
     Operands operands(device, size, precision);
     for (const Routine& routine : routines) {
       Run run{.name = fmt::format("blas1/{}/n{}{}", routine.name, size, suffix),

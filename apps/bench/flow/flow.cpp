@@ -8,10 +8,10 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/run_log.hpp"
 #include "bench/value_list.hpp"
-#include "cli/memory.hpp"
 #include "cli/values.hpp"
 #include "flow/plate.hpp"
 #include "kiln/derivative.hpp"
+#include "kiln/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::bench {
@@ -199,7 +199,7 @@ Job plan_flow(const Device& device, const Options& options) {
         {.elements = {counts[0], counts[1], counts[2]}, .order = static_cast<int>(order)});
     double points = 1;
     for (const std::int64_t count : counts) points *= static_cast<double>(count * (order + 1));
-    cli::require_memory(device, 110 * sizeof(double) * points, "flow");
+    require_memory(device, 110 * sizeof(double) * points, "flow");
   }
   return [device, options, plates] {
     constexpr std::size_t steps = 3;

@@ -8,8 +8,8 @@
 #include "bench/measure/run_log.hpp"
 #include "bench/patterns/pattern_cases.hpp"
 #include "bench/value_list.hpp"
-#include "cli/memory.hpp"
 #include "kiln/patterns.hpp"
+#include "kiln/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -26,7 +26,7 @@ Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, 
   const bool is_gpu = device.info().is_gpu;
   const NativeVersion& native = is_gpu ? chosen.gpu : chosen.cpu;
   if (size == 0) size = native.default_size;
-  cli::require_memory(device, 24.0 * static_cast<double>(size), "patterns/" + chosen.name);
+  require_memory(device, 24.0 * static_cast<double>(size), "patterns/" + chosen.name);
   const auto [work, pattern] = chosen.make(device, size);
   Run run{.name = fmt::format("patterns/{}/n{}", chosen.name, work.size),
           .benchmark = "patterns",

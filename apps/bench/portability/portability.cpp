@@ -10,8 +10,8 @@
 #include "bench/portability/transport.hpp"
 #include "bench/report/table.hpp"
 #include "bench/value_list.hpp"
-#include "cli/memory.hpp"
 #include "cli/values.hpp"
+#include "kiln/require_memory.hpp"
 #include "kiln/tuner.hpp"
 
 namespace kiln::bench {
@@ -84,7 +84,7 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
   // A CPU behind OpenCL or SYCL has a GPU's limits on groups, so it takes a GPU's settings.
   const Platform& platform = device.info().has_separate_memory ? kernel.gpu : kernel.cpu;
   if (size == 0) size = (is_gpu ? kernel.gpu : kernel.cpu).default_size;
-  cli::require_memory(device, 24.0 * static_cast<double>(size), "portability/" + kernel.name);
+  require_memory(device, 24.0 * static_cast<double>(size), "portability/" + kernel.name);
   const Workload work = kernel.make(device, size);
   const Stopwatch stopwatch = device_stopwatch(device);
   const Checked ours = best_of(device, work,

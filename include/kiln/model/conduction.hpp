@@ -103,6 +103,8 @@ struct ConductionReport {
   [[nodiscard]] std::string json() const;
 };
 
+[[nodiscard]] double relative_residual(const SolveResult& state);
+
 struct ConductionResult {
   Function u;  ///< What the solver reached, even if it did not converge.
   ConductionReport report;
