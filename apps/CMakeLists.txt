@@ -9,4 +9,4 @@ target_link_libraries(kiln_command PRIVATE kiln_occa_properties kiln_static kiln
 target_precompile_headers(kiln_command PRIVATE ${KILN_STANDARD_HEADERS})
 kiln_embed_kernels(kiln_command apps)
 kiln_embed_kernels(kiln_command bench ${PROJECT_SOURCE_DIR}/bench/portability/*.okl
-                   ${PROJECT_SOURCE_DIR}/bench/native/*)
+                   ${PROJECT_SOURCE_DIR}/bench/native/* ${PROJECT_SOURCE_DIR}/bench/ceed/solids.h)

@@ -67,8 +67,8 @@ void add_command(cli::Command& kiln) {
       kiln.subcommand("bench", "Check and time the CEED bake-off problems and other kernels");
   command
       .option("BENCHMARKS", options->benchmarks,
-              "One or more of bp1 to bp6, bk1 to bk6, nekbone, blas1, flow, patterns and "
-              "portability, with commas")
+              "One or more of bp1 to bp6, bk1 to bk6, poisson, elasticity, neo-hookean, nekbone, "
+              "blas1, flow, patterns and portability, with commas")
       .required();
   add_case_options(command, *options);
   command.option("--trials", options->trials, "Timed batches for each case").range(1, 100'000);
@@ -80,6 +80,12 @@ void add_command(cli::Command& kiln) {
   command
       .option("--kernel", options->kernels,
               "For blas1, patterns or portability: which (default all)")
+      .value_name("NAMES");
+  command.option("--cell", options->cells, "For a form: tetrahedron, hexahedron or all (default)")
+      .value_name("NAMES");
+  command
+      .option("--storage", options->storages,
+              "For a form: automatic (default), linearisation, intermediates, nothing or all")
       .value_name("NAMES");
   command.flag("--apply-only", options->apply_only, "Time a BP's operator without the solver");
   command.option("--iterations", options->iterations, "The length of a timed solve; 0 chooses it")

@@ -28,6 +28,8 @@ struct Options {
   bool tune = false;
   std::string variants;
   std::string kernels;
+  std::string cells;
+  std::string storages;
 
   bool apply_only = false;
   bool jacobi = false;

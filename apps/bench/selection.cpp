@@ -6,6 +6,7 @@
 #include "bench/bakeoff/nekbone.hpp"
 #include "bench/blas1/blas1.hpp"
 #include "bench/flow/flow.hpp"
+#include "bench/forms/forms.hpp"
 #include "bench/patterns/patterns.hpp"
 #include "bench/portability/portability.hpp"
 #include "bench/value_list.hpp"
@@ -16,8 +17,21 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+template <Equation Which>
+Benchmark form_benchmark(const char* name) {
+  return {.name = name,
+          .plan = [](const Device& device,
+                     const Options& options) { return plan_form(Which, device, options); },
+          .options = {"--order", "--dofs", "--mesh", "--cell", "--storage", "--deterministic",
+                      "--tuning", "--trials", "--libceed", "--libceed-resource"},
+          .has_fp32 = true};
+}
+
 std::vector<Benchmark> other_benchmarks() {
   return {
+      form_benchmark<Equation::poisson>("poisson"),
+      form_benchmark<Equation::elasticity>("elasticity"),
+      form_benchmark<Equation::neo_hookean>("neo-hookean"),
       {.name = "nekbone",
        .plan = plan_nekbone,
        .options = {"--order", "--dofs", "--elements", "--mesh", "--dim", "--geometry",

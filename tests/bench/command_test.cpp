@@ -94,6 +94,16 @@ TEST(BenchCommand, RunsBeyondTheRules) {
   EXPECT_GT(run["error"], 1e-9);
 }
 
+TEST(BenchCommand, AppliesFormsOnTetrahedraAndHexahedra) {
+  const Json runs = runs_of({"bench", "poisson,neo-hookean", "-p", "2", "--dofs", "350"});
+  ASSERT_EQ(runs.size(), 4U);
+  const Json& poisson = runs.at("poisson/tetrahedron/p2/e162");
+  EXPECT_EQ(poisson["dofs"], 7 * 7 * 7);
+  EXPECT_EQ(poisson["bytes"], 162 * (10 * 4 + 6 * 8) + 2 * 8 * 343);
+  EXPECT_EQ(runs.at("neo-hookean/hexahedron/p2/e8")["bytes"], 8 * 27 * (4 + 9 * 8) + 3 * 8 * 375);
+  for (const Json& run : runs) EXPECT_LT(run.at("error"), 1e-12);
+}
+
 TEST_P(Bench, ComputesBk5ThreeWays) {
   const Json runs =
       runs_of({"bench", "bk5", "-p", "2", "--elements", "12", "--variant", "all"}, GetParam());

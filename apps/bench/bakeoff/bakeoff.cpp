@@ -16,7 +16,7 @@ namespace {
 /// A case being prepared, with its baseline.
 struct Preparation {
   std::future<std::unique_ptr<PreparedCase>> ours;
-  std::future<std::unique_ptr<CeedBaseline>> theirs;
+  std::future<CeedBaseline> theirs;
 };
 
 /// Ranks must make their collective calls in one order.
@@ -50,8 +50,7 @@ Preparation prepare(const Device& device, const Case& c, const Options& options,
   if (libceed && c.is_first_of_kind && has_ceed_baseline(c.problem, /*for_startup=*/false)) {
     preparation.theirs = std::async(policy, [&libceed, c] {
       const CaseData data(c);
-      return std::make_unique<CeedBaseline>(*libceed, data.discretisation(), c.grid->plan().box,
-                                            data.input());
+      return gallery_baseline(*libceed, data.discretisation(), c.grid->plan().box, data.input());
     });
   }
   return preparation;
@@ -74,7 +73,7 @@ std::vector<Run> measure_cases(const Device& device, std::vector<Case> cases,
       if (options.tune) prepared->tune();
       Run run = prepared->measure();
       if (preparations[i].theirs.valid()) {
-        run.baseline = preparations[i].theirs.get()->measure(prepared->output(), options.trials);
+        run.baseline = preparations[i].theirs.get().measure(prepared->output(), options.trials);
         require_rounding_error(run.baseline->error, scalar_bytes(options.precision()),
                                run.name + " beside libCEED");
       } else if (!group[i].is_first_of_kind) {
@@ -94,13 +93,6 @@ std::vector<Run> measure_cases(const Device& device, std::vector<Case> cases,
 
 std::int64_t large_dofs(const Device& device) {
   return device.info().is_gpu ? std::int64_t{9'000'000} * Comm::world().size() : 2'000'000;
-}
-
-std::optional<LibCeed> open_libceed(const Options& options, const Device& device) {
-  if (options.libceed.empty()) return std::nullopt;
-  const char* usual = device.info().is_gpu ? LibCeed::gpu_resource : LibCeed::cpu_resource;
-  return LibCeed(options.libceed,
-                 options.libceed_resource.empty() ? usual : options.libceed_resource);
 }
 
 Job plan_bakeoff(const Device& device, const std::vector<Problem>& problems,

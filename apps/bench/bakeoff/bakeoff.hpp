@@ -11,9 +11,6 @@ namespace kiln::bench {
 /// The DoFs that keep the device busy and overflow its caches.
 [[nodiscard]] std::int64_t large_dofs(const Device& device);
 
-/// The libCEED that the command line names, with the resource that suits `device`.
-[[nodiscard]] std::optional<LibCeed> open_libceed(const Options& options, const Device& device);
-
 /// Whether libCEED's gallery has this problem. Its start-up with three components is not timed,
 /// since it would be set up twice, once for each layout.
 [[nodiscard]] inline bool has_ceed_baseline(const Problem& problem, bool for_startup) {

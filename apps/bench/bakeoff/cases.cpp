@@ -113,7 +113,7 @@ double Case::estimated_bytes() const {
 std::vector<Case> list_cases(const std::vector<Problem>& problems, const Options& options,
                              std::int64_t default_dofs) {
   std::optional<Mesh> given;
-  if (!options.mesh.empty()) given = Mesh::open(options.mesh);
+  if (!options.mesh.empty()) given = Mesh::open(options.mesh).split();
   if (given && given->geometry_order() > 2) {
     throw Error(ErrorKind::invalid_argument,
                 options.mesh + ": the benchmarks take meshes of order 1 or 2 (gmsh -order 2)");

@@ -55,14 +55,6 @@ Box nearest_box(const Problem& problem, SizeRequest size) {
   }
 }
 
-/// A smooth map of the unit box onto itself that leaves no element affine.
-Position distort(Position p, int dimension) {
-  double bump = 0.06;
-  for (int axis = 0; axis < dimension; ++axis) bump *= 4 * p[axis] * (1 - p[axis]);
-  for (int axis = 0; axis < dimension; ++axis) p[axis] += bump * (1 - 0.3 * axis);
-  return p;
-}
-
 /// A rank may touch the boundary at a node alone, and learns of that from the others.
 void mark_on_all_ranks(const Comm& comm, const SharedNodes& shared,
                        std::vector<std::uint8_t>& marks) {
@@ -78,6 +70,15 @@ void mark_on_all_ranks(const Comm& comm, const SharedNodes& shared,
 }
 
 }  // namespace
+
+Mesh distorted(const Mesh& box) {
+  return box.moved([dimension = box.dimension()](Position p) {
+    double bump = 0.06;
+    for (int axis = 0; axis < dimension; ++axis) bump *= 4 * p[axis] * (1 - p[axis]);
+    for (int axis = 0; axis < dimension; ++axis) p[axis] += bump * (1 - 0.3 * axis);
+    return p;
+  });
+}
 
 MeshPlan::MeshPlan(const Problem& problem, const std::optional<Mesh>& given, SizeRequest size)
     : coarse(given) {
@@ -110,8 +111,7 @@ Mesh MeshPlan::build() const {
   const Comm world = Comm::world();
   if (coarse) return coarse->partitioned(world, refinements);
   const std::string depth = box.size() == 3 ? fmt::format("x{}", box[2]) : "";
-  const Mesh mesh = Mesh::open(fmt::format("box:{}x{}{}", box[0], box[1], depth), world);
-  return mesh.moved([dimension = mesh.dimension()](auto& p) { return distort(p, dimension); });
+  return distorted(Mesh::open(fmt::format("box:{}x{}{}", box[0], box[1], depth), world));
 }
 
 const Grid::Data& Grid::data() const {

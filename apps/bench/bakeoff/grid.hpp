@@ -16,6 +16,9 @@ struct SizeRequest {
   std::int64_t count = 0;
 };
 
+/// The unit box under a smooth map onto itself that leaves no element affine.
+[[nodiscard]] Mesh distorted(const Mesh& box);
+
 /// A mesh that is not built yet: a distorted box, or the user's mesh refined some times.
 struct MeshPlan {
   /// The mesh nearest to `size`. `given` is the user's mesh, if there is one.

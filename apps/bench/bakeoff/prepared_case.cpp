@@ -7,6 +7,7 @@
 #include "bench/bakeoff/bk5_variants.hpp"
 #include "bench/measure/check.hpp"
 #include "bench/measure/real_vectors.hpp"
+#include "kiln/fem/assemble.hpp"
 
 namespace kiln::bench {
 
@@ -23,7 +24,7 @@ CaseData::CaseData(const Case& c) : grid_(c.grid), discretisation_{c.problem, gr
   } else {
     discretisation_.element_nodes = grid.numbering.element_nodes;
     discretisation_.node_count = grid.numbering.node_count;
-    discretisation_.layout = {1, grid.numbering.node_count};
+    discretisation_.layout = {problem.components(), 1};
     discretisation_.shared = grid.shared;
   }
   input_ =
@@ -47,21 +48,36 @@ CaseData::CaseData(const Case& c) : grid_(c.grid), discretisation_{c.problem, gr
   }
 }
 
+namespace {
+
+Operator element_operator(const Device& device, const Case& c, const GatherScatter& joined) {
+  const Problem& problem = c.problem;
+  const Mesh& mesh = c.grid->data().mesh;
+  const Basis basis(problem.dimension, problem.order, problem.rule());
+  const Restriction own =
+      Restriction::element_local(device, basis, mesh.element_count(), problem.components());
+  return helmholtz(
+      {own.joined_by(joined), basis}, coordinates(device, mesh, basis.rule()),
+      {problem.has_stiffness() ? 1.0 : 0.0, problem.has_mass() ? 1.0 : 0.0, c.geometry}, c.options);
+}
+
+}  // namespace
+
 Operator make_operator(const Device& device, const Case& c, const GatherScatter& joined) {
   const Problem& problem = c.problem;
-  const Grid::Data& grid = c.grid->data();
-  const Quadrature rule = problem.rule();
-  const Basis basis(problem.dimension, problem.order, rule);
-  const Space space =
-      problem.element_local
-          ? Space(Restriction::element_local(device, basis, grid.mesh.element_count(),
-                                             problem.components())
-                      .joined_by(joined),
-                  basis)
-          : Space(device, grid.mesh, grid.numbering, rule, problem.components());
-  const Helmholtz form{problem.has_stiffness() ? 1.0 : 0.0, problem.has_mass() ? 1.0 : 0.0,
-                       c.geometry};
-  return helmholtz(space, coordinates(device, grid.mesh, rule), form, c.options);
+  if (problem.element_local) return element_operator(device, c, joined);
+  const fe::Extents shape = problem.components() > 1 ? fe::Extents{3} : fe::Extents{};
+  const fe::FunctionSpace space(c.grid->data().mesh, fe::lagrange(problem.order, shape),
+                                {.device = device, .is_periodic = false});
+  const fe::Expr u = trial(space), v = test(space);
+  fe::Expr integrand = problem.has_stiffness() ? inner(grad(u), grad(v)) : 0;
+  if (problem.has_mass()) integrand = integrand + inner(u, v);
+  const fe::Measure dx = problem.is_collocated()
+                             ? fe::dx.with_rule(2 * problem.points_1d() - 3, fe::Scheme::lobatto)
+                             : fe::dx.with_rule(2 * problem.points_1d() - 1);
+  const fe::Storage storage =
+      c.geometry == GeometryMode::stored ? fe::Storage::linearisation : fe::Storage::nothing;
+  return fe::Matrix(integrand * dx, {storage, c.options}).engine().parts().front();
 }
 
 PreparedCase::PreparedCase(Device device, Case c, const Options& options)
@@ -88,13 +104,15 @@ PreparedCase::PreparedCase(Device device, Case c, const Options& options)
 }
 
 void PreparedCase::check() {
+  // This builds the kernel, which a small operator would otherwise do without.
+  if (operator_) {
+    resources_ = operator_->resources();
+    setting_ = operator_->tuning().to_string();
+  }
   apply_();
   output_ = download_reals(y_);
   error_ = require_rounding_error(reference_error(data_.discretisation(), data_.input(), output_),
                                   scalar_bytes(options_->precision()), case_.name());
-  if (!operator_) return;
-  resources_ = operator_->resources();
-  setting_ = operator_->tuning().to_string();
 }
 
 void PreparedCase::tune() {
