@@ -4,7 +4,8 @@
 #ifdef __clang__
 #define KILN_VECTORIZED
 #else
-#define KILN_VECTORIZED __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic")))
+#define KILN_VECTORIZED \
+  __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic", "unroll-loops")))
 #endif
 
 /// Before a hot function: compiles it for wider vectors too, and picks one when Kiln is loaded.

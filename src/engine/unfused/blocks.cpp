@@ -11,7 +11,8 @@ namespace {
 
 /// A `host` function of a smaller operator is called once, on all its points in order.
 constexpr std::size_t least_points_for_host = 2048;
-constexpr int points_in_block = 256;
+/// Not a power of two, at which rows would fall into the same sets of the cache.
+constexpr int points_in_block = 480;
 /// Less work is not worth waking a thread for.
 constexpr double least_seconds_in_range = 10e-6;
 /// Measured with AVX2: a multiply-add of a product, and a value that is moved or computed.
