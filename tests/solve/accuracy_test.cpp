@@ -188,8 +188,7 @@ class AccuracyOn : public DeviceTest {};
 KILN_ON_EVERY_BACKEND(AccuracyOn);
 
 TEST_P(AccuracyOn, CopperInSeriesWithGround) {
-  Wall{{{1, 5, 6e7}, {2, 9, 1e-3}}, {{{1, 0, 1}, {1, 0, 0}}}}.check(
-      frugal({"--device", GetParam()}));
+  Wall{{{1, 5, 6e7}, {2, 9, 1e-3}}, {{{1, 0, 1}, {1, 0, 0}}}}.check({"--device", GetParam()});
 }
 
 TEST_P(AccuracyOn, HoldsWithMultigridOnAGpu) {

@@ -60,8 +60,7 @@ TEST(Materials, MixNumbersAndFormulas) {
   EXPECT_TRUE(refused(problem + Words{"--reaction", "annex=-1"}, {"'annex=-1' is -1"}));
   EXPECT_TRUE(
       refused(problem + Words{"--source", "shed=1"}, {"'shed'", "'cube' (1), 'annex' (2)"}));
-  const Outcome partial =
-      run_kiln(Words{"solve"} + frugal(problem) + Words{"--diffusivity", "cube=2"});
+  const Outcome partial = run_kiln(Words{"solve"} + problem + Words{"--diffusivity", "cube=2"});
   EXPECT_NE(partial.err.find("k is 1 where"), std::string::npos) << partial.err;
 }
 

@@ -21,14 +21,8 @@ inline Words operator+(Words words, const Words& more) {
   return words;
 }
 
-/// Multigrid builds a dozen more kernels for each order, so a test gets it only by asking.
-inline Words frugal(const Words& words) {
-  const bool has_choice = std::ranges::count(words, "--preconditioner") > 0;
-  return has_choice ? words : Words{"--preconditioner", "jacobi"} + words;
-}
-
 inline nlohmann::json solve(const Words& words) {
-  const Outcome outcome = run_kiln(Words{"solve", "--json"} + frugal(words));
+  const Outcome outcome = run_kiln(Words{"solve", "--json"} + words);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   return nlohmann::json::parse(outcome.out);
 }
@@ -38,7 +32,7 @@ inline double error_of(const Words& words) {
 }
 
 inline testing::AssertionResult refused(const Words& words, const Words& message, int status = 2) {
-  const Outcome outcome = run_kiln(Words{"solve"} + frugal(words));
+  const Outcome outcome = run_kiln(Words{"solve"} + words);
   for (const std::string& part : message) {
     if (outcome.status != status || !outcome.out.empty() ||
         outcome.err.find(part) == std::string::npos) {

@@ -252,8 +252,9 @@ TEST(BadInput, RefusesAProblemTooLargeForMemory) {
 TEST(Output, IsWrittenOnSuccessAlone) {
   const ScratchFolder folder;
   const std::string path = folder.write("u.vtu", "earlier");
-  const Words problem = Words{"solve"} + frugal({"box:3x2", "--source", "1", "--output", path});
-  const Outcome stopped = run_kiln(problem + Words{"--max-iterations", "2", "--json"});
+  const Words problem = Words{"solve"} + Words{"box:3x2", "--source", "1", "--output", path};
+  const Outcome stopped =
+      run_kiln(problem + Words{"--max-iterations", "2", "--preconditioner", "none", "--json"});
   EXPECT_EQ(stopped.status, 1);
   EXPECT_EQ(nlohmann::json::parse(stopped.out)["converged"], false);
   EXPECT_EQ(nlohmann::json::parse(stopped.out)["iterations"], 2);
