@@ -8,23 +8,55 @@
 namespace kiln::meshing {
 namespace {
 
-std::int32_t least_vertex(std::span<const std::int32_t> vertices, const fe::Entity& entity) {
-  std::int32_t least = no_vertex;
-  for (const int corner : entity.vertices) least = std::min(least, vertices[corner]);
-  return least;
+/// An entity's corners, with the last one repeated to make four, so that no loop has to count.
+struct Corners {
+  std::array<std::uint8_t, 4> at{};
+  int count = 0;
+
+  [[nodiscard]] std::int32_t least(const std::int32_t* vertices) const {
+    return std::min(std::min(vertices[at[0]], vertices[at[1]]),
+                    std::min(vertices[at[2]], vertices[at[3]]));
+  }
+
+  [[nodiscard]] EntityKey key(const std::int32_t* vertices) const {
+    return sorted_key({vertices[at[0]], count > 1 ? vertices[at[1]] : no_vertex,
+                       count > 2 ? vertices[at[2]] : no_vertex,
+                       count > 3 ? vertices[at[3]] : no_vertex});
+  }
+
+  /// `fe::orientation_of`, without its search. The orientations come in pairs that start at a
+  /// vertex.
+  [[nodiscard]] std::uint8_t orientation(const std::int64_t* ranks) const {
+    const std::array all{ranks[at[0]], ranks[at[1]], ranks[at[2]], ranks[at[3]]};
+    const int low = all[1] < all[0] ? 1 : 0, high = all[3] < all[2] ? 3 : 2;
+    if (count == 2) return low;
+    const int least = all[high] < all[low] ? high : low;
+    using Neighbours = std::array<std::pair<int, int>, 4>;
+    static constexpr Neighbours of_triangle{{{1, 2}, {0, 2}, {0, 1}}};
+    static constexpr Neighbours of_quadrilateral{{{1, 2}, {0, 3}, {0, 3}, {1, 2}}};
+    const auto [first, second] = (count == 3 ? of_triangle : of_quadrilateral)[least];
+    return 2 * least + (all[second] < all[first] ? 1 : 0);
+  }
+};
+
+std::vector<Corners> corners_of(Shape shape, int dimension) {
+  std::vector<Corners> all;
+  for (const fe::Entity& entity : fe::reference_cell(shape).entities[dimension]) {
+    Corners& corners = all.emplace_back(Corners{.count = static_cast<int>(entity.vertices.size())});
+    for (int i = 0; i < 4; ++i) corners.at[i] = entity.vertices[std::min(i, corners.count - 1)];
+  }
+  return all;
 }
 
-/// `fe::orientation_of`, without its search. The orientations come in pairs that start at a vertex.
-std::uint8_t orientation(const std::int64_t* ranks, const std::vector<int>& corners) {
-  const auto at = [&](int i) { return ranks[corners[i]]; };
-  if (corners.size() == 2) return at(1) < at(0) ? 1 : 0;
-  int least = 0;
-  for (int i = 1; i < std::ssize(corners); ++i) least = at(i) < at(least) ? i : least;
-  using Neighbours = std::array<std::pair<int, int>, 4>;
-  static constexpr Neighbours of_triangle{{{1, 2}, {0, 2}, {0, 1}}};
-  static constexpr Neighbours of_quadrilateral{{{1, 2}, {0, 3}, {0, 3}, {1, 2}}};
-  const auto [low, high] = (corners.size() == 3 ? of_triangle : of_quadrilateral)[least];
-  return 2 * least + (at(high) < at(low) ? 1 : 0);
+/// Calls `visit(element, its vertices, the corners of its entities)` on all cores.
+template <class Visit>
+void each_row(const Skeleton& mesh, int dimension, const Visit& visit) {
+  for (const ElementBlock& block : mesh.blocks) {
+    const std::vector<Corners> corners = corners_of(block.shape, dimension);
+    each_element({&block, 1}, [&](std::int32_t element, const auto&) {
+      visit(element, mesh.vertices[element], std::span(corners));
+    });
+  }
 }
 
 /// Vertices that other ranks have are compared by their names, so that all agree.
@@ -34,17 +66,15 @@ Rows<std::uint8_t> orient(const Skeleton& mesh, int dimension) {
     std::ranges::fill(rows.all(), 0);
     return rows;
   }
-  each_element(mesh.blocks, [&](std::int32_t element, const fe::ReferenceCell& cell) {
+  each_row(mesh, dimension, [&](std::int32_t element, auto vertices, auto entities) {
     std::array<std::int64_t, 8> ranks{};
     auto* rank = ranks.begin();
-    for (const std::int32_t vertex : mesh.vertices[element]) {
+    for (const std::int32_t vertex : vertices) {
       const std::int64_t name = mesh.part ? mesh.part->vertex_names[vertex] : -1;
       *rank++ = name >= 0 ? name : (std::int64_t{1} << 62) + vertex;
     }
     std::uint8_t* row = rows[element].data();
-    for (const fe::Entity& entity : cell.entities[dimension]) {
-      *row++ = orientation(ranks.data(), entity.vertices);
-    }
+    for (const Corners& entity : entities) *row++ = entity.orientation(ranks.data());
   });
   return rows;
 }
@@ -78,10 +108,10 @@ struct FaceEntry {
 template <class Entry>
 std::vector<std::int64_t> match_in_buckets(const Skeleton& mesh, int dimension,
                                            const Buckets& buckets, const Entities& result) {
-  std::vector<const fe::Entity*> entities;
-  for (const ElementBlock& block : mesh.blocks) {
-    entities.push_back(fe::reference_cell(block.shape).entities[dimension].data());
-  }
+  std::vector<std::vector<Corners>> entities;
+  entities.reserve(mesh.blocks.size());
+  for (const ElementBlock& block : mesh.blocks)
+    entities.push_back(corners_of(block.shape, dimension));
   std::vector<std::int64_t> counts(mesh.vertex_count + 1);
   buckets.each_range([&](std::int64_t first, std::int64_t end) {
     std::vector<Entry> entries;
@@ -89,8 +119,8 @@ std::vector<std::int64_t> match_in_buckets(const Skeleton& mesh, int dimension,
       entries.clear();
       for (const Slot slot : buckets[vertex]) {
         const auto [element, local] = face_of(slot);
-        const fe::Entity& entity = entities[block_of(mesh.blocks, element)][local];
-        entries.emplace_back(key_of(mesh.vertices[element], entity), slot);
+        const Corners& entity = entities[block_of(mesh.blocks, element)][local];
+        entries.emplace_back(entity.key(mesh.vertices[element].data()), slot);
       }
       std::sort(entries.begin(), entries.end());
       std::int32_t count = 0;
@@ -124,12 +154,9 @@ Entities match_entities(const Skeleton& mesh, int dimension) {
   }
   if (are_facets) result.across = entity_rows<Slot>(mesh.blocks, dimension);
   const auto each_entity = [&](const auto& visit) {
-    each_element(mesh.blocks, [&](std::int32_t element, const fe::ReferenceCell& cell) {
-      const std::span<const std::int32_t> vertices = mesh.vertices[element];
+    each_row(mesh, dimension, [&](std::int32_t element, auto vertices, auto entities) {
       Slot slot = slot_of(element, 0);
-      for (const fe::Entity& entity : cell.entities[dimension]) {
-        visit(least_vertex(vertices, entity), slot++);
-      }
+      for (const Corners& entity : entities) visit(entity.least(vertices.data()), slot++);
     });
   };
   const Buckets buckets(mesh.vertex_count, each_entity);
@@ -140,9 +167,11 @@ Entities match_entities(const Skeleton& mesh, int dimension) {
   require(firsts.back() < INT32_MAX, "the mesh has {} edges, and the limit is 2147483647",
           firsts.back());
   result.count = static_cast<std::int32_t>(firsts.back());
-  each_entity([&](std::int32_t vertex, Slot slot) {
-    const auto [element, local] = face_of(slot);
-    result.numbers[element][local] += static_cast<std::int32_t>(firsts[vertex]);
+  each_row(mesh, dimension, [&](std::int32_t element, auto vertices, auto entities) {
+    std::int32_t* number = result.numbers[element].data();
+    for (const Corners& entity : entities) {
+      *number++ += static_cast<std::int32_t>(firsts[entity.least(vertices.data())]);
+    }
   });
   return result;
 }
