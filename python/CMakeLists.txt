@@ -17,16 +17,16 @@ target_compile_definitions(kiln_python PRIVATE KILN_VERSION="${PROJECT_VERSION}"
 set_target_properties(kiln_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                                              INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 
-file(MAKE_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package}/fe)
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
-file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kiln kiln/*.py)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kiln kiln/*.py)
 foreach(script IN LISTS scripts)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/kiln/${script} ${package}/${script} SYMBOLIC)
 endforeach()
 
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)  # Such a module cannot be imported without its runtime.
   nanobind_add_stub(kiln_python_stub MODULE _core PYTHON_PATH ${package} DEPENDS kiln_python
-                    OUTPUT ${package}/_core.pyi MARKER_FILE ${package}/py.typed)
+                    OUTPUT ${package}/_core.pyi MARKER_FILE ${package}/py.typed INCLUDE_PRIVATE)
 endif()
 if(SKBUILD)
   install(TARGETS kiln_python LIBRARY DESTINATION .)

@@ -295,6 +295,11 @@ nb::object export_dlpack(const Memory& memory, const nb::kwargs& options) {
   return nb::cast(array).attr("__dlpack__")(**options);
 }
 
+std::vector<std::size_t> shape_of(nb::handle array) {
+  if (nb::isinstance<Memory>(array)) return {nb::len(array)};
+  return nb::cast<std::vector<std::size_t>>(nb::module_::import_("numpy").attr("shape")(array));
+}
+
 std::vector<double> numbers_from(nb::handle values) { return vector_from<double>(values); }
 
 std::vector<std::int32_t> indices_from(nb::handle values) {
@@ -302,6 +307,17 @@ std::vector<std::int32_t> indices_from(nb::handle values) {
     refuse("expected indices, not booleans; np.flatnonzero gives those of a mask");
   }
   return vector_from<std::int32_t>(values);
+}
+
+Array<double> rows_of(std::span<const std::array<double, 3>> places) {
+  return array_of<double>({reinterpret_cast<const double*>(places.data()), 3 * places.size()}, 3);
+}
+
+std::vector<std::array<double, 3>> positions_from(nb::handle rows) {
+  const std::vector<double> numbers = numbers_from(rows);
+  std::vector<std::array<double, 3>> places(numbers.size() / 3);
+  for (std::size_t i = 0; i < 3 * places.size(); ++i) places[i / 3][i % 3] = numbers[i];
+  return places;
 }
 
 std::vector<std::byte> context_from(nb::handle value, const std::string& type) {

@@ -60,6 +60,7 @@ void check_rows(nb::handle array, int components);
 [[nodiscard]] nb::object export_dlpack(const Memory& memory, const nb::kwargs& options);
 [[nodiscard]] std::pair<int, int> dlpack_device(const Device& device);
 
+[[nodiscard]] std::vector<std::size_t> shape_of(nb::handle array);
 [[nodiscard]] std::vector<double> numbers_from(nb::handle values);
 [[nodiscard]] std::vector<std::int32_t> indices_from(nb::handle values);
 /// The bytes of a point function's context, whose type in C is `type`.
@@ -76,5 +77,9 @@ template <class T>
   if (width == 0) return {copy->data(), {copy->size()}, owner};
   return {copy->data(), {copy->size() / width, width}, owner};
 }
+
+/// Places as rows of three, and back.
+[[nodiscard]] Array<double> rows_of(std::span<const std::array<double, 3>> places);
+[[nodiscard]] std::vector<std::array<double, 3>> positions_from(nb::handle rows);
 
 }  // namespace kiln::python

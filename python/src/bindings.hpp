@@ -18,6 +18,15 @@ using namespace nb::literals;
 /// Lets other Python threads run during a call that touches no Python object.
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
+template <class Work>
+auto unlocked(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+/// A message may quote bytes of a file, which need not be UTF-8.
+[[nodiscard]] nb::object text_of(std::string_view message);
+
 using Macros = std::map<std::string, std::variant<std::int64_t, double, std::string>>;
 using Paths = std::vector<std::filesystem::path>;
 [[nodiscard]] BuildOptions build_options(const Macros& defines, const Paths& include_paths);
@@ -40,6 +49,19 @@ struct MeshSpace {
   bool is_on_faces = false;
 };
 
+/// For a solver's `progress`: lets Ctrl-C end the solve.
+void check_signals();
+
+/// `_core._fe`, which holds what the package `kiln.fe` is written over.
+struct FormNames {};
+using FormScope = nb::class_<FormNames>;
+
+void bind_meshes(nb::module_& module, FormScope& scope);
+void bind_language(FormScope& scope);
+void bind_functions(FormScope& scope);
+void bind_problems(FormScope& scope);
+void bind_distributed(FormScope& scope);
+void bind_conduction(FormScope& scope);
 void bind_runtime(nb::module_& module);
 void bind_spaces(nb::module_& module);
 void bind_operators(nb::module_& module);

@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "kiln/solvers/solve.hpp"
 
 namespace kiln::python {
 namespace {
@@ -46,16 +47,23 @@ void bind_errors(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
-      // A message may quote bytes of a file, which need not be UTF-8.
-      const std::string_view text = error.what();
-      const auto message =
-          nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-      PyErr_SetObject(classes.at(error.kind()), message.ptr());
+      const nb::object message = text_of(error.what());
+      const bool is_unsolved = dynamic_cast<const fe::NotConverged*>(&error) != nullptr;
+      PyErr_SetObject(is_unsolved ? solve_error : classes.at(error.kind()), message.ptr());
     }
   });
 }
 
 }  // namespace
+
+nb::object text_of(std::string_view message) {
+  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+}
+
+void check_signals() {
+  const nb::gil_scoped_acquire locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
 
 void raise_unsolved(const nb::object& result) {
   const nb::object error =
@@ -73,7 +81,14 @@ NB_MODULE(_core, module) {
       "version", [] { return KILN_VERSION; }, "Kiln's release.");
   bind_errors(module);
   bind_runtime(module);
+  FormScope forms(module, "_fe");
+  bind_meshes(module, forms);
   bind_spaces(module);
   bind_operators(module);
   bind_solvers(module);
+  bind_language(forms);
+  bind_functions(forms);
+  bind_problems(forms);
+  bind_distributed(forms);
+  bind_conduction(forms);
 }

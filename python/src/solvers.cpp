@@ -11,20 +11,12 @@
 namespace kiln::python {
 namespace {
 
-/// For a solver's `progress`: lets Ctrl-C end the solve.
-template <class Result>
-void check_signals(const Result& /*so_far*/) {
-  const nb::gil_scoped_acquire locked;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
+constexpr auto interruptible = [](const auto& /*so_far*/) { check_signals(); };
 
 /// Runs `solve` without the GIL, and raises unless it converges.
 template <class Solve>
 auto converged_result(const Solve& solve) {
-  const auto result = [&] {
-    const nb::gil_scoped_release unlocked;
-    return solve();
-  }();
+  const auto result = unlocked(solve);
   if (!result.converged()) raise_unsolved(nb::cast(result, nb::rv_policy::copy));
   return result;
 }
@@ -65,8 +57,7 @@ nb::class_<Solver<Method>> bind_krylov(nb::module_& module, const char* name, co
             const Memory load = loan.borrow(b, false, output_components(self.a));
             const Memory solution = loan.borrow(x, true, input_components(self.a));
             return converged_result([&] {
-              return self.method.solve(load, solution,
-                                       {rtol, max_iterations, check_signals<SolveResult>, atol});
+              return self.method.solve(load, solution, {rtol, max_iterations, interruptible, atol});
             });
           },
           "b"_a, "x"_a, "rtol"_a = SolveOptions().rtol,
@@ -115,10 +106,9 @@ NewtonResult solve_nonlinear(const Solver<Newton>& self, nb::handle u, double rt
   Loan loan(self.a.device());
   const Memory solution = loan.borrow(u, true, input_components(self.a));
   return converged_result([&] {
-    return self.method.solve(solution, {.rtol = rtol,
-                                        .atol = atol,
-                                        .max_iterations = max_iterations,
-                                        .progress = check_signals<NewtonResult>});
+    return self.method.solve(
+        solution,
+        {.rtol = rtol, .atol = atol, .max_iterations = max_iterations, .progress = interruptible});
   });
 }
 

@@ -1,4 +1,4 @@
-// Meshes, and the spaces on them.
+// The spaces that point functions work on.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,74 +15,6 @@ std::span<const Face> faces_of(const Mesh& mesh, const std::string& group) {
   if (group == "all" && std::ranges::none_of(mesh.face_groups(), is_named))
     return mesh.boundary_faces();
   return mesh.face_group(group).faces;
-}
-
-std::vector<std::size_t> shape_of(nb::handle array) {
-  if (nb::isinstance<Memory>(array)) return {nb::len(array)};
-  return nb::cast<std::vector<std::size_t>>(nb::module_::import_("numpy").attr("shape")(array));
-}
-
-std::size_t extent(nb::handle array, int axis, const char* name) {
-  const std::vector<std::size_t> shape = shape_of(array);
-  if (shape.size() != 2) refuse(fmt::format("{} must have 2 axes, not {}", name, shape.size()));
-  return shape[axis];
-}
-
-Mesh mesh_from(nb::handle coordinates, nb::handle elements) {
-  MeshData data{.dimension = static_cast<int>(extent(coordinates, 1, "coordinates")),
-                .coordinates = numbers_from(coordinates),
-                .element_nodes = indices_from(elements)};
-  const auto nodes = static_cast<double>(extent(elements, 1, "elements"));
-  while (std::pow(data.geometry_order + 1, data.dimension) < nodes && data.dimension > 1)
-    ++data.geometry_order;
-  if (std::pow(data.geometry_order + 1, data.dimension) != nodes) {
-    refuse(fmt::format("no element in {} dimensions has {} nodes", data.dimension, nodes));
-  }
-  try {
-    return Mesh(std::move(data));
-  } catch (const Error& error) {
-    throw Error(error.kind(),
-                fmt::format("{}\nnote: element 1 is row 0. A row lists nodes from 0, with "
-                            "x fastest, not around the element",
-                            error.what()));
-  }
-}
-
-template <class Groups>
-std::vector<std::string> names_of(const Groups& groups) {
-  std::vector<std::string> names;
-  names.reserve(groups.size());
-  for (const auto& group : groups) {
-    names.push_back(group.name.empty() ? std::to_string(group.number) : group.name);
-  }
-  return names;
-}
-
-void bind_mesh(nb::module_& module) {
-  nb::class_<Mesh>(module, "Mesh", "Quadrilaterals or hexahedra, in host memory.")
-      .def(nb::new_(&mesh_from), "coordinates"_a, "elements"_a,
-           "From a row for each node, and a row of node numbers for each element, with x fastest.")
-      .def_static(
-          "open", [](const std::filesystem::path& spec) { return Mesh::open(spec); }, "spec"_a,
-          Unlocked(), "A Gmsh file, or 'box:NXxNY[xNZ]' for the unit square or cube.")
-      .def_prop_ro("dimension", &Mesh::dimension)
-      .def_prop_ro("element_count", &Mesh::element_count)
-      .def_prop_ro(
-          "coordinates",
-          [](const Mesh& self) { return array_of(self.coordinates(), self.dimension()); },
-          nb::rv_policy::automatic)
-      .def_prop_ro(
-          "elements",
-          [](const Mesh& self) { return array_of(self.element_nodes(), self.nodes_per_element()); },
-          nb::rv_policy::automatic)
-      .def_prop_ro(
-          "face_groups", [](const Mesh& self) { return names_of(self.face_groups()); },
-          "The groups of faces.")
-      .def_prop_ro(
-          "volumes", [](const Mesh& self) { return names_of(self.element_groups()); },
-          "The groups of elements.")
-      .def("refined", &Mesh::refined, Unlocked(),
-           "The same shape, with each element halved along every axis.");
 }
 
 const MeshSpace& whole(const MeshSpace& space) {
@@ -116,7 +48,6 @@ void write(const MeshSpace& self, const std::filesystem::path& path, const nb::k
 }  // namespace
 
 void bind_spaces(nb::module_& module) {
-  bind_mesh(module);
   nb::class_<Quadrature>(module, "Quadrature", "A rule for integrals over [-1, 1].")
       .def_static("gauss", &Quadrature::gauss, "count"_a)
       .def_static("lobatto", &Quadrature::lobatto, "count"_a)

@@ -59,7 +59,7 @@ def test_a_field_has_a_row_for_each_node(space, tmp_path):
 
 
 def test_the_manuals_operators_give_its_answers():
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/python-kernels.md").read_text()
     names = {"kiln": kiln, "np": np, "device": kiln.Device("cpu")}
     for block in re.findall(r"```python\n(.*?)```", page.split("## Operators")[1], re.DOTALL):
         exec(block, names)
