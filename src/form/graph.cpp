@@ -124,6 +124,17 @@ Graph::Graph(std::span<const Scalar> results, const std::function<bool(const Sca
   }
 }
 
+std::vector<int> Graph::uses() const {
+  std::vector<int> counts(nodes.size());
+  for (const std::array<int, 3>& own : operands) {
+    for (const int operand : own) {
+      if (operand >= 0) ++counts[operand];
+    }
+  }
+  for (const int root : roots) ++counts[root];
+  return counts;
+}
+
 std::vector<Scalar> rewrite(std::span<const Scalar> roots, const Rule& replacement) {
   return map_nodes(Graph(roots), [&](const Scalar& node, const std::array<Scalar, 3>& operands) {
     const Scalar image = replacement(node);

@@ -19,6 +19,9 @@ struct Graph {
 
   [[nodiscard]] int size() const noexcept { return static_cast<int>(nodes.size()); }
 
+  /// How often each node is an operand or a root.
+  [[nodiscard]] std::vector<int> uses() const;
+
   std::vector<Scalar> nodes;
   std::vector<std::array<int, 3>> operands;  ///< -1 past the last.
   std::vector<int> roots;

@@ -46,21 +46,17 @@ KILN_FOR_EACH_CPU void run_step(Op op, const MathFunction* function, std::size_t
 Tape::Tape(std::span<const Scalar> results) {
   const Graph graph(without_labels(results));
   std::vector<int> row(graph.size());
-  std::vector<int> uses(graph.size());
+  std::vector<int> uses = graph.uses();
   for (int i = 0; i < graph.size(); ++i) {
     if (graph.nodes[i]->op != Op::leaf && graph.nodes[i]->op != Op::slot) continue;
     row[i] = rows_++;
     inputs_.push_back(graph.nodes[i]);
   }
   for (int i = 0; i < graph.size(); ++i) {
-    for (const int operand : graph.operands[i]) {
-      if (operand >= 0) ++uses[operand];
-    }
     if (!is_number(graph.nodes[i])) continue;
     row[i] = rows_++;
     numbers_.push_back(graph.nodes[i]->value);
   }
-  for (const int root : graph.roots) ++uses[root];
 
   const int first_reused = rows_;
   std::vector<int> unused;

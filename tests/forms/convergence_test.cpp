@@ -62,7 +62,10 @@ TEST_P(Convergence, HasTheOrderOfTheElement) {
   }
   const int dimension = shuffled_mesh(GetParam(), 1).dimension();
   for (const Case& each : cases) {
-  const int steps = dimension == 1 ? 16 : dimension == 2 ? 6 : each.element == lagrange(1) ? 4 : 2;
+    const int steps = dimension == 1                ? 16
+                      : dimension == 2              ? 6
+                      : each.element == lagrange(1) ? 4
+                                                    : 2;
     const double order = std::log2(error_of(each, steps) / error_of(each, 2 * steps));
     EXPECT_GT(order, 0.8 * each.element.order)
         << "family " << static_cast<int>(each.element.family);

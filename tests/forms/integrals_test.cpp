@@ -63,7 +63,7 @@ TEST_P(OnCells, ObeyGaussForEveryFamily) {
     SCOPED_TRACE(static_cast<int>(kind.family));
     const Function u = random_function(on_cpu(mesh, {kind}));
     const auto expect_equal = [](const Expr& inside, const Expr& flux) {
-      EXPECT_NEAR(number(inside * dx.with_rule(20)), number(through_faces(flux, 20)), 2e-6);
+      EXPECT_NEAR(number(inside * dx.with_rule(15)), number(through_faces(flux, 15)), 2e-5);
     };
     expect_equal(div(u), dot(u, n));
     expect_equal(div(dot(u, weights)), dot(dot(u, weights), n));

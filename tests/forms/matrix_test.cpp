@@ -1,6 +1,7 @@
 // What a matrix stores, and what else it can give.
 
 #include "fixtures.hpp"
+#include "form/scalar.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/fem/meshes.hpp"
 
@@ -108,6 +109,18 @@ TEST(Matrices, AgreeWithTheirActionsOnAllCells) {
     expect_consistent(Matrix(k * inner(curl(e), curl(w)) * dx + dot(jump(e), jump(w)) * dS));
     expect_consistent(Matrix(inner(grad(e), grad(q)) * dx + dot(e, n) * div(q) * ds));
   }
+}
+
+TEST(Matrices, TreatTheStraightCellsOfACurvedMeshApart) {
+  const Mesh mesh = fe::box(50, 50).quadratic().moved([](const Position& p) {
+    return Position{p[0], p[1] + (p[1] == 1 ? 0.01 * p[0] * p[0] : 0), 0};
+  });
+  const FunctionSpace space = on_cpu(mesh, {lagrange(2)});
+  const Matrix a(poisson(space), {.engine = {.tuning = {.schedule = Schedule::unfused}}});
+  EXPECT_TRUE(says(a, "4900 cells (affine triangle), 3 points"));
+  EXPECT_TRUE(says(a, "100 cells (triangle)"));
+  const Function x = random_function(space);
+  EXPECT_LT(distance(product(a, x), entries(action(a.form(), x))), 1e-12);
 }
 
 TEST(Matrices, GiveTransposesBlocksAndOtherOrders) {
@@ -251,6 +264,22 @@ TEST_P(Kernels, FuseInteriorPenaltiesInOneLaunchForEachMeasure) {
     EXPECT_EQ(Matrix(form(on_cpu(mesh, {discontinuous(1)}))).engine().parts().size(), 3);
     expect_fused(mesh, {discontinuous(1)}, form);
   }
+}
+
+TEST_P(Kernels, HaveEveryFunction) {
+  const FunctionSpace space(fe::box(1, 1), lagrange(1), {.device = device()});
+  const Function x(space);
+  x.interpolate(0.3);
+  Expr sum;
+  double expected = 0;
+  for (const form::MathFunction& function : form::math_functions()) {
+    const double shift = function.name == "acosh" ? 1 : 0;
+    std::vector<Expr> arguments{x + shift, x * x + 0.1};
+    arguments.resize(function.arguments);
+    sum = sum + call(function.name, arguments);
+    expected += function.evaluate(0.3 + shift, 0.19);
+  }
+  EXPECT_NEAR(number(sum * dx, fused(device())), expected, 1e-12);
 }
 
 TEST_P(Kernels, TakeNewNumbersWithNoBuildInSinglePrecisionToo) {

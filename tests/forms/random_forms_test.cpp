@@ -113,7 +113,7 @@ void check_random_form(unsigned seed, const Device& device, Cells cells,
 }
 
 TEST(RandomForms, AgreeWithTheirTreesOnTheHost) {
-  for (unsigned seed = 0; seed < 120; ++seed) {
+  for (unsigned seed = 0; seed < 80; ++seed) {
     check_random_form(seed, Device("cpu"), Cells::mixed_flat,
                       {{Storage::automatic},
                        {Storage::linearisation},

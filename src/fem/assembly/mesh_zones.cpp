@@ -14,6 +14,15 @@ namespace {
 
 using form::Port;
 
+form::Reference reference_of(const Setting& setting, int block) {
+  const Mesh& mesh = setting.domain->mesh();
+  const Shape shape = mesh.blocks()[block].shape;
+  return {fe::Measure::Kind::cells,
+          mesh.space_dimension(),
+          mesh.geometry_order(),
+          {{shape, setting.is_affine.at(static_cast<int>(shape))}}};
+}
+
 class CellZone final : public MeshZone {
  public:
   CellZone(const Setting& setting, const Merged& integral, int block, std::vector<Face> cells)
@@ -22,15 +31,6 @@ class CellZone final : public MeshZone {
         block_(block) {}
 
  private:
-  static form::Reference reference_of(const Setting& setting, int block) {
-    const Mesh& mesh = setting.domain->mesh();
-    const Shape shape = mesh.blocks()[block].shape;
-    return {fe::Measure::Kind::cells,
-            mesh.space_dimension(),
-            mesh.geometry_order(),
-            {{shape, setting.is_affine.at(static_cast<int>(shape))}}};
-  }
-
   [[nodiscard]] Basis basis_of(const Origin& origin, const fe::Rule& rule,
                                const std::vector<int>& axes) const override {
     const fe::Element& element = element_of(origin);
@@ -54,6 +54,31 @@ class CellZone final : public MeshZone {
 
   int block_;
 };
+
+/// A curved mesh of simplices is straight but near its boundary, and a matrix is twice as fast in
+/// straight cells. Their own rule changes no result if the integrand is a polynomial.
+std::vector<Face> take_straight_cells(const Setting& setting, const Setting& straight,
+                                      const Merged& integral, int block, std::vector<Face>& cells) {
+  constexpr std::size_t worth_a_kernel = 4096;
+  const MeshDomain& domain = *setting.domain;
+  const ElementBlock& all = domain.mesh().blocks()[block];
+  if (integral.integrand->terms != form::terms::both || cells.size() < worth_a_kernel ||
+      setting.is_affine.at(static_cast<int>(all.shape)) ||
+      !fe::reference_cell(all.shape).is_simplex() ||
+      (integral.measure.degree < 0 &&
+       !are_polynomials(integral.models, reference_of(straight, block)))) {
+    return {};
+  }
+  const std::vector<char> is_straight =
+      which_are_affine(domain.restriction(setting.device, block), domain.mesh().coordinates(),
+                       domain.geometry_element(all.shape));
+  std::vector<Face> taken, others;
+  for (const Face& cell : cells)
+    (is_straight[cell.element - all.first] != 0 ? taken : others).push_back(cell);
+  if (taken.size() < others.size()) return {};
+  cells = std::move(others);
+  return taken;
+}
 
 }  // namespace
 
@@ -144,9 +169,15 @@ void for_cell_zones(const Setting& setting, const Merged& integral, const ZoneVi
     for (std::int32_t e = all.first; e < all.first + all.count; ++e) {
       if (is_taken[e]) cells.push_back({e, 0});
     }
-    if (cells.empty()) continue;
-    CellZone zone(setting, integral, block, std::move(cells));
-    visit(zone);
+    const auto cover = [&](const Setting& like, std::vector<Face> list) {
+      if (list.empty()) return;
+      CellZone zone(like, integral, block, std::move(list));
+      visit(zone);
+    };
+    Setting straight = setting;
+    straight.is_affine.fill(true);
+    cover(straight, take_straight_cells(setting, straight, integral, block, cells));
+    cover(setting, std::move(cells));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comm/together.hpp"
 #include "fem/symbols.hpp"
 #include "form/arguments.hpp"
 #include "support/fail.hpp"
@@ -86,7 +87,10 @@ Terms::Terms(const fe::Form& form, int arity, std::string_view user,
   for (const Merged& integral : integrals) {
     const auto for_zones =
         integral.measure.kind == fe::Measure::Kind::cells ? for_cell_zones : for_face_zones;
-    for_zones(setting, integral, [&](Zone& zone) { add(integral.integrand, zone); });
+    // A rank that has none of the faces would not see what is wrong with the integrand.
+    comm::together(setting.domain->mesh().comm(), [&] {
+      for_zones(setting, integral, [&](Zone& zone) { add(integral.integrand, zone); });
+    });
   }
   if (!list.empty() || arity == 0) return;
   // The result still has its size, and this rank still takes part in the sums.

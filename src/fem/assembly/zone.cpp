@@ -1,7 +1,7 @@
 #include "fem/assembly/zone.hpp"
 
 #include <algorithm>
-#include <atomic>
+
 #include <cmath>
 #include <limits>
 
@@ -10,10 +10,10 @@
 
 namespace kiln::fem {
 
-bool is_affine(const Restriction& geometry, std::span<const double> coordinates,
-               const fe::Element& element) {
+std::vector<char> which_are_affine(const Restriction& geometry, std::span<const double> coordinates,
+                                   const fe::Element& element) {
   const fe::ReferenceCell& cell = element.cell();
-  if (cell.is_simplex() && element.order() == 1) return true;
+
   // A corner and the ends of its edges fix the affine map, of which each node must be the image.
   const std::vector<fe::Point>& nodes = element.interpolation_points();
   const int origin = element.entity_dofs(0, 0)[0];
@@ -34,11 +34,11 @@ bool is_affine(const Restriction& geometry, std::span<const double> coordinates,
   }
 
   const engine::RestrictionState& map = geometry.state();
-  std::atomic<bool> holds = true;
+  std::vector<char> holds(map.elements, 1);
   in_parallel(map.elements, 4096, [&](std::int32_t first, std::int32_t end) {
     std::vector<double> x(nodes.size());
-    for (std::int32_t e = first; e < end && holds; ++e) {
-      for (int c = 0; c < map.components; ++c) {
+    for (std::int32_t e = first; e < end; ++e) {
+      for (int c = 0; c < map.components && holds[e] != 0; ++c) {
         double largest = 0;
         for (int node = 0; node < std::ssize(x); ++node) {
           x[node] = coordinates[map.position(e, node, c)];
@@ -48,13 +48,18 @@ bool is_affine(const Restriction& geometry, std::span<const double> coordinates,
           double defect = x[node] - x[origin];
           for (int axis = 0; axis < cell.dimension; ++axis)
             defect -= steps[node][axis] * (x[ends[axis]] - x[origin]);
-          if (std::abs(defect) > 8 * std::numeric_limits<double>::epsilon() * largest)
-            holds = false;
+          if (std::abs(defect) > 8 * std::numeric_limits<double>::epsilon() * largest) holds[e] = 0;
         }
       }
     }
   });
   return holds;
+}
+
+bool is_affine(const Restriction& geometry, std::span<const double> coordinates,
+               const fe::Element& element) {
+  return (element.cell().is_simplex() && element.order() == 1) ||
+         std::ranges::count(which_are_affine(geometry, coordinates, element), 0) == 0;
 }
 
 Function relative_nodes(const Space& geometry, std::span<const double> coordinates,

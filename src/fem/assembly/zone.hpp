@@ -39,7 +39,11 @@ class Zone {
   bool has_tables_as_data = false;
 };
 
-/// Whether all elements of a geometry are affine, but for rounding. `element` is its basis.
+/// For each element of a geometry, whether it is affine but for rounding. `element` is its basis.
+[[nodiscard]] std::vector<char> which_are_affine(const Restriction& geometry,
+                                                 std::span<const double> coordinates,
+                                                 const fe::Element& element);
+/// Whether all are.
 [[nodiscard]] bool is_affine(const Restriction& geometry, std::span<const double> coordinates,
                              const fe::Element& element);
 

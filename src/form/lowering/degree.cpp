@@ -41,6 +41,10 @@ class Estimate {
     return std::min(is_tensor ? std::max(result, 2 * order_) : result, fe::Rule::max_degree);
   }
 
+  [[nodiscard]] bool is_polynomial() const {
+    return std::ranges::all_of(root_degrees(0), &Degree::is_polynomial);
+  }
+
  private:
   static const fe::ElementKind* kind_of(const Scalar& node) {
     const Leaf* leaf = node->leaf.get();
@@ -50,12 +54,16 @@ class Estimate {
 
   [[nodiscard]] int rough_cap() const { return order_ < 0 ? 8 : 2 * std::max(order_, 1) + 2; }
 
-  [[nodiscard]] int of_roots(int loss, int measure) const {
-    int most = 0;
+  [[nodiscard]] std::vector<Degree> root_degrees(int loss) const {
     const auto visit = [&](const Scalar& node, const std::array<Degree, 3>& operands) {
       return node->leaf ? of_leaf(node, loss) : of_operation(*node, operands);
     };
-    for (const Degree& root : map_nodes<Degree>(graph_, visit)) {
+    return map_nodes<Degree>(graph_, visit);
+  }
+
+  [[nodiscard]] int of_roots(int loss, int measure) const {
+    int most = 0;
+    for (const Degree& root : root_degrees(loss)) {
       most = std::max(most, root.is_polynomial ? root.value + measure
                                                : std::min(root.value + measure, rough_cap()));
       most = std::max({most, root.value, measure});
@@ -113,6 +121,10 @@ class Estimate {
 };
 
 }  // namespace
+
+bool are_polynomials(std::span<const Scalar> integrands, const Reference& reference) {
+  return Estimate(integrands, reference).is_polynomial();
+}
 
 int rule_degree(std::span<const Scalar> integrands, const Reference& reference) {
   return Estimate(integrands, reference).degree();

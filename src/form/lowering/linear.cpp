@@ -99,6 +99,33 @@ Fluxes fluxes_of(const Scalar& integrand, const Ports& ports) {
   return result;
 }
 
+std::vector<Scalar> with_factors_gathered(std::span<const Scalar> fluxes, const Ports& ports) {
+  const Graph graph(fluxes);
+  const std::vector<Level> levels = ports.levels(graph);
+  const std::vector<int> uses = graph.uses();
+  struct Product {
+    Scalar whole, factor, rest;
+  };
+  std::vector<Product> images(graph.size());
+  for (int i = 0; i < graph.size(); ++i) {
+    auto [a, b, c] = graph.operands[i];
+    if (levels[i] == Level::argument && graph.nodes[i]->op == Op::multiply) {
+      if (levels[a] == Level::argument) std::swap(a, b);
+      const bool joins = uses[b] == 1 && images[b].factor;
+      const Scalar factor = joins ? images[a].whole * images[b].factor : images[a].whole;
+      const Scalar rest = joins ? images[b].rest : images[b].whole;
+      images[i] = {factor * rest, factor, rest};
+      continue;
+    }
+    const auto image = [&](int operand) { return operand < 0 ? nullptr : images[operand].whole; };
+    images[i].whole = with_operands(graph.nodes[i], {image(a), image(b), image(c)});
+  }
+  std::vector<Scalar> results;
+  results.reserve(fluxes.size());
+  for (const int root : graph.roots) results.push_back(images[root].whole);
+  return results;
+}
+
 Scalar as_matrix(const Scalar& integrand, const Scalar& weight, Level unweighted,
                  const Ports& ports) {
   const Fluxes rows = fluxes_of(integrand, ports);

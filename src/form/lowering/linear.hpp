@@ -11,6 +11,10 @@ struct Fluxes {
 };
 [[nodiscard]] Fluxes fluxes_of(const Scalar& integrand, const Ports& ports);
 
+/// Turns a * (b * u) into (a * b) * u where nothing else needs b * u, and a and b have no argument.
+[[nodiscard]] std::vector<Scalar> with_factors_gathered(std::span<const Scalar> fluxes,
+                                                        const Ports& ports);
+
 /// A bilinear integrand times `weight`, as the sum of v[i] K[i][j] u[j]. Entries of K that are
 /// equal but for their sign are one node. Those that vary at most with `unweighted` leave the
 /// weight to u.

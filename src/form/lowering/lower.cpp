@@ -4,6 +4,7 @@
 
 #include "form/lowering/linear.hpp"
 #include "form/lowering/pull_back.hpp"
+#include "support/fail.hpp"
 
 namespace kiln::form {
 namespace {
@@ -13,8 +14,12 @@ using Kind = Port::Kind;
 
 const Port weight_port{.key = {.kind = Kind::weight}};
 
-/// Past this many nodes, the whole matrix at a point is not worth working out.
-constexpr std::size_t most_matrix_nodes = 200'000;
+constexpr int max_operations = 50'000;
+
+void check_operations(int count) {
+  require(count <= max_operations,
+          "the form needs {} operations at each point, and the limit is {}", count, max_operations);
+}
 
 class Lowering {
  public:
@@ -22,31 +27,38 @@ class Lowering {
       : reference_(reference), storage_(storage), prices_(prices) {}
 
   std::optional<Lowered> run(const Scalar& physical) {
-    const Scalar integrand = pull_back(physical, reference_, ports_),
-                 weight = ports_.slot(weight_port, 0);
+    const Scalar integrand = pull_back(physical, reference_, ports_);
+    const Scalar weight = ports_.slot(weight_port, 0);
     if (is_zero(integrand)) return std::nullopt;
-    if (physical->terms == terms::plain)
+    const Graph graph({&integrand, 1});
+    check_operations(graph.size());
+    if (physical->terms == terms::plain) {
       return Lowered{.main = Routine({{layered(weight * integrand)}}, ports_)};
+    }
     if (physical->terms == terms::test) return split(weight * integrand, false);
     if (storage_ == Storage::linearisation)
       return split(as_matrix(integrand, weight, Level::constant, ports_));
 
-    std::optional<Lowered> best = split(weight * integrand);
-    if (!best || storage_ == Storage::intermediates || matrix_nodes(integrand) > most_matrix_nodes)
-      return best;
-    std::optional<Lowered> other = split(as_matrix(integrand, weight, Level::cell, ports_));
-    return !other || price_of(*other) <= price_of(*best) ? other : best;
+    std::vector<Scalar> ways{weight * integrand,
+                             weight * pull_back(physical, reference_, ports_, Division::last)};
+    const auto is_trial = [&](const Scalar& slot) { return ports_.of(slot).is(Kind::trial); };
+    // Each column of the matrix at a point may take as many operations as the whole integrand.
+    const std::int64_t columns = std::ranges::count_if(ports_.slots_in(graph), is_trial);
+    if (storage_ != Storage::intermediates && columns * graph.size() <= max_operations) {
+      ways.insert(ways.begin(), as_matrix(integrand, weight, Level::cell, ports_));
+    }
+    std::optional<Lowered> best;
+    for (const Scalar& way : ways) {
+      std::optional<Lowered> choice = split(way);
+      if (!choice) return choice;
+      if (!best || price_of(*choice) < price_of(*best)) best = std::move(choice);
+    }
+    return best;
   }
 
  private:
   Scalar layered(const Scalar& value) {
     return reference_.is_layered ? in_layers({&value, 1}, reference_, ports_)[0] : value;
-  }
-
-  [[nodiscard]] std::size_t matrix_nodes(const Scalar& integrand) const {
-    const Graph graph({&integrand, 1});
-    const auto is_trial = [&](const Scalar& slot) { return ports_.of(slot).is(Kind::trial); };
-    return std::ranges::count_if(ports_.slots_in(graph), is_trial) * graph.nodes.size();
   }
 
   [[nodiscard]] std::int64_t price_of(const Lowered& choice) const {
@@ -79,6 +91,7 @@ class Lowering {
 
   /// Hoists what does not depend on the trial function out of the fluxes.
   std::array<std::vector<Scalar>, 2> hoist(std::vector<Scalar>& fluxes) {
+    fluxes = with_factors_gathered(fluxes, ports_);
     const Graph graph(fluxes);
     const std::vector<Level> levels = ports_.levels(graph);
     std::array<std::vector<Scalar>, 2> stored;
@@ -141,7 +154,10 @@ class Lowering {
 
 std::optional<Lowered> lower(const Scalar& integrand, const Reference& reference,
                              fe::Storage storage, const Prices& prices) {
-  return Lowering(reference, storage, prices).run(integrand);
+  std::optional<Lowered> result = Lowering(reference, storage, prices).run(integrand);
+  if (result && result->for_points) check_operations(result->for_points->operations());
+  if (result) check_operations(result->main.operations());
+  return result;
 }
 
 }  // namespace kiln::form

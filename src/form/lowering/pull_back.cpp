@@ -50,9 +50,11 @@ struct Source {
 
 class PullBack {
  public:
-  PullBack(std::span<const Scalar> values, const Reference& reference, Ports& ports)
+  PullBack(std::span<const Scalar> values, const Reference& reference, Ports& ports,
+           Division division)
       : reference_(reference),
         ports_(ports),
+        division_(division),
         dimension_(reference.dimension()),
         is_flat_(dimension_ == reference.space_dimension),
         values_(values.begin(), values.end()) {
@@ -80,7 +82,8 @@ class PullBack {
     Expr jacobian;
     Expr determinant;
     Expr inverse;  ///< On a surface, the pseudo-inverse.
-    Expr area;     ///< At a face: the normal times the face's measure.
+    Expr cofactors;
+    Expr area;  ///< At a face: the normal times the face's measure.
   };
   struct Jet {
     Source source;
@@ -120,19 +123,18 @@ class PullBack {
     Map map{tabulate({n, dimension_}, {},
                      [&](int i) { return jet(x, i / dimension_, {i % dimension_}); })};
     if (side == 1 && reference_.turn) map.jacobian = lowered(*reference_.turn) * map.jacobian;
-    Expr cofactors;
     if (is_flat_ && dimension_ > 1) {
-      cofactors = cofac(map.jacobian);
+      map.cofactors = cofac(map.jacobian);
       map.determinant = det(map.jacobian);
       map.inverse = inv(map.jacobian);
     } else {
       const Expr tangents = transpose(map.jacobian), metric = tangents * map.jacobian;
       map.determinant = length(dimension_ == 1 ? tangents[0] : cross(tangents[0], tangents[1]));
       map.inverse = cofac(metric) * tangents / (map.determinant * map.determinant);
-      cofactors = map.determinant * transpose(map.inverse);
+      map.cofactors = map.determinant * transpose(map.inverse);
     }
     if (reference_.kind != fe::Measure::Kind::cells)
-      map.area = cofactors * lowered(reference_.sides[side].normal);
+      map.area = map.cofactors * lowered(reference_.sides[side].normal);
     return map;
   }
 
@@ -252,6 +254,8 @@ class PullBack {
   /// The derivative along x, y or z of what is pulled back already.
   Scalar along(const Scalar& value, int axis, int side) {
     const Graph graph({&value, 1});
+    const Map& map = maps_[side];
+    const bool divides_last = division_ == Division::last;
     Scalar sum = number(0);
     for (int own = 0; own < dimension_; ++own) {
       const Scalar slope = tangents(graph, [&](const Scalar& node) -> Scalar {
@@ -261,9 +265,10 @@ class PullBack {
         next.axes.push_back(own);
         return jet(next.source, next.component, next.axes);
       })[0];
-      sum = sum + maps_[side].inverse(own, axis).entries()[0] * slope;
+      sum = sum +
+            (divides_last ? map.cofactors(axis, own) : map.inverse(own, axis)).entries()[0] * slope;
     }
-    return sum;
+    return divides_last ? sum * (1 / map.determinant).entries()[0] : sum;
   }
 
   /// A Lagrange field's value, with its axes turned as the first side sees them.
@@ -364,6 +369,7 @@ class PullBack {
 
   const Reference& reference_;
   Ports& ports_;
+  Division division_;
   int dimension_;
   bool is_flat_;
   std::vector<Scalar> values_;
@@ -375,14 +381,15 @@ class PullBack {
 
 }  // namespace
 
-Scalar pull_back(const Scalar& integrand, const Reference& reference, Ports& ports) {
-  PullBack pass({&integrand, 1}, reference, ports);
+Scalar pull_back(const Scalar& integrand, const Reference& reference, Ports& ports,
+                 Division division) {
+  PullBack pass({&integrand, 1}, reference, ports, division);
   return pass.values()[0] * pass.measure();
 }
 
 std::vector<Scalar> pull_back_values(std::span<const Scalar> values, const Reference& reference,
                                      Ports& ports) {
-  return PullBack(values, reference, ports).values();
+  return PullBack(values, reference, ports, Division::first).values();
 }
 
 }  // namespace kiln::form

@@ -64,6 +64,7 @@ Routine::Routine(const std::vector<std::vector<Scalar>>& outputs, const Ports& p
     if (!port.is(Port::Kind::constant) && std::ranges::count(inputs_, port.key, &Port::key) == 0)
       inputs_.push_back(port);
   }
+  operations_ = graph.size();
   for (const Scalar& node : graph.nodes) flops_ += flops_of(*node);
 }
 
@@ -74,9 +75,7 @@ int Routine::input_of(const Scalar& slot) const {
 
 std::string Routine::text() const {
   const Graph graph(results_);
-  require(graph.size() <= max_operations,
-          "the form needs {} operations at each point, and the limit is {}", graph.size(),
-          max_operations);
+
   std::string head, parameters, body;
   if (has_context()) {
     head = fmt::format("typedef struct {{\n  double at[{}];\n}} kiln_constants;\n\n",

@@ -13,13 +13,12 @@ namespace kiln::form {
 /// One point function. What depends on constants alone is its context, which the host works out.
 class Routine {
  public:
-  static constexpr int max_operations = 50'000;
-
   /// `outputs` has the entries of each output. It takes `inputs` even where it does not use them.
   Routine(const std::vector<std::vector<Scalar>>& outputs, const Ports& ports,
           std::vector<Port> inputs = {});
 
   [[nodiscard]] const std::vector<Port>& inputs() const noexcept { return inputs_; }
+  [[nodiscard]] int operations() const noexcept { return operations_; }
   [[nodiscard]] int flops() const noexcept { return flops_; }
 
   /// As text, and as a twin on the host. Its context holds zeros.
@@ -40,6 +39,7 @@ class Routine {
   std::vector<int> output_sizes_;
   std::vector<Scalar> results_;
   std::vector<Scalar> constants_;
+  int operations_ = 0;
   int flops_ = 0;
 };
 

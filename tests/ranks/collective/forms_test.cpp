@@ -7,9 +7,10 @@
 namespace kiln::test {
 namespace {
 
-/// Numbers that take each measure through a functional, a load, a matrix and its diagonal.
-std::vector<double> survey(const Mesh& mesh, const fe::ElementKind& element, const Device& device) {
-  const fe::FunctionSpace space(mesh, element, {.device = device});
+/// Numbers that take each measure through a functional, a load, a matrix and its diagonal. On a CPU
+/// they need no kernel.
+std::vector<double> survey(const Mesh& mesh, const fe::ElementKind& element) {
+  const fe::FunctionSpace space(mesh, element, {.device = Device("cpu")});
   const fe::Expr u = trial(space), v = fe::test(space), n = fe::facet_normal(mesh);
   const fe::Expr k = fe::cell_volume(mesh) + 1;
   const Region middle = mesh.region(mesh.dimension() - 1,
@@ -42,13 +43,25 @@ TEST_F(OnRanks, FormsGiveWhatOneRankDoes) {
   const std::vector<Mesh> parts = meshes(world), wholes = meshes(Comm());
   for (std::size_t i = 0; i < parts.size(); ++i) {
     for (const fe::ElementKind& element : {fe::lagrange(2), fe::discontinuous(1), fe::nedelec(1)}) {
-      const std::vector<double> actual = survey(parts[i], element, device),
-                                expected = survey(wholes[i], element, device);
+      const std::vector<double> actual = survey(parts[i], element),
+                                expected = survey(wholes[i], element);
       for (std::size_t j = 0; j < actual.size(); ++j) {
         EXPECT_NEAR(actual[j], expected[j], 1e-11 * (1 + std::abs(expected[j])))
             << "mesh " << i << ", number " << j;
       }
     }
+  }
+}
+
+TEST_F(OnRanks, FormsReachGhostsOnTheDevice) {
+  // Each cell's number is its centre's x, so each of the five faces has a jump of 1/6.
+  const Mesh mesh = fe::box(6, 1, Shape::quadrilateral, world);
+  const fe::FunctionSpace space(mesh, fe::discontinuous(0), {.device = device});
+  const fe::Function x(space), y(space);
+  x.interpolate(fe::spatial_coordinate(mesh)[0]);
+  fe::Matrix(jump(trial(space)) * jump(fe::test(space)) * fe::dS).apply(x.values(), y.values());
+  for (const auto& [place, value] : {std::pair(0.1, -1.0 / 6), {0.45, 0}, {0.9, 1.0 / 6}}) {
+    EXPECT_NEAR(y.at({place, 0.5, 0})[0], value, 1e-14);
   }
 }
 
