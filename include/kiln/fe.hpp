@@ -8,6 +8,7 @@
 #include "kiln/fem/meshes.hpp"
 #include "kiln/form/expr.hpp"
 #include "kiln/form/form.hpp"
+#include "kiln/form/parse.hpp"
 #include "kiln/solvers/distributed.hpp"
 #include "kiln/solvers/eigenpairs.hpp"
 #include "kiln/solvers/null_space.hpp"

@@ -123,6 +123,27 @@ TEST(Matrices, TreatTheStraightCellsOfACurvedMeshApart) {
   EXPECT_LT(distance(product(a, x), entries(action(a.form(), x))), 1e-12);
 }
 
+TEST(Matrices, GivePointBlocksWithTermsOnFaces) {
+  for (const Cells cells : {Cells::mixed_flat, Cells::hexahedra}) {
+    const Mesh mesh = shuffled_mesh(cells, 2, Warp::distorted);
+    const int d = mesh.dimension();
+    const FunctionSpace space = on_cpu(mesh, {lagrange(2, {d})});
+    const Expr u = trial(space), v = fe::test(space), n = fe::facet_normal(mesh);
+    const Matrix a(elasticity(space, 1, 2) + dot(u, n) * dot(v, n) * ds +
+                   dot(grad(u) * n, v) * ds("xmin"));
+    const Sparse sparse = a.sparse();
+    std::vector<double> expected(space.vector_size() * d);
+    for (std::int32_t row = 0; row < sparse.row_count(); ++row) {
+      sparse.for_row(row, [&](std::int32_t column, double value) {
+        if (column / d == row / d) expected[row * d + column % d] = value;
+      });
+    }
+    const auto blocks = space.device().allocate<double>(expected.size());
+    a.engine().point_block_diagonal(blocks);
+    EXPECT_LT(distance(blocks.download(), expected), 1e-13);
+  }
+}
+
 TEST(Matrices, GiveTransposesBlocksAndOtherOrders) {
   const Mesh mesh = shuffled_mesh(Cells::triangles, 3, Warp::distorted);
   const FunctionSpace mixed = on_cpu(mesh, {lagrange(2, {2}), lagrange(1)});

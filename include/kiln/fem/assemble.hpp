@@ -13,7 +13,7 @@ namespace kiln::fe {
 
 struct AssembleOptions {
   Storage storage = Storage::automatic;
-  OperatorOptions engine;
+  OperatorOptions engine;  ///< Only a matrix takes another precision.
 };
 
 /// A form with no argument, ready to be evaluated again and again.
@@ -58,13 +58,14 @@ class Matrix {
   /// This rank's terms.
   [[nodiscard]] Sparse sparse() const;
 
+  /// This and the next two are new matrices, with the present values of functions and constants.
   [[nodiscard]] Matrix transposed() const;
   /// The terms between two fields, on their collapsed spaces.
   [[nodiscard]] Matrix block(int test_field, int trial_field) const;
   /// The same form on other spaces with the same value shapes, as multigrid needs it.
   [[nodiscard]] Matrix on(const FunctionSpace& test, const FunctionSpace& trial,
                           const AssembleOptions& options = {}) const;
-  /// Whether the form equals its adjoint.
+  /// Whether the laws of arithmetic alone make the form equal to its adjoint.
   [[nodiscard]] bool is_symmetric() const;
 
   /// For each part: what is stored, the bytes and flops a DoF, the schedule, or why it is unfused.

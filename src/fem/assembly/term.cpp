@@ -83,7 +83,9 @@ class Term::Binder {
       inputs[i] = stored(data);
     }
 
-    PointFunction function = lowered_.main.function();
+    PointFunction function = lowered_.main.function(name_of(is_matrix_                 ? "matrix"
+                                                            : lowered_.outputs.empty() ? "integral"
+                                                                                       : "load"));
     function.is_linear = is_matrix_;
     const Operator kernel(std::move(function), inputs, outputs, options_);
     kernel.prepare();
@@ -93,6 +95,12 @@ class Term::Binder {
   }
 
  private:
+  /// As a profile shows it.
+  [[nodiscard]] std::string name_of(std::string_view purpose) const {
+    constexpr std::array measures{"dx", "ds", "dS"};
+    return fmt::format("kiln_{}_{}", purpose, measures.at(static_cast<int>(zone_.reference.kind)));
+  }
+
   Space geometry(bool is_at_centre) {
     const int layer = zone_.reference.is_layered ? 0 : -1;
     return zone_.space({{.kind = Kind::coordinates, .layer = layer}}, {is_at_centre, false});
@@ -200,7 +208,7 @@ class Term::Binder {
       inputs[0] = weight(geometry(is_at_centre).basis());
     OperatorOptions options{.tuning = {.resident = 256}};
     options.tables_as_data = options_.tables_as_data;
-    const Operator kernel(routine.function(), inputs, {stored(data)}, options);
+    const Operator kernel(routine.function(name_of("setup")), inputs, {stored(data)}, options);
     kernel.prepare();
     term_.steps_.push_back({routine, kernel});
   }

@@ -73,7 +73,7 @@ int Routine::input_of(const Scalar& slot) const {
   return found == inputs_.end() ? -1 : static_cast<int>(found - inputs_.begin());
 }
 
-std::string Routine::text() const {
+std::string Routine::text(const std::string& name) const {
   const Graph graph(results_);
 
   std::string head, parameters, body;
@@ -85,7 +85,7 @@ std::string Routine::text() const {
   for (std::size_t i = 0; i < inputs_.size(); ++i)
     parameters += fmt::format("const real* in{}, ", i);
   int count = 0;
-  const auto name = [&](const Scalar& node, const std::array<std::string, 3>& operands) {
+  const auto declare = [&](const Scalar& node, const std::array<std::string, 3>& operands) {
     if (is_number(node)) return fmt::format("(real){:#}", node->value);
     if (node->op != Op::slot) {
       body += fmt::format("  const real t{} = {};\n", count, spelling(*node, operands));
@@ -95,14 +95,14 @@ std::string Routine::text() const {
     return input < 0 ? fmt::format("(real)constants->at[{}]", node->index)
                      : fmt::format("in{}[{}]", input, node->index);
   };
-  const std::vector<std::string> names = map_nodes<std::string>(graph, name);
+  const std::vector<std::string> names = map_nodes<std::string>(graph, declare);
   auto next = names.begin();
   for (std::size_t i = 0; i < output_sizes_.size(); ++i) {
     parameters += fmt::format("{}real* out{}", i == 0 ? "" : ", ", i);
     for (int k = 0; k < output_sizes_[i]; ++k)
       body += fmt::format("  out{}[{}] = {};\n", i, k, *next++);
   }
-  return fmt::format("{}inline void kiln_form({}) {{\n{}}}\n", head, parameters, body);
+  return fmt::format("{}inline void {}({}) {{\n{}}}\n", head, name, parameters, body);
 }
 
 HostFunction Routine::twin() const {
@@ -129,8 +129,8 @@ HostFunction Routine::twin() const {
       };
 }
 
-PointFunction Routine::function() const {
-  PointFunction result{Source("kiln/form.okl", text()), "kiln_form"};
+PointFunction Routine::function(const std::string& name) const {
+  PointFunction result{Source("kiln/form.okl", text(name)), name};
   result.twin = twin();
   if (has_context()) result.context_type = "kiln_constants";
   result.context.resize(constants_.size() * sizeof(double));

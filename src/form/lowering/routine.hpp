@@ -22,7 +22,7 @@ class Routine {
   [[nodiscard]] int flops() const noexcept { return flops_; }
 
   /// As text, and as a twin on the host. Its context holds zeros.
-  [[nodiscard]] PointFunction function() const;
+  [[nodiscard]] PointFunction function(const std::string& name) const;
 
   /// Empty if it has none. `numbers_of` gives a constant's.
   [[nodiscard]] std::vector<double> context(
@@ -31,7 +31,7 @@ class Routine {
 
  private:
   [[nodiscard]] int input_of(const Scalar& slot) const;
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string text(const std::string& name) const;
   [[nodiscard]] HostFunction twin() const;
 
   Ports ports_;
