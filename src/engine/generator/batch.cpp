@@ -168,11 +168,12 @@ class BatchWriter : BatchFrame {
     if (channel.route == Route::direct) {
       gather_nodes(number,
                    fmt::format("{} + c * {}", arrays.values, channel.map().nodes_per_element()),
-                   std::to_string(n), std::to_string(power(n, last_direction_)));
+                   channel.map().nodes_per_element(), std::to_string(n),
+                   std::to_string(power(n, last_direction_)));
       return body_.close();
     }
     const std::string values = cube(arrays.values);
-    gather_nodes(number, values, "Q", "PITCH_S");
+    gather_nodes(number, values, cube_size_, "Q", "PITCH_S");
     for (int d = 0; d <= last_direction_ && channel.route == Route::interpolated; ++d) {
       sweep({axis_of(d, plan_.dimension()), glue_.to_points(channel), values, values, false, n, n});
     }
@@ -227,7 +228,7 @@ class BatchWriter : BatchFrame {
       sweep(
           {axis_of(d, plan_.dimension()), glue_.to_nodes(channel, d), values, values, false, n, n});
     }
-    scatter_nodes(number, values);
+    scatter_nodes(number, values, cube_size_);
     body_.close();
   }
 

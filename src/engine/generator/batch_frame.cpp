@@ -147,9 +147,14 @@ void BatchFrame::for_each_component(const Channel& channel) {
   components_ = channel.components();
 }
 
+/// The components that go to and from a vector at once.
+int BatchFrame::together(const Channel& channel) const {
+  return is_simd_ && is_dealt(channel) && channel.components() <= 4 ? channel.components() : 1;
+}
+
 void BatchFrame::count_rows(const Channel& channel) {
   const int n = channel.map().n;
-  lines_ += channel.components() * n * extent(axis_m, n, plan_.dimension());
+  lines_ += channel.components() / together(channel) * n * extent(axis_m, n, plan_.dimension());
 }
 
 void BatchFrame::prefetch_nodes(const Side& side) {
@@ -157,7 +162,7 @@ void BatchFrame::prefetch_nodes(const Side& side) {
     const Channel& channel = side.channels[i];
     if (!channel.needs_cubes()) continue;
     const Operand operand = &side == &plan_.in ? glue_.input(i) : glue_.output(i);
-    for_each_component(channel);
+    body_.open("for (int c = 0; c < {}; ++c)", is_dealt(channel) ? 1 : channel.components());
     body_.line(
         "if (elements - first >= 2 * LANES) "
         "kiln_prefetch_nodes({}, first + LANES, m + s * {}, {}, c);",
@@ -207,22 +212,25 @@ std::string BatchFrame::claim_nodes(int number, const Operand& operand) {
       glue_.parameter("@restrict real*", fmt::format("spill{}", number),
                       [number](const Call& call) { return call.outputs[number].spill; });
   body_.line("const int* mark = {} + 2 * (long)batch;", marks);
-  body_.line("if (!{}) kiln_zero_nodes({}, {}, mark[0], mark[2], c);", operand.add, operand.map,
-             operand.values);
+  body_.line("if (!{}) kiln_zero_nodes({}, {}, mark[0], mark[2], lowest, all);", operand.add,
+             operand.map, operand.values);
   body_.line(
       "const kiln_Spill plan = {{mark[3] > mark[1], group == 0 ? 0 : {}[2 * (long)begin], {}}};",
       marks, components_);
-  return fmt::format("{} + (long)mark[1] * plan.stride + c", spill);
+  return fmt::format("{} + (long)mark[1] * plan.stride + lowest", spill);
 }
 
-void BatchFrame::gather_nodes(int number, const std::string& to, const std::string& pitch_m,
-                              const std::string& pitch_s) {
-  count_rows(plan_.in.channels[number]);
-  body_.line("ahead = kiln_gather({}, first, count, c, {}, {}, {}, ahead);",
-             glue_.input(number).arguments(), to, pitch_m, pitch_s);
+void BatchFrame::gather_nodes(int number, const std::string& to, int pitch_c,
+                              const std::string& pitch_m, const std::string& pitch_s) {
+  const Channel& channel = plan_.in.channels[number];
+  count_rows(channel);
+  body_.line("const kiln_Together all = {{{}, {}}};", together(channel), pitch_c);
+  body_.line(
+      "if (c % all.count == 0) ahead = kiln_gather({}, first, count, c, all, {}, {}, {}, ahead);",
+      glue_.input(number).arguments(), to, pitch_m, pitch_s);
 }
 
-void BatchFrame::scatter_nodes(int number, const std::string& from) {
+void BatchFrame::scatter_nodes(int number, const std::string& from, int pitch_c) {
   const Channel& channel = plan_.out.channels[number];
   const Operand operand = glue_.output(number);
   if (glue_.mapping.dealt_entries > 0) {
@@ -232,11 +240,17 @@ void BatchFrame::scatter_nodes(int number, const std::string& from) {
     return body_.line("kiln_scatter({}, first, count, c, {}, {});", operand.arguments(),
                       operand.add, from);
   }
+  body_.line("const kiln_Together all = {{{}, {}}};", together(channel), pitch_c);
+  body_.open("if ((c + 1) % all.count == 0)");
+  body_.line("const int lowest = c + 1 - all.count;");
   const bool shares = channel.adds_to_shared_nodes();
   if (!shares) body_.line("const kiln_Spill plan = {{0, 0, 0}};");
   const std::string spill = shares ? claim_nodes(number, operand) : "0";
-  body_.line("ahead = kiln_scatter_rows({}, first, count, c, {}, {}, plan, {}, ahead);",
-             operand.arguments(), operand.add, from, spill);
+  body_.line(
+      "ahead = kiln_scatter_rows({}, first, count, lowest, all, {}, {} - (c - lowest) * all.pitch, "
+      "plan, {}, ahead);",
+      operand.arguments(), operand.add, from, spill);
+  body_.close();
   count_rows(channel);
 }
 
@@ -294,7 +308,8 @@ PointAccess BatchFrame::begin_points(const SlabOf& slab_of) {
   body_.line("ahead = kiln_look_ahead(ahead);");
   lines_ += repeats_;
   const int row = extent(axis_x, plan_.q(), plan_.dimension()) * lanes_;
-  if (!is_simd_) body_.line("#pragma unroll UNROLL");
+  // GCC would unroll a short loop of a light function at once, and then fail to vectorise it.
+  body_.line("#pragma unroll {}", is_simd_ ? "1" : "UNROLL");
   body_.open("{}for (int k = 0; k < {}; ++k)", is_simd_ ? "@simd " : "", row);
   body_.line("const int i = m * {} + k;", row);
   const auto read = [this, slab_of](const Quantity& quantity) {

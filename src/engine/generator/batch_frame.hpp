@@ -18,10 +18,11 @@ class BatchFrame {
 
   [[nodiscard]] bool has_energy() const { return plan_.purpose == Purpose::energy; }
   void for_each_component(const Channel& channel);
-  /// Component `c` of an input, into an array with the given pitches.
-  void gather_nodes(int number, const std::string& to, const std::string& pitch_m,
+  /// Component `c` of an input, into an array with the given pitches. These two may move all
+  /// components at the first or the last, whose arrays lie `pitch_c` apart.
+  void gather_nodes(int number, const std::string& to, int pitch_c, const std::string& pitch_m,
                     const std::string& pitch_s);
-  void scatter_nodes(int number, const std::string& from);
+  void scatter_nodes(int number, const std::string& from, int pitch_c);
   /// Asks for the share of the next batch's nodes that goes with row `m` of slab `s`.
   void prefetch_nodes(const Side& side);
 
@@ -51,6 +52,7 @@ class BatchFrame {
   void load_constants();
   [[nodiscard]] bool looks_ahead() const;
   void define_look_ahead();
+  [[nodiscard]] int together(const Channel& channel) const;
   void count_rows(const Channel& channel);
   void for_each_entry(const Channel& channel, const Operand& data);
   void locate_stored_slab(int number);

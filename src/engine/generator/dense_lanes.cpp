@@ -31,6 +31,7 @@ class DenseLanesWriter : BatchFrame {
   static std::string name(bool is_output, int number) {
     return fmt::format("{}{}", is_output ? "v" : "u", number);
   }
+  static int nodes_size(const Stack& stack) { return Blocks(stack.nodes, 1).rows(); }
   [[nodiscard]] int points_size(const Stack& stack) const {
     if (stack.is_lowered())
       return Blocks(tables_.points, stack.quantities).rows() * stack.quantities;
@@ -83,14 +84,15 @@ class DenseLanesWriter : BatchFrame {
   void write_batch() override {
     for (const bool is_output : {false, true}) {
       steps_.for_each_stack(is_output, [&](int i, const Channel& channel, const Stack& stack) {
-        body_.line("kiln_Lane g{}[{}];", name(is_output, i),
+        body_.line("kiln_Lane {0}[{1}], g{0}[{2}];", name(is_output, i),
+                   channel.components() * nodes_size(stack),
                    channel.components() * points_size(stack));
       });
     }
     steps_.for_each_stack(false, [&](int i, const Channel& channel, const Stack& stack) {
       for_each_component(channel);
-      body_.line("kiln_Lane nodes[{}];", stack.nodes);
-      gather_nodes(i, "nodes", "1", "1");
+      body_.line("kiln_Lane* nodes = {} + c * {};", name(false, i), nodes_size(stack));
+      gather_nodes(i, "nodes", nodes_size(stack), "1", "1");
       steps_.orient(false, i, "first, count", "nodes");
       transform(false, i, "nodes", points(false, i, "c"));
       body_.close();
@@ -98,10 +100,10 @@ class DenseLanesWriter : BatchFrame {
     at_points();
     steps_.for_each_stack(true, [&](int i, const Channel& channel, const Stack& stack) {
       for_each_component(channel);
-      body_.line("kiln_Lane nodes[{}];", Blocks(stack.nodes, 1).rows());
+      body_.line("kiln_Lane* nodes = {} + c * {};", name(true, i), nodes_size(stack));
       transform(true, i, points(true, i, "c"), "nodes");
       steps_.orient(true, i, "first, count", "nodes");
-      scatter_nodes(i, "nodes");
+      scatter_nodes(i, "nodes", nodes_size(stack));
       body_.close();
     });
   }
