@@ -134,16 +134,14 @@ class Buckets {
   /// `list(add)` calls `add(bucket, item)` for each item, from any thread. It is called twice.
   template <class List>
   Buckets(std::size_t count, const List& list) : starts_(count + 1) {
-    // One thread does without atomics, which would be a third of the time to match entities.
-    const auto add = [this, is_alone = host_threads() == 1](std::size_t bucket,
-                                                            std::uint32_t step) {
-      if (is_alone) return starts_[bucket] += step;
-      return std::atomic_ref(starts_[bucket]).fetch_add(step, std::memory_order_relaxed) + step;
-    };
-    list([&](std::size_t bucket, std::uint32_t) { add(bucket, 1); });
+    list([&](std::size_t bucket, std::uint32_t) {
+      std::atomic_ref(starts_[bucket]).fetch_add(1, std::memory_order_relaxed);
+    });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     items_.resize(starts_.back());
-    list([&](std::size_t bucket, std::uint32_t item) { items_[add(bucket, -1U)] = item; });
+    list([&](std::size_t bucket, std::uint32_t item) {
+      items_[std::atomic_ref(starts_[bucket]).fetch_sub(1, std::memory_order_relaxed) - 1] = item;
+    });
   }
 
   /// Calls `visit(first, end)` on all cores, for ranges of buckets that hold about as many items.
