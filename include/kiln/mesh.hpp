@@ -190,8 +190,6 @@ class Mesh {
   /// it throws if the two sides of a pair are meshed differently.
   [[nodiscard]] const Topology& topology() const;
   [[nodiscard]] const Topology& periodic_topology() const;
-  /// The same for the links of which `joined` has both faces. Collective.
-  [[nodiscard]] Topology periodic_topology(std::span<const PeriodicFace> joined) const;
 
   /// A group of any dimension, or of the one given. "all" is the boundary of the periodic
   /// topology, unless a group has that name. Of groups that share a name or a number, faces come
@@ -235,8 +233,8 @@ class Mesh {
   [[nodiscard]] std::span<const ElementGroup> element_groups() const noexcept;
   [[nodiscard]] const ElementGroup& element_group(std::string_view name_or_number) const;
 
-  /// Their faces are among `boundary_faces`, with nodes of their own: `periodic_topology` and
-  /// `find_joined_nodes` tie them.
+  /// Their faces are among `boundary_faces`, with nodes of their own: `periodic_topology` ties
+  /// them.
   [[nodiscard]] std::span<const PeriodicPair> periodic_pairs() const noexcept;
   /// This mesh with one more pair, of two groups of faces. `map` takes a place on the source to its
   /// copy; by default it is the translation between the two. Throws unless all faces match.
@@ -259,7 +257,7 @@ class Mesh {
   /// 2^dimension elements from e * 2^dimension on, which keep its tag and its groups.
   /// A pyramid, though, becomes six pyramids and four tetrahedra, which join those blocks.
   [[nodiscard]] Mesh refined() const;
-  /// The mesh that `refined` made this one from, or null. `moved` and `partitioned` forget it.
+  /// The mesh that `refined` made this one from, or null. Only `with_ghosts` passes it on.
   [[nodiscard]] const Mesh* coarser() const noexcept;
   /// In `coarser()`, for an element that is no ghost.
   [[nodiscard]] Parent parent(std::int32_t element) const;

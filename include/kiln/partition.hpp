@@ -23,9 +23,4 @@ struct SharedNodes {
 /// `numbering` gives the nodes of each element of this rank's part. Collective.
 [[nodiscard]] SharedNodes find_shared_nodes(const Mesh& mesh, const Numbering& numbering);
 
-/// The same, and the nodes that the links of `joined`, faces of the mesh's periodic pairs, tie
-/// together on this rank or across ranks. Collective; each rank sees all the nodes of those faces.
-[[nodiscard]] SharedNodes find_joined_nodes(const Mesh& mesh, const Numbering& numbering,
-                                            std::span<const PeriodicFace> joined);
-
 }  // namespace kiln

@@ -18,9 +18,8 @@ namespace kiln::meshing {
                                                    std::span<const PeriodicNodes> sides,
                                                    std::span<const std::int32_t> vertices);
 
-/// The topology in which the faces of `pairs` are tied. Collective.
-[[nodiscard]] std::shared_ptr<const Topology::State> tie_faces(const Arrays& mesh,
-                                                               std::span<const PeriodicPair> pairs);
+/// The topology in which the faces of the periodic pairs are tied. Collective.
+[[nodiscard]] std::shared_ptr<const Topology::State> tie_faces(const Arrays& mesh);
 
 /// Places, sorted along a direction in which no grid of them is level.
 class PlaceFinder {

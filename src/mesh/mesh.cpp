@@ -34,8 +34,7 @@ Arrays Arrays::with(Skeleton skeleton) const {
 }
 
 const std::shared_ptr<const Topology::State>& MeshState::tied() const {
-  return periodic.get(
-      [&] { return periodic_pairs.empty() ? topology : tie_faces(*this, periodic_pairs); });
+  return periodic.get([&] { return periodic_pairs.empty() ? topology : tie_faces(*this); });
 }
 
 Mesh finish(Arrays arrays, std::optional<History> history) {
@@ -121,21 +120,6 @@ const Topology& Mesh::periodic_topology() const {
   if (periodic_pairs().empty()) return topology();
   require(state_->tied()->ties.fault.empty(), "{}", state_->tied()->ties.fault);
   return state_->periodic_view.get([&] { return Topology(state_->tied()); });
-}
-
-Topology Mesh::periodic_topology(std::span<const PeriodicFace> joined) const {
-  // Each pair has its own rotation, and faces that are in none make one more.
-  std::unordered_map<std::int64_t, std::size_t> owners;
-  for (std::size_t pair = 0; pair < periodic_pairs().size(); ++pair) {
-    for (const PeriodicFace& tied : periodic_pairs()[pair].faces) owners[tied.link] = pair;
-  }
-  std::vector<PeriodicPair> pairs(periodic_pairs().size() + 1);
-  for (const PeriodicFace& tied : joined) {
-    meshing::check_periodic_face(*state_, tied);
-    if (tied.link < 0) continue;
-    pairs[owners.try_emplace(tied.link, pairs.size() - 1).first->second].faces.push_back(tied);
-  }
-  return Topology(meshing::tie_faces(*state_, pairs));
 }
 
 std::span<const Face> Mesh::boundary_faces() const noexcept { return state_->topology->boundary; }

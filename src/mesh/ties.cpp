@@ -274,8 +274,8 @@ std::vector<std::array<Face, 2>> own_links(const Topology::State& base,
 
 }  // namespace
 
-std::shared_ptr<const Topology::State> tie_faces(const Arrays& mesh,
-                                                 std::span<const PeriodicPair> pairs) {
+std::shared_ptr<const Topology::State> tie_faces(const Arrays& mesh) {
+  const std::vector<PeriodicPair>& pairs = mesh.periodic_pairs;
   const Topology::State& base = *mesh.topology;
   const Comm& comm = comm_of(base);
   std::vector<Names> names;
