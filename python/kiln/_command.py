@@ -10,9 +10,5 @@ def prefix() -> Path:
     return Path(__file__).absolute().parent
 
 
-def program() -> Path:
-    return prefix() / "bin" / "kiln"
-
-
 def main() -> None:
-    os.execv(program(), ["kiln", *sys.argv[1:]])
+    os.execv(prefix() / "bin" / "kiln", ["kiln", *sys.argv[1:]])

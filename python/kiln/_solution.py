@@ -1,13 +1,12 @@
-"""What `solve` gives, read from the command's VTU file."""
+"""What `solve` gives."""
 
-import base64
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._core import _fe
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,40 +20,31 @@ class Solution:
     cells: NDArray[np.int32]
     """A row of points for each element, in VTK's order."""
     cell_type: int
-    """VTK's number for a Lagrange quadrilateral or hexahedron."""
+    """VTK's number for the Lagrange cell of the first element."""
     report: dict[str, Any]
     """What `kiln solve --json` prints: iterations, flux, probes and so on."""
     material: NDArray[np.int32] | None = None
     """The number of each element's physical volume, if the mesh has any."""
+    cell_types: NDArray[np.uint8] | None = None
+    """That of each cell, if the mesh has several shapes. The shorter rows of `cells` end in -1."""
 
     def to_pyvista(self) -> Any:
         """The solution as a `pyvista.UnstructuredGrid`."""
         import pyvista
 
-        count, width = self.cells.shape
-        cells = np.column_stack([np.full(count, width), self.cells]).ravel()
-        grid = pyvista.UnstructuredGrid(cells, np.full(count, self.cell_type), self.points)
+        rows = np.column_stack([(self.cells >= 0).sum(axis=1), self.cells])
+        types = np.full(len(rows), self.cell_type) if self.cell_types is None else self.cell_types
+        grid = pyvista.UnstructuredGrid(rows[rows >= 0], types, self.points)
         grid.point_data["u"] = self.u
         if self.material is not None:
             grid.cell_data["material"] = self.material
         return grid
 
 
-def read_solution(path: Path, report: dict[str, Any]) -> Solution:
-    tree = ElementTree.parse(path)
-    if (piece := tree.find("PUnstructuredGrid/Piece")) is not None:
-        tree = ElementTree.parse(path.parent / piece.attrib["Source"])  # One process wrote it.
-    arrays: dict[str, NDArray[Any]] = {}
-    for element in tree.iter("DataArray"):
-        data = bytearray(base64.b64decode(element.text or ""))
-        # Each array follows its size, which takes eight bytes.
-        values = np.frombuffer(data, element.attrib["type"].lower(), offset=8)
-        arrays[element.get("Name", "points")] = values
-    return Solution(
-        u=arrays["u"],
-        points=arrays["points"].reshape(-1, 3),
-        cells=arrays["connectivity"].reshape(len(arrays["types"]), -1),
-        cell_type=int(arrays["types"][0]),
-        report=report,
-        material=arrays.get("material"),
-    )
+def solution_of(u: _fe.Function, report: dict[str, Any]) -> Solution:
+    values, points, connectivity, ends, types, material = _fe.grid_of(u)
+    widths = np.diff(ends, prepend=0)
+    cells = np.full((len(widths), widths.max()), -1, dtype=np.int32)
+    cells[np.arange(cells.shape[1]) < widths[:, None]] = connectivity
+    mixed_types = types if np.ptp(types) else None
+    return Solution(values, points, cells, int(types[0]), report, material, mixed_types)

@@ -2,62 +2,57 @@
 
 import json
 import os
-import re
-import subprocess
-import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._command import program
-from ._core import Device, InputError, SolveError
-from ._solution import Solution, read_solution
+from ._core import (
+    Comm,
+    CompileError,
+    Device,
+    Error,
+    FileError,
+    InputError,
+    SolveError,
+    UnavailableError,
+    _fe,
+)
+from ._solution import Solution, solution_of
 
 Expression = float | str
 ByGroup = Mapping[str, Expression] | Mapping[int, Expression]
 ByVolume = ByGroup | Mapping[str | int | None, Expression]
-BAD_INPUT = 2
-NOTE = re.compile(r"^kiln: (?:note|warning): (.*)\n", re.MULTILINE)
-PROGRESS = re.compile(r"^[\w ]+: \d+%, .*\n", re.MULTILINE)
 
 
-def text_of(value: object) -> str:
-    if isinstance(value, str | os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "__len__") and hasattr(value, "__iter__"):
-        return ",".join(map(text_of, value))
+def text_of(name: str, value: object) -> str:
+    if callable(value):
+        raise InputError(f"{name} takes a number or text such as 'sin(x)', not a function")
     return str(value)
 
 
-def arguments_of(name: str, value: object) -> list[str]:
-    flag = "--" + name.replace("_", "-")
-    if value is None:
-        return []
-    arguments = []
-    for group, each in value.items() if isinstance(value, Mapping) else [(None, value)]:
-        if callable(each):
-            raise InputError(f"{name} takes a number or text such as 'sin(x)', not a function")
-        arguments.append(flag + ("" if group is None else f"={group}") + f"={text_of(each)}")
-    return arguments
+def by_volume(name: str, value: object) -> list[tuple[str | None, str]]:
+    pairs = value if isinstance(value, Mapping) else {} if value is None else {None: value}
+    return [(None if key is None else str(key), text_of(name, each)) for key, each in pairs.items()]
 
 
-def report_of(arguments: list[str]) -> Any:
-    """Runs the command as one process, even if this one is a rank of an MPI job."""
-    run = subprocess.run(
-        [program(), *arguments],
-        env={**os.environ, "KILN_MPI": "0"},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    for note in NOTE.findall(run.stderr):
-        warnings.warn(note, stacklevel=3)
-    if run.returncode != 0:
-        message = PROGRESS.sub("", NOTE.sub("", run.stderr)).strip().removeprefix("kiln: ")
-        error = InputError if run.returncode == BAD_INPUT else SolveError
-        raise error(message or f"kiln solve ended with status {run.returncode}")
-    return json.loads(run.stdout)
+def add_conditions(problem: _fe.Conduction, kind: _fe.ConditionKind, values: Any) -> None:
+    if not isinstance(values, Mapping | None):
+        raise InputError(f"{kind.name} takes a dictionary by group, such as {{'all': ...}}")
+    for group, given in (values or {}).items():
+        pair = given if kind == _fe.ConditionKind.robin else (0, given)
+        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+            raise InputError(f"robin takes a pair (H, G) for each group, not {given!r}")
+        transfer, value = (text_of(kind.name, each) for each in pair)
+        problem.add_condition(kind, str(group), value, transfer)
+
+
+def check_output(output: Path, mesh: Path) -> None:
+    if output.resolve() == mesh.resolve():
+        raise InputError(f"output {output} would overwrite the mesh")
+    if output.suffix[1:2].isalpha() and output.suffix.lower() not in (".vtu", ".pvtu"):
+        raise InputError(f"output writes .vtu or .pvtu, so {output} would be misnamed")
+    _fe.check_writable(os.fspath(output))
 
 
 def solve(
@@ -65,6 +60,7 @@ def solve(
     *,
     order: int | None = None,
     refine: int | None = None,
+    split: bool = False,
     diffusivity: Expression | ByVolume | None = None,
     reaction: Expression | ByVolume | None = None,
     source: Expression | ByVolume | None = None,
@@ -87,31 +83,47 @@ def solve(
     dictionary: `dirichlet={"wall": 0, "inlet": "sin(x)"}`. For volumes, the key None stands for
     all that are not named. `probe` is a list of points.
 
-    The command runs as a child process, and its notes become warnings. Raises InputError for bad
-    input, and SolveError if the work fails.
+    This process solves it alone, even under `mpirun`, and notes become warnings. Raises InputError
+    for bad input, and SolveError if the work fails.
     """
     if not all(hasattr(point, "__len__") for point in probe):
         raise InputError("probe takes a list of points, such as [(0.5, 0.5)]")
-    with tempfile.TemporaryDirectory() as folder:
-        result = Path(folder, "u.vtu") if output is None else Path(output)
-        options = dict(
-            order=order,
-            refine=refine,
-            diffusivity=diffusivity,
-            reaction=reaction,
-            source=source,
-            dirichlet=dirichlet,
-            neumann=neumann,
-            robin=robin,
-            exact=exact,
-            preconditioner=preconditioner,
-            coarse_solver=coarse_solver,
-            rtol=rtol,
-            max_iterations=max_iterations,
-            device=device.name if isinstance(device, Device) else device,
-            output=result,
-        )
-        command = ["solve", "--json", *(["--allow-cracks"] if allow_cracks else [])]
-        for name, value in [*options.items(), *(("probe", point) for point in probe)]:
-            command += arguments_of(name, value)
-        return read_solution(result, report_of([*command, "--", os.fspath(mesh)]))
+    if order == 0:
+        raise InputError("the order is at least 1")
+    problem = _fe.Conduction()
+    problem.order, problem.refinements = order or 0, refine or 0
+    problem.splits_cells, problem.allows_cracks = bool(split), bool(allow_cracks)
+    problem.preconditioner = preconditioner or problem.preconditioner
+    problem.coarse_solver = coarse_solver or problem.coarse_solver
+    problem.probes = [[float(coordinate) for coordinate in point] for point in probe]
+    problem.set_limits(rtol, max_iterations)
+    problem.set_materials(
+        by_volume("diffusivity", diffusivity),
+        by_volume("reaction", reaction),
+        by_volume("source", source),
+    )
+    add_conditions(problem, _fe.ConditionKind.neumann, neumann)
+    add_conditions(problem, _fe.ConditionKind.robin, robin)
+    add_conditions(problem, _fe.ConditionKind.dirichlet, dirichlet)
+    if exact is not None:
+        problem.set_exact(text_of("exact", exact))
+
+    notes: list[str] = []
+    name = device.name if isinstance(device, Device) else device or ""
+    try:
+        if output is not None:
+            check_output(Path(output), Path(mesh))
+        u, report, failure = problem.solve(os.fspath(mesh), name, Comm(), notes.append)
+        if failure:
+            raise SolveError(failure)
+        if output is not None:
+            _fe.write(os.fspath(output), [("u", u.expr)])
+        return solution_of(u, json.loads(report))
+    except (InputError, SolveError):
+        raise
+    except Error as error:
+        is_input = isinstance(error, CompileError | FileError | UnavailableError)
+        raise (InputError if is_input else SolveError)(str(error)) from error
+    finally:
+        for note in notes:
+            warnings.warn(note, stacklevel=2)

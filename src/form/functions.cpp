@@ -1,3 +1,5 @@
+#include <cmath>
+
 // Conditions, and functions of scalars.
 #include "form/tensor.hpp"
 #include "kiln/form/algebra.hpp"
@@ -57,6 +59,12 @@ Expr call(std::string_view function, const std::vector<Expr>& arguments) {
   if (is("clamp", 3)) return min(max(arguments[0], arguments[1]), arguments[2]);
   if (is("fma", 3)) return arguments[0] * arguments[1] + arguments[2];
   if (is("ldexp", 2)) return arguments[0] * call("exp2", {call("trunc", {arguments[1]})});
+  if (is("jn", 2) || is("yn", 2)) {
+    constexpr int most = 1000;
+    const double order = as_number(arguments[0]).value_or(-1);
+    require(order >= 0 && order <= most && order == std::floor(order),
+            "the order of the Bessel function {} is a plain integer from 0 to {}", function, most);
+  }
   require(x.size() == 1 || x.size() == 2, "there is no function '{}' of {} arguments", function,
           x.size());
   return {{}, {form::call(function, x[0], x.size() == 2 ? x[1] : nullptr)}, scope};

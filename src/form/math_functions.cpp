@@ -23,6 +23,11 @@ double log_gamma(double x) {
   return ::lgamma_r(x, &sign);
 }
 
+template <double (*f)(int, double)>
+double of_order(double order, double x) {
+  return f(static_cast<int>(order), x);
+}
+
 // clang-format off
 constexpr std::array functions{
     unary<::acos>("acos"), unary<::acosh>("acosh"), unary<::asin>("asin"), unary<::asinh>("asinh"),
@@ -33,6 +38,7 @@ constexpr std::array functions{
     unary<::fabs>("fabs", 1), binary<::fdim>("fdim", 3), unary<::floor>("floor", 2),
     binary<::fmax>("fmax", 3), binary<::fmin>("fmin", 3), binary<::fmod>("fmod", 60),
     binary<::hypot>("hypot", 40), unary<::j0>("j0", 200), unary<::j1>("j1", 200),
+    binary<of_order<::jn>>("jn", 500), binary<of_order<::yn>>("yn", 500),
     unary<log_gamma>("lgamma", 200), unary<::log>("log"), unary<::log10>("log10"),
     unary<::log1p>("log1p"), unary<::log2>("log2"), unary<::logb>("logb", 10),
     unary<::nearbyint>("nearbyint", 2), binary<::pow>("pow", 150),

@@ -101,6 +101,7 @@ TEST(Derivative, OfMathsFunctions) {
     v[1] = fma(u[0], u[1], u[2]) + ldexp(u[3], 3) + clamp(u[0], 0.3, 0.6);
     v[2] = pow(-u[0], 3) + pow(u[1], 0) + lgamma(c[0]) * u[2];
     v[3] = lgamma(u[0]) > 0.5 ? u[1] : 2 * u[2];)"));
+  expect_right_derivative(with_body("v[0] = jn(0, u[0]) + jn(2, u[1]) + yn(1, 1 + u[2]);"));
 }
 
 TEST(Derivative, OfFunctionTemplates) {

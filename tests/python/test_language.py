@@ -198,6 +198,8 @@ def test_special_functions(square):
         (ufl.atan2(t, -2), math.atan2(0.9, -2)),
         (ufl.bessel_J(0, t), scipy.special.j0(0.9)),
         (ufl.bessel_J(1, t).dx(0), 3 * scipy.special.jvp(1, 0.9)),
+        (ufl.bessel_J(4, t).dx(0).dx(0), 9 * scipy.special.jvp(4, 0.9, 2)),
+        (ufl.bessel_Y(0, t).dx(0).dx(0), 9 * scipy.special.yvp(0, 0.9, 2)),
         (ufl.sign(-t) + abs(-t) + ufl.real(ufl.conj(t)) + ufl.imag(t), 0.8),
     ]:
         assert fe.probe(value, (0.3, 0.5)) == approx(expected)
@@ -216,6 +218,8 @@ def test_cost_follows_the_graph_and_not_its_tree_or_its_depth(square):
     [
         (lambda m, u, v: ufl.cell_avg(v) * dx, "lacks UFL's CellAvg"),
         (lambda m, u, v: ufl.Jacobian(m)[0, 0] * dx, "lacks UFL's Jacobian"),
+        (lambda m, u, v: ufl.bessel_K(1, ufl.CellVolume(m)) * dx, "lacks UFL's BesselK"),
+        (lambda m, u, v: ufl.bessel_J(0.5, ufl.CellVolume(m)) * dx, "plain integer"),
         (lambda m, u, v: v * ufl.dP, "lacks the measure dP"),
         (lambda m, u, v: 1j * v * dx, "real"),
         (lambda m, u, v: v * dx(scheme="custom"), "scheme 'custom'"),

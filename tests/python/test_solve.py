@@ -33,6 +33,21 @@ def test_a_rank_of_an_mpi_job_solves_alone(monkeypatch, tmp_path):
     np.testing.assert_allclose(result.u, result.points[:, 0], atol=1e-9)
 
 
+def test_a_solve_fails_as_the_command_does(tmp_path):
+    with pytest.raises(kiln.SolveError, match="did not converge in 1 iterations"):
+        kiln.solve("box:3x2", max_iterations=1, output=tmp_path / "u.vtu", **LINEAR)
+    assert not list(tmp_path.iterdir())
+    for mesh, output in [(tmp_path / "no.msh", None), (PIPE, PIPE), (PIPE, tmp_path / "u.png")]:
+        with pytest.raises(kiln.InputError, match=(output or mesh).name):
+            kiln.solve(mesh, output=output, **LINEAR)
+
+
+def test_cells_are_the_files_own_unless_they_are_split():
+    whole, split = (kiln.solve(PIPE, split=choice, **LINEAR) for choice in (False, True))
+    assert (whole.cells.shape, split.cells.shape) == ((148, 10), (3 * 148, 16))  # Cubic.
+    assert set(whole.material) == set(split.material) == {1, 2}
+
+
 def test_the_commands_notes_are_warnings():
     with pytest.warns(UserWarning, match="k is 1 where"):
         kiln.solve(PIPE, diffusivity={"steel": 45}, **LINEAR)
@@ -40,8 +55,8 @@ def test_the_commands_notes_are_warnings():
 
 @pytest.mark.filterwarnings("error")
 def test_none_names_the_other_volumes():
-    result = kiln.solve(PIPE, diffusivity={"steel": 45, None: 45}, **LINEAR)
-    np.testing.assert_allclose(result.u, result.points[:, 0], atol=1e-3)
+    result = kiln.solve(PIPE, diffusivity={"steel": 45, None: 45}, **LINEAR | {"order": 3})
+    np.testing.assert_allclose(result.u, result.points[:, 0], atol=1e-7)
 
 
 @pytest.mark.parametrize(

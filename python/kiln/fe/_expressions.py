@@ -32,6 +32,7 @@ OPERATIONS = {
     "MinValue": "min", "MaxValue": "max", "Sqrt": "sqrt", "Exp": "exp", "Ln": "log",
     "Cos": "cos", "Sin": "sin", "Tan": "tan", "Cosh": "cosh", "Sinh": "sinh", "Tanh": "tanh",
     "Acos": "acos", "Asin": "asin", "Atan": "atan", "Atan2": "atan2", "Erf": "erf",
+    "BesselJ": "jn", "BesselY": "yn",
 }  # fmt: skip
 """The library's name for each of UFL's operators that takes its operands as they are."""
 
@@ -181,10 +182,6 @@ class Lowering:
             if isinstance(node, classes.IndexSum):
                 return _fe.apply("+", terms)
             return _fe.apply("stack", terms).reshaped(shape)
-        if isinstance(node, classes.BesselFunction):
-            if name != "BesselJ" or operands[0] not in (0, 1):
-                raise InputError(f"Kiln lacks UFL's {name} of order {operands[0]}")
-            return _fe.apply(f"j{int(operands[0])}", [self._at(operands[1], {})])
         if isinstance(node, classes.Variable):
             if node not in self._variables:  # UFL's passes copy a variable, and keep its label.
                 self._variables[node] = _fe.apply("variable", [self._at(operands[0], {})])

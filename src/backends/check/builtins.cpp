@@ -35,6 +35,7 @@ const std::unordered_map<std::string_view, double (*)(const Reals&)>& math_funct
       {"isnan", [](const Reals& x) -> double { return std::isnan(x[0]); }},
       {"j0", [](const Reals& x) { return ::j0(x[0]); }},
       {"j1", [](const Reals& x) { return ::j1(x[0]); }},
+      {"jn", [](const Reals& x) { return ::jn(static_cast<int>(x[0]), x[1]); }},
       {"ldexp", [](const Reals& x) { return std::ldexp(x[0], static_cast<int>(x[1])); }},
       {"lgamma", [](const Reals& x) { return std::lgamma(x[0]); }},
       {"llrint", [](const Reals& x) { return std::rint(x[0]); }},
@@ -50,6 +51,7 @@ const std::unordered_map<std::string_view, double (*)(const Reals&)>& math_funct
       {"scalbn", [](const Reals& x) { return std::scalbn(x[0], static_cast<int>(x[1])); }},
       {"signbit", [](const Reals& x) -> double { return std::signbit(x[0]); }},
       {"tgamma", [](const Reals& x) { return std::tgamma(x[0]); }},
+      {"yn", [](const Reals& x) { return ::yn(static_cast<int>(x[0]), x[1]); }},
   };
   return table;
 }

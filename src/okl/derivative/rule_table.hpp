@@ -72,6 +72,10 @@ std::optional<Term> change_of(std::string_view name, Term x, Term dx, Term y, Te
   if (name == "fmod" || name == "remainder") return dx - ((x - r) / y).call("round") * dy;
   if (name == "copysign") return one.call("copysign", x) * one.call("copysign", y) * dx;
   if (name == "ldexp" || name == "scalbn") return one.call(name, y) * dx;
+  if (name == "jn" || name == "yn") {  // CUDA's take no negative order.
+    const Term above = (x + one).call(name, y);
+    return choose(x.equals(zero), -above, r.number(0.5) * ((x - one).call(name, y) - above)) * dy;
+  }
   if (name == "nextafter") return dx;
   return std::nullopt;
 }

@@ -28,6 +28,7 @@ std::string_view math_signature(std::string_view name) {
                 "nextafter"});
     add("rrrr", {"fma"});
     add("rri", {"ldexp", "scalbn"});
+    add("rir", {"jn", "yn"});
     add("rrp", {"modf"});
     add("rrq", {"frexp"});
     add("ir", {"ilogb"});
