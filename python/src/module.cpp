@@ -77,6 +77,7 @@ void raise_unsolved(const nb::object& result) {
 
 NB_MODULE(_core, module) {
   using namespace kiln::python;
+  nb::set_leak_warnings(false);  // A callback that names its own solver is a cycle, and harmless.
   module.def(
       "version", [] { return KILN_VERSION; }, "Kiln's release.");
   bind_errors(module);

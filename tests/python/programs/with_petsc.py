@@ -22,6 +22,8 @@ for is_assembled, preconditioner in [(True, "gamg"), (False, "jacobi"), (False, 
     ksp.solve(b, x)
     uh = system.function(x)
     assert ksp.getConvergedReason() > 0 and fe.assemble((uh - exact) ** 2 * dx) < 1e-16
+    ksp.destroy()
+    A.destroy()
 
 Q = fe.FunctionSpace(mesh, ("DG", 0))
 B = petsc.matrix(fe.assemble(u.dx(0) * ufl.TestFunction(Q) * dx))
