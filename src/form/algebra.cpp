@@ -138,6 +138,7 @@ std::vector<Expr> split(const Expr& mixed) {
   }
   require(is_whole, "split takes a whole function, test function or trial function");
   std::vector<Expr> fields;
+  fields.reserve(first->symbol->fields.size());
   auto next = mixed.entries().begin();
   for (int field = 0; field < std::ssize(first->symbol->fields); ++field) {
     fields.push_back(tabulate(form::field_shape(*first->symbol, field), mixed.scope(),

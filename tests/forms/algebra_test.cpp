@@ -154,6 +154,7 @@ TEST_F(Algebra, CostsWhatTheGraphDoes) {
 TEST_F(Algebra, InternsAcrossThreads) {
   std::array<Expr, 4> results;
   std::vector<std::jthread> threads;
+  threads.reserve(results.size());
   for (Expr& result : results) {
     threads.emplace_back([&] {
       for (int i = 0; i < 100; ++i) result = det(grad(x * sin(dot(x, x) + i % 3)));

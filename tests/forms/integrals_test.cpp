@@ -156,7 +156,8 @@ TEST(Integrals, NameWhatIsWrong) {
   EXPECT_TRUE(fails(avg(one) * dS("xmin"), {"'xmin' has none", "use ds"}));
   EXPECT_TRUE(fails(Constant(1) * dx, {"names no mesh", "dx(mesh)"}));
   EXPECT_TRUE(fails(one * spatial_coordinate(fe::box(2, 2))[0] * dx, {"two different meshes"}));
-  EXPECT_TRUE(fails_with([&] { (void)Matrix(one * dx); }, {"a Matrix takes", "no test or trial"}));
+  EXPECT_TRUE(fails_with([form = one * dx] { (void)Matrix(form); },
+                         {"a Matrix takes", "no test or trial"}));
   Expr long_sum = x[0];
   for (int i = 0; i < 30'000; ++i) long_sum = sin(long_sum) + x[1];
   EXPECT_TRUE(fails(one * long_sum * dx, {"operations at each point", "50000"}));

@@ -1,5 +1,7 @@
 // What a matrix stores, and what else it can give.
 
+#include <algorithm>
+
 #include "fixtures.hpp"
 #include "form/scalar.hpp"
 #include "kiln/cache.hpp"

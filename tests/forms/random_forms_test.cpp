@@ -1,4 +1,5 @@
 // Random integrands, against a plain evaluation of their trees and against finite differences.
+#include <functional>
 #include <random>
 
 #include "fixtures.hpp"
