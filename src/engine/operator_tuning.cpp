@@ -73,7 +73,7 @@ class Search {
 
   void run() {
     const bool is_gpu = plan_.device.info().is_gpu;
-    if (is_gpu && plan_.basis.points_per_element() <= 125) {
+    if (is_gpu && (plan_.is_dense() || plan_.basis.points_per_element() <= 125)) {
       consider({Schedule::lines});
       consider({Schedule::threads});
       consider({Schedule::points});

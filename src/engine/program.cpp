@@ -71,7 +71,8 @@ void Program::find_gaps() {
     std::map<std::size_t, std::size_t> written{{channel->map().size, channel->map().size}};
     for (std::size_t i = 0; i < channels.size(); ++i) {
       const RestrictionState& map = channels[i].map();
-      if (shares(channels[i]) && !outputs_[i].adds) written[map.offset] = map.size - map.rest;
+      if (!shares(channels[i]) || outputs_[i].adds) continue;
+      written[map.offset] = map.size - map.rest - (channels[i].deferred ? 0 : map.tail());
     }
     std::size_t done = 0;
     for (const auto& [first, end] : written) {

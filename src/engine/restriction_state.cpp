@@ -38,12 +38,16 @@ void rank_nodes(RestrictionState& state, bool store_interior) {
   }
 }
 
-/// Keeps only the surfaces' indices, if the interiors are numbered last and in order.
+/// Keeps only the surfaces' indices, if the interiors are numbered after them and in order.
 bool try_compact(RestrictionState& state, std::span<const std::int32_t> indices) {
   if (state.dimension < 2 || state.n < 3) return false;
   rank_nodes(state, false);
   const std::int64_t interior = state.nodes_per_element() - state.stored_per_element;
-  const std::int64_t first_interior = state.node_count - interior * state.elements;
+  std::int64_t first_interior = state.node_count - interior * state.elements;
+  // Other elements' interiors may follow, where they are one stretch at the end of the vector.
+  if (state.node_stride == state.components && state.elements > 0) {
+    first_interior = indices[std::ranges::find(state.ranks, ~0) - state.ranks.begin()];
+  }
   const auto scan = [&](std::int64_t first, std::int64_t end, std::int32_t* stored) {
     const std::int32_t* index = indices.data() + first * state.nodes_per_element();
     std::int64_t next_interior = first_interior + first * interior;

@@ -107,6 +107,12 @@ struct RestrictionState {
   [[nodiscard]] bool is_local() const noexcept { return kind == RestrictionKind::local; }
   [[nodiscard]] bool is_whole() const noexcept { return offset == 0 && rest == 0; }
   [[nodiscard]] std::size_t part_size() const noexcept { return size - offset - rest; }
+  /// The entries at the end of the part that follow the interiors of a compact restriction.
+  [[nodiscard]] std::size_t tail() const noexcept {
+    if (kind != RestrictionKind::compact) return 0;
+    const std::size_t interiors = slots() - indices.size();
+    return (node_count - first_interior - interiors) * components;
+  }
   [[nodiscard]] Memory part_of(const Memory& vector) const;
   [[nodiscard]] int nodes_per_element() const noexcept { return power(n, dimension); }
   [[nodiscard]] ComponentOrder order() const noexcept {

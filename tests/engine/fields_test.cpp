@@ -117,6 +117,17 @@ TEST_P(Fields, PartsOfOneVector) {
   checked({gradient(u), value(p)}, maker.data(first), {.tuning = {Schedule::unfused}});
 }
 
+TEST_P(Fields, SomeOfAMeshsElementsLeaveZerosAtTheOthersNodes) {
+  Maker maker(device(), 9, 3);
+  const Numbering all = number_nodes(bent_box(2), 2);
+  const Basis basis(2, 2, Quadrature::gauss(3));
+  const Space space(
+      Restriction::indexed(device(), basis, std::span(all.element_nodes).subspan(9, 27),
+                           all.node_count, 2, ComponentOrder::interleaved),
+      basis);
+  checked({value(space)}, maker.data(basis));
+}
+
 TEST_P(Fields, TwoSidesAddIntoTheSameNodes) {
   for (const int elements : {5, 3000}) {
     Maker maker(device(), 3, elements);
