@@ -6,3 +6,7 @@ if(TARGET kiln_hypre)
   target_include_directories(bench_boomeramg SYSTEM PRIVATE ${KILN_HYPRE_INCLUDE_DIR})
   target_link_libraries(bench_boomeramg PRIVATE kiln kiln_eigen3 ${KILN_HYPRE_LIBRARY} MPI::MPI_CXX)
 endif()
+
+# The figures of docs/equations.md. Built on request.
+add_executable(bench_systems EXCLUDE_FROM_ALL systems.cpp)
+target_link_libraries(bench_systems PRIVATE kiln_static)

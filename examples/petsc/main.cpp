@@ -1,91 +1,54 @@
-// A Kiln operator as a PETSc shell matrix. Its kernels work on PETSc's own arrays, with no copy.
-// PETSc's options apply: try -ksp_monitor, or -ksp_type gmres.
-#include <petscksp.h>
+// A form goes to PETSc, matrix-free or assembled, with Kiln's multigrid as its preconditioner. It
+// runs under mpirun too. PETSc's options apply: try -ksp_monitor, or -pc_type gamg.
+#include <kiln/fe.hpp>
+#include <kiln/petsc.hpp>
 
-#include <cstdio>
-#include <kiln/forms.hpp>
-
-namespace {
-
-/// Runs `work` on a vector's array. No exception may pass through PETSc.
-template <class Work>
-PetscErrorCode with_array(const kiln::Device& device, Vec vector, const Work& work) {
-  PetscInt size = 0;
-  PetscScalar* array = nullptr;
-  PetscCall(VecGetLocalSize(vector, &size));
-  PetscCall(VecGetArray(vector, &array));
-  try {
-    work(device.wrap(array, size));
-  } catch (const std::exception& error) {
-    SETERRQ(PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", error.what());
-  }
-  return VecRestoreArray(vector, &array);
-}
-
-PetscErrorCode multiply(Mat matrix, Vec x, Vec y) {
-  const kiln::Operator* a = nullptr;
-  const PetscScalar* input = nullptr;
-  PetscCall(MatShellGetContext(matrix, &a));
-  PetscCall(VecGetArrayRead(x, &input));
-  PetscCall(with_array(a->device(), y, [&](const kiln::Memory& output) {
-    a->apply(a->device().wrap(const_cast<PetscScalar*>(input), a->input_size()), output);
-  }));
-  return VecRestoreArrayRead(x, &input);
-}
-
-PetscErrorCode get_diagonal(Mat matrix, Vec diagonal) {
-  const kiln::Operator* a = nullptr;
-  PetscCall(MatShellGetContext(matrix, &a));
-  return with_array(a->device(), diagonal,
-                    [&](const kiln::Memory& output) { a->diagonal(output); });
-}
-
-}  // namespace
-
-// Solves u - div grad u = f on the unit square, with no flux through its sides.
+// Solves -div grad u = f on the unit square, where u = x (1 - x) y (1 - y).
 int main(int argc, char** argv) try {
+  using namespace kiln::fe;
+  namespace petsc = kiln::petsc;
   PetscCall(PetscInitialize(&argc, &argv, nullptr, nullptr));
-  const kiln::Device device("cpu");
-  const kiln::Mesh mesh = kiln::Mesh::box(8, 8);
-  const kiln::Space space(device, mesh, 3);
-  const kiln::Function x = kiln::coordinates(device, mesh, space.basis().rule());
-  kiln::Operator a = kiln::helmholtz(space, x, {.diffusivity = 1.0, .reaction = 1.0});
+  const FunctionSpace space(box(8, 8, Shape::quadrilateral), lagrange(2));
+  const Expr u = trial(space), v = test(space), x = spatial_coordinate(space.mesh());
+  const Expr exact = x[0] * (1 - x[0]) * x[1] * (1 - x[1]);
+  const Form load = -div(grad(exact)) * v * dx;
+  const LinearProblem problem(dot(grad(u), grad(v)) * dx == load, Dirichlet(space, 0),
+                              {.solver = Solver::iterative});
+  const Constraints& constraints = problem.constraints();
+  const OwnedOperator a(problem.matrix(), constraints.fixed());
+  const OwnedOperator cycle(problem.preconditioner(), constraints.fixed());
 
-  const auto size = static_cast<PetscInt>(space.size());
-  Mat matrix = nullptr;
-  Vec u = nullptr, b = nullptr;
-  PetscCall(MatCreateShell(PETSC_COMM_SELF, size, size, size, size, &a, &matrix));
-  PetscCall(MatShellSetOperation(matrix, MATOP_MULT, reinterpret_cast<void (*)()>(multiply)));
-  PetscCall(
-      MatShellSetOperation(matrix, MATOP_GET_DIAGONAL, reinterpret_cast<void (*)()>(get_diagonal)));
-  PetscCall(MatCreateVecs(matrix, &u, &b));
-  PetscCall(VecZeroEntries(b));
-  PetscCall(with_array(device, b, [&](const kiln::Buffer<double>& load) {
-    kiln::add_load(space, x, "(1 + 2 * M_PI * M_PI) * cos(M_PI * x) * cos(M_PI * y)", load);
-  }));
+  Mat shell = nullptr, assembled = nullptr;
+  Vec solution = nullptr, b = nullptr;
+  PetscCall(petsc::create_shell(a, &shell));
+  PetscCall(petsc::create_assembled(problem.matrix(), constraints, &assembled));
+  PetscCall(MatCreateVecs(shell, &solution, &b));
+  const kiln::Buffer<double> right = assemble(load);
+  constraints.impose(right);
+  PetscCall(petsc::copy(a, right, b));
 
   KSP solver = nullptr;
   PC preconditioner = nullptr;
-  PetscCall(KSPCreate(PETSC_COMM_SELF, &solver));
-  PetscCall(KSPSetOperators(solver, matrix, matrix));
-  PetscCall(KSPSetType(solver, KSPCG));
+  PetscCall(KSPCreate(PetscObjectComm(reinterpret_cast<PetscObject>(shell)), &solver));
+  PetscCall(KSPSetOperators(solver, shell, assembled));
+  PetscCall(KSPSetType(solver, KSPFCG));
   PetscCall(KSPGetPC(solver, &preconditioner));
-  PetscCall(PCSetType(preconditioner, PCJACOBI));
-  PetscCall(KSPSetTolerances(solver, 1e-10, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
+  PetscCall(petsc::set_shell(preconditioner, cycle));
+  PetscCall(KSPSetTolerances(solver, 1e-10, PETSC_DEFAULT, PETSC_DEFAULT, 50));
   PetscCall(KSPSetFromOptions(solver));
-  PetscCall(KSPSolve(solver, b, u));
+  PetscCall(KSPSolve(solver, b, solution));
 
-  // The solution is cos(pi x) cos(pi y), so (f, u) is (1 + 2 pi^2) / 4.
-  PetscScalar energy = 0;
-  PetscCall(VecDot(b, u, &energy));
-  const double error = PetscAbsReal(energy - (1 + 2 * PETSC_PI * PETSC_PI) / 4);
-  std::printf("error in the energy: %.2e\n", error);
+  const Function uh(space);
+  PetscCall(petsc::copy(a, solution, uh.values()));
+  const double error = std::sqrt(Functional(pow(uh - exact, 2) * dx)());
+  PetscBool are_equal = PETSC_FALSE;
+  PetscCall(MatMultEqual(shell, assembled, 2, &are_equal));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "L2 error: %.2e\n", error));
   PetscCall(KSPDestroy(&solver));
-  PetscCall(VecDestroy(&b));
-  PetscCall(VecDestroy(&u));
-  PetscCall(MatDestroy(&matrix));
+  for (Vec* vector : {&solution, &b}) PetscCall(VecDestroy(vector));
+  for (Mat* matrix : {&shell, &assembled}) PetscCall(MatDestroy(matrix));
   PetscCall(PetscFinalize());
-  return error < 1e-6 ? 0 : 1;
+  return error < 1e-9 && are_equal == PETSC_TRUE ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -160,6 +160,22 @@ class Incomplete : Eigen::IncompleteLUT<double> {
   }
 };
 
+/// Substitution with incomplete factors may grow without bound. A heavier diagonal damps that.
+std::shared_ptr<Incomplete> stable_factors(const Matrix& a) {
+  constexpr double most_growth = 100;
+  const Vector probe =
+      Vector::LinSpaced(a.rows(), 1, static_cast<double>(a.rows())).array().square().sin();
+  const Vector signs = (a.diagonal().array() < 0).select(-1, Vector::Ones(a.rows()));
+  for (double shift = 0;; shift = std::max(4 * shift, 1.0 / 256)) {
+    Matrix shifted = a;
+    shifted.diagonal() += shift * signs;
+    auto factors = std::make_shared<Incomplete>(shifted);
+    Vector x = probe;
+    factors->substitute(x, false);
+    if ((a * x).norm() <= most_growth * probe.norm() || shift > 1) return factors;
+  }
+}
+
 void solve_nothing(std::span<double> /*values*/, bool /*is_transposed*/) {}
 
 }  // namespace
@@ -190,7 +206,7 @@ Factors factorise_incompletely(const Sparse& a, std::span<const std::int32_t> or
   Vector scales = equilibrate(a);
   Permutation places(a.row_count());
   for (int k = 0; k < a.row_count(); ++k) places.indices()[order[k]] = k;
-  const auto factors = std::make_shared<Incomplete>(reordered(scaled_matrix(a, scales), places));
+  const auto factors = stable_factors(reordered(scaled_matrix(a, scales), places));
   return in_order(
       [factors](Vector& x, bool is_transposed) { factors->substitute(x, is_transposed); }, places,
       std::move(scales));

@@ -5,6 +5,7 @@
 #include "kiln/gather_scatter.hpp"
 #include "kiln/preconditioners.hpp"
 #include "la/entries.hpp"
+#include "la/sparse.hpp"
 #include "solvers/direct/factors.hpp"
 #include "support/fail.hpp"
 
@@ -66,21 +67,16 @@ Sparse assemble(const Operator& a, const GatherScatter& joins,
     entries.push_back({firsts[rows[k]], firsts[columns[k]], values[k]});
   }
   add_neighbours_entries(joins, roles.size(), entries);
-  Sparse matrix{.column_count = static_cast<std::int32_t>(roles.size())};
-  for (std::int32_t i = 0; i < matrix.column_count; ++i) {
+  const auto size = static_cast<std::int32_t>(roles.size());
+  for (std::int32_t i = 0; i < size; ++i) {
     if (is_fixed(i) || firsts[i] != i) entries.push_back({i, i, 1.0});
   }
-  matrix.starts.resize(roles.size() + 1);
-  for (const Entry& entry : entries) ++matrix.starts[entry.row + 1];
-  std::partial_sum(matrix.starts.begin(), matrix.starts.end(), matrix.starts.begin());
-  matrix.columns.resize(entries.size());
-  matrix.values.resize(entries.size());
-  std::vector<std::int64_t> next = matrix.starts;
-  for (const Entry& entry : entries) {
-    matrix.columns[next[entry.row]] = entry.column;
-    matrix.values[next[entry.row]++] = entry.value;
-  }
-  return matrix;
+  rows.clear();
+  for (const Entry& entry : entries) rows.push_back(entry.row);
+  const Buckets by_row(rows, size);
+  return by_rows(size, size, [&](std::int32_t row, RowWriter& writer) {
+    for (const std::int64_t k : by_row.of(row)) writer.add(entries[k].column, entries[k].value);
+  });
 }
 
 }  // namespace

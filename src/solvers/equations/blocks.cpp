@@ -22,7 +22,7 @@ Block own_block(const System& system, int field, double sign, const Style& style
   const bool has_wind = !is_zero(wind_of(own));
   if (has_wind && style.follows_wind) return {field, 1, owning(own, downwind_inverse(own))};
   const System positive = own.with(has_wind ? definite_terms(own, sign) : sign * own.form());
-  return {field, sign, owning(positive, inner_inverse(positive, style))};
+  return {field, sign, owning(positive, inner_inverse(positive))};
 }
 
 }  // namespace

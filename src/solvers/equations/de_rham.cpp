@@ -10,7 +10,6 @@
 #include "support/parallel.hpp"
 
 namespace kiln::solvers {
-Sparse times(const Sparse& a, const Sparse& b);
 namespace {
 
 bool is_nedelec(const fe::FunctionSpace& space) {
@@ -133,12 +132,11 @@ Sparse interpolation_rows(const System& from, const System& to) {
       }
     }
   });
-  RowWriter writer(static_cast<std::int32_t>(from.space().vector_size()));
-  for (const auto& row : rows) {
-    for (const auto& [column, value] : row) writer.add(column, value);
-    writer.end_row();
-  }
-  return writer.take();
+  return by_rows(static_cast<std::int32_t>(rows.size()),
+                 static_cast<std::int32_t>(from.space().vector_size()),
+                 [&](std::int32_t i, RowWriter& writer) {
+                   for (const auto& [column, value] : rows[i]) writer.add(column, value);
+                 });
 }
 
 }  // namespace
@@ -157,7 +155,7 @@ LinearOperator interpolation(const System& from, const System& to) {
   const Device& device = to.space().device();
   Sparse rows = interpolation_rows(from, to);
   if (from.constraints().has_axes()) {
-    rows = times(rows, from.constraints().axes());
+    rows = product(BlockSparse{rows}, BlockSparse{from.constraints().axes()}).nodes;
   }
   const auto one_way = [&](const Sparse& matrix, const System& input, const System& output) {
     const auto apply = [local = sparse_operator(device, matrix), output](const Memory& x,

@@ -117,7 +117,7 @@ class EigenSolver {
       });
     }
     const solvers::Style style{.is_definite = true};
-    return system.field_count() > 1 ? block_inverse(system, style) : inner_inverse(system, style);
+    return system.field_count() > 1 ? block_inverse(system, style) : inner_inverse(system);
   }
 
   solvers::RitzPairs attempt(int count, Report& report) const {

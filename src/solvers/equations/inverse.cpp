@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "kiln/solvers/multigrid.hpp"
 #include "solvers/direct/direct.hpp"
 #include "solvers/equations/terms.hpp"
+#include "solvers/multigrid/smoother.hpp"
 
 namespace kiln::solvers {
 namespace {
@@ -105,12 +107,21 @@ Inverse downwind_inverse(const System& system) {
   });
 }
 
-Inverse elliptic_inverse(const System& system, const Style& /*style*/) {
-  return jacobi_inverse(system);
+Inverse elliptic_inverse(const System& system) {
+  if (is_mass_like(system.form())) return jacobi_inverse(system);
+  if (system.layout().map->has_rows()) return auxiliary_inverse(system);
+  const Multigrid cycle = fe::multigrid(system.matrix(), system.constraints());
+  const auto apply = [cycle](const Memory& r, const Memory& z, bool) { cycle.apply(r, z); };
+  return {"multigrid", map_of(system, apply), [cycle] { cycle.update(); }};
 }
 
-Inverse inner_inverse(const System& system, const Style& style) {
-  return elliptic_inverse(system, style);
+Inverse inner_inverse(const System& system) {
+  if (!is_mass_like(system.form())) return elliptic_inverse(system);
+  return remade(system, "Chebyshev", [system] {
+    const int degree = 3 + 2 * system.space().fields()[0].order;
+    const LinearOperator steps = Smoother(system.a(), system.fixed()).steps(degree);
+    return steps.with_transpose(steps);
+  });
 }
 
 }  // namespace kiln::solvers

@@ -21,7 +21,7 @@ struct Inverse {
 };
 
 struct Style {
-  /// A symmetric positive map that is the same at each call, as MINRES and LOBPCG need.
+  /// A symmetric positive map, as MINRES and LOBPCG need.
   bool is_definite = false;
   /// Whether a block with a wind is factorised incompletely. If not, its wind is left out.
   bool follows_wind = false;
@@ -43,12 +43,12 @@ struct Style {
 [[nodiscard]] Inverse downwind_inverse(const System& system);
 
 /// For a positive form on one field: multigrid, auxiliary spaces or Jacobi, as it needs.
-[[nodiscard]] Inverse elliptic_inverse(const System& system, const Style& style);
+[[nodiscard]] Inverse elliptic_inverse(const System& system);
 /// The same as a block of another, where a mass needs more than Jacobi's.
-[[nodiscard]] Inverse inner_inverse(const System& system, const Style& style);
+[[nodiscard]] Inverse inner_inverse(const System& system);
 
 /// Hiptmair and Xu's, for Nedelec's and Raviart-Thomas's elements.
-[[nodiscard]] Inverse auxiliary_inverse(const System& system, const Style& style);
+[[nodiscard]] Inverse auxiliary_inverse(const System& system);
 
 /// For a mixed space: block triangular, or block diagonal if it is to be definite.
 [[nodiscard]] Inverse block_inverse(const System& system, const Style& style);

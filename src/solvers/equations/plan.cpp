@@ -32,11 +32,10 @@ std::int64_t cost_of_direct(const System& system) {
 /// For one field, from the form as it is or from its definite terms.
 Attempt elliptic(Solver solver, const System& system, double sign, bool takes_definite_terms) {
   const auto make = [=] {
-    const Style style{.is_definite = solver == Solver::minres};
-    if (!takes_definite_terms && sign > 0) return elliptic_inverse(system, style);
+    if (!takes_definite_terms && sign > 0) return elliptic_inverse(system);
     const System positive =
         system.with(takes_definite_terms ? definite_terms(system, sign) : -system.form());
-    return owning(positive, elliptic_inverse(positive, style));
+    return owning(positive, elliptic_inverse(positive));
   };
   return {.solver = solver, .make = make, .sign = sign};
 }

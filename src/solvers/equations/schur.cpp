@@ -48,7 +48,7 @@ class Schur {
  private:
   [[nodiscard]] Inverse inverse(const char* name, const Form& form) const {
     const System system = pressure_.with(form);
-    Inverse result = owning(system, inner_inverse(system, style_));
+    Inverse result = owning(system, inner_inverse(system));
     result.name = name;
     return result;
   }

@@ -128,21 +128,10 @@ fe::FunctionSpace space_of(const fe::Form& form, int arity, const char* what) {
   return space;
 }
 
-Sparse times(const Sparse& a, const Sparse& b) {
-  RowWriter rows(b.column_count);
-  for (std::int32_t i = 0; i < a.row_count(); ++i) {
-    a.for_row(i, [&](std::int32_t k, double left) {
-      b.for_row(k, [&](std::int32_t j, double right) { rows.add(j, left * right); });
-    });
-    rows.end_row();
-  }
-  return rows.take();
-}
-
 Sparse terms_of(const fe::Matrix& a, const fe::Constraints& constraints) {
   if (!constraints.has_axes()) return a.sparse();
-  const Sparse axes = constraints.axes();
-  return times(transposed(axes), times(a.sparse(), axes));
+  const BlockSparse axes{constraints.axes()};
+  return product(transposed(axes), product(BlockSparse{a.sparse()}, axes)).nodes;
 }
 
 double extent_of(const Mesh& mesh) {
