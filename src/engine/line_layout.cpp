@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <ranges>
 
 namespace kiln::engine {
 namespace {
@@ -153,7 +152,11 @@ class LayoutMaker {
       return std::ranges::max(hits);
     };
     if (plan_.dimension() < 3) return 1;
-    return std::ranges::min(std::views::iota(threads_, threads_ + banks_), {}, fullest);
+    int best = threads_;
+    for (int pitch = threads_ + 1; pitch < threads_ + banks_; ++pitch) {
+      if (fullest(pitch) < fullest(best)) best = pitch;
+    }
+    return best;
   }
 
   /// How many banks apart the arrays of components should start, where those are dealt.

@@ -70,7 +70,7 @@ class Fields : public DeviceTest {
     SCOPED_TRACE(options.tuning.to_string());
     std::vector<Field> inputs = active;
     inputs.insert(inputs.end(), {data, weight()});
-    const Operator a(coupling(inputs, active), inputs, active, options);
+    Operator a(coupling(inputs, active), inputs, active, options);
     if (options.tuning.schedule != Schedule::unfused) {
       EXPECT_NE(a.tuning().schedule, Schedule::unfused);
     }

@@ -90,9 +90,10 @@ Assembly::Selection Assembly::select(int block_size) const {
     std::ranges::sort(rows, {}, &Row::block);
     for_each_value(inputs, e, [&](std::size_t k, int node, int c) {
       const std::size_t block = block_of(inputs[k].state(), e, node, c, block_size);
-      for (const Row& row : std::ranges::equal_range(rows, block, {}, &Row::block)) {
+      for (auto row = std::ranges::lower_bound(rows, block, {}, &Row::block);
+           row != rows.end() && row->block == block; ++row) {
         chosen[firsts[k] + node * inputs[k].components() + c].emplace_back(
-            row.place, (block * block_size + row.component) * block_size + c % block_size);
+            row->place, (block * block_size + row->component) * block_size + c % block_size);
       }
     });
   }

@@ -10,7 +10,8 @@ constexpr std::size_t most_constants = 6000;
 
 /// A factor of 1 goes first, so that every other term is one fused operation.
 std::string sum_of(std::vector<Term> terms, const std::function<std::string(int)>& value_of) {
-  std::ranges::stable_partition(terms, [](const Term& term) { return term.factor == 1; });
+  std::stable_partition(terms.begin(), terms.end(),
+                        [](const Term& term) { return term.factor == 1; });
   std::string sum;
   for (const auto& [column, factor] : terms) {
     if (!sum.empty() || factor < 0) sum += factor < 0 ? " - " : " + ";
