@@ -1,6 +1,7 @@
 #include "engine/generator/point.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "engine/evaluation.hpp"
 
@@ -60,16 +61,29 @@ std::string energy_at_point(const Plan& plan) {
   return sum;
 }
 
+/// An expression that is 1 if `index`, a number or one of the kernel's parameters, is `wanted`, and
+/// else 0. Given a comparison, GCC would branch on it in the point loop, and not vectorise that.
+std::string indicator(Glue& glue, const std::string& index, int wanted) {
+  if (std::isdigit(static_cast<unsigned char>(index[0])) != 0) {
+    return index == std::to_string(wanted) ? "1" : "0";
+  }
+  int most = 4;
+  for (const Channel& output : glue.plan.out.channels) most = std::max(most, output.components());
+  std::vector<double> unit(2 * most + 1);
+  unit[most] = 1;
+  return fmt::format("kiln_tables[{} + {}]", glue.table(unit) + most - wanted, index);
+}
+
 /// The expression for the point function's answer in one quantity of one component.
-std::string answer(const Plan& plan, int block, const char* quantity, int component) {
+std::string answer(Glue& glue, int block, const char* quantity, int component) {
   std::string sum;
-  for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
-    const Port& port = plan.out.ports[i];
+  for (std::size_t i = 0; i < glue.plan.out.ports.size(); ++i) {
+    const Port& port = glue.plan.out.ports[i];
     for (int entry = 0; entry < port.size && port.block == block; ++entry) {
       const Quantity own = quantity_of(port, entry);
       if (own.component != component) continue;
       append(sum,
-             fmt::format("(real)({} == {}) * out{}[{}]", quantity, 1 + own.direction, i, entry),
+             fmt::format("{} * out{}[{}]", indicator(glue, quantity, 1 + own.direction), i, entry),
              " + ");
     }
   }
@@ -82,15 +96,15 @@ void write_diagonal_point(Glue& glue, const PointAccess& access, int block) {
   if (is_column) feed(glue, block, "from", "column");
   for (int c = 0; c < plan.out.channels[block].components(); ++c) {
     if (is_column) {
-      access.write({block, Quantity::value, c}, answer(plan, block, "to", c));
+      access.write({block, Quantity::value, c}, answer(glue, block, "to", c));
       continue;
     }
     feed(glue, block, "from", std::to_string(c));
-    glue.body.line("const real forward{}_{} = {};", block, c, answer(plan, block, "to", c));
+    glue.body.line("const real forward{}_{} = {};", block, c, answer(glue, block, "to", c));
     feed(glue, block, "to", std::to_string(c));
     access.write({block, Quantity::value, c},
-                 fmt::format("forward{}_{} + (real)(from != to) * ({})", block, c,
-                             answer(plan, block, "from", c)));
+                 fmt::format("forward{}_{} + (1 - {}) * ({})", block, c,
+                             indicator(glue, "from - to", 0), answer(glue, block, "from", c)));
   }
 }
 
@@ -117,8 +131,10 @@ void feed(Glue& glue, int block, const std::string& quantity, const std::string&
     const Port& port = plan.in.ports[i];
     for (int entry = 0; entry < port.size && port.is_active; ++entry) {
       const Quantity own = quantity_of(port, entry);
-      glue.body.line("in{}[{}] = ({} == {}) & ({} == {});", i, entry, quantity, 1 + own.direction,
-                     component, port.block == block ? own.component : -1);
+      const std::string first = indicator(glue, quantity, 1 + own.direction);
+      const std::string second = indicator(glue, component, own.component);
+      const bool is_zero = port.block != block || first == "0" || second == "0";
+      glue.body.line("in{}[{}] = {};", i, entry, is_zero ? "0" : first + " * " + second);
     }
   }
   // The function finds zeros in its outputs, at every call.
