@@ -1,6 +1,7 @@
 """`kiln solve` as a function."""
 
 import json
+import operator
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -91,7 +92,7 @@ def solve(
     if order == 0:
         raise InputError("the order is at least 1")
     problem = _fe.Conduction()
-    problem.order, problem.refinements = order or 0, refine or 0
+    problem.order, problem.refinements = operator.index(order or 0), operator.index(refine or 0)
     problem.splits_cells, problem.allows_cracks = bool(split), bool(allow_cracks)
     problem.preconditioner = preconditioner or problem.preconditioner
     problem.coarse_solver = coarse_solver or problem.coarse_solver

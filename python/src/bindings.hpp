@@ -24,8 +24,8 @@ auto unlocked(const Work& work) {
   return work();
 }
 
-/// A message may quote bytes of a file, which need not be UTF-8.
-[[nodiscard]] nb::object text_of(std::string_view message);
+/// A name or a message may hold bytes of a file, which need not be UTF-8.
+[[nodiscard]] nb::str text_of(std::string_view message);
 
 using Macros = std::map<std::string, std::variant<std::int64_t, double, std::string>>;
 using Paths = std::vector<std::filesystem::path>;

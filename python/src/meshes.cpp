@@ -40,11 +40,11 @@ Mesh mesh_from(nb::handle coordinates, nb::handle elements) {
 }
 
 template <class Groups>
-std::vector<std::string> names_of(const Groups& groups) {
-  std::vector<std::string> names;
+std::vector<nb::str> names_of(const Groups& groups) {
+  std::vector<nb::str> names;
   names.reserve(groups.size());
   for (const auto& group : groups) {
-    names.push_back(group.name.empty() ? std::to_string(group.number) : group.name);
+    names.push_back(text_of(group.name.empty() ? std::to_string(group.number) : group.name));
   }
   return names;
 }
@@ -192,9 +192,12 @@ void bind_queries(FormScope& scope) {
   scope.def_static("comm_of", [](const Mesh& mesh) { return mesh.comm(); })
       .def_static("whole_element_count",
                   [](const Mesh& mesh) { return mesh.whole_element_count(); })
-      .def_static(
-          "notes",
-          [](const Mesh& mesh) { return std::vector(mesh.notes().begin(), mesh.notes().end()); })
+      .def_static("notes",
+                  [](const Mesh& mesh) {
+                    std::vector<nb::str> notes;
+                    for (const std::string& note : mesh.notes()) notes.push_back(text_of(note));
+                    return notes;
+                  })
       .def_static("plane",
                   [](const Mesh& mesh) {
                     const Plane& plane = mesh.plane();
@@ -208,15 +211,15 @@ void bind_queries(FormScope& scope) {
                   })
       .def_static("group_names",
                   [](const Mesh& mesh) {
-                    std::vector<Name> names;
+                    std::vector<std::tuple<int, int, nb::str>> names;
                     for (const auto& [dimension, number, name] : mesh.group_names())
-                      names.emplace_back(dimension, number, name);
+                      names.emplace_back(dimension, number, text_of(name));
                     return names;
                   })
       .def_static("periodic_pairs", [](const Mesh& mesh) {
-        std::vector<std::pair<std::string, std::string>> pairs;
+        std::vector<std::pair<nb::str, nb::str>> pairs;
         for (const PeriodicPair& pair : mesh.periodic_pairs())
-          pairs.emplace_back(pair.names[0], pair.names[1]);
+          pairs.emplace_back(text_of(pair.names[0]), text_of(pair.names[1]));
         return pairs;
       });
 }

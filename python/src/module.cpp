@@ -56,8 +56,8 @@ void bind_errors(nb::module_& module) {
 
 }  // namespace
 
-nb::object text_of(std::string_view message) {
-  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+nb::str text_of(std::string_view message) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
 }
 
 void check_signals() {

@@ -1,5 +1,7 @@
 """Spaces, functions, constants, and assembled forms."""
 
+import gc
+import weakref
 from xml.etree import ElementTree
 
 import kiln
@@ -120,6 +122,20 @@ def test_an_operator_gives_its_parts(device, mesh):
     assert y.dot(w) == approx(1 / 5 + 3 / 2 + 1)
     with pytest.raises(kiln.InputError, match="expected values in the space"):
         A @ w.sub(0)
+
+
+def test_device_memory_does_not_wait_for_the_collector(mesh):
+    V = fe.FunctionSpace(mesh, ("Lagrange", 1))
+    gc.disable()
+    try:
+        u, v = fe.Function(V), ufl.TestFunction(V)
+        fe.assemble(ufl.derivative(u**2 * dx, u))
+        fe.solve((u - 1) * v * dx == 0, fe.Dirichlet(V, u + 1), unknown=u)
+        seen = weakref.ref(u)
+        del u
+        assert seen() is None
+    finally:
+        gc.enable()
 
 
 def test_files(mesh, tmp_path):

@@ -136,6 +136,8 @@ def test_derivatives_by_fields_functions_and_coordinates(square):
     hessian = fe.assemble(-2 * ufl.derivative(ufl.derivative(energy, w), w))
     assert (hessian @ w).dot(w) == approx(-2 * 20 / 12)
 
+    assert fe.assemble(ufl.derivative(w.sub(0) ** 2 * dx, w.sub(0))).dot(w) == approx(2 / 3)
+
     f, g = (w.sub(i).copy() for i in range(2))
     assert fe.assemble(ufl.derivative(f**2 * g**3 * dx, [f, g])).dot(w) == approx(5 / 12)
     assert fe.assemble(ufl.diff(f**3, f) * dx) == approx(1)

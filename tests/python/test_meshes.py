@@ -82,6 +82,14 @@ def test_a_file_has_its_materials():
         fe.by_material(mesh, {"steel": 45})
 
 
+def test_a_name_that_is_not_utf8_leaves_the_groups_usable(tmp_path):
+    path = tmp_path / "tuyau é.msh"
+    path.write_text(PIPE.read_text().replace("inside", "intérieur"), encoding="latin1")
+    mesh = fe.read_mesh(path)
+    assert size(mesh, ds(1)) == approx(2 * np.pi, rel=1e-4)
+    assert size(mesh, ds(mesh.group("outside"))) == approx(4 * np.pi, rel=1e-4)
+
+
 def test_a_predicate_chooses_a_region():
     mesh = fe.box(4, 2)
     left = mesh.region(lambda x: x[0] < 0.26)

@@ -1,7 +1,7 @@
 """Lowers UFL's forms to Kiln's."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ufl import classes
@@ -75,13 +75,13 @@ def checked(form: Any) -> Any:
     raise InputError(f"expected a form, not {type(form).__name__}{hint}")
 
 
-class Forms:
-    """Forms that are lowered together, with the same test and trial spaces.
+class Arguments:
+    """The test and the trial function of some forms.
 
     The parts of a `ufl.MixedFunctionSpace` become the fields of one mixed space.
     """
 
-    def __init__(self, *forms: Any) -> None:
+    def __init__(self, forms: Iterable[Any]) -> None:
         found: dict[int, dict[int | None, FunctionSpace]] = {}
         for form in forms:
             for argument in () if is_zero(form) else checked(form).arguments():
@@ -90,28 +90,38 @@ class Forms:
         if len(found) > 2:
             raise InputError(f"a form has a test and a trial function at most, not {len(found)}")
         self._numbers = sorted(found)
+        self._keys = [sorted(found[n], key=lambda part: part or 0) for n in self._numbers]
         self.parts = [
-            dict(sorted(found[n].items(), key=lambda p: p[0] or 0)) for n in self._numbers
+            [found[n][key] for key in keys]
+            for n, keys in zip(self._numbers, self._keys, strict=True)
         ]
-        self.spaces = [FunctionSpace._joined(list(parts.values())) for parts in self.parts]
+        self.spaces = [space._whole or space for space in map(FunctionSpace._joined, self.parts)]
         """That of the test function and that of the trial function, as far as there are any."""
-        self._lower = Lowering(self._argument)
+
+    def __call__(self, argument: Any) -> _fe.Expr:
+        place = self._numbers.index(argument.number())
+        space = space_of(argument.ufl_function_space())
+        if len(self.parts[place]) > 1:
+            space = self.spaces[place].sub(self._keys[place].index(argument.part()))
+        return space._core.argument(is_trial=place == 1)
+
+
+class Forms:
+    """Lowers forms that have the same test and trial spaces."""
+
+    def __init__(self, *forms: Any) -> None:
+        arguments = Arguments(forms)
+        self.spaces, self.parts = arguments.spaces, arguments.parts
+        self._lower = Lowering(arguments)
 
     def __call__(self, form: Any, arity: int | None = None) -> _fe.Form:
         """The library's form. With an `arity` it keeps that, even if all its terms cancel."""
-        integrals = () if is_zero(form) else form.integrals()
+        integrals = form.integrals() if isinstance(form, classes.Form) else ()
         result = _fe.Form([self._integral(integral) for integral in integrals])
         return result if arity is None else self.with_arity(result, arity)
 
     def with_arity(self, form: _fe.Form, arity: int) -> _fe.Form:
         return form.or_zero([space._core for space in self.spaces[:arity]])
-
-    def _argument(self, argument: Any) -> _fe.Expr:
-        place = self._numbers.index(argument.number())
-        space = space_of(argument.ufl_function_space())
-        if len(self.parts[place]) > 1:
-            space = self.spaces[place].sub(list(self.parts[place]).index(argument.part()))
-        return space._core.argument(is_trial=place == 1)
 
     def _integral(self, integral: Any) -> _fe.Form:
         # A derivative of the whole integral keeps its rule, and may move the mesh.

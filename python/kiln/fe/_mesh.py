@@ -117,7 +117,7 @@ class Mesh(ufl.Mesh):
         return _fe.group_names(self.core)
 
     def group(self, name: str | int) -> Group:
-        """A group by its name or its number. "all" is the boundary."""
+        """A group by its name or its number."""
         key = self._name(name)
         group = Group(_fe.group_number(self.core, key))
         group.name = key

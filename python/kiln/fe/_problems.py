@@ -102,7 +102,7 @@ class LinearProblem:
         self._core = _fe.LinearProblem(
             forms.with_arity(a, 2),
             forms.with_arity(load, 1),
-            lowered(conditions, list(forms.parts[1].values())),
+            lowered(conditions, forms.parts[1]),
             solver_options(**options),
         )
 
@@ -226,7 +226,7 @@ def eigenpairs(
     forms = Forms(a, m)
     if len(forms.spaces) < 2:
         raise InputError("an eigenproblem takes two bilinear forms")
-    fixed = lowered(conditions, list(forms.parts[1].values()))
+    fixed = lowered(conditions, forms.parts[1])
     values, cores, report = _fe.eigenpairs(
         forms(a), forms(m), count, fixed, solver_options(**options)
     )
