@@ -149,6 +149,7 @@ SolveResult LinearSolver::iterate(const Memory& b, const Memory& y, double rtol,
                                   const Goal& goal, fe::Report& report) {
   Run& run = runs_.at(goal.is_transposed ? 1 : 0);
   if (!run) run = make_run(goal.is_transposed);
+  if (goal.is_transposed) (void)system_.transposed();  // Brings the run's operator up to date.
   SolveOptions options{.rtol = rtol, .max_iterations = limit, .atol = goal.atol};
   if (options_.progress) {
     options.progress = [&](const SolveResult& state) {
@@ -165,7 +166,12 @@ SolveResult LinearSolver::iterate(const Memory& b, const Memory& y, double rtol,
 }
 
 void LinearSolver::balance(const Memory& b, const Goal& goal) const {
-  (goal.is_transposed ? null_space() : left_null_space()).balance(b);
+  const fe::NullSpace& modes = goal.is_transposed ? null_space() : left_null_space();
+  if (modes.dimension() == 0) return;
+  const double before = system_.unknowns().norm(b);
+  modes.balance(b);
+  // Of a load that is all imbalance, only rounding errors are left, and they do not balance.
+  if (system_.unknowns().norm(b) < 1e-6 * before) modes.balance(b);
 }
 
 /// Methods allow for the rounding errors of the solution, so they would accept an enormous one of a
