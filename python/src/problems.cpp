@@ -3,8 +3,11 @@
 
 #include <nanobind/stl/tuple.h>
 
+#include <algorithm>
+
 #include "bindings.hpp"
 #include "kiln/solvers/eigenpairs.hpp"
+#include "kiln/vectors.hpp"
 
 namespace kiln::python {
 namespace {
@@ -130,11 +133,34 @@ Dictionary solve_adjoint(const Problem& problem, const Memory& load, const fe::F
   return report_of([&] { return problem.solve_adjoint(load, z); });
 }
 
+bool is_zero(const fe::Expr& value) { return as_number(inner(value, value)) == 0; }
+
+/// What gradients are made of, beside forms and `solve_adjoint`.
+void bind_gradients(FormScope& scope) {
+  nb::class_<fe::Constraints>(scope, "Constraints")
+      .def(nb::init<const fe::FunctionSpace&, Conditions>(), Unlocked())
+      .def(
+          "impose",
+          [](const fe::Constraints& self, const Memory& values) {
+            self.to_axes(values);
+            self.impose(values);
+            self.from_axes(values);
+          },
+          Unlocked());
+  nb::class_<VectorKernels>(scope, "VectorKernels")
+      .def(nb::init<const Device&>())
+      .def("axpy", &VectorKernels::axpy, Unlocked());
+  scope.def_static("is_zero", is_zero).def_static("is_zero", [](const Form& form) {
+    return std::ranges::all_of(form.integrals(), is_zero, &fe::Integral::integrand);
+  });
+}
+
 }  // namespace
 
 void bind_problems(FormScope& scope) {
   bind_assembly(scope);
   bind_options(scope);
+  bind_gradients(scope);
   nb::class_<fe::LinearProblem>(scope, "LinearProblem")
       .def(nb::new_([](const Form& a, const Form& load, const Conditions& fixed,
                        const SolverOptions& options) {

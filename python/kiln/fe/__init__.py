@@ -9,6 +9,7 @@ uh = fe.solve(dot(grad(u), grad(v)) * dx == v * dx, fe.Dirichlet(V, 0))
 from ._assemble import Assembler, Matrix, assemble
 from ._conditions import Dirichlet
 from ._functions import Constant, Function, by_material, probe
+from ._gradients import Adjoint, Gradient, gradient
 from ._mesh import Group, Mesh, box, read_mesh
 from ._output import Series, write
 from ._problems import LinearProblem, NonlinearProblem, TransientProblem, eigenpairs, solve
@@ -16,11 +17,13 @@ from ._spaces import FunctionSpace
 from ._vectors import Vector
 
 __all__ = [
+    "Adjoint",
     "Assembler",
     "Constant",
     "Dirichlet",
     "Function",
     "FunctionSpace",
+    "Gradient",
     "Group",
     "LinearProblem",
     "Matrix",
@@ -33,6 +36,7 @@ __all__ = [
     "box",
     "by_material",
     "eigenpairs",
+    "gradient",
     "probe",
     "read_mesh",
     "solve",

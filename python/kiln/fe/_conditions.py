@@ -34,6 +34,12 @@ class Dirichlet:
         condition._set(space, value, where, is_normal=True)
         return condition
 
+    def set(self, function: Function) -> Function:
+        """Gives a function of the whole space the condition's values there. Collective."""
+        space = function.function_space
+        _fe.Constraints(space._core, self._cores).impose(function._own_values())
+        return function
+
     def _set(self, space: FunctionSpace, value: Any, where: Any, is_normal: bool) -> None:
         self.function_space = space_of(space)
         mesh = self.function_space.mesh
@@ -42,7 +48,7 @@ class Dirichlet:
             where = mesh._chosen(where, [(below[0], True), *((each, False) for each in below)])
         groups = [where] if isinstance(where, str) or not np.iterable(where) else where
         self._places = [mesh._place(group) for group in groups]
-        self._value = lower(value)
+        self._given, self._value = value, lower(value)
         self._is_normal = is_normal
         self._cores = self._on(self.function_space)
 

@@ -152,9 +152,17 @@ class Mesh(ufl.Mesh):
         """The same shape with nodes on its edges, so that `moved` can bend them."""
         return Mesh._of(_fe.quadratic(self.core))
 
-    def moved(self, to: Field) -> "Mesh":
-        """With each node x at `to(x)`, which takes and gives a row for each coordinate."""
-        return Mesh._of(_fe.moved(self.core, self._map(to)))
+    def moved(self, to: Field | ufl.classes.Expr) -> "Mesh":
+        """With each node x at `to(x)`, which takes and gives a row for each coordinate.
+
+        On one rank, `to` may also be a UFL expression, such as `x + displacement`.
+        """
+        from ._functions import probe
+
+        if isinstance(to, ufl.classes.Expr) and self.comm.size > 1:
+            raise InputError("on many ranks a mesh is moved by a NumPy function of the coordinates")
+        field = (lambda x: probe(to, x.T).T) if isinstance(to, ufl.classes.Expr) else to
+        return Mesh._of(_fe.moved(self.core, self._map(field)))
 
     def periodic(self, source: Where, copy: Where, to: Field | None = None) -> "Mesh":
         """With two groups of faces joined. `to` maps the first to the second, else a shift does."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._core import InputError, _fe
 from ._assemble import Matrix, choice
 from ._conditions import Conditions, lowered
+from ._expressions import lower
 from ._forms import Forms, is_zero
 from ._functions import Constant, Function
 from ._spaces import FunctionSpace
@@ -99,10 +100,15 @@ class LinearProblem:
         if is_zero(right):
             a, load = a.lhs(), a.rhs()
         self.test_space, self.function_space = forms.spaces
+        self._equation, self._conditions = equation, conditions
+        self._parts = forms.parts[1]
+        self._terms = [a, load.scaled(lower(-1))]
+        self._fields: Fields | None = None
+        self._has_other_load = False
         self._core = _fe.LinearProblem(
             forms.with_arity(a, 2),
             forms.with_arity(load, 1),
-            lowered(conditions, forms.parts[1]),
+            lowered(conditions, self._parts),
             solver_options(**options),
         )
 
@@ -112,6 +118,7 @@ class LinearProblem:
         `load` is an assembled vector in place of L.
         """
         fields = Fields(Function(self.function_space) if unknown is None else unknown)
+        self._fields, self._has_other_load = fields, load is not None
         load = self._load if load is None else load
         vector = None if load is None else buffer_in(self.test_space, load)
         return fields.solved(lambda: self._core.solve(vector, fields.whole._core))
@@ -144,10 +151,13 @@ class NonlinearProblem:
         self, equation: Any, conditions: Conditions = (), *, unknown: Unknown, **options: Any
     ) -> None:
         self._fields = Fields(unknown)
+        self.function_space = self._fields.whole.function_space
+        self._equation, self._conditions, self._parts = equation, conditions, self._fields.spaces
+        self._terms = [self._fields.within(residual_of(equation))]
         self._core = _fe.NonlinearProblem(
-            self._fields.within(residual_of(equation)),
+            self._terms[0],
             self._fields.whole._core,
-            lowered(conditions, self._fields.spaces),
+            lowered(conditions, self._parts),
             solver_options(**options),
         )
 
