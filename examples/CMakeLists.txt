@@ -21,6 +21,8 @@ kiln_example(patterns patterns/main.cpp Kiln::kiln)
 kiln_example(weak_form weak_form/main.cpp Kiln::kiln)
 kiln_example(elasticity elasticity/main.cpp Kiln::kiln)
 kiln_example(minimal_surface minimal_surface/main.cpp Kiln::kiln)
+kiln_example(transient_heat gallery/transient_heat.cpp Kiln::kiln)
+kiln_example(thick_plate gallery/thick_plate.cpp Kiln::kiln)
 
 kiln_example(add_vectors_occa add_vectors/occa.cpp OCCA::libocca)
 kiln_example(add_vectors_c add_vectors/main.c OCCA::libocca)
