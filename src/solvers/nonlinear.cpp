@@ -32,13 +32,15 @@ struct NewtonIteration::Run {
   double forcing = options.loosest_linear_rtol;
   bool is_first = true;
   bool has_stalled = false;
+  bool is_wary = false;  ///< A venture has failed.
+  int short_steps = 0;   ///< In a row.
   std::optional<Gauge::Verdict> verdict;
 };
 
 NewtonIteration::NewtonIteration(NonlinearSystem& system, const LinearOperator& jacobian,
                                  std::span<const std::int32_t> fixed)
     : system_(system),
-      precision_(jacobian.precision()),
+      jacobian_(jacobian),
       unknowns_(jacobian, fixed),
       gauge_(jacobian, unknowns_),
       trial_(jacobian.allocate_vector()),
@@ -120,24 +122,56 @@ SolveResult NewtonIteration::find_step(Run& run, bool is_accurate, double rtol) 
 
 NewtonIteration::Step NewtonIteration::plain_step(Run& run) {
   const SolveResult linear = find_step(run, false, run.forcing);
-  const double rounding = precision_ == Precision::fp64 ? 1e-14 : 1e-6;
-  const double length = unknowns_.norm(step_), size = unknowns_.norm(run.u);
-  if (linear.converged() && length <= rounding * size) return Step::negligible;
-  // A good step may raise the residual in stiff modes, as when it stretches a beam that it bends.
-  // So one that lowers the estimate of the error will do too, well above rounding.
+  const double rounding = jacobian_.precision() == Precision::fp64 ? 1e-14 : 1e-6;
+  if (linear.converged() && unknowns_.norm(step_) <= rounding * unknowns_.norm(run.u)) {
+    return Step::negligible;
+  }
   const double before = run.result.residual;
-  const double error = length > std::sqrt(rounding) * size ? system_.estimate_error(r_) : NAN;
-  const auto share_left = [&](double norm) {
-    const double share = norm / before;
-    const bool has_second_say = share > 0.99 && std::isfinite(share) && error > 0;
-    return has_second_say ? std::min(share, system_.estimate_error(r_) / error) : share;
-  };
-  if (!search(run, linear.residual / before, share_left)) return Step::failed;
+  const bool is_long = unknowns_.norm(step_) > std::sqrt(rounding) * unknowns_.norm(run.u);
+  const bool has_ventured = system_.can_retry() && is_long && !run.is_wary && venture(run);
+  if (!has_ventured &&
+      !search(run, linear.residual / before, [&](double norm) { return norm / before; })) {
+    return Step::failed;
+  }
+  run.short_steps = run.result.residual > 0.9 * before ? run.short_steps + 1 : 0;
+  if (system_.can_retry() && run.short_steps >= 5) return Step::failed;
   // Eisenstat and Walker's second choice, but no tighter than the target needs.
   const double rate = run.result.residual / before;
   run.forcing = std::min(run.options.loosest_linear_rtol,
                          std::max(0.9 * rate * rate, 0.5 * run.target / run.result.residual));
   return Step::taken;
+}
+
+/// A good step may raise the residual in stiff modes, as when it stretches a beam that it bends. So
+/// whole steps go on while they may end below where they began. If not, all is as it was.
+bool NewtonIteration::venture(Run& run) {
+  const int most = std::min(12, run.options.max_iterations - run.result.iterations);
+  const Memory first_step = step_;
+  trial_.copy_from(run.u);
+  double last = run.result.residual;
+  for (int steps = 1, rises = 0;; ++steps) {
+    unknowns_.add(std::vector{-1.0}, {&step_, 1}, trial_);
+    const double norm = residual_norm(trial_);
+    if (norm < 0.9 * run.result.residual) {
+      run.u.copy_from(trial_);
+      is_linearised_ = false;
+      run.result.residual = norm;
+      run.result.iterations += steps;
+      run.is_wary = false;
+      return true;
+    }
+    rises = norm > std::exchange(last, norm) ? rises + 1 : 0;
+    if (!std::isfinite(norm) || rises == 3 || steps >= most) break;
+    if (steps == 1) step_ = jacobian_.allocate_vector();
+    run.is_wary = true;
+    is_linearised_ = false;
+    system_.linearise(trial_);
+    step_.zero();
+    if (!system_.find_step(r_, step_, {run.options.loosest_linear_rtol, false, false, run.options}))
+      break;
+  }
+  step_ = first_step;
+  return false;
 }
 
 /// A step that is solved for accurately, and so measures the error. Rounding in the largest rows

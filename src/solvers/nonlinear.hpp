@@ -1,7 +1,5 @@
 #pragma once
 // Newton's iteration, for an operator or for a form, and what is built on it.
-#include <cmath>
-
 #include "kiln/krylov.hpp"
 #include "kiln/time_stepping.hpp"
 #include "solvers/gauge.hpp"
@@ -30,9 +28,9 @@ class NonlinearSystem {
   virtual void linearise(const Memory& u) = 0;
   /// Solves with the Jacobian, from a `step` of zero.
   virtual SolveResult find_step(const Memory& r, const Memory& step, const Request& request) = 0;
-  /// The norm of the step that the last preconditioner makes of a residual; NaN if that says
-  /// little.
-  virtual double estimate_error(const Memory& /*r*/) { return NAN; }
+  /// Whether a solve that fails is tried again in smaller parts. The iteration then takes risks,
+  /// and gives up early.
+  [[nodiscard]] virtual bool can_retry() const { return false; }
 };
 
 /// What a solve is after: a lower norm of the residual, an accurate solution, or both in turn.
@@ -62,11 +60,12 @@ class NewtonIteration {
   void assess(Run& run, Goal goal, Step step);
   SolveResult find_step(Run& run, bool is_accurate, double rtol);
   Step plain_step(Run& run);
+  bool venture(Run& run);
   Step scaled_step(Run& run, const Gauge::Verdict& verdict);
   bool search(Run& run, double predicted, const std::function<double(double)>& share_left);
 
   NonlinearSystem& system_;
-  Precision precision_;
+  LinearOperator jacobian_;
   la::Unknowns unknowns_;
   Gauge gauge_;
   Memory trial_, r_, step_;

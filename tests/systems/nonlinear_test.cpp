@@ -55,6 +55,20 @@ TEST_P(Nonlinear, ABarIsTurnedAndSquashedWithoutInvertingCells) {
   EXPECT_NEAR(virtual_work, 0, 1e-9);
 }
 
+TEST_P(Nonlinear, ASlenderBeamBendsAsEulersElastica) {
+  const Mesh mesh = box(10, 1, Shape::quadrilateral).moved([](const Position& p) {
+    return Position{40 * p[0], p[1]};
+  });
+  const FunctionSpace v_space = space(mesh, lagrange(3, {2}));
+  const Function u(v_space);
+  const Expr f = identity(2) + grad(u), strain = (transpose(f) * f - identity(2)) / 2;
+  // With a load of 2 E I / L^2, the tip falls by 0.49346 L (Mattiasson, 1981).
+  const Form energy = inner(strain, strain) / 2 * dx + 2.0 / 12 / 1600 * u[1] * ds("xmax");
+  const Report report = solve(derivative(energy, u) == 0, u, Dirichlet(v_space, 0, "xmin"));
+  EXPECT_NEAR(u.at({40, 0.5})[1] / 40, -0.49346, 1e-3);
+  EXPECT_LE(report.newton_iterations, 20);
+}
+
 TEST_P(Nonlinear, StepsTheLoadWhenNewtonFailsAndSaysWhenThereIsNoSolution) {
   const Mesh mesh = box(8);
   const FunctionSpace v_space = space(mesh, lagrange(2));
@@ -77,6 +91,8 @@ TEST_P(Nonlinear, StepsTheLoadWhenNewtonFailsAndSaysWhenThereIsNoSolution) {
       [&] { solve((dot(grad(u), grad(v)) - 5 * exp(u) * v) * dx == 0, u, Dirichlet(v_space, 0)); },
       {"did not converge", "no solution"}));
   EXPECT_EQ(u.at({0.5})[0], 0);
+  EXPECT_TRUE(fails_with([&] { solve((dot(grad(u), grad(v)) + (pow(u, 3) - 8) * v) * dx == 0, u); },
+                         {"singular", "first guess"}));
 }
 
 TEST_P(Nonlinear, KovasznaysFlow) {

@@ -16,7 +16,7 @@ using Vector = Eigen::VectorXd;
 using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int>;
 using Natural = Eigen::NaturalOrdering<int>;
 
-/// Of one triangle. It is 5 GB, and takes Eigen about an hour in three dimensions.
+/// Of one triangle. That is 5 GB, and two fit Eigen's indices.
 constexpr std::int64_t most_entries = 400'000'000;
 
 /// Factors by which to multiply rows and columns alike, so that each has entries of about 1.

@@ -80,7 +80,7 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     scaling.scale(r, work);
     SolveResult result =
         linear.solve(work, x, {.rtol = request.rtol, .judges_each_field = false}, report);
-    ++steps_found;
+    ++report.newton_iterations;
     scaling.scale(x, step);
     // The linear solver has units of its own.
     if (result.initial_residual > 0)
@@ -88,19 +88,14 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     return result;
   }
 
-  double estimate_error(const Memory& r) override {
-    if (is_linear) return NAN;
-    scaling.of_inverse(linear.preconditioner()).apply(r, work);
-    return system.unknowns().norm(work);
-  }
+  [[nodiscard]] bool can_retry() const override { return !is_linear; }
 
   [[nodiscard]] NewtonOptions newton_options(double rtol) {
     NewtonOptions newton{.rtol = rtol,
-                         .atol = options.atol,
+                         .atol = std::max(options.atol, least_residual),
                          .max_iterations = options.max_newton_iterations,
                          .loosest_linear_rtol = is_linear ? std::max(0.5 * rtol, 1e-14) : 1e-3};
     newton.progress = [this](const NewtonResult& state) {
-      if (state.iterations > 0) ++report.newton_iterations;
       report.residual = state.residual;
       if (options.progress) options.progress(report);
     };
@@ -125,7 +120,6 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     find_step(r, change, {.rtol = newton.loosest_linear_rtol, .options = newton});
     system.unknowns().combine(1, y, -1, change, y);
     held.copy_from(next);
-    ++report.newton_iterations;
     return system.unknowns().norm(r);
   }
 
@@ -162,6 +156,9 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     scaling.measure();
     if (!iteration) iteration.emplace(*this, scaling.of_operator(system.a()), system.fixed());
 
+    scaling.unscale(first_residual, work);
+    least_residual = modes->state().is_empty() ? 0 : 1e-13 * system.unknowns().norm(work);
+
     Memory y = system.zeros();
     first_held.copy_from(u.values());
     constraints.to_axes(first_held);
@@ -181,7 +178,14 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     system.a().apply(work, b);
     evaluate(work);
     system.unknowns().combine(1, b, -1, work, b);
-    modes->state().check_balance(b, terms);
+    try {
+      modes->state().check_balance(b, terms);
+    } catch (const Error& error) {
+      fail(error.kind(), "{}{}", error.what(),
+           is_linear
+               ? ""
+               : ". If it is only the Jacobian that is singular here, try another first guess");
+    }
   }
 
   void solve() {
@@ -193,19 +197,18 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
       share = std::min(reached + step, 1.0);
       const int before = report.newton_iterations;
       std::string failure;
-      steps_found = 0;
       try {
         const NewtonResult result = approach(y);
         if (!result.converged()) failure = describe(result);
       } catch (const NotConverged& error) {
         // The first Jacobian is the same for a shorter step.
-        if (steps_found == 0) throw;
+        if (report.newton_iterations == before) throw;
         failure = error.what();
       }
       if (failure.empty()) {
         if (step < 1 || reached > 0) ++report.load_steps;
         reached = share;
-        if (report.newton_iterations - before <= 6) step *= 2;
+        if (report.newton_iterations - before <= 8) step *= 2;
         continue;
       }
       step = (share - reached) / 2;
@@ -238,7 +241,7 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
   Memory held = system.zeros(), first_held = system.zeros(), last_held = system.zeros();
   Memory first_residual = system.zeros(), work = system.zeros();
   double share = 1;
-  int steps_found = 0;
+  double least_residual = 0;  ///< What balancing leaves by rounding.
   Report report;
 };
 
