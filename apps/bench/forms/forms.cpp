@@ -11,9 +11,9 @@
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
 #include "bench/value_list.hpp"
-#include "cli/memory.hpp"
 #include "cli/values.hpp"
 #include "kiln/fem/assemble.hpp"
+#include "kiln/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -212,7 +212,7 @@ Job plan_form(Equation equation, const Device& device, const Options& options) {
   double all_bytes = 0;
   for (const FormCase& c : cases) {
     const double bytes = static_cast<double>(c.dofs) * bytes_for_a_dof * (c.order == 1 ? 4 : 1);
-    cli::require_memory(device, bytes, fmt::format("{} DoFs", c.dofs));
+    require_memory(device, bytes, fmt::format("{} DoFs", c.dofs));
     all_bytes += bytes * static_cast<double>(settings.size());
   }
   // While a GPU's case is set up most cores would be idle. All are ready before any is timed.
