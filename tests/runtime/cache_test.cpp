@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "common/command.hpp"
 #include "common/devices.hpp"
 #include "common/errors.hpp"
 #include "common/scratch.hpp"
@@ -227,6 +228,18 @@ TEST_F(HostCache, AFilledCacheNeedsNoCompiler) {
   const ScopedVariable path("PATH", scratch_.path());
   EXPECT_EQ(run("cpu", operands(4, 1)), 3);
   EXPECT_TRUE(fails_with([] { run("cpu", operands(4, 2)); }, {"no C++ compiler", "KILN_CXX"}));
+}
+
+// This fails if a kernel's macros drift from its `// prebuilt:` line.
+TEST_F(HostCache, ASmallSolveBuildsNothing) {
+  const ScopedVariable compiler("KILN_CXX", scratch_.path() + "/none"), unforced("KILN_FUSE", "");
+  for (const char* device : {"cpu", "serial"}) {
+    const Outcome outcome =
+        run_kiln({"solve", "examples/meshes/bend.msh", "--order", "4", "--source", "sin(x)",
+                  "--dirichlet", "inlet=1", "--device", device});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(outcome.err.find("compiler"), std::string::npos) << outcome.err;
+  }
 }
 
 TEST_F(HostCache, AnUnwritableCacheCostsOnlyTime) {
