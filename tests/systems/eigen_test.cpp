@@ -65,6 +65,25 @@ TEST_P(Eigenvalues, OfMaxwellsCavityLeaveOutTheGradients) {
   EXPECT_EQ(plates.report.null_dimension, 1);
 }
 
+TEST_P(Eigenvalues, OfAThickPlateButOfNoSaddlePoint) {
+  const FunctionSpace w = space(box(3, 3, Shape::quadrilateral), {lagrange(4, {2}), lagrange(4)});
+  const Expr turn = trials(w)[0], sag = trials(w)[1], t = tests(w)[0], s = tests(w)[1];
+  const Form bending = inner(grad(turn), grad(t)) * dx, m = sag * s * dx;
+  // Supported simply, the plate has the modes of a membrane, with k^4 / (1 + k^2 / shear).
+  const Conditions edges{{w.sub(1), 0},
+                         {w.sub(0).sub(1), 0, "xmin"},
+                         {w.sub(0).sub(1), 0, "xmax"},
+                         {w.sub(0).sub(0), 0, "ymin"},
+                         {w.sub(0).sub(0), 0, "ymax"}};
+  const Form a = bending + 50 * dot(grad(sag) - turn, grad(s) - t) * dx;
+  for (const SolverOptions& options : {SolverOptions{}, iteratively}) {
+    expect(eigenpairs(a, m, 1, edges, options), {4 / (1 + 2 * pi * pi / 50)}, std::pow(pi, 4),
+           1e-6);
+  }
+  EXPECT_TRUE(fails_with(
+      [&] { (void)eigenpairs(bending + (sag * div(t) + s * div(turn)) * dx, m, 1); }, {"saddle"}));
+}
+
 TEST_P(Eigenvalues, OfATinyProblemAreAllFoundAndNoMore) {
   const FunctionSpace v_space = space(box(4), lagrange(1));
   const Expr u = trial(v_space), v = test(v_space);

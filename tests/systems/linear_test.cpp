@@ -152,6 +152,20 @@ TEST_P(NullSpaces, ALoadOfRoundingErrorsIsBalanced) {
   EXPECT_LT(error_of(uh + 1, 1, mesh), 1e-12);
 }
 
+TEST_P(NullSpaces, AConservationLawIsBalancedThoughItsModeIsUnknown) {
+  const Mesh mesh = box(4, 4);
+  const FunctionSpace v_space = space(mesh, lagrange(2));
+  const Expr u = trial(v_space), v = test(v_space), x = spatial_coordinate(mesh);
+  // The null mode is 1 + x, so u / (1 + x) is known but for a constant.
+  const Form a = dot((1 + x[0]) * grad(u) - u * as_vector({1, 0}), grad(v)) * dx;
+  for (const SolverOptions& options : {SolverOptions{}, iteratively}) {
+    const Solution uh = solve(a == action(a, (1 + x[0]) * x[1]), {}, options);
+    EXPECT_EQ(uh.report().null_dimension, 1);
+    EXPECT_NEAR(uh.at({1, 1})[0] / 2 - uh.at({0, 0})[0], 1, 1e-8);
+  }
+  EXPECT_TRUE(fails_with([&] { (void)solve(a == v * dx); }, {"not compatible"}));
+}
+
 TEST_P(NullSpaces, ABodyKeepsTheRigidMotionsThatConditionsLeave) {
   const Mesh mesh = box(2, 2, 2);
   const FunctionSpace v_space = space(mesh, lagrange(1, {3}));

@@ -29,13 +29,12 @@ Block own_block(const System& system, int field, double sign, const Style& style
 
 Inverse block_inverse(const System& system, const Style& style) {
   const Survey survey(system);
-  const std::vector<int> velocities = velocities_of(system);
+  const std::vector<int> velocities = velocities_of(system, survey);
   std::vector<Block> blocks;
   for (int p = 0; p < system.field_count(); ++p) {
     const int u = velocities[p];
     if (u < 0) continue;
-    const double product = survey.energies[u][p] * survey.energies[p][u];
-    const double sign = product < 0 ? survey.sign(u) : -survey.sign(u);
+    const double sign = survey.schur_sign(u, p);
     blocks.push_back({p, sign, schur_inverse(system, u, p, sign, style)});
   }
   for (int f = 0; f < system.field_count(); ++f) {

@@ -185,6 +185,9 @@ Eigenpairs eigenpairs(const Form& a, const Form& m, int count, const Conditions&
     require(stiffness.matrix().is_symmetric() && mass.matrix().is_symmetric(),
             "eigenpairs needs symmetric forms, and {} is not",
             mass.matrix().is_symmetric() ? "a" : "m");
+    require(stiffness.field_count() == 1 ||
+                std::ranges::max(velocities_of(stiffness, solvers::Survey(stiffness))) < 0,
+            "eigenpairs takes no saddle point, and a has a pressure");
     solver.emplace(stiffness, mass, options);
   }
   return solver->solve(count, report);

@@ -41,6 +41,22 @@ bool is_finite(const System& system, const Memory& vector) {
   return std::isfinite(system.unknowns().norm(vector));
 }
 
+/// Whether the equations of some field sum to zero, as a conservation law's do in a closed domain.
+bool conserves(const System& system) {
+  const Memory x = system.zeros(), image = system.zeros();
+  system.draw(1, x);
+  system.a().apply(x, image);
+  for (int f = 0; f < system.field_count(); ++f) {
+    const Buffer<double> own = system.slice(x, f);
+    x.zero();
+    own.write(std::vector(own.size(), 1.0));
+    const double sum = system.unknowns().dots(x, {&image, 1})[0];
+    own.copy_from(system.slice(image, f));
+    if (std::abs(sum) <= 1e-9 * system.unknowns().norm(x)) return true;
+  }
+  return false;
+}
+
 double digits_of(double rtol) { return std::clamp(-std::log10(rtol), 1.0, 16.0); }
 
 }  // namespace
@@ -78,13 +94,15 @@ void LinearSolver::update(bool stays_regular) {
     drift_ = change > 0 ? change / unknowns.norm(reference_) : 0;
   }
 
-  if (before && (before->state().is_held || (stays_regular && before->dimension() == 0))) {
+  if (before && (before->state().is_held ||
+                 (stays_regular && left_null_space().dimension() + before->dimension() == 0))) {
     null_space_ = before;
     return;
   }
   const fe::Matrix& a = system_.matrix();
   null_space_ = left_null_space_ = fe::NullSpace(a, system_.constraints());
-  if (null_space().dimension() > 0 && !a.is_symmetric()) {
+  if (!null_space().state().is_held && !a.is_symmetric() &&
+      (null_space().dimension() > 0 || conserves(system_))) {
     left_null_space_.emplace(a.transposed(), system_.constraints());
   }
   if (before && before->dimension() != null_space().dimension()) drift_ = HUGE_VAL;
@@ -108,7 +126,9 @@ void LinearSolver::move_to(std::size_t attempt) {
 
 void LinearSolver::prepare() {
   if (attempts_.empty()) {
-    attempts_ = plan(system_, options_, [this] { return null_space().state().pins(); });
+    attempts_ = plan(system_, options_, [this] {
+      return (null_space().dimension() > 0 ? null_space() : left_null_space()).state().pins();
+    });
   }
   if (inverse_ && drift_ <= most_drift_) return;
   if (inverse_) {
@@ -264,7 +284,7 @@ SolveResult LinearSolver::solve(const Memory& b, const Memory& x, const Goal& go
   scaling_.unscale(y_, x);
   (goal.is_transposed ? left_null_space() : null_space()).remove(x);
   if (!failures_.empty()) report.method += ", after " + failures_;
-  report.null_dimension = null_space().dimension();
+  report.null_dimension = std::max(null_space().dimension(), left_null_space().dimension());
   return result;
 }
 

@@ -44,7 +44,7 @@ class LinearSolver {
   void update(bool stays_regular = false);
 
   [[nodiscard]] const fe::NullSpace& null_space() const { return null_space_.value(); }
-  /// That of the transposed operator, if this one has any.
+  /// That of the transposed operator.
   [[nodiscard]] const fe::NullSpace& left_null_space() const { return left_null_space_.value(); }
   [[nodiscard]] LinearOperator preconditioner();
 

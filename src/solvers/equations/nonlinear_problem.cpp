@@ -202,7 +202,11 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
         if (!result.converged()) failure = describe(result);
       } catch (const NotConverged& error) {
         // The first Jacobian is the same for a shorter step.
-        if (report.newton_iterations == before) throw;
+        if (report.newton_iterations == before) {
+          throw NotConverged(fmt::format("with the Jacobian at the {}, {}",
+                                         reached > 0 ? "last load step" : "first guess",
+                                         error.what()));
+        }
         failure = error.what();
       }
       if (failure.empty()) {

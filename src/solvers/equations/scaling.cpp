@@ -34,17 +34,20 @@ Survey::Survey(const System& system) {
   }
 }
 
-std::vector<int> velocities_of(const System& system) {
+std::vector<int> velocities_of(const System& system, const Survey& survey) {
   std::vector<int> velocities(system.field_count(), -1);
   for (int p = 0; p < system.field_count(); ++p) {
     for (int u = 0; u < system.field_count() && velocities[p] < 0; ++u) {
-      if (u != p && !is_zero(coupling_of(system, u, p))) velocities[p] = u;
+      // A plate's deflection meets its rotations in the same way, but makes no saddle with them.
+      const bool is_saddle = survey.schur_sign(u, p) == survey.sign(p) ||
+                             survey.sizes[p][p] < 0.1 * survey.schur_size(u, p);
+      if (u != p && is_saddle && !is_zero(coupling_of(system, u, p))) velocities[p] = u;
     }
   }
   return velocities;
 }
 
-Scaling::Scaling(System system) : system_(std::move(system)), velocities_(velocities_of(system_)) {
+Scaling::Scaling(System system) : system_(std::move(system)) {
   if (system_.field_count() == 1) return;
   units_ = system_.zeros();
   inverse_units_ = system_.zeros();
@@ -52,15 +55,13 @@ Scaling::Scaling(System system) : system_(std::move(system)), velocities_(veloci
 
 void Scaling::measure() const {
   if (system_.field_count() == 1) return;
-  const auto sizes = Survey(system_).sizes;
+  const Survey survey(system_);
+  const std::vector<int> velocities = velocities_of(system_, survey);
   std::vector<double> units, inverse_units;
   for (int f = 0; f < system_.field_count(); ++f) {
-    double size = sizes[f][f];
+    double size = survey.sizes[f][f];
     for (int other = 0; other < system_.field_count(); ++other) {
-      const bool is_partner = sizes[f][f] == 0 || other == velocities_[f];
-      if (is_partner && sizes[other][other] > 0) {
-        size += sizes[f][other] / sizes[other][other] * sizes[other][f];
-      }
+      if (survey.sizes[f][f] == 0 || other == velocities[f]) size += survey.schur_size(other, f);
     }
     // A power of two scales without rounding.
     const double unit = std::isnormal(size) ? std::ldexp(1, -std::ilogb(size) / 2) : 1;

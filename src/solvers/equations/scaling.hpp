@@ -10,12 +10,22 @@ struct Survey {
   /// 1 if a field's own block is positive, or else -1.
   [[nodiscard]] double sign(int field = 0) const { return energies[field][field] < 0 ? -1 : 1; }
 
+  /// The same for what eliminating one field adds to another's block.
+  [[nodiscard]] double schur_sign(int eliminated, int field) const {
+    return (energies[eliminated][field] * energies[field][eliminated] < 0 ? 1 : -1) *
+           sign(eliminated);
+  }
+  [[nodiscard]] double schur_size(int eliminated, int field) const {
+    const double pivot = sizes[eliminated][eliminated];
+    return pivot > 0 ? sizes[field][eliminated] / pivot * sizes[eliminated][field] : 0;
+  }
+
   std::vector<std::vector<double>> sizes;     ///< The root mean square of the rows' sizes.
   std::vector<std::vector<double>> energies;  ///< Between the same vectors, so near the trace.
 };
 
 /// For each field, the one whose divergence it is the multiplier of; else -1.
-[[nodiscard]] std::vector<int> velocities_of(const System& system);
+[[nodiscard]] std::vector<int> velocities_of(const System& system, const Survey& survey);
 
 /// Units for the fields of a mixed space, in which their blocks or Schur complements are of one
 /// size. A solver that works in them gives the same result in whatever units the user does. With
@@ -42,7 +52,6 @@ class Scaling {
   [[nodiscard]] LinearOperator between(const LinearOperator& a, const Memory& divisors) const;
 
   System system_;
-  std::vector<int> velocities_;
   Buffer<double> units_, inverse_units_;
 };
 
