@@ -1,4 +1,4 @@
-"""The stiffest bracket from a fifth of a block. Takes the cells across it, and the steps.
+"""The stiffest bracket from a fifth of a block. Takes the cells across, the order and the steps.
 
 Every field stays on the device: the rule of the update is a form too.
 """
@@ -10,18 +10,18 @@ import kiln.fe as fe
 import ufl
 from ufl import TestFunction, TrialFunction, div, dot, ds, dx, grad, inner, max_value, min_value
 
-n, steps = map(int, sys.argv[1:] or (24, 40))
+n, order, steps = map(int, sys.argv[1:] or (12, 2, 30))
 mesh = fe.box(2 * n, n, n, cell="hexahedron").moved(lambda x: (2 * x[0], x[1], x[2]))
 D, S = fe.FunctionSpace(mesh, ("DG", 0)), fe.FunctionSpace(mesh, ("Lagrange", 1))
-V = fe.FunctionSpace(mesh, ("Lagrange", 1, (3,)))
+V = fe.FunctionSpace(mesh, ("Lagrange", order, (3,)))
 design, slope, density, uh = fe.Function(D), fe.Function(D), fe.Function(S), fe.Function(V)
 design.interpolate(share := 0.2)
 
 r, s = TrialFunction(S), TestFunction(S)
-smoothing = fe.LinearProblem(((0.5 / n) ** 2 * dot(grad(r), grad(s)) + (r - design) * s) * dx == 0)
+smoothing = fe.LinearProblem(((0.4 / n) ** 2 * dot(grad(r), grad(s)) + (r - design) * s) * dx == 0)
 u, v = TrialFunction(V), TestFunction(V)
 strains = 2 * inner(ufl.sym(grad(u)), grad(v)) + 3 * div(u) * div(v)
-a = (1e-6 + max_value(density, 0) ** 3) * strains * dx(degree=3)
+a = (1e-6 + max_value(density, 0) ** 3) * strains * dx(degree=2 * order + 1)
 L = -v[2] * ds(mesh.boundary(lambda x: (x[0] > 2 - 1e-9) & (x[2] < 0.25 + 1e-9)))
 elasticity = fe.LinearProblem(a == L, fe.Dirichlet(V, 0, "xmin"), rtol=1e-6)
 compliance = fe.Assembler(ufl.action(L, uh))

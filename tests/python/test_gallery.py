@@ -15,7 +15,7 @@ SIZES = {
     "membrane_modes": "4",
     "periodic_cell": "6",
     "thick_plate": "3",
-    "topology": "4 8",
+    "topology": "4 2 12",
     "transient_heat": "",
     "twisted_bar": "0",
     "upwind_transport": "16",

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import ufl
 from pytest import approx
+from test_programs import run
 from ufl import as_vector, cos, curl, div, dot, ds, dx, exp, grad, inner, sin
 
 STEPS = [1e-3, 5e-4, 2.5e-4]
@@ -163,6 +164,10 @@ def test_the_adjoint_takes_no_more_iterations_than_the_solve(device):
     iterations, gradient = solve().report["iterations"], fe.Gradient(J, problem, parameters)
     gradient()
     assert 0 < gradient.adjoints[0].report["iterations"] <= 1.3 * iterations
+
+
+def test_on_three_ranks(tmp_path):
+    run("gradients.py", 3, tmp_path)
 
 
 def test_what_has_no_gradient_is_refused():
