@@ -80,10 +80,13 @@ TEST_P(Linear, AProblemFollowsItsDataAndSolvesItsAdjoint) {
     // With u = 0 at xmin, the goal of the solution for a load is that load on the adjoint's.
     const Function w(v_space), z(v_space);
     amplitude.set(0);
-    problem.solve(assemble(other), w);
-    const double direct = assemble(action(goal, w));
-    EXPECT_TRUE(problem.solve_adjoint(assemble(goal), z).converged);
-    EXPECT_NEAR(assemble(action(other, z)), direct, 1e-8 * direct);
+    for (const double size : {1.0, 2.0}) {
+      k.interpolate(size + x[1]);
+      problem.solve(assemble(other), w);
+      const double direct = assemble(action(goal, w));
+      EXPECT_TRUE(problem.solve_adjoint(assemble(goal), z).converged);
+      EXPECT_NEAR(assemble(action(other, z)), direct, 1e-8 * direct);
+    }
   }
 }
 

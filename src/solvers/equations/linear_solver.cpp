@@ -187,7 +187,7 @@ SolveResult LinearSolver::iterate(const Memory& b, const Memory& y, double rtol,
 
 void LinearSolver::balance(const Memory& b, const Goal& goal) const {
   const fe::NullSpace& modes = goal.is_transposed ? null_space() : left_null_space();
-  if (modes.dimension() == 0) return;
+  if (modes.state().is_empty()) return;
   const double before = system_.unknowns().norm(b);
   modes.balance(b);
   // Of a load that is all imbalance, only rounding errors are left, and they do not balance.
