@@ -106,6 +106,7 @@ class Multigrid {
     double largest_eigenvalue = 0;  ///< The estimate for the operator times its smoother.
     bool is_modal = false;  ///< Whether Jacobi's method runs in a basis of nearly orthogonal modes.
     bool has_lines = false;  ///< Whether it is joined by solves along the stiff axes of flat cells.
+    bool has_needles = false;  ///< And by functions that are bilinear across long cells.
   };
   /// From the finest level down.
   [[nodiscard]] const std::vector<Summary>& levels() const;

@@ -28,7 +28,10 @@ LinearOperator sum(const LinearOperator& a, const LinearOperator& b) {
           "a map from {} entries to {} cannot be added to one from {} to {}", b.input_size(),
           b.size(), a.input_size(), a.size());
   LinearOperator result = between(a, b, [a, b](const Memory& x, const Memory& y) {
-    a.apply(x, y);
+                            a.apply(x, y);
+                            b.apply_add(x, y);
+                          }).with_apply_add([a, b](const Memory& x, const Memory& y) {
+    a.apply_add(x, y);
     b.apply_add(x, y);
   });
   if (!a.has_diagonal() || !b.has_diagonal()) return result;

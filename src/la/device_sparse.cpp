@@ -41,6 +41,14 @@ LinearOperator la::on_device(const Device& device, const Sparse& a, int componen
   return upload(device, a, components, 0, precision);
 }
 
+LinearOperator la::adding(const LinearOperator& like, const LinearOperator::Apply& add) {
+  const auto apply = [add](const Memory& x, const Memory& y) {
+    y.zero();
+    add(x, y);
+  };
+  return LinearOperator(like.device(), like.size(), apply, like.precision()).with_apply_add(add);
+}
+
 LinearOperator la::summed(const LinearOperator& part, const GatherScatter& output,
                           const GatherScatter& input) {
   if (!output) return part.with_gather_scatter(output, input);

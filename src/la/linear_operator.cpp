@@ -19,6 +19,15 @@ GatherScatter joined_input(const Operator& a) {
   return {};
 }
 
+/// A function that is cheap to copy, however many operators it is made of.
+template <class Function>
+Function shared(Function function) {
+  if (!function) return {};
+  return [held = std::make_shared<Function>(std::move(function))](const auto&... vectors) {
+    (*held)(vectors...);
+  };
+}
+
 void check_joins(const GatherScatter& joined, std::size_t size) {
   require(!joined || joined.size() == size,
           "a gather-scatter of {} entries cannot join the vectors of an operator of {}",
@@ -56,21 +65,21 @@ LinearOperator::LinearOperator(Device device, std::size_t output_size, std::size
       output_size_(output_size),
       input_size_(input_size),
       precision_(precision),
-      apply_(std::move(apply)),
+      apply_(shared(std::move(apply))),
       scratch_(std::make_shared<Scratch>()) {
   require(static_cast<bool>(apply_), "a linear operator needs a function that applies it");
 }
 
 LinearOperator LinearOperator::with_diagonal(Diagonal diagonal) const {
   LinearOperator result = *this;
-  result.diagonal_ = std::move(diagonal);
+  result.diagonal_ = shared(std::move(diagonal));
   return result;
 }
 
 LinearOperator LinearOperator::with_apply_add(Apply apply_add) const {
   require(static_cast<bool>(apply_add), "with_apply_add needs a function");
   LinearOperator result = *this;
-  result.apply_add_ = std::move(apply_add);
+  result.apply_add_ = shared(std::move(apply_add));
   return result;
 }
 

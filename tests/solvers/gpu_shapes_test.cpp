@@ -1,6 +1,7 @@
 // The solvers' kernels on machines that have no GPU: run on the check device, in a GPU's shapes and
 // in a CPU's, and compiled for CUDA.
 #include "common/devices.hpp"
+#include "common/elliptic.hpp"
 #include "kiln/cg.hpp"
 #include "kiln/forms.hpp"
 #include "kiln/gmres.hpp"
@@ -31,15 +32,28 @@ TEST(SolverKernels, HaveNoFaultThatCheckFinds) {
   }
 }
 
+TEST(SolverKernels, OfLinesAndNeedlesHaveNoFaultThatCheckFinds) {
+  const Mesh mesh = Mesh::box(2, 3, 3).moved([](const Position& p) {
+    return Position{100 * p[0], 8 * p[1], p[2]};
+  });
+  const fe::FunctionSpace scalars(mesh, fe::lagrange(2), {Device("check:0")});
+  const fe::Matrix a(diffusion(scalars));
+  const fe::Constraints held(scalars, {fe::Dirichlet(scalars, 0, "zmin")});
+  const Multigrid multigrid = fe::multigrid(a, held);
+  EXPECT_TRUE(multigrid.levels()[0].has_lines && multigrid.levels()[0].has_needles);
+  EXPECT_LE(count_iterations(a, held, multigrid, 1e-3), 15);
+}
+
 TEST(SolverKernels, CompileForCudaWithoutSpills) {
   const Defines defines{{"real", "float"}, {"THREADS", 512}, {"WIDTH", 1}, {"JACOBI", 1},
-                        {"MASKED", 1},     {"GHOSTS", 1},    {"LANES", 8}, {"ROWS", 16}};
+                        {"MASKED", 1},     {"GHOSTS", 1},    {"N", 8},     {"PARTS", 16}};
   BuildOptions options{.defines = defines};
   options.include_paths = {"src/solvers", "src/la"};
   const Source source("solvers.okl",
                       "#include \"entries.okl\"\n#include \"cg.okl\"\n#include \"unknowns.okl\"\n"
                       "#undef PASS\n#include \"multigrid/smoother.okl\"\n"
-                      "#include \"sparse.okl\"\n");
+                      "#include \"sparse.okl\"\n#include \"multigrid/needles.okl\"\n#include "
+                      "\"multigrid/line_solver.okl\"\n");
   try {
     const Binary binary = compile(source, options, "cuda:sm_90");
     EXPECT_GE(binary.kernels.size(), 20U);

@@ -10,35 +10,40 @@ namespace {
 
 constexpr std::int32_t none = -1;
 
-/// A coupling is strong from this share of its row's strongest. It is above 1/4, the share of the
-/// diagonal neighbours in a flat trilinear element, which must not count.
-constexpr double strong_share = 0.35;
+/// What a coupling must have to be strong, in a row with this strongest and this most positive one.
+/// In a flat trilinear element the diagonal neighbours have 1/4 of the strongest, and must not
+/// count; they come with positive couplings of twice that.
+double threshold_of(double strongest, double positive) {
+  return std::clamp(0.7 * positive, 0.1 * strongest, 0.35 * strongest);
+}
 
 /// How the entries of a matrix pull on each other: its negative couplings.
 struct Couplings {
-  explicit Couplings(const Assembled& a) : strongest(a.size()) {
+  explicit Couplings(const Assembled& a) : thresholds(a.size()) {
     const Sparse& matrix = a.part.nodes;
     strong = by_rows(a.size(), a.size(), [&](std::int32_t row, RowWriter& writer) {
-      double most = 0;
+      double most = 0, positive = 0;
       matrix.for_row(row, [&](std::int32_t column, double value) {
-        if (column != row) most = std::max(most, -value);
+        if (column == row) return;
+        most = std::max(most, -value);
+        positive = std::max(positive, value);
       });
-      strongest[row] = most;
+      thresholds[row] = threshold_of(most, positive);
       // An entry that a stiff film ties down would tie down its whole aggregate.
       if (most <= 0.1 * a.rounding * a.magnitudes[row] || most <= 1e-3 * a.row_sums[row]) return;
       matrix.for_row(row, [&](std::int32_t column, double value) {
-        if (column != row && -value >= strong_share * most) writer.add(column, -value);
+        if (column != row && -value >= thresholds[row]) writer.add(column, -value);
       });
     });
   }
 
   /// Across a jump in the coefficients a coupling is strong for one side alone.
   [[nodiscard]] bool is_mutual(std::int32_t column, double pull) const {
-    return pull >= strong_share * strongest[column];
+    return pull >= thresholds[column];
   }
 
   Sparse strong;
-  std::vector<double> strongest;
+  std::vector<double> thresholds;
 };
 
 /// Groups the entries that are this rank's. Those with no strong coupling stay out: the smoother

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "la/device_sparse.hpp"
 #include "la/entries.hpp"
 #include "support/parallel.hpp"
 
@@ -57,10 +58,7 @@ void drop_fixed(BlockSparse& a, std::span<const unsigned char> roles) {
 }  // namespace
 
 std::vector<double> Assembled::combined(std::vector<double> values, Comm::Op op) const {
-  if (is_alone()) return values;
-  const Buffer<double> buffer = device.upload(values);
-  joined.combine(buffer, op);
-  return buffer.download();
+  return la::combined(device, joined, std::move(values), op);
 }
 
 std::vector<double> Assembled::product(std::span<const double> x) const {

@@ -1,11 +1,14 @@
 #include "solvers/multigrid/chains.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cmath>
 
 #include "engine/restriction_state.hpp"
 #include "kiln/element/rule.hpp"
 #include "la/entries.hpp"
+#include "support/parallel.hpp"
 
 namespace kiln::solvers {
 namespace {
@@ -17,17 +20,12 @@ struct Line {
   std::array<std::array<double, 3>, 3> stiffness{};
 };
 
-std::vector<Line> tensor_lines(const Basis& basis) {
-  const int n = basis.order() + 1, dimension = basis.dimension();
-  const std::vector<double> values = basis.interpolation(), slopes = basis.derivative();
-  std::vector<double> masses(n), stiffnesses(n);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    masses[i % n] += basis.rule().weights[i / n] * values[i] * values[i];
-    stiffnesses[i % n] += basis.rule().weights[i / n] * slopes[i] * slopes[i];
-  }
+std::vector<Line> tensor_lines(int dimension, const LineIntegrals& integrals) {
+  const std::vector<double>&masses = integrals.masses, &stiffnesses = integrals.stiffnesses;
+  const int n = static_cast<int>(masses.size());
   std::vector<Line> lines;
   for (int axis = 0; axis < dimension; ++axis) {
-    for (int first = 0; first < basis.nodes_per_element(); ++first) {
+    for (int first = 0; first < engine::power(n, dimension); ++first) {
       const auto place = [&](int d) { return first / engine::power(n, d) % n; };
       if (place(axis) > 0) continue;
       Line line{axis, first, engine::power(n, axis), 2};
@@ -117,6 +115,12 @@ void claim_segments(std::span<const Cell> cells, std::span<const unsigned char> 
   }
 }
 
+/// Terms are cut to 16 bits, so that a few that matter add up exactly, in whatever order they come.
+void add(double& sum, double term) {
+  const auto bits = std::bit_cast<std::uint64_t>(term) & ~((std::uint64_t{1} << 36) - 1);
+  std::atomic_ref(sum).fetch_add(std::bit_cast<double>(bits), std::memory_order_relaxed);
+}
+
 /// Every cell that has a segment adds to it, whatever its own stiff axis.
 void add_energies(const Cell& cell, Chains& chains) {
   const CellFactors& factors = *cell.factors;
@@ -131,19 +135,17 @@ void add_energies(const Cell& cell, Chains& chains) {
       for (int k = 0; k < 9; ++k) {
         across += factors.gradients[k / 3][k % 3] * line.stiffness[k / 3][k % 3];
       }
-      segment.link += cell.unit * factors.gradients[line.axis][line.axis] * line.mass / 4;
-      segment.rest += cell.unit * std::max(across, 0.0) / 2;
-      ++segment.cells;
+      add(segment.link, cell.unit * factors.gradients[line.axis][line.axis] * line.mass / 4);
+      add(segment.rest, cell.unit * std::max(across, 0.0) / 2);
+      std::atomic_ref(segment.cells).fetch_add(1, std::memory_order_relaxed);
     }
-  }
-  for (int node = 0, count = cell.map->nodes_per_element(); node < count; ++node) {
-    ++chains.cells_at[cell.map->position(cell.element, node, cell.component)];
   }
 }
 
 }  // namespace
 
-Chains find_chains(const Rung& rung, const Survey& survey, std::span<const unsigned char> roles) {
+Chains find_chains(const Rung& rung, const Survey& survey, const LineIntegrals& line,
+                   std::span<const unsigned char> roles) {
   const std::vector<Operator> parts = rung.a.parts();
   std::vector<std::vector<Line>> lines(parts.size());
   std::vector<Cell> cells;
@@ -152,7 +154,8 @@ Chains find_chains(const Rung& rung, const Survey& survey, std::span<const unsig
     if (part.shape == Shape::point) continue;
     const Field& trial = trial_field(parts[i]);
     const engine::RestrictionState& map = trial.restriction.value().state();
-    lines[i] = part.shape == Shape::prism ? prism_lines(rung.order) : tensor_lines(*trial.basis);
+    lines[i] = part.shape == Shape::prism ? prism_lines(rung.order)
+                                          : tensor_lines(trial.basis.value().dimension(), line);
     for (const CellFactors& factors : part.factors) {
       const auto index = static_cast<std::int32_t>(&factors - part.factors.data());
       const std::int32_t e = index / map.components;
@@ -168,9 +171,10 @@ Chains find_chains(const Rung& rung, const Survey& survey, std::span<const unsig
   }
   Chains chains{.inner = rung.order - 1};
   chains.at.assign(roles.size(), {Chains::none, Chains::none});
-  chains.cells_at.resize(roles.size());
   claim_segments(cells, roles, chains);
-  for (const Cell& cell : cells) add_energies(cell, chains);
+  in_parallel(std::ssize(cells), 256, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) add_energies(cells[i], chains);
+  });
   return chains;
 }
 

@@ -24,12 +24,10 @@ struct Chains {
   std::vector<std::int32_t> between;  ///< As [segment][place].
   /// For each entry, the segments that end there.
   std::vector<std::array<std::int32_t, 2>> at;
-  /// For each entry, this rank's surveyed cells that have it.
-  std::vector<float> cells_at;
 };
 
 /// `roles` are those of la/entries.hpp.
-[[nodiscard]] Chains find_chains(const Rung& rung, const Survey& survey,
+[[nodiscard]] Chains find_chains(const Rung& rung, const Survey& survey, const LineIntegrals& line,
                                  std::span<const unsigned char> roles);
 
 }  // namespace kiln::solvers

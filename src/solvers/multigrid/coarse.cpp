@@ -60,7 +60,6 @@ struct Descent {
         matrix.with_diagonal([diagonal](const Memory& to) { Buffer<double>(to).write(diagonal); }),
         idle);
     const int degree = 2;
-    const bool is_first = levels.size() == 1;
     levels.back().smoothing_degree = degree;
     levels.back().largest_eigenvalue = smoother.largest_eigenvalue();
     const double nodes = static_cast<double>(levels.back().unknowns) / a.part.height;
@@ -72,8 +71,14 @@ struct Descent {
             .with_gather_scatter(a.joined, below)
             .with_transpose(la::summed(la::on_device(a.device, std::exchange(next.to_coarse, {})),
                                        below, a.joined));
-    LinearOperator cycle =
-        smoother.cycle(degree, from_below, inverse(next.coarse, is_first ? 1 : 1, nodes));
+    // Errors add up from level to level, so one that is much cheaper is visited twice. For a scalar
+    // problem, every second level is enough.
+    const double nodes_below =
+        static_cast<double>(below.count_unknowns(next.coarse.size())) / next.coarse.part.height;
+    LinearOperator cycle = smoother.cycle(
+        degree, from_below,
+        inverse(next.coarse, (cycles == 1 || !a.is_scalar()) && nodes > 5 * nodes_below ? 2 : 1,
+                nodes));
     // A second residual would lose the energy of a part that nearly floats.
     if (cycles == 1 || pivots.least < 1e-12) return cycle;
     return Smoother(matrix, idle, {.has_jacobi = false, .more = cycle, .is_cycle = true})

@@ -52,12 +52,26 @@ class FormLadder {
     if (!matrices_.contains(key)) {
       const fe::FunctionSpace& space = constraints_.at(index).space();
       const OperatorOptions options{precision, a_.engine().options().deterministic};
-      matrices_.emplace(key, a_.on(space, space, {.engine = options}));
+      matrices_.emplace(key,
+                        (index == 0 ? a_ : for_continuous()).on(space, space, {.engine = options}));
     }
     return matrices_.at(key);
   }
 
+  /// The jumps of continuous functions vanish, and with them what a discontinuous space needs on
+  /// its interior faces.
+  const fe::Matrix& for_continuous() {
+    if (continuous_) return *continuous_;
+    std::vector<fe::Integral> integrals = a_.form().integrals();
+    const auto dropped = std::erase_if(integrals, [](const fe::Integral& integral) {
+      return integral.measure.kind == fe::Measure::Kind::interior_faces;
+    });
+    if (kinds_[0].family == fe::Family::lagrange || dropped == 0 || integrals.empty()) return a_;
+    return continuous_.emplace(fe::Form(integrals), fe::AssembleOptions{fe::Storage::nothing});
+  }
+
   fe::Matrix a_;
+  std::optional<fe::Matrix> continuous_;
   std::vector<fe::ElementKind> kinds_;
   std::map<int, fe::Constraints> constraints_;
   std::map<std::pair<int, Precision>, fe::Matrix> matrices_;

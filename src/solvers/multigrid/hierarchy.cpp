@@ -9,6 +9,7 @@
 #include "solvers/multigrid/line_solver.hpp"
 #include "solvers/multigrid/modal.hpp"
 #include "solvers/multigrid/near_null_space.hpp"
+#include "solvers/multigrid/needles.hpp"
 #include "solvers/multigrid/smoother.hpp"
 #include "support/fail.hpp"
 
@@ -57,21 +58,7 @@ CoarseSolve interleaved(const Rung& rung, int components, const Solve& solve) {
   return result;
 }
 
-/// Skewed or long cells, and jumps inside cells, leave the smoother modes of low energy, which a
-/// high degree reaches for less work than more cycles do. Jumps show in `roughness`: the largest
-/// eigenvalue of the last smoothed rung, which at order 2 is about 1.3 on cubes.
-int degree_of(const Rung& rung, double stretch, double roughness) {
-  if (!rung.tensor) return std::max(rung.order > 2 ? 3 : 2, std::min(static_cast<int>(stretch), 8));
-  const int least = roughness > 1.7 ? 5 : (rung.order > 4 ? 3 : 2);
-  return std::clamp(static_cast<int>(3.3 * std::sqrt(stretch - 1)), least, 10);
-}
-
 }  // namespace
-
-struct Hierarchy::Plan {
-  bool is_distorted = false;
-  Survey survey;
-};
 
 std::vector<int> falling_orders(int order, bool is_tensor, const MultigridOptions& options) {
   require(order >= 1 && order < Quadrature::max_points, "multigrid takes order 1 to {}, not {}",
@@ -93,13 +80,13 @@ std::vector<int> falling_orders(int order, bool is_tensor, const MultigridOption
   return orders;
 }
 
-CoarseSolve coarse_solve(Assembled matrix, const MultigridOptions& options, int usual_cycles,
-                         int dimension, const std::optional<LinearOperator>& exact) {
+CoarseSolve coarse_solve(Assembled matrix, const MultigridOptions& options, int dimension,
+                         const std::optional<LinearOperator>& exact) {
   require(options.coarse_iterations >= 0 && options.coarse_iterations <= 1000,
           "the coarse iterations are 1 to 1000, or 0 to leave them open, not {}",
           options.coarse_iterations);
   if (options.coarse_solver == CoarseSolver::hypre) return hypre_coarse_solve(matrix, dimension);
-  const int cycles = options.coarse_iterations > 0 ? options.coarse_iterations : usual_cycles;
+  const int cycles = std::max(options.coarse_iterations, 1);
   {
     CoarseSolve solve = embedded_coarse_solve(matrix, cycles);
     if (!solve.pivots.has_dropped || !exact || !matrix.is_scalar()) return solve;
@@ -114,29 +101,32 @@ Cycle Hierarchy::operator()() {
   const la::Components components =
       la::components_of(LinearOperator(lowest.a).with_gather_scatter(lowest.joined));
   BlockSparse matrix = la::assemble(lowest.a, components);
-  Plan plan;
-  plan.is_distorted = ladder_.count > 1 && is_distorted(matrix, lowest.joined.comm());
-  if (plan.is_distorted) plan.survey = survey(lowest);
+  const std::optional<Plan> plan =
+      ladder_.count > 1 ? std::optional(Plan(lowest, matrix)) : std::nullopt;
   NearNullSpace modes = find_near_null_space(matrix, lowest, ladder_.mesh);
   if (lowest.axes) turn(*lowest.axes, matrix, modes);
 
+  // Below two rungs of well-shaped cells, aggregation is cheap and is what holds the cycle back.
+  MultigridOptions options = options_;
+  if (options.coarse_iterations == 0 && ladder_.count > 2 && !plan.value().is_distorted) {
+    options.coarse_iterations = 2;
+  }
   const auto solve = [&](const GatherScatter& joined, std::span<const std::int32_t> fixed) {
-    // With no level above it, the caller's own iteration does what a second cycle would.
     return coarse_solve(
-        constrained(lowest.a.device(), joined, std::move(matrix), fixed, std::move(modes)),
-        options_, ladder_.count == 1 ? 1 : 2, lowest.cells.front().element.cell().dimension,
-        lowest.matrix());
+        constrained(lowest.a.device(), joined, std::move(matrix), fixed, std::move(modes)), options,
+        lowest.cells.front().element.cell().dimension, lowest.matrix());
   };
   CoarseSolve bottom = components.are_interleaved ? solve(lowest.solver_joined(), lowest.fixed)
                                                   : interleaved(lowest, components.count, solve);
   bottom.levels.front().order = lowest.order;
+  if (!plan) return {bottom.map, bottom.levels, bottom.waits};
 
   // Rounding the values of a part that nearly floats would drown their differences.
   const bool floats = bottom.pivots.least < 1e-7;
   std::optional<Cycle> cycle =
-      stack(bottom, lowest, plan,
+      stack(bottom, lowest, *plan,
             options_.precision.value_or(floats ? Precision::fp64 : Precision::fp32));
-  if (!cycle && !options_.precision) cycle = stack(bottom, lowest, plan, Precision::fp64);
+  if (!cycle && !options_.precision) cycle = stack(bottom, lowest, *plan, Precision::fp64);
   if (!cycle) {
     fail(ErrorKind::invalid_argument,
          "multigrid's levels do not fit FP32: a diagonal entry is not between 1e-20 and 1e20");
@@ -147,25 +137,24 @@ Cycle Hierarchy::operator()() {
 std::optional<Cycle> Hierarchy::stack(const CoarseSolve& bottom, const Rung& lowest,
                                       const Plan& plan, Precision precision) {
   Cycle cycle{bottom.map, bottom.levels, bottom.waits};
-  if (ladder_.count == 1) return cycle;
   std::vector<Rung> rungs;
   std::vector<Functions> functions(ladder_.count);
-  bool is_modal = false;
+  double decay = 0;
   for (int i = 0; i + 1 < ladder_.count; ++i) {
     Rung& rung = rungs.emplace_back(ladder_.rung(i, precision));
-    const bool can_be_modal = rung.tensor && rung.order >= 2 && rung.is_continuous && !rung.axes &&
+    const bool can_be_modal = rung.tensor && rung.order > 1 && rung.is_continuous && !rung.axes &&
                               has_modal_form(rung.a, rung.tensor->basis().nodes());
     if (plan.is_distorted && rung.joined.comm().total(can_be_modal ? 0 : 1) == 0) {
-      functions[i] = modal_functions(rung.tensor->basis().nodes());
+      functions[i] = modal_functions(rung.tensor->basis().nodes(), plan.decay);
       rung.a = in_basis(rung.a, *functions[i]);
-      is_modal = true;
+      decay = plan.decay;
     }
     rung.a.prepare({.diagonal = true});
   }
   rungs.push_back(lowest);
   // The transfer at -1 leaves the modal basis of the top.
   const auto transfer = [&](int i) -> const LinearOperator& {
-    const std::tuple key{i, precision, is_modal};
+    const std::tuple key{i, precision, decay};
     if (!transfers_.contains(key)) {
       transfers_.emplace(key, interpolation(rungs[i + 1], functions[i + 1], rungs[std::max(i, 0)],
                                             i < 0 ? Functions() : functions[i], precision));
@@ -175,30 +164,35 @@ std::optional<Cycle> Hierarchy::stack(const CoarseSolve& bottom, const Rung& low
   for (int i = functions[0] ? -1 : 0; i + 1 < ladder_.count; ++i) transfer(i);
 
   cycle.map = in_precision(cycle.map, precision);
-  const Survey& survey = plan.survey;
   double roughness = 0;
   for (int i = ladder_.count - 2; i >= 0; --i) {
     const Rung& rung = rungs[i];
     const LinearOperator a = rung.matrix();
-    const bool has_lines = survey.stretch > 3 * survey.stretch_across_lines && rung.order > 1 &&
-                           rung.is_continuous && !rung.axes &&
-                           rung.a.parts().size() == survey.parts.size();
+    const bool is_surveyed = rung.order > 1 && rung.is_continuous && !rung.axes &&
+                             rung.a.parts().size() == plan.cells.parts.size();
+    const bool has_lines = is_surveyed && plan.has_lines;
+    const bool has_needles = is_surveyed && plan.has_needles && functions[i];
     Relaxation relaxation{.touches_fixed = rung.axes.has_value()};
-    if (has_lines) relaxation.more = line_solver(rung, functions[i], survey);
+    if (has_lines || has_needles) {
+      const Surroundings around(rung, plan.cells);
+      if (has_lines) relaxation.more = line_solver(rung, functions[i], plan.cells, around);
+      if (has_needles) {
+        const LinearOperator needles = needle_smoother(rung, functions[i], plan.cells, around);
+        relaxation.more = has_lines ? *relaxation.more + needles : needles;
+      }
+    }
     const Smoother smoother(a, rung.fixed, relaxation);
     const double eigenvalue = smoother.largest_eigenvalue();
     if (precision == Precision::fp32 && !(smoother.is_in_range() && std::isfinite(eigenvalue))) {
       return std::nullopt;
     }
-    if (roughness == 0 && !plan.is_distorted) roughness = eigenvalue;
-    const int degree =
-        options_.smoothing_degree > 0
-            ? options_.smoothing_degree
-            : degree_of(rung, has_lines ? survey.stretch_across_lines : survey.stretch, roughness);
+    if (roughness == 0) roughness = eigenvalue;
+    const int degree = options_.smoothing_degree > 0 ? options_.smoothing_degree
+                                                     : plan.degree(rung, i == 0, roughness);
     cycle.map = smoother.cycle(degree, transfer(i), cycle.map);
     cycle.levels.insert(cycle.levels.begin(),
                         {rung.order, a.gather_scatter().count_unknowns(a.size()), precision, degree,
-                         eigenvalue, functions[i].has_value(), has_lines});
+                         eigenvalue, functions[i].has_value(), has_lines, has_needles});
   }
   if (functions[0]) cycle.map = transfer(-1) * (cycle.map * transfer(-1).transposed());
   return cycle;

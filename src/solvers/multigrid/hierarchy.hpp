@@ -4,6 +4,7 @@
 #include "solvers/multigrid/coarse.hpp"
 #include "solvers/multigrid/cycle.hpp"
 #include "solvers/multigrid/interpolation.hpp"
+#include "solvers/multigrid/plan.hpp"
 
 namespace kiln::solvers {
 
@@ -14,7 +15,7 @@ namespace kiln::solvers {
 /// Aggregation, or what the options name in its place. `exact` is the matrix as an operator, if
 /// there is one. Collective.
 [[nodiscard]] CoarseSolve coarse_solve(Assembled matrix, const MultigridOptions& options,
-                                       int usual_cycles, int dimension,
+                                       int dimension,
                                        const std::optional<LinearOperator>& exact = {});
 
 /// Chooses the smoothers for the rungs of a ladder, and stacks them into a cycle. From one cycle to
@@ -28,7 +29,6 @@ class Hierarchy {
   [[nodiscard]] Cycle operator()();
 
  private:
-  struct Plan;
   /// Nothing, if the levels are in FP32 and their numbers do not fit it.
   [[nodiscard]] std::optional<Cycle> stack(const CoarseSolve& bottom, const Rung& lowest,
                                            const Plan& plan, Precision precision);
@@ -36,8 +36,8 @@ class Hierarchy {
   Ladder ladder_;
   MultigridOptions options_;
   bool is_first_ = true;
-  /// By the finer rung's index, precision, and whether the levels are modal.
-  std::map<std::tuple<int, Precision, bool>, LinearOperator> transfers_;
+  /// By the finer rung's index, precision, and the decay of the modal levels.
+  std::map<std::tuple<int, Precision, double>, LinearOperator> transfers_;
 };
 
 }  // namespace kiln::solvers

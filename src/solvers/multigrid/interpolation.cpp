@@ -7,46 +7,19 @@
 #include "kiln/transfer.hpp"
 #include "la/device_sparse.hpp"
 #include "la/entries.hpp"
-#include "solvers/multigrid/modal.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::solvers {
 namespace {
 
-/// One over the sum of `counts` among the entries that are joined.
-template <class Real>
-std::vector<Real> shares_of(std::vector<Real> counts, const Device& device,
-                            const GatherScatter& joined) {
-  if (joined) {
-    const Buffer<Real> sums = device.upload(counts);
-    joined.sum(sums);
-    counts = sums.download();
-  }
-  in_parallel(std::ssize(counts), 1 << 16, [&](std::int64_t first, std::int64_t end) {
-    for (std::int64_t i = first; i < end; ++i) counts[i] = 1 / std::max<Real>(counts[i], 1);
-  });
-  return counts;
-}
-
-/// One over the number of elements at each entry.
 template <class Real>
 Memory element_shares(const Rung& rung) {
-  const engine::RestrictionState& map = rung.tensor.value().restriction().state();
-  std::vector<Real> counts(map.size);
-  const int nodes = map.nodes_per_element();
-  in_parallel(map.elements, 256, [&](std::int64_t first, std::int64_t end) {
-    const bool is_alone = end - first == map.elements;
-    for (auto e = static_cast<std::int32_t>(first); e < end; ++e) {
-      for (int node = 0; node < nodes; ++node) {
-        for (int c = 0; !map.is_local() && map.ranks[node] >= 0 && c < map.components; ++c) {
-          Real& count = counts[map.position(e, node, c)];
-          if (is_alone) ++count;
-          if (!is_alone) std::atomic_ref(count).fetch_add(1, std::memory_order_relaxed);
-        }
-      }
-    }
+  const std::vector<float> counts = cells_at_entries(rung);
+  const auto shares = std::make_unique_for_overwrite<Real[]>(counts.size());
+  in_parallel(std::ssize(counts), 1 << 16, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) shares[i] = 1 / std::max<Real>(counts[i], 1);
   });
-  return map.device.upload(shares_of(std::move(counts), map.device, rung.solver_joined()));
+  return rung.a.device().upload(std::span(shares.get(), counts.size()));
 }
 
 /// Element by element, with a contraction along each axis.
@@ -101,17 +74,17 @@ LinearOperator by_sparse_rows(const Rung& coarse, const Rung& fine, Precision pr
       }
     }
   }
-  std::vector<double> shares;
+  std::vector<float> ranks;
   if (fine.solver_joined()) {
-    shares.resize(fine.a.input_size());
-    for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = slots[i / size].element >= 0;
-    shares = shares_of(std::move(shares), device, fine.solver_joined());
+    ranks.resize(fine.a.input_size());
+    for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] = slots[i / size].element >= 0 ? 1 : 0;
+    ranks = la::combined(device, fine.solver_joined(), std::move(ranks));
   }
   const auto write = [&](std::int32_t row, RowWriter& writer) {
     const auto [e, node, block, component] = slots[row];
     if (e < 0) return;
     const engine::RestrictionState& map = coarse.cells[block].restriction.state();
-    const double share = shares.empty() ? 1 : shares[std::size_t{1} * row * size];
+    const double share = ranks.empty() ? 1 : 1.0 / ranks[std::size_t{1} * row * size];
     for (int j = 0; j < tables[block].columns; ++j) {
       const double value = tables[block](node, j);
       if (std::abs(value) < 1e-12) continue;
@@ -137,6 +110,28 @@ LinearOperator in_axes(const LinearOperator& plain, const fe::Constraints& from,
 }
 
 }  // namespace
+
+std::vector<float> cells_at_entries(const Rung& rung) {
+  std::vector<float> counts(rung.a.input_size());
+  for (const Cells& cells : rung.cells) {
+    const engine::RestrictionState& map = cells.restriction.state();
+    const int nodes = map.nodes_per_element();
+    in_parallel(map.elements, 256, [&](std::int64_t first, std::int64_t end) {
+      const bool is_alone = end - first == map.elements;
+      for (auto e = static_cast<std::int32_t>(first); e < end; ++e) {
+        for (int node = 0; node < nodes; ++node) {
+          const bool is_contended = !is_alone && !map.is_local() && map.ranks[node] >= 0;
+          for (int c = 0; c < map.components; ++c) {
+            float& count = counts[map.position(e, node, c)];
+            if (is_contended) std::atomic_ref(count).fetch_add(1, std::memory_order_relaxed);
+            if (!is_contended) ++count;
+          }
+        }
+      }
+    });
+  }
+  return la::combined(rung.a.device(), rung.solver_joined(), std::move(counts));
+}
 
 LinearOperator interpolation(const Rung& coarse, const Functions& coarse_functions,
                              const Rung& fine, const Functions& fine_functions,

@@ -14,6 +14,8 @@ namespace kiln::solvers {
 namespace {
 
 constexpr std::int32_t none = Chains::none;
+/// `LANES` of line_solver.okl.
+constexpr int lanes = 32;
 
 /// An end of a segment, and the segment that leads on from there.
 struct Stop {
@@ -51,53 +53,20 @@ std::vector<std::vector<Stop>> walk(const Chains& chains) {
   return lines;
 }
 
-/// The coefficients, between the ends, of the function that falls from 1 to 0.
-std::vector<double> hat_of(const Rung& rung, const Functions& functions) {
-  DenseMatrix hat{
-      rung.tensor ? rung.tensor->basis().nodes() : fe::line_nodes(rung.order, fe::Spacing::lobatto),
-      rung.order + 1, 1};
-  for (double& place : hat.entries) place = (1 - place) / 2;
-  if (functions) hat = least_squares(*functions, hat, "a modal basis");
-  return {hat.entries.begin() + 1, hat.entries.end() - 1};
+/// For each entry, the ranks that have it inside a segment. Empty on one rank.
+std::vector<float> count_ranks(const Rung& rung, const Chains& chains) {
+  if (!rung.joined) return {};
+  std::vector<float> ranks(rung.a.input_size());
+  for (const std::int32_t entry : chains.between) ranks[entry] = 1;
+  return la::combined(rung.a.device(), rung.joined, std::move(ranks));
 }
-
-/// What the matrices of the lines take from outside the segments.
-struct Surroundings {
-  Surroundings(const Rung& rung, const Survey& survey, const Chains& chains) {
-    const Device& device = rung.a.device();
-    const Memory vector = rung.matrix().allocate_vector();
-    rung.a.diagonal(vector);
-    diagonal = engine::download_reals(vector);
-    vector.zero();
-    const std::vector<Operator> parts = rung.a.parts();
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      if (survey.parts[i].shape == Shape::point) parts[i].add_diagonal(vector);
-    }
-    others = engine::download_reals(vector);
-    cells = chains.cells_at;
-    if (!rung.joined) return;
-    const Buffer<float> counts = device.upload(cells);
-    rung.joined.sum(counts);
-    cells = counts.download();
-    ranks.resize(cells.size());
-    for (const std::int32_t entry : chains.between) ranks[entry] = 1;
-    counts.write(ranks);
-    rung.joined.sum(counts);
-    ranks = counts.download();
-  }
-
-  std::vector<double> diagonal;
-  std::vector<double> others;  ///< The diagonal of the parts that have no lines.
-  std::vector<float> cells;    ///< On all ranks.
-  std::vector<float> ranks;    ///< Those that have the entry inside a segment. Empty on one rank.
-};
 
 /// The arrays of line_solver.okl.
 class Slots {
  public:
-  Slots(const Chains& chains, const Surroundings& around, std::span<const unsigned char> roles,
-        std::span<const double> hat, int lanes)
-      : chains_(chains), around_(around), roles_(roles), hat_(hat), lanes_(lanes) {
+  Slots(const Chains& chains, const Surroundings& around, std::vector<float> ranks,
+        const LineIntegrals& line)
+      : chains_(chains), around_(around), ranks_(std::move(ranks)), line_(line) {
     const std::vector<std::vector<Stop>> lines = walk(chains);
     for (std::size_t first = 0; first < lines.size(); first += lanes) {
       starts.push_back(starts.back() + lanes * static_cast<std::int32_t>(lines[first].size()));
@@ -126,16 +95,25 @@ class Slots {
     const Segment& segment = chains_.segments[stop.segment];
     const int inner = chains_.inner;
     const std::int32_t* const inside = &chains_.between[std::size_t{1} * stop.segment * inner];
-    const double ranks = around_.ranks.empty() ? 1 : around_.ranks[*inside];
-    const double cells = around_.cells[*inside], scale = ranks * cells / segment.cells;
-    Terms terms{scale * segment.link, cells, ranks, {scale * segment.rest, scale * segment.rest}};
-    for (int k = 0; k < inner; ++k) {
-      const std::int32_t entry = inside[segment.ends[0] == stop.entry ? k : inner - 1 - k];
-      between[k * ends.size() + slot] = entry;
-      const double other = 2 * ranks * around_.others[entry];
-      terms.rests[0] += other * hat_[k] * hat_[k];
-      terms.rests[1] += other * hat_[inner - 1 - k] * hat_[inner - 1 - k];
+    const double ranks = ranks_.empty() ? 1 : ranks_[*inside];
+    std::array<double, 2> others{};
+    double modelled = 0, actual = 0;
+    for (int k = 1; k <= inner; ++k) {
+      const std::int32_t entry = inside[segment.ends[0] == stop.entry ? k - 1 : inner - k];
+      between[(k - 1) * ends.size() + slot] = entry;
+      modelled += 2 * segment.link * line_.stiffnesses[k] + segment.rest * line_.masses[k];
+      actual += around_.diagonal[entry] - around_.other(entry);
+      others[0] += 2 * around_.other(entry) * line_.hat[k] * line_.hat[k];
+      others[1] += 2 * around_.other(entry) * line_.hat[inner + 1 - k] * line_.hat[inner + 1 - k];
     }
+    // The diagonal knows what the cells' means do not: other ranks' cells, and changes across one.
+    const double cells = around_.cells[*inside];
+    const double scale = actual > 0 && modelled > 0 ? actual / modelled : 1;
+    const double rest = std::max(scale, cells / segment.cells) * segment.rest;
+    const Terms terms{ranks * scale * segment.link,
+                      cells,
+                      ranks,
+                      {ranks * (rest + others[0]), ranks * (rest + others[1])}};
     return terms;
   }
 
@@ -148,44 +126,48 @@ class Slots {
       // Where the line is cut, its function falls to zero within the next node's reach.
       const double cut = 1 - (before.cells + after.cells) / around_.cells[stop.entry];
       const double outside =
-          around_.others[stop.entry] + std::max(cut, 0.0) * around_.diagonal[stop.entry];
+          around_.other(stop.entry) + std::max(cut, 0.0) * around_.diagonal[stop.entry];
       const double rest = carried + before.rests[1] + after.rests[0] +
                           std::max(before.ranks, after.ranks) * outside;
       carried = after.link;
-      if (roles_[stop.entry] != la::fixed_entry && rest + after.link > 0) {
+      if (around_.roles[stop.entry] != la::fixed_entry && rest + after.link > 0) {
         ends[slot] = stop.entry;
         reciprocals[slot] = 1 / (rest + after.link);
         ratios[slot] = after.link * reciprocals[slot];
         carried = rest * ratios[slot];
       }
       before = after;
-      slot += lanes_;
+      slot += lanes;
     }
   }
 
   const Chains& chains_;
   const Surroundings& around_;
-  std::span<const unsigned char> roles_;
-  std::span<const double> hat_;
-  int lanes_;
+  std::vector<float> ranks_;
+  const LineIntegrals& line_;
 };
 
 }  // namespace
 
-LinearOperator line_solver(const Rung& rung, const Functions& functions, const Survey& survey) {
+LinearOperator line_solver(const Rung& rung, const Functions& functions, const Survey& survey,
+                           const Surroundings& around) {
   const LinearOperator a = rung.matrix();
   const Device& device = a.device();
   const Precision precision = a.precision();
-  const int lanes = device.info().is_gpu ? 32 : 8;
-  const std::vector<unsigned char> roles = la::roles_of(a, rung.fixed);
-  const std::vector<double> hat = hat_of(rung, functions);
-  const Chains chains = find_chains(rung, survey, roles);
-  const Slots slots(chains, Surroundings(rung, survey, chains), roles, hat, lanes);
+  const LineIntegrals line = line_integrals(
+      rung.tensor ? rung.tensor->basis().nodes() : fe::line_nodes(rung.order, fe::Spacing::lobatto),
+      functions);
+  const std::vector<double> hat(line.hat.begin() + 1, line.hat.end() - 1);
+  const Chains chains = find_chains(rung, survey, line, around.roles);
+  const Slots slots(chains, around, count_ranks(rung, chains), line);
 
   const auto build = [&](std::string_view name) {
     return device.build(
         Source("kiln/line_solver.okl", embedded::line_solver_okl), name,
-        {.defines = {{"real", to_string(engine::type_of(precision))}, {"LANES", lanes}}});
+        {.defines = {{"real", to_string(engine::type_of(precision))},
+                     {"PARTS", device.info().is_gpu
+                                   ? std::clamp(device.info().max_group_size / lanes, 1, 16)
+                                   : 1}}});
   };
   const auto reals = [&](const std::vector<double>& values) {
     return engine::upload_reals(device, values, precision);
@@ -202,12 +184,7 @@ LinearOperator line_solver(const Rung& rung, const Functions& functions, const S
     solve(batches, starts, ratios, reciprocals, own, passed, halfway, solution);
     spread(count, inner, ends, between, hat, solution, x);
   };
-  const auto apply = [add](const Memory& r, const Memory& x) {
-    x.zero();
-    add(r, x);
-  };
-  return la::summed(LinearOperator(device, a.size(), apply, precision).with_apply_add(add),
-                    rung.joined, rung.joined);
+  return la::summed(la::adding(a, add), rung.joined, rung.joined);
 }
 
 }  // namespace kiln::solvers

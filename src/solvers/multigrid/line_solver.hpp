@@ -9,6 +9,6 @@ namespace kiln::solvers {
 /// through a stack of cells. `rung.a` is in the basis `functions`, and has the parts of `survey`.
 /// Collective.
 [[nodiscard]] LinearOperator line_solver(const Rung& rung, const Functions& functions,
-                                         const Survey& survey);
+                                         const Survey& survey, const Surroundings& around);
 
 }  // namespace kiln::solvers

@@ -37,10 +37,9 @@ std::vector<double> symmetrised(std::vector<double> entries, double sign) {
   return entries;
 }
 
-DenseMatrix modal_functions(const std::vector<double>& nodes) {
+DenseMatrix modal_functions(const std::vector<double>& nodes, double decay) {
   const int order = static_cast<int>(nodes.size()) - 1, inner = order - 1;
   DenseMatrix functions = DenseMatrix::identity(order + 1);
-  if (order < 2) return functions;
   const Basis line(1, nodes, Quadrature::gauss(order + 1));
   const DenseMatrix mass = gram_matrix(line.interpolation(), line.rule());
   const DenseMatrix stiffness = gram_matrix(line.derivative(), line.rule());
@@ -50,8 +49,7 @@ DenseMatrix modal_functions(const std::vector<double>& nodes) {
     functions.entries[(order - node) * (order + 1) + order - column] = value;
   };
 
-  // The square of the length over which an end's function decays.
-  const double reach = 0.3 / std::pow(order, 2);
+  const double reach = decay * decay / (order * order);
   for (int node = 1; node <= inner; ++node) {
     double end = 0;
     for (int k = 0; k < inner; ++k) {
@@ -68,6 +66,22 @@ DenseMatrix modal_functions(const std::vector<double>& nodes) {
     }
   }
   return functions;
+}
+
+LineIntegrals line_integrals(const std::vector<double>& nodes, const Functions& functions) {
+  const int n = static_cast<int>(nodes.size());
+  const Basis line(1, nodes, Quadrature::gauss(n));
+  const DenseMatrix basis = functions.value_or(DenseMatrix::identity(n));
+  const auto squares = [&](std::vector<double> table) {
+    const DenseMatrix gram = gram_matrix((DenseMatrix{table, n, n} * basis).entries, line.rule());
+    table.resize(n);
+    for (int i = 0; i < n; ++i) table[i] = gram(i, i);
+    return table;
+  };
+  DenseMatrix hat{nodes, n, 1};
+  for (double& place : hat.entries) place = (1 - place) / 2;
+  return {squares(line.interpolation()), squares(line.derivative()),
+          least_squares(basis, hat, "a modal basis").entries};
 }
 
 bool has_modal_form(const Operator& a, const std::vector<double>& nodes) {

@@ -7,9 +7,21 @@
 namespace kiln::solvers {
 
 /// The values at `nodes` of that basis on an interval, with a column for each function. Those
-/// inside are orthogonal, and nearly so in their slopes; the two at the ends decay within a short
-/// way. Like Lagrange's, they change places if the interval is reversed, so the numbering holds.
-[[nodiscard]] DenseMatrix modal_functions(const std::vector<double>& nodes);
+/// inside are orthogonal, and nearly so in their slopes; the two at the ends decay over a length of
+/// `decay` / order. Like Lagrange's, they change places if the interval is reversed, so the
+/// numbering holds.
+[[nodiscard]] DenseMatrix modal_functions(const std::vector<double>& nodes, double decay);
+
+/// The basis that a rung's vectors are in: `modal_functions`, or else the nodal one.
+using Functions = std::optional<DenseMatrix>;
+
+/// For each function of a basis on an interval.
+struct LineIntegrals {
+  std::vector<double> masses, stiffnesses;  ///< The integrals of its square, and of its slope's.
+  std::vector<double> hat;                  ///< Its coefficient in what falls linearly from 1 to 0.
+};
+[[nodiscard]] LineIntegrals line_integrals(const std::vector<double>& nodes,
+                                           const Functions& functions);
 
 /// Whether every active field of `a` has a tensor basis on `nodes`, which include the ends.
 [[nodiscard]] bool has_modal_form(const Operator& a, const std::vector<double>& nodes);

@@ -115,9 +115,8 @@ Cycle over_aggregates(const AssembledProblem& problem, const MultigridOptions& o
             vectors[k].size(), size);
     for (std::size_t i = 0; i < vectors[k].size(); ++i) modes.values[i * count + k] = vectors[k][i];
   }
-  const CoarseSolve solve =
-      coarse_solve(constrained(device, joined, blocked(part, block_size), fixed, std::move(modes)),
-                   options, 1, 3);
+  const CoarseSolve solve = coarse_solve(
+      constrained(device, joined, blocked(part, block_size), fixed, std::move(modes)), options, 3);
   return {solve.map.with_gather_scatter(joined), solve.levels, solve.waits};
 }
 

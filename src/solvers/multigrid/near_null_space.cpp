@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/restriction_state.hpp"
+#include "la/device_sparse.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::solvers {
@@ -27,11 +28,7 @@ struct Places {
         }
       }
     }
-    if (rung.joined) {
-      const Buffer<double> shared = rung.a.device().upload(sums);
-      rung.joined.combine(shared, Comm::Op::max);
-      sums = shared.download();
-    }
+    sums = la::combined(rung.a.device(), rung.joined, std::move(sums), Comm::Op::max);
     const bool is_blocked =
         rung.cells.front().restriction.state().order() == ComponentOrder::blocked;
     std::array<double, 6> box;

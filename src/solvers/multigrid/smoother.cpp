@@ -131,8 +131,10 @@ void Smoother::smooth(int degree, bool is_from_zero, const Memory& b, Memory& no
                       Memory& other) const {
   // Lanczos approaches the eigenvalue from below.
   const double bound = 1.1 * largest_eigenvalue_;
-  // Every degree damps its interval by about half.
-  const double ratio = relaxation_.is_cycle ? 3.5 : std::max(2.0 * degree * degree, 3.0);
+  // A low degree halves what is in its interval. A high one is for hard problems, and reaches
+  // lower.
+  const double ratio =
+      relaxation_.is_cycle ? 3.5 : std::max((degree > 5 ? 4.0 : 2.0) * degree * degree, 3.0);
   for (int k = 0; k < degree; ++k) {
     const auto [momentum, weight] = chebyshev_step(k, bound, ratio);
     const double jacobi = relaxation_.has_jacobi ? weight : 0;
@@ -142,11 +144,11 @@ void Smoother::smooth(int degree, bool is_from_zero, const Memory& b, Memory& no
     } else {
       a_.apply(now, ax_);
       kernels_.advance(size_, groups_, jacobi, 1 + momentum, is_from_zero && k == 1 ? 0 : -momentum,
-                       scale_, b, ax_, now, other);
+                       relaxation_.more ? weight : 0, scale_, b, ax_, now, other);
       std::swap(now, other);
     }
     if (!relaxation_.more) continue;
-    kernels_.residual(size_, groups_, weight, !is_first, scale_, b, ax_);
+    if (is_first) kernels_.residual(size_, groups_, weight, false, scale_, b, ax_);
     add_more(ax_, now);
   }
 }

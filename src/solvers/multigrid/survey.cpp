@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/reals.hpp"
+#include "la/entries.hpp"
+#include "solvers/multigrid/interpolation.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::solvers {
@@ -111,7 +114,7 @@ const Field& trial_field(const Operator& part) {
   return field != part.inputs().end() ? *field : part.inputs().front();
 }
 
-bool is_distorted(const BlockSparse& a, const Comm& comm) {
+bool has_large_positive_couplings(const BlockSparse& a, const Comm& comm) {
   std::vector<unsigned char> is_bad(a.nodes.row_count());
   in_parallel(std::ssize(is_bad), 4096, [&](std::int64_t first, std::int64_t end) {
     for (auto row = static_cast<std::int32_t>(first); row < end; ++row) {
@@ -135,9 +138,33 @@ int line_axis(Shape shape, const CellFactors& factors) {
   return has_lines && along[axis] > 3 * least_stiffness(shape, factors) ? axis : -1;
 }
 
+int needle_axis(Shape shape, const CellFactors& factors) {
+  if (shape != Shape::hexahedron) return -1;
+  const std::array<double, 3> along = stiffnesses(shape, factors);
+  const auto axis = static_cast<int>(std::ranges::min_element(along) - along.begin());
+  const double across = std::min(along[(axis + 1) % 3], along[(axis + 2) % 3]);
+  return across > 6 * (along[axis] + factors.value) ? axis : -1;
+}
+
+Surroundings::Surroundings(const Rung& rung, const Survey& survey)
+    : roles(la::roles_of(rung.matrix(), rung.fixed)), cells(cells_at_entries(rung)) {
+  const Memory vector = rung.matrix().allocate_vector();
+  rung.a.diagonal(vector);
+  diagonal = engine::download_reals(vector);
+  vector.zero();
+  bool has_others = false;
+  const std::vector<Operator> parts = rung.a.parts();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (survey.parts[i].shape != Shape::point) continue;
+    parts[i].add_diagonal(vector);
+    has_others = true;
+  }
+  if (has_others) others = engine::download_reals(vector);
+}
+
 Survey survey(const Rung& lowest) {
   Survey result;
-  std::array<double, 3> sums{};
+  std::array<double, 4> sums{};
   for (const Operator& a : lowest.a.parts()) {
     Survey::Part& part = result.parts.emplace_back(Survey::Part{lined_shape(a, lowest)});
     if (part.shape == Shape::point) continue;
@@ -152,12 +179,14 @@ Survey survey(const Rung& lowest) {
       sums[1] += stretch();
       if (const int axis = line_axis(part.shape, factors); axis >= 0) along[axis] = 0;
       sums[2] += stretch();
+      sums[3] += needle_axis(part.shape, factors) >= 0 ? 1 : 0;
     }
   }
   lowest.joined.comm().reduce(sums);
   if (sums[0] > 0) {
     result.stretch = sums[1] / sums[0];
     result.stretch_across_lines = sums[2] / sums[0];
+    result.share_of_needles = sums[3] / sums[0];
   }
   return result;
 }

@@ -9,7 +9,7 @@ namespace kiln::solvers {
 
 /// Whether more than a few rows have large positive couplings, as skewed and long cells give them.
 /// Collective.
-[[nodiscard]] bool is_distorted(const BlockSparse& a, const Comm& comm);
+[[nodiscard]] bool has_large_positive_couplings(const BlockSparse& a, const Comm& comm);
 
 /// The mean factors of one component in one cell, on the reference cell.
 struct CellFactors {
@@ -30,6 +30,7 @@ struct Survey {
   /// The root of a cell's greatest stiffness over its least, on average; and the same without the
   /// stiffest axis. They are 1 for cubes.
   double stretch = 1, stretch_across_lines = 1;
+  double share_of_needles = 0;
 };
 
 /// Collective.
@@ -37,6 +38,24 @@ struct Survey {
 
 /// The axis of a cell's lines, if that is stiff enough for them to be worth solving; else -1.
 [[nodiscard]] int line_axis(Shape shape, const CellFactors& factors);
+
+/// The axis of a hexahedron that is much less stiff than both others; else -1.
+[[nodiscard]] int needle_axis(Shape shape, const CellFactors& factors);
+
+/// What lines and needles need to know of each entry of a rung.
+struct Surroundings {
+  /// Collective.
+  Surroundings(const Rung& rung, const Survey& survey);
+
+  /// The diagonal of the parts that the survey has no factors for.
+  [[nodiscard]] double other(std::int32_t entry) const {
+    return others.empty() ? 0 : others[entry];
+  }
+
+  std::vector<unsigned char> roles;  ///< Those of la/entries.hpp.
+  std::vector<float> cells;          ///< That have it, on all ranks.
+  std::vector<double> diagonal, others;
+};
 
 /// The first active input of a part.
 [[nodiscard]] const Field& trial_field(const Operator& part);

@@ -1,7 +1,10 @@
 // Multigrid on the parts of a mesh against multigrid on the whole, on each rank alone.
 #include "kiln/multigrid.hpp"
 
+#include "common/elliptic.hpp"
+#include "common/meshes.hpp"
 #include "kiln/cg.hpp"
+#include "kiln/fem/meshes.hpp"
 #include "kiln/forms.hpp"
 #include "kiln/gmres.hpp"
 #include "world.hpp"
@@ -48,6 +51,32 @@ TEST_F(MultigridOnRanks, ConvergesAsOnOneRank) {
       EXPECT_LE(together.iterations, alone.iterations + 2);
       EXPECT_NEAR(together.integral, 1.0 / 3, 1e-10);
     }
+  }
+}
+
+// Forms have ghosts, on which a rank may own a node and have no row for it.
+TEST_F(MultigridOnRanks, ConvergesFromAFormAsOnOneRank) {
+  const auto expect_alike = [&](const auto& count) {
+    const std::int64_t alone = count(Comm());
+    EXPECT_LE(count(world), alone + std::max<std::int64_t>(alone / 5, 2));
+  };
+  expect_alike([&](const Comm& comm) {
+    const Mesh mesh = shuffled_mesh(Cells::mixed_flat, 48, Warp::distorted, comm);
+    const fe::FunctionSpace vectors(mesh, fe::lagrange(2, {2}), {device});
+    return count_iterations(elasticity(vectors), {fe::Dirichlet(vectors, 0, "xmin")});
+  });
+  expect_alike([&](const Comm& comm) {
+    const Mesh mesh = shuffled_mesh(Cells::triangles, 36, Warp::none, comm);
+    return count_iterations(broken_diffusion({mesh, fe::discontinuous(1), {device}}), {});
+  });
+  for (const Position& sides : {Position{30, 1, 1}, Position{30, 30, 1}}) {
+    expect_alike([&](const Comm& comm) {
+      const Mesh mesh = fe::box(6, 6, 6, Shape::hexahedron, comm).moved([&](const Position& p) {
+        return Position{sides[0] * p[0], sides[1] * p[1], p[2]};
+      });
+      const fe::FunctionSpace scalars(mesh, fe::lagrange(3), {device});
+      return count_iterations(diffusion(scalars), {fe::Dirichlet(scalars, 0)}, 1e-4);
+    });
   }
 }
 
