@@ -155,6 +155,32 @@ TEST_P(Krylov, SolveForDataWhoseSquaresUnderflow) {
   expect_solved(Gmres(system.a));
 }
 
+TEST_P(Krylov, CountJoinedEntriesOnce) {
+  // Each seventh entry is a copy of the one before it. The operator is twice the identity.
+  std::vector<std::int64_t> labels(1000);
+  Vector b(labels.size());
+  double squares = 0;
+  for (std::int64_t i = 0; i < std::ssize(labels); ++i) {
+    labels[i] = i % 7 == 6 ? i - 1 : i;
+    b[i] = static_cast<double>(labels[i] % 11);
+    if (labels[i] == i) squares += b[i] * b[i];
+  }
+  const LinearOperator twice =
+      LinearOperator(device(), b.size(), [](const Memory& x, const Memory& y) {
+        Vector values = Buffer<double>(x).download();
+        for (double& value : values) value *= 2;
+        Buffer<double>(y).write(values);
+      }).with_gather_scatter({device(), Comm(), labels});
+  const auto expect_solved = [&](const auto& solver) {
+    const SolveResult result = solver.solve(device().upload(b), device().upload(Vector(b.size())));
+    EXPECT_NEAR(result.initial_residual, std::sqrt(squares), 1e-10);
+    EXPECT_EQ(result.iterations, 1);
+  };
+  expect_solved(ConjugateGradient(twice, {}, Preconditioner::none));
+  expect_solved(ConjugateGradient(twice, {}, twice));
+  expect_solved(Gmres(twice));
+}
+
 TEST_P(Krylov, RefuseAGatherScatterOfAnotherSize) {
   const GatherScatter longer(device(), Comm(), std::vector<std::int64_t>(size + 1));
   EXPECT_TRUE(
