@@ -122,6 +122,19 @@ def test_by_the_tangential_data_of_an_edge_element(device):
     check(dot(uh, uh) * dx, problem, lambda: problem.solve(uh), [g])
 
 
+def test_by_the_mesh_of_a_magnet_only_what_no_gauge_changes(device):
+    """The field is 3 at any size, so its energy follows the area."""
+    mesh = fe.box(3, 3)
+    V = fe.FunctionSpace(mesh, ("N1curl", 1), device=device)
+    u, v, x = ufl.TrialFunction(V), ufl.TestFunction(V), ufl.SpatialCoordinate(mesh)
+    problem = fe.LinearProblem(curl(u) * curl(v) * dx == 3 * curl(v) * dx)
+    uh = problem.solve()
+    gradient = fe.gradient(curl(uh) ** 2 * dx, problem, x)
+    assert gradient.dot(fe.Function(gradient.function_space).interpolate(x)) == approx(2 * 3**2)
+    with pytest.raises(kiln.InputError, match="singular"):
+        fe.gradient(uh[0] * dx, problem, x)
+
+
 def test_through_a_chain_of_problems(device):
     mesh = fe.box(3, 3)
     f = function(mesh, ("Lagrange", 1), device, 1)

@@ -30,6 +30,10 @@ def blocks_of(space: FunctionSpace, values: Any) -> Iterator[tuple[FunctionSpace
         first += count * width
 
 
+def has_moments(space: FunctionSpace) -> bool:
+    return any(field.family in PIOLA_MAPS for field in fields_of(space.element))
+
+
 class Coarsening:
     """Takes a load on a Lagrange space to a space of lower order, which lies within it."""
 
@@ -65,10 +69,9 @@ class FixedValues:
             self._constraints = _fe.Constraints(space._core, lowered(changes, parts))
 
     def _change_of(self, condition: Dirichlet) -> Dirichlet:
-        families = {field.family for field in fields_of(condition.function_space.element)}
-        has_moments = bool(families & set(PIOLA_MAPS))
+        is_oriented = has_moments(condition.function_space)
         if self._parameter.is_mesh and (
-            not _fe.is_zero(condition._value) if has_moments else condition._is_normal
+            not _fe.is_zero(condition._value) if is_oriented else condition._is_normal
         ):
             raise InputError(
                 "Kiln lacks the gradient by the mesh of a condition along its normals or tangents; "

@@ -6,7 +6,7 @@ from typing import Any
 from .._core import InputError, _fe
 from ._conditions import lowered
 from ._expressions import lower
-from ._fixed_values import FixedValues, with_value
+from ._fixed_values import FixedValues, has_moments, with_value
 from ._forms import Forms
 from ._functions import Function
 from ._parameters import Controls, Parameter, Slope, add, listed, parameters_of, shaped
@@ -75,7 +75,9 @@ class Adjoint:
         load = Vector(space, buffer_in(space, load))
         self.report = problem._core.solve_adjoint(load.values, self._z._core)
         totals = [parameter.zero() for parameter in self._parameters]
-        may_drift = self.report["null_dimension"] and any(p.is_mesh for p in self._parameters)
+        # The report does not count the null modes of a curl or a divergence.
+        may_float = self.report["null_dimension"] or has_moments(space)
+        may_drift = may_float and any(p.is_mesh for p in self._parameters)
         has_reaction = may_drift or any(fixed.do_change for fixed in self._fixed)
         reaction = self._reaction_to(load) if has_reaction else load
         for total, slope, fixed in zip(totals, self._slopes, self._fixed, strict=True):
@@ -109,7 +111,8 @@ class Adjoint:
         held = [with_value(condition, lower(0)) for condition in self._conditions]
         fixed = lowered(held, self._problem._parts)
         _fe.Constraints(load.function_space._core, fixed).impose(reaction.values)
-        if reaction.norm() > 1e-5 * load.norm():
+        left = self.report["residual"] / (self.report["initial_residual"] or 1)
+        if reaction.norm() > (1e-5 + 10 * min(left, 1e-3)) * load.norm():
             raise InputError(
                 "the problem is singular, and the functional depends on which solution is taken; "
                 "for a gradient by the mesh, fix that with a condition"

@@ -32,13 +32,15 @@ def tensor(values: Function | Vector | Constant) -> torch.Tensor:
 
 
 def wait_for(tensors: Sequence[torch.Tensor]) -> None:
+    """Kiln and PyTorch may queue their work on different streams."""
     for device in {each.device for each in tensors if each.is_cuda}:
-        torch.cuda.current_stream(device).synchronize()
+        torch.cuda.synchronize(device)
 
 
 @contextlib.contextmanager
 def holding(places: Sequence[torch.Tensor], values: Sequence[torch.Tensor]) -> Iterator[None]:
     """Forms read `values` meanwhile. One that already lies in its place is not copied."""
+    wait_for(places)
     pairs = [(p, v) for p, v in zip(places, values, strict=True) if not is_in(p, v)]
     before = [place.clone() for place, _ in pairs]
     written = {place.data_ptr() for place, _ in pairs}
@@ -117,6 +119,7 @@ class Node(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, operation: Operation, keeps: bool, *inputs: torch.Tensor) -> torch.Tensor:
         places = operation._places
+        wait_for(places)
         values = [inputs[i] for i in operation._inputs] + places[len(operation._inputs) :]
         if keeps := keeps and any(ctx.needs_input_grad):
             own = {place.data_ptr() for place in places}
