@@ -55,9 +55,8 @@ struct AssembledProblem {
   std::vector<std::vector<double>> near_null_space;
 };
 
-/// A V-cycle over the polynomial order, as a preconditioner for FP64 vectors: matrix-free levels
-/// with Chebyshev smoothing, and an assembled level of order 1. Copies share it, and threads take
-/// turns.
+/// A V-cycle with Chebyshev smoothing, as a preconditioner for FP64 vectors. `fe::multigrid` makes
+/// one from a form. Copies share it, and threads take turns.
 ///
 ///   const Multigrid multigrid(order, [&](int p, const Quadrature& rule, Precision precision) {
 ///     const Space space(device, mesh, number_nodes(mesh, p), rule);
@@ -99,7 +98,7 @@ class Multigrid {
   operator const LinearOperator&() const noexcept { return cycle_; }
 
   struct Summary {
-    int order = 1;  ///< 0 for a level of aggregates, below order 1.
+    int order = 1;  ///< 0 for a level of aggregates, or one of the caller's list.
     std::int64_t unknowns = 0;
     Precision precision = Precision::fp64;
     int smoothing_degree = 0;       ///< 0 for the last level.

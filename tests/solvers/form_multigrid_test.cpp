@@ -87,6 +87,16 @@ TEST_P(FormMultigrid, SolvesAlongTheLinesOfFlatCells) {
   EXPECT_LE(iterations(ring, 4, top), 32);
 }
 
+TEST_P(FormMultigrid, SmoothsMoreBesideSlivers) {
+  // The layer of cells above z = 1/2 is a hundredth as thick as the others.
+  const Mesh mesh = fe::box(4, 4, 4).moved([](const Position& p) {
+    return Position{p[0], p[1], p[2] > 0.6 ? p[2] - 0.2475 : p[2]};
+  });
+  Multigrid::Summary top;
+  EXPECT_LE(iterations(mesh, 3, top), 20);
+  EXPECT_GT(top.smoothing_degree, 3);
+}
+
 TEST_P(FormMultigrid, SmoothsAcrossLongCells) {
   const Mesh mesh = shuffled_mesh(Cells::hexahedra, 5).moved([](const Position& p) {
     return Position{30 * p[0], p[1], p[2]};

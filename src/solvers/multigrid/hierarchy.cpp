@@ -102,7 +102,7 @@ Cycle Hierarchy::operator()() {
       la::components_of(LinearOperator(lowest.a).with_gather_scatter(lowest.joined));
   BlockSparse matrix = la::assemble(lowest.a, components);
   const std::optional<Plan> plan =
-      ladder_.count > 1 ? std::optional(Plan(lowest, matrix)) : std::nullopt;
+      ladder_.count > 1 ? std::optional(Plan(lowest, matrix, ladder_.mesh)) : std::nullopt;
   NearNullSpace modes = find_near_null_space(matrix, lowest, ladder_.mesh);
   if (lowest.axes) turn(*lowest.axes, matrix, modes);
 

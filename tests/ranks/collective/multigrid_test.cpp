@@ -69,7 +69,7 @@ TEST_F(MultigridOnRanks, ConvergesFromAFormAsOnOneRank) {
     const Mesh mesh = shuffled_mesh(Cells::triangles, 36, Warp::none, comm);
     return count_iterations(broken_diffusion({mesh, fe::discontinuous(1), {device}}), {});
   });
-  for (const Position& sides : {Position{30, 1, 1}, Position{30, 30, 1}}) {
+  for (const Position& sides : {Position{30, 1, 1}, Position{30, 30, 1}, Position{1, 30, 30}}) {
     expect_alike([&](const Comm& comm) {
       const Mesh mesh = fe::box(6, 6, 6, Shape::hexahedron, comm).moved([&](const Position& p) {
         return Position{sides[0] * p[0], sides[1] * p[1], p[2]};
