@@ -92,9 +92,11 @@ TEST_P(FormMultigrid, SmoothsMoreBesideSlivers) {
   const Mesh mesh = fe::box(4, 4, 4).moved([](const Position& p) {
     return Position{p[0], p[1], p[2] > 0.6 ? p[2] - 0.2475 : p[2]};
   });
-  Multigrid::Summary top;
-  EXPECT_LE(iterations(mesh, 3, top), 20);
-  EXPECT_GT(top.smoothing_degree, 3);
+  const FunctionSpace scalars = space(mesh, lagrange(3));
+  const fe::Matrix a(diffusion(scalars));
+  const Constraints held(scalars, {Dirichlet(scalars, 0)});
+  EXPECT_LT(3 * count_iterations(a, held, fe::multigrid(a, held)),
+            2 * count_iterations(a, held, fe::multigrid(a, held, {.smoothing_degree = 3})));
 }
 
 TEST_P(FormMultigrid, SmoothsAcrossLongCells) {
