@@ -130,11 +130,11 @@ double Smoother::run_lanczos(const Buffer<double>& parts) const {
 void Smoother::smooth(int degree, bool is_from_zero, const Memory& b, Memory& now,
                       Memory& other) const {
   // Lanczos approaches the eigenvalue from below.
-  const double bound = 1.1 * largest_eigenvalue_;
+  const double bound = relaxation_.is_cycle ? 1 : 1.1 * largest_eigenvalue_;
   // A low degree halves what is in its interval. A high one is for hard problems, and reaches
   // lower.
   const double ratio =
-      relaxation_.is_cycle ? 3.5 : std::max((degree > 5 ? 4.0 : 2.0) * degree * degree, 3.0);
+      relaxation_.is_cycle ? 2 : std::max((degree > 5 ? 4.0 : 2.0) * degree * degree, 3.0);
   for (int k = 0; k < degree; ++k) {
     const auto [momentum, weight] = chebyshev_step(k, bound, ratio);
     const double jacobi = relaxation_.has_jacobi ? weight : 0;
