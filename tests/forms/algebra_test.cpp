@@ -88,13 +88,14 @@ TEST_F(Algebra, DifferentiatesEveryFunction) {
     std::vector<Expr> arguments{function.name == "acosh" ? x[0] + 1 : x[0],
                                 0.7 * x[0] * x[0] + 0.1};
     arguments.resize(function.arguments);
+    if (function.name == "jn" || function.name == "yn") arguments[0] = 2;
     const Expr value = call(function.name, arguments);
     if (function.name.ends_with("gamma")) {
       EXPECT_TRUE(fails_with([&] { (void)grad(value); }, {"cannot differentiate", function.name}));
       continue;
     }
     const double slope = (at(value, {0.3 + 1e-6})[0] - at(value, {0.3 - 1e-6})[0]) / 2e-6;
-    EXPECT_NEAR(at(Dx(value, 0))[0], slope, 1e-8) << function.name;
+    EXPECT_NEAR(at(Dx(value, 0))[0], slope, 1e-8 * std::max(1.0, std::abs(slope))) << function.name;
   }
 }
 

@@ -299,8 +299,9 @@ TEST_P(Kernels, HaveEveryFunction) {
     const double shift = function.name == "acosh" ? 1 : 0;
     std::vector<Expr> arguments{x + shift, x * x + 0.1};
     arguments.resize(function.arguments);
+    if (function.name == "jn" || function.name == "yn") arguments[0] = 2;
     sum = sum + call(function.name, arguments);
-    expected += function.evaluate(0.3 + shift, 0.19);
+    expected += function.evaluate(as_number(arguments[0]).value_or(0.3 + shift), 0.19);
   }
   EXPECT_NEAR(number(sum * dx, fused(device())), expected, 1e-12);
 }
