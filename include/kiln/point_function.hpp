@@ -34,8 +34,8 @@ struct PointFunction {
   /// Whether the pointer is not `const`. Points run in any order, and many at once.
   bool writes_context = false;
 
-  /// If set, it takes the place of `source`, in an unfused operator of double precision. On a
-  /// device whose memory the host can reach, that needs no compiler.
+  /// If set, it takes the place of `source`, in an unfused operator of double precision. On a CPU
+  /// that needs no compiler.
   HostFunction host;
   /// The same function as `source`, compiled in. A CPU calls it, in either precision, until the
   /// operator's work would pay for a kernel, and always where there is no compiler. It gets a few

@@ -116,7 +116,7 @@ void describe(const Model& model, const Solution& solution, fe::ConductionReport
   report.dofs = model.space.size();
   report.result = solution.result;
   const auto [least, greatest] = solution.u.empty()
-                                     ? std::ranges::min_max_result{HUGE_VAL, -HUGE_VAL}
+                                     ? std::ranges::min_max_result<double>{HUGE_VAL, -HUGE_VAL}
                                      : std::ranges::minmax(solution.u);
   report.least = comm.min(least);
   report.greatest = comm.max(greatest);

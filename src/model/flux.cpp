@@ -44,7 +44,8 @@ FluxMeter::FluxMeter(const Model& model, const System& system) : model_(model), 
   for (const Face face : boundary) sites_.push_back({faces, face});
   const auto key = [](const Site& site) { return std::pair(site.dimension, site.entity); };
   std::ranges::stable_sort(sites_, {}, key);
-  sites_.erase(std::ranges::unique(sites_, {}, key).begin(), sites_.end());
+  const auto is_same = [&](const Site& a, const Site& b) { return key(a) == key(b); };
+  sites_.erase(std::unique(sites_.begin(), sites_.end(), is_same), sites_.end());
 
   std::set<std::string> names{""};
   for (const FaceGroup& group : mesh.face_groups()) {

@@ -11,7 +11,6 @@
 namespace kiln::test {
 namespace {
 
-using enum Shape;
 using Vertices = std::vector<std::int32_t>;
 
 int dimension_of(Cells cells) {
@@ -30,19 +29,19 @@ std::vector<std::pair<Shape, std::string>> pieces_of(Cells cells, int column, in
   };
   switch (cells) {
     case Cells::lines:
-      return each(line, {"01"});
+      return each(Shape::line, {"01"});
     case Cells::triangles:
-      return each(triangle, {"013", "032"});
+      return each(Shape::triangle, {"013", "032"});
     case Cells::quadrilaterals:
-      return each(quadrilateral, {"0123"});
+      return each(Shape::quadrilateral, {"0123"});
     case Cells::tetrahedra:
-      return each(tetrahedron, {"0137", "0157", "0237", "0267", "0457", "0467"});
+      return each(Shape::tetrahedron, {"0137", "0157", "0237", "0267", "0457", "0467"});
     case Cells::hexahedra:
-      return each(hexahedron, {"01234567"});
+      return each(Shape::hexahedron, {"01234567"});
     case Cells::prisms:
-      return each(prism, {"013457", "032476"});
+      return each(Shape::prism, {"013457", "032476"});
     case Cells::pyramids:
-      return each(pyramid, {"02468", "13578", "01458", "23678", "01238", "45678"});
+      return each(Shape::pyramid, {"02468", "13578", "01458", "23678", "01238", "45678"});
     case Cells::mixed_flat:
       return pieces_of(column % 2 == 0 ? Cells::triangles : Cells::quadrilaterals, 0, 0);
     default:
@@ -50,7 +49,7 @@ std::vector<std::pair<Shape, std::string>> pieces_of(Cells cells, int column, in
   }
   if (column % 2 == 0) return pieces_of(layer % 2 == 0 ? Cells::hexahedra : Cells::pyramids, 0, 0);
   if (layer % 2 == 0) return pieces_of(Cells::prisms, 0, 0);
-  auto pieces = each(tetrahedron, {"0138", "0328", "4578", "4768"});
+  auto pieces = each(Shape::tetrahedron, {"0138", "0328", "4578", "4768"});
   std::copy_n(pieces_of(Cells::pyramids, 0, 0).begin(), 4, std::back_inserter(pieces));
   return pieces;
 }
@@ -146,10 +145,10 @@ class Builder {
   }
 
   void add(Shape shape, Vertices vertices, int group) {
-    if (shape == quadrilateral || shape == hexahedron || shape == pyramid) {
+    if (shape == Shape::quadrilateral || shape == Shape::hexahedron || shape == Shape::pyramid) {
       std::swap(vertices[2], vertices[3]);
     }
-    if (shape == hexahedron) std::swap(vertices[6], vertices[7]);
+    if (shape == Shape::hexahedron) std::swap(vertices[6], vertices[7]);
     CellArray& array = arrays_[shape];
     array.shape = shape;
     array.nodes.insert(array.nodes.end(), vertices.begin(), vertices.end());

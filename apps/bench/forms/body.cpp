@@ -94,10 +94,10 @@ Mesh random_tetrahedra(std::int64_t side) {
           row * (cube / side % side + corner / 2 % 2 + row * (cube / side / side + corner / 4)));
     };
     const auto rank = [&](int corner) { return std::pair(ranks[vertex(corner)], vertex(corner)); };
-    const int apex = std::ranges::min({0, 1, 2, 3, 4, 5, 6, 7}, {}, rank);
+    const int apex = std::ranges::min(std::array{0, 1, 2, 3, 4, 5, 6, 7}, {}, rank);
     for (int axis = 0; axis < 3; ++axis) {
       const int far = apex ^ 1 << axis, a = 1 << (axis + 1) % 3, b = 1 << (axis + 2) % 3;
-      const int first = std::ranges::min({far, far ^ a, far ^ b, far ^ a ^ b}, {}, rank);
+      const int first = std::ranges::min(std::array{far, far ^ a, far ^ b, far ^ a ^ b}, {}, rank);
       for (const int next : {first ^ a, first ^ b}) {
         for (const int corner : {apex, first, next, first ^ a ^ b}) {
           cells.nodes.push_back(vertex(corner));

@@ -134,7 +134,8 @@ void feed(Glue& glue, int block, const std::string& quantity, const std::string&
       const std::string first = indicator(glue, quantity, 1 + own.direction);
       const std::string second = indicator(glue, component, own.component);
       const bool is_zero = port.block != block || first == "0" || second == "0";
-      glue.body.line("in{}[{}] = {};", i, entry, is_zero ? "0" : first + " * " + second);
+      glue.body.line("in{}[{}] = {};", i, entry,
+                     is_zero ? "0" : fmt::format("{} * {}", first, second));
     }
   }
   // The function finds zeros in its outputs, at every call.

@@ -8,6 +8,9 @@ constexpr std::string_view preamble =
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define KILN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif __GNUC__ < 13
+// Once it has unrolled such a loop, GCC 12 can drop terms of a sum over conditional loads.
+#define KILN_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #else
 #define KILN_INDEPENDENT _Pragma("GCC ivdep")
 #endif
