@@ -24,32 +24,33 @@ CEED_QFUNCTION_HELPER CeedScalar pull(const CeedScalar k[9], const CeedScalar s[
   return k[3 * d] * s[c] + k[3 * d + 1] * s[3 + c] + k[3 * d + 2] * s[6 + c];
 }
 
-#define POISSON(weight)                                      \
-  const CeedScalar *du = in[0], *g = in[1];                  \
-  CeedScalar* dv = out[0];                                   \
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; ++i) {           \
+#define POISSON(weight)                                           \
+  const CeedScalar *du = in[0], *g = in[1];                       \
+  CeedScalar* dv = out[0];                                        \
+  CeedPragmaSIMD for (CeedInt i = 0; i < Q; ++i) {                \
     const CeedScalar a = AT(du, 0), b = AT(du, 1), c = AT(du, 2); \
-    AT(dv, 0) = (weight)*ROW_0(g, a, b, c);                  \
-    AT(dv, 1) = (weight)*ROW_1(g, a, b, c);                  \
-    AT(dv, 2) = (weight)*ROW_2(g, a, b, c);                  \
-  }                                                          \
+    AT(dv, 0) = (weight)*ROW_0(g, a, b, c);                       \
+    AT(dv, 1) = (weight)*ROW_1(g, a, b, c);                       \
+    AT(dv, 2) = (weight)*ROW_2(g, a, b, c);                       \
+  }                                                               \
   return 0
 
 /* It stores the inverse Jacobian times the root of mu and the measure. */
-#define ELASTICITY(weight)                                                   \
-  const CeedScalar *input = in[0], *data = in[1];                            \
-  CeedScalar* dv = out[0];                                                   \
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; ++i) {                           \
-    CeedScalar du[9], k[9], h[9], s[9];                                      \
-    for (int n = 0; n < 9; ++n) du[n] = AT(input, n), k[n] = AT(data, n);    \
-    push(k, du, h);                                                          \
-    for (int n = 0; n < 9; ++n) s[n] = h[n] + h[n % 3 * 3 + n / 3];          \
-    for (int n = 0; n < 9; n += 4) s[n] += RATIO * (h[0] + h[4] + h[8]);     \
+#define ELASTICITY(weight)                                                     \
+  const CeedScalar *input = in[0], *data = in[1];                              \
+  CeedScalar* dv = out[0];                                                     \
+  CeedPragmaSIMD for (CeedInt i = 0; i < Q; ++i) {                             \
+    CeedScalar du[9], k[9], h[9], s[9];                                        \
+    for (int n = 0; n < 9; ++n) du[n] = AT(input, n), k[n] = AT(data, n);      \
+    push(k, du, h);                                                            \
+    for (int n = 0; n < 9; ++n) s[n] = h[n] + h[n % 3 * 3 + n / 3];            \
+    for (int n = 0; n < 9; n += 4) s[n] += RATIO * (h[0] + h[4] + h[8]);       \
     for (int n = 0; n < 9; ++n) AT(dv, n) = (weight)*pull(k, s, n / 3, n % 3); \
-  }                                                                          \
+  }                                                                            \
   return 0
 
-#define ARGUMENTS (void* context, const CeedInt Q, const CeedScalar* const* in, CeedScalar* const* out)
+#define ARGUMENTS \
+  (void* context, const CeedInt Q, const CeedScalar* const* in, CeedScalar* const* out)
 
 /* Those "by_cell" have the numbers of an affine cell, and the weight as a third input. */
 CEED_QFUNCTION(poisson) ARGUMENTS { POISSON(1); }
