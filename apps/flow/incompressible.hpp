@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -38,8 +39,8 @@ struct Splitting {
   int time_order = 2;  ///< 2 or 3.
   double filter = 0;   ///< The rate at which each element's highest mode decays.
   int guesses = 8;     ///< Earlier pressures that the next is guessed from.
-  /// Of the residuals, relative to the terms of their equations.
-  double tolerance = 1e-7;
+  /// Of the pressure's residual, relative to its load. The velocity's is a hundredth of that.
+  double tolerance = 1e-6;
   /// In its place: the root of a residual's sum of squares over the mesh's volume.
   std::optional<double> pressure_residual, velocity_residual;
   Precision advection = Precision::fp64;
