@@ -59,7 +59,6 @@ else()
   kiln_skipped_example(petsc "PETSc (package petsc-dev)")
 endif()
 
-kiln_example(tutorial tutorial/main.cpp Kiln::kiln)
 kiln_example(fetch_content fetch_content/main.cpp Kiln::kiln)
 
 # Other languages, through the C interface. Each is skipped if its tool is not installed.

@@ -20,7 +20,7 @@ def reason_of(case: ElementTree.Element, report: str) -> str | None:
         return "disabled" if case.get("status") in ("notrun", "disabled") else None
     if report == "ctest":
         return f"{case.get('name')} cannot run"
-    lines = skipped.get("message", "").splitlines()[0 if report == "python" else 1 :]
+    lines = skipped.get("message", "").splitlines()[0 if "python" in report else 1 :]
     return lines[0] if lines else "no reason given"
 
 

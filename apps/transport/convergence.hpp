@@ -29,7 +29,7 @@ struct Result {
 using Observer = std::function<void(std::optional<double> count)>;
 
 /// Iterates from the solver's flux, and if that converges leaves the solution there. Collective.
-/// docs/transport.md has the method.
+/// docs/applications.md has the method.
 [[nodiscard]] Result find_flux(Solver& solver, const Goal& goal, Timers& timers,
                                const Observer& observer);
 

@@ -43,7 +43,7 @@ struct Medium {
 [[nodiscard]] Medium duct_medium(int groups, const std::vector<double>& total,
                                  const std::vector<double>& scattering);
 
-/// Reads the format of docs/transport.md.
+/// Reads the format of docs/applications.md.
 [[nodiscard]] Medium read_medium(const std::string& path);
 
 struct Direction {

@@ -1,4 +1,4 @@
-# The baseline of docs/solvers.md. Built on request.
+# The baseline of docs/performance.md. Built on request.
 if(TARGET kiln_hypre)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI COMPONENTS CXX QUIET)
@@ -7,6 +7,6 @@ if(TARGET kiln_hypre)
   target_link_libraries(bench_boomeramg PRIVATE kiln kiln_eigen3 ${KILN_HYPRE_LIBRARY} MPI::MPI_CXX)
 endif()
 
-# The figures of docs/equations.md. Built on request.
+# The iterations of docs/performance.md. Built on request.
 add_executable(bench_systems EXCLUDE_FROM_ALL systems.cpp)
 target_link_libraries(bench_systems PRIVATE kiln_static)

@@ -70,7 +70,7 @@ void bind_fields(nb::module_& module) {
              "The same of a function.");
   module.def(
       "gradient", [](const MeshSpace& active) { return gradient(active.space); }, "active"_a,
-      "Derivatives along the reference element's axes, as [axis][component].");
+      "Derivatives along the reference element's axes, as `[axis][component]`.");
   module.def("gradient", nb::overload_cast<const Function&>(&gradient), "fixed"_a,
              "The same of a function.");
   module.def("stored", nb::overload_cast<const PointData&>(&stored), "data"_a,

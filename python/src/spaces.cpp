@@ -57,7 +57,7 @@ void bind_spaces(nb::module_& module) {
   nb::class_<Function> function(module, "Function",
                                 "A vector, with the space that gives it meaning.");
   nb::class_<MeshSpace>(module, "Space",
-                        "Continuous polynomials on a mesh. A vector is [node][component].")
+                        "Continuous polynomials on a mesh. A vector is `[node][component]`.")
       .def(
           "__init__",
           [](MeshSpace* self, const Device& device, const Mesh& mesh, int order, int components,

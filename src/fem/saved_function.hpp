@@ -1,5 +1,5 @@
 #pragma once
-// A function's file, which docs/spaces.md describes. `sources` are those of each field on all
+// A function's file, which docs/forms.md describes. `sources` are those of each field on all
 // elements. Both calls are collective, and throw on all ranks.
 #include <string>
 

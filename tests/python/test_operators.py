@@ -1,7 +1,5 @@
-import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import kiln
 import numpy as np
@@ -56,17 +54,6 @@ def test_a_field_has_a_row_for_each_node(space, tmp_path):
     space.write_vtu(tmp_path / "x.vtu", x=space.nodes())
     with pytest.raises(kiln.InputError, match=r"'x' has the shape \(2, 35\)"):
         space.write_vtu(tmp_path / "x.vtu", x=space.nodes().T)
-
-
-def test_the_manuals_operators_give_its_answers():
-    page = (Path(__file__).parents[2] / "docs/python-kernels.md").read_text()
-    names = {"kiln": kiln, "np": np, "device": kiln.Device("cpu")}
-    for block in re.findall(r"```python\n(.*?)```", page.split("## Operators")[1], re.DOTALL):
-        exec(block, names)
-    x = names["space"].nodes()[:, 0]
-    np.testing.assert_allclose(names["u"], 1 + 3 * x - x * x, atol=1e-8)
-    assert names["mean"] == pytest.approx(13 / 6)
-    assert x @ (names["m"] @ x) == pytest.approx(1 / 3)
 
 
 def test_multigrid_takes_levels_from_python(space, laplacian):

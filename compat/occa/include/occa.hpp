@@ -1,5 +1,5 @@
 #pragma once
-// OCCA's C++ interface, served by Kiln. docs/from-occa.md lists the differences.
+// OCCA's C++ interface, served by Kiln. docs/porting.md lists the differences.
 
 // Programs written for OCCA count on these coming with it.
 #include <cmath>

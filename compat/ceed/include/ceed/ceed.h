@@ -1,4 +1,4 @@
-/* libCEED's C interface, as Kiln provides it; see docs/from-libceed.md.
+/* libCEED's C interface, as Kiln provides it; see docs/porting.md.
  *
  * Functions return 0 or a CeedErrorType. Objects are counted: one that has been given to another
  * may be destroyed at once, and one that a Get function gives must be destroyed too, unless a
