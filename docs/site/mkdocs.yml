@@ -18,9 +18,10 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [../../build/release/python]
+          paths: [../../build/site-source/.python]
           options:
             filters: ["!^_"]
+            inherited_members: true
             merge_init_into_class: true
             show_if_no_docstring: true
             show_root_heading: true
