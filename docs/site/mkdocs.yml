@@ -20,6 +20,7 @@ plugins:
         python:
           paths: [../../build/site-source/.python]
           options:
+            extensions: [overloads.py]
             filters: ["!^_"]
             inherited_members: true
             merge_init_into_class: true
