@@ -33,24 +33,27 @@ class Axis {
       }
     }
     const auto decade = [](double value) { return std::pow(10.0, std::floor(std::log10(value))); };
-    double step = decade(most / 4);
-    if (most > 20 * step) {
+    const double width = std::max(most - std::min(least, 0.0), 1e-300);
+    double step = decade(width / 4);
+    if (width > 20 * step) {
       step *= 5;
-    } else if (most > 8 * step) {
+    } else if (width > 8 * step) {
       step *= 2;
     }
-    ticks_.push_back(is_logarithmic ? decade(least) : 0);
+    double count = least < 0 ? std::floor(least / step) : 0;
+    ticks_.push_back(is_logarithmic ? decade(least) : count * step);
     while (ticks_.size() < 2 || ticks_.back() < most) {
-      ticks_.push_back(is_logarithmic ? ticks_.back() * 10 : ticks_.back() + step);
+      ticks_.push_back(is_logarithmic ? ticks_.back() * 10 : ++count * step);
     }
   }
 
   [[nodiscard]] const std::vector<double>& ticks() const { return ticks_; }
 
   [[nodiscard]] double pixel(double value) const {
-    const double part = is_logarithmic_ ? std::log(value / ticks_.front()) /
-                                              std::log(ticks_.back() / ticks_.front())
-                                        : value / ticks_.back();
+    const double part =
+        is_logarithmic_
+            ? std::log(value / ticks_.front()) / std::log(ticks_.back() / ticks_.front())
+            : (value - ticks_.front()) / (ticks_.back() - ticks_.front());
     return from_ + part * (to_ - from_);
   }
 

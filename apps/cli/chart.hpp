@@ -20,7 +20,7 @@ struct Curve {
   std::vector<Point> points;
 };
 
-/// Curves of positive values.
+/// Curves of finite values, which on a logarithmic axis are positive.
 struct Chart {
   std::string title;
   std::string x_label;

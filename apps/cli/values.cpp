@@ -60,6 +60,30 @@ std::array<int, 3> read_extents(std::string_view option, std::string_view text, 
   return {values[0], values[1], values[2]};
 }
 
+std::pair<std::optional<std::string>, std::size_t> read_group(const std::string& text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  for (std::size_t at = text.size(); at-- > 0 && at > first;) {
+    if (text[at] != '=') continue;
+    if (std::string_view("=<>!").find(text[at - 1]) != std::string_view::npos) {
+      --at;
+      continue;
+    }
+    const std::size_t last = text.find_last_not_of(' ', at - 1);
+    return {text.substr(first, last + 1 - first), at + 1};
+  }
+  return {std::nullopt, 0};
+}
+
+std::size_t find_separator(std::string_view text, std::size_t start) {
+  int depth = 0;
+  for (std::size_t at = start; at < text.size(); ++at) {
+    if (text[at] == ',' && depth == 0) return at;
+    if (text[at] == '(') ++depth;
+    if (text[at] == ')') --depth;
+  }
+  return std::string_view::npos;
+}
+
 void read_settings(std::string_view option, const std::string& text,
                    const std::map<std::string, int*>& values, int most) {
   std::string spaced = text;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,6 +38,14 @@ double require_range(std::string_view option, double value, double least, double
 /// "X,Y,Z", each from 1 to `most`.
 [[nodiscard]] std::array<int, 3> read_extents(std::string_view option, std::string_view text,
                                               int most);
+
+/// Of [GROUP=]EXPR, the group and where the rest starts. The group ends at the last '=' that is no
+/// part of a comparison, so its name may hold one.
+[[nodiscard]] std::pair<std::optional<std::string>, std::size_t> read_group(
+    const std::string& text);
+
+/// The first comma from `start` on that is outside parentheses.
+[[nodiscard]] std::size_t find_separator(std::string_view text, std::size_t start);
 
 /// Sets `values` from words such as "rows=4 block=128" or "rows=4,block=128", each value from 0 to
 /// `most`.

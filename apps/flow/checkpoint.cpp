@@ -23,10 +23,23 @@ static_assert(std::endian::native == std::endian::little,
               "numbers are stored as they lie in memory");
 
 constexpr std::string_view signature = "kiln flow checkpoint ";
-constexpr std::string_view version = "2";
+constexpr std::string_view version = "3";
 
 std::string checksum(std::string_view bytes) {
   return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+void append_part(std::string& bytes, std::string_view part) {
+  const std::uint64_t size = part.size();
+  bytes.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(part);
+}
+
+std::string_view take_part(std::string_view& rest) {
+  std::uint64_t size = 0;
+  rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&size), sizeof(size)));
+  const std::string_view part = rest.substr(0, size);
+  rest.remove_prefix(part.size());
+  return part;
 }
 
 std::string content_of(const std::string& path) {
@@ -62,8 +75,9 @@ CheckpointFile::CheckpointFile(std::string path) : path_(std::move(path)) {
 
 std::string CheckpointFile::write(const Checkpoint& checkpoint) {
   std::string bytes = fmt::format("{}{}\n{}\n", signature, version, checkpoint.flags);
-  bytes.append(reinterpret_cast<const char*>(checkpoint.numbers.data()),
-               checkpoint.numbers.size() * sizeof(double));
+  append_part(bytes, {reinterpret_cast<const char*>(checkpoint.numbers.data()),
+                      checkpoint.numbers.size() * sizeof(double)});
+  for (const std::string& function : checkpoint.functions) append_part(bytes, function);
   bytes += checksum(bytes);
 
   const std::shared_ptr<DIR> lock = lock_folder_of(path_);
@@ -93,7 +107,7 @@ Checkpoint CheckpointFile::resume(const std::string& from) {
   std::string_view rest(bytes.data(), bytes.size() - checksum("").size());
   const std::string_view written = std::string_view(bytes).substr(
       signature.size(), std::min<std::size_t>(bytes.find_first_of("\r\n") - signature.size(), 9));
-  if (written != version && written != "1" &&
+  if (written != version && written != "1" && written != "2" &&
       written.find_first_not_of("0123456789") == std::string_view::npos && !written.empty()) {
     refuse("the checkpoint {} has format version {}, and this kiln reads versions 1 to {}", from,
            written, version);
@@ -102,11 +116,13 @@ Checkpoint CheckpointFile::resume(const std::string& from) {
     refuse("the checkpoint {} is damaged: it was cut short or changed after it was written", from);
   }
   rest.remove_prefix(rest.find('\n') + 1);
-  Checkpoint checkpoint{std::string(rest.substr(0, rest.find('\n')))};
+  Checkpoint checkpoint{.flags = std::string(rest.substr(0, rest.find('\n')))};
   rest.remove_prefix(rest.find('\n') + 1);
-  checkpoint.numbers.resize(rest.size() / sizeof(double));
-  rest.copy(reinterpret_cast<char*>(checkpoint.numbers.data()),
-            checkpoint.numbers.size() * sizeof(double));
+  const std::string_view numbers = written == version ? take_part(rest) : std::exchange(rest, {});
+  checkpoint.numbers.resize(numbers.size() / sizeof(double));
+  numbers.copy(reinterpret_cast<char*>(checkpoint.numbers.data()),
+               checkpoint.numbers.size() * sizeof(double));
+  while (!rest.empty()) checkpoint.functions.emplace_back(take_part(rest));
   // Version 1 lacks the drag, which is the fifth number of a run that follows time.
   if (written == "1" && !checkpoint.flags.ends_with("steady") && checkpoint.numbers.size() >= 4) {
     checkpoint.numbers.insert(checkpoint.numbers.begin() + 4, NAN);

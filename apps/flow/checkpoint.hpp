@@ -7,8 +7,9 @@ namespace kiln::flow {
 // docs/flow.md describes the file.
 
 struct Checkpoint {
-  std::string flags;  ///< Those that define the run, on one line.
   std::vector<double> numbers;
+  std::vector<std::string> functions;  ///< From `fe::Function::to_bytes`.
+  std::string flags;                   ///< Those that define the run, on one line.
 };
 
 /// The file where one run saves its state. It never destroys the state of another.

@@ -1,6 +1,7 @@
 #include "flow/keeper.hpp"
 
-#include "cli/command.hpp"
+#include <algorithm>
+
 #include "cli/output_path.hpp"
 #include "cli/values.hpp"
 
@@ -11,57 +12,54 @@ constexpr double long_run_seconds = 60;
 
 }  // namespace
 
-Keeper::Keeper(Comm comm, const Plate& plate, const Marching& settings)
+void Keeping::add_to(cli::Command& command) {
+  command
+      .option("--checkpoint", checkpoint,
+              "Save the state here; without it, a long run saves FLOW.checkpoint every minute")
+      .value_name("FILE");
+  command.option("--checkpoint-seconds", seconds, "Save no more often than this")
+      .value_name("SECONDS");
+  command.option("--restart", restart, "Resume a run with the same flags from its checkpoint")
+      .value_name("FILE");
+}
+
+Keeper::Keeper(Comm comm, const std::string& flow, std::string flags, const Keeping& settings)
     : comm_(std::move(comm)),
-      restart_(settings.restart),
-      is_named_(!settings.checkpoint.empty() || !restart_.empty()),
-      interval_(settings.checkpoint_seconds > 0 || is_named_ ? settings.checkpoint_seconds
-                                                             : long_run_seconds),
-      flags_(fmt::format("--mach {} --reynolds {} --mesh {} --order {} --scheme {}", plate.mach,
-                         plate.reynolds, plate.mesh(), plate.order, settings.scheme)) {
+      latest_(settings.restart),
+      is_named_(!settings.checkpoint.empty() || !settings.restart.empty()),
+      interval_(settings.seconds > 0 || is_named_ ? settings.seconds : long_run_seconds),
+      flags_(std::move(flags)) {
+  cli::require_range("--checkpoint-seconds", settings.seconds, 0, 1e9);
   if (comm_.rank() > 0) return;
-  const std::string& named = settings.checkpoint.empty() ? restart_ : settings.checkpoint;
-  CheckpointFile& file = file_.emplace(is_named_ ? named : "blasius.checkpoint");
-  if (!restart_.empty()) {
-    Checkpoint checkpoint = file.resume(restart_);
-    if (checkpoint.flags != flags_) {
-      cli::refuse("the checkpoint {} is of a run with '{}', and this one has '{}'", restart_,
-                  checkpoint.flags, flags_);
+  std::ranges::replace(flags_, '\n', ' ');
+  const std::string& named = settings.checkpoint.empty() ? settings.restart : settings.checkpoint;
+  CheckpointFile& file = file_.emplace(is_named_ ? named : flow + ".checkpoint");
+  if (!settings.restart.empty()) {
+    stored_ = file.resume(settings.restart);
+    if (stored_.flags != flags_) {
+      cli::refuse("the checkpoint {} is of a run with '{}', and this one has '{}'",
+                  settings.restart, stored_.flags, flags_);
     }
-    stored_ = std::move(checkpoint.numbers);
   }
   if (is_named_) cli::check_output("--checkpoint", named, {});
 }
 
-std::vector<double> Keeper::restore(const Discretisation& flow, std::size_t count,
-                                    const std::vector<Memory>& vectors) {
-  if (restart_.empty()) return {};
-  std::vector<double> numbers = std::move(stored_);
-  comm_.broadcast(numbers);
-  const std::size_t size = flow.lattice().node_count() * unknowns;
-  if (const std::size_t wanted = count + vectors.size() * size; numbers.size() != wanted) {
-    cli::refuse("the checkpoint {} has {} numbers, where this run has {}", restart_, numbers.size(),
-                wanted);
-  }
-  for (std::size_t i = 0; i < vectors.size(); ++i) {
-    Buffer<double>(vectors[i]).write(flow.part({&numbers[count + i * size], size}));
-  }
-  numbers.resize(count);
-  return numbers;
+Checkpoint Keeper::restore() {
+  comm_.broadcast(stored_.numbers);
+  return std::exchange(stored_, {});
 }
 
-void Keeper::keep(const Discretisation& flow, std::vector<double> numbers,
-                  const std::vector<Memory>& vectors, bool is_last) {
+bool Keeper::keep(const std::function<Checkpoint()>& state, bool is_last) {
   const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - last_;
-  if (is_last ? !is_wanted_ : comm_.max(waited.count()) < interval_) return;
-  for (const Memory& vector : vectors) {
-    const std::vector<double> whole = flow.whole(vector);
-    numbers.insert(numbers.end(), whole.begin(), whole.end());
-  }
+  if (is_last ? !is_wanted_ : comm_.max(waited.count()) < interval_) return false;
+  Checkpoint checkpoint = state();
+  checkpoint.flags = flags_;
   try {
-    const std::string remark = file_ ? file_->write({flags_, std::move(numbers)}) : "";
-    if (!remark.empty()) cli::note("kiln: " + remark);
-    is_written_ = true;
+    if (file_) {
+      const std::string remark = file_->write(checkpoint);
+      if (!remark.empty()) cli::note("kiln: " + remark);
+      latest_ = file_->path();
+    }
   } catch (const Error& error) {
     // A checkpoint that nobody asked for is no reason to lose the run.
     if (is_named_) throw;
@@ -69,6 +67,14 @@ void Keeper::keep(const Discretisation& flow, std::vector<double> numbers,
   }
   is_wanted_ = true;
   last_ = std::chrono::steady_clock::now();
+  return true;
+}
+
+cli::ExitStatus Keeper::stop(std::int64_t steps, const std::string& cause) const {
+  cli::note(fmt::format("kiln: the run stopped after {} steps: {}. No result was written{}", steps,
+                        cause,
+                        latest_.empty() ? "" : ", but --restart " + latest_ + " resumes it"));
+  return cli::work_failed;
 }
 
 }  // namespace kiln::flow

@@ -6,7 +6,6 @@
 
 #include "cli/progress.hpp"
 #include "cli/values.hpp"
-#include "flow/keeper.hpp"
 #include "flow/layer.hpp"
 #include "kiln/time_stepping.hpp"
 
@@ -14,6 +13,35 @@ namespace kiln::flow {
 namespace {
 
 constexpr int default_steady_steps = 200;
+
+/// Fills `vectors` and gives the five numbers before them, if the run is a restart.
+std::vector<double> restore(Keeper& keeper, const Discretisation& flow,
+                            const std::vector<Memory>& vectors) {
+  constexpr std::size_t count = 5;
+  std::vector<double> numbers = keeper.restore().numbers;
+  if (numbers.empty()) return {};
+  const std::size_t size = flow.lattice().node_count() * unknowns;
+  if (const std::size_t wanted = count + vectors.size() * size; numbers.size() != wanted) {
+    cli::refuse("the checkpoint has {} numbers, where this run has {}", numbers.size(), wanted);
+  }
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    Buffer<double>(vectors[i]).write(flow.part({&numbers[count + i * size], size}));
+  }
+  numbers.resize(count);
+  return numbers;
+}
+
+void keep_state(Keeper& keeper, const Discretisation& flow, std::vector<double> numbers,
+                const std::vector<Memory>& vectors, bool is_last) {
+  const auto state = [&] {
+    for (const Memory& vector : vectors) {
+      const std::vector<double> whole = flow.whole(vector);
+      numbers.insert(numbers.end(), whole.begin(), whole.end());
+    }
+    return Checkpoint{std::move(numbers)};
+  };
+  keeper.keep(state, is_last);
+}
 
 /// With the rate of change that the residual was last given.
 double drag_of(const Discretisation& flow, const Memory& u) {
@@ -26,14 +54,14 @@ Outcome find_steady_state(const ImplicitProblem& problem, const Discretisation& 
                           const Marching& settings, Keeper& keeper, const Memory& u) {
   PseudoTransient method(problem, settings.step);
   PseudoTransient::History& past = method.history();
-  if (const std::vector<double> kept = keeper.restore(flow, 5, {u}); !kept.empty()) {
+  if (const std::vector<double> kept = restore(keeper, flow, {u}); !kept.empty()) {
     past = {kept[2], std::llround(kept[0]), std::llround(kept[1]), kept[3], kept[4]};
   }
   const auto keep = [&](bool is_last) {
-    keeper.keep(flow,
-                {static_cast<double>(past.steps), static_cast<double>(past.linear_iterations),
-                 past.step, past.initial_residual, past.residual},
-                {u}, is_last);
+    keep_state(keeper, flow,
+               {static_cast<double>(past.steps), static_cast<double>(past.linear_iterations),
+                past.step, past.initial_residual, past.residual},
+               {u}, is_last);
   };
   cli::Progress progress("solving");
   const auto after_step = [&](const NewtonResult&) {
@@ -72,7 +100,7 @@ Outcome follow_time(const ImplicitProblem& problem, const Discretisation& flow,
                       settings.scheme == "bdf2" ? TimeScheme::bdf2 : TimeScheme::backward_euler);
   TimeStepper::History& past = stepper.history();
   Outcome outcome;
-  if (const std::vector<double> kept = keeper.restore(flow, 5, {u, past.previous}); !kept.empty()) {
+  if (const std::vector<double> kept = restore(keeper, flow, {u, past.previous}); !kept.empty()) {
     outcome.steps = std::llround(kept[0]);
     outcome.linear_iterations = std::llround(kept[1]);
     past.time = kept[2];
@@ -82,13 +110,13 @@ Outcome follow_time(const ImplicitProblem& problem, const Discretisation& flow,
   const double rounding = 1e-9 * std::min(settings.step, settings.end_time);
   if (past.time - settings.end_time > rounding) {
     cli::refuse("the checkpoint {} is at time {:g}, which is past --end-time {:g}",
-                settings.restart, past.time, settings.end_time);
+                settings.keeping.restart, past.time, settings.end_time);
   }
   const auto keep = [&](bool is_last) {
-    keeper.keep(flow,
-                {static_cast<double>(outcome.steps), static_cast<double>(outcome.linear_iterations),
-                 past.time, past.last_step, outcome.drag},
-                {u, past.previous}, is_last);
+    keep_state(keeper, flow,
+               {static_cast<double>(outcome.steps), static_cast<double>(outcome.linear_iterations),
+                past.time, past.last_step, outcome.drag},
+               {u, past.previous}, is_last);
   };
   const NewtonOptions options{
       .rtol = settings.rtol, .max_iterations = 20, .keep_preconditioner_up_to = 15};

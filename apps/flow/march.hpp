@@ -2,12 +2,11 @@
 #include <cstdint>
 #include <string>
 
+#include "flow/keeper.hpp"
 #include "flow/plate.hpp"
 #include "kiln/newton.hpp"
 
 namespace kiln::flow {
-
-class Keeper;
 
 /// How the flow is advanced.
 struct Marching {
@@ -17,10 +16,7 @@ struct Marching {
   double end_time = 3;
   double rtol = 1e-8;
   int max_steps = 0;  ///< 0 leaves it to the scheme.
-
-  std::string checkpoint;         ///< Empty for the default, which only a long run writes.
-  double checkpoint_seconds = 0;  ///< The least time between two.
-  std::string restart;
+  Keeping keeping;
 };
 
 struct Outcome {

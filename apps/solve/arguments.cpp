@@ -8,31 +8,9 @@ namespace {
 using cli::refuse;
 using Kind = fe::Condition::Kind;
 
-/// Reads [GROUP=]EXPR. The group ends at the last '=' that is no part of a comparison, so its name
-/// may hold one.
 fe::MaterialValue read_value(const std::string& argument) {
-  const std::size_t first = argument.find_first_not_of(' ');
-  for (std::size_t at = argument.size(); at-- > 0 && at > first;) {
-    if (argument[at] != '=') continue;
-    if (std::string_view("=<>!").find(argument[at - 1]) != std::string_view::npos) {
-      --at;
-      continue;
-    }
-    const std::size_t last = argument.find_last_not_of(' ', at - 1);
-    return {argument.substr(first, last + 1 - first), {argument, at + 1}};
-  }
-  return {std::nullopt, argument};
-}
-
-/// The first comma from `start` on that is outside parentheses.
-std::size_t find_separator(std::string_view argument, std::size_t start) {
-  int depth = 0;
-  for (std::size_t at = start; at < argument.size(); ++at) {
-    if (argument[at] == ',' && depth == 0) return at;
-    if (argument[at] == '(') ++depth;
-    if (argument[at] == ')') --depth;
-  }
-  return std::string_view::npos;
+  const auto [group, start] = cli::read_group(argument);
+  return {group, {argument, start}};
 }
 
 fe::Condition read_condition(Kind kind, std::string_view option, const std::string& argument) {
@@ -41,7 +19,7 @@ fe::Condition read_condition(Kind kind, std::string_view option, const std::stri
     if (!group) refuse("{} '{}': write GROUP=EXPR, such as wall=0 or all=x*y", option, argument);
     return {kind, *group, value};
   }
-  const std::size_t comma = find_separator(argument, value.start);
+  const std::size_t comma = cli::find_separator(argument, value.start);
   if (!group || comma == std::string_view::npos) {
     refuse("{} '{}': write GROUP=H,G for k du/dn + H u = G, such as wall=25,25*293", option,
            argument);

@@ -9,6 +9,7 @@
 #include "fem/saved_function.hpp"
 #include "fem/symbols.hpp"
 #include "support/fail.hpp"
+#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::fe {
@@ -124,12 +125,29 @@ void Function::interpolate_from(const fem::ValuesAt& values) const {
 
 std::vector<double> Function::at(const Position& point) const { return probe(*this, {&point, 1}); }
 
+std::string Function::to_bytes() const {
+  return fem::save_function(space_.state(), sources_of(space_.state()), values().download());
+}
+
+void Function::from_bytes(std::string_view bytes, const std::string& name) const {
+  assign(*this, fem::load_function(bytes, name, space_.state(), sources_of(space_.state())));
+}
+
 void Function::save(const std::string& path) const {
-  fem::save_function(path, space_.state(), sources_of(space_.state()), values().download());
+  const Comm& comm = space_.mesh().comm();
+  const std::string bytes = to_bytes();
+  comm::together(comm, [&] {
+    if (comm.rank() == 0) write_file(path, bytes);
+  });
 }
 
 void Function::load(const std::string& path) const {
-  assign(*this, fem::load_function(path, space_.state(), sources_of(space_.state())));
+  const Comm& comm = space_.mesh().comm();
+  std::string bytes;
+  comm::together(comm, [&] {
+    if (comm.rank() == 0) bytes = read_file(path);
+  });
+  from_bytes(bytes, path);
 }
 
 std::vector<double> probe(const Expr& value, std::span<const Position> points) {

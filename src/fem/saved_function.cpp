@@ -8,7 +8,6 @@
 
 #include "comm/together.hpp"
 #include "support/fail.hpp"
-#include "support/files.hpp"
 #include "support/record.hpp"
 #include "support/text.hpp"
 
@@ -185,8 +184,8 @@ std::vector<std::string_view> open(const std::string& path, std::string_view fil
 
 }  // namespace
 
-void save_function(const std::string& path, const SpaceState& space,
-                   std::span<const NodeSources> sources, std::span<const double> vector) {
+std::string save_function(const SpaceState& space, std::span<const NodeSources> sources,
+                          std::span<const double> vector) {
   const Mesh& mesh = space.mesh();
   RecordWriter record;
   record.text(signature).number(version).number(mesh.whole_element_count());
@@ -194,21 +193,17 @@ void save_function(const std::string& path, const SpaceState& space,
   for (std::size_t f = 0; f < sources.size(); ++f) {
     record.text(gather_field(space.fields[f], sources[f], vector));
   }
-  comm::together(mesh.comm(), [&] {
-    if (mesh.comm().rank() == 0) write_file(path, record.sealed());
-  });
+  return mesh.comm().rank() == 0 ? record.sealed() : "";
 }
 
-std::vector<std::vector<double>> load_function(const std::string& path, const SpaceState& space,
+std::vector<std::vector<double>> load_function(std::string_view file, const std::string& path,
+                                               const SpaceState& space,
                                                std::span<const NodeSources> sources) {
   const Comm& comm = space.mesh().comm();
   const std::array<double, 2> sums = fingerprint(space.mesh());
-  std::string file;
   std::vector<std::string_view> bytes(sources.size());
   comm::together(comm, [&] {
-    if (comm.rank() != 0) return;
-    file = read_file(path);
-    bytes = open(path, file, space, sums);
+    if (comm.rank() == 0) bytes = open(path, file, space, sums);
   });
   std::vector<std::vector<double>> fields;
   for (std::size_t f = 0; f < sources.size(); ++f) {

@@ -7,11 +7,14 @@
 
 namespace kiln::fem {
 
-void save_function(const std::string& path, const SpaceState& space,
-                   std::span<const NodeSources> sources, std::span<const double> vector);
+/// The file's bytes, on rank 0.
+[[nodiscard]] std::string save_function(const SpaceState& space,
+                                        std::span<const NodeSources> sources,
+                                        std::span<const double> vector);
 
-/// Each field's entries, as [node][component].
-[[nodiscard]] std::vector<std::vector<double>> load_function(const std::string& path,
+/// Each field's entries, as [node][component], from the bytes that rank 0 gives.
+[[nodiscard]] std::vector<std::vector<double>> load_function(std::string_view file,
+                                                             const std::string& path,
                                                              const SpaceState& space,
                                                              std::span<const NodeSources> sources);
 

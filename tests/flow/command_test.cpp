@@ -132,11 +132,14 @@ TEST(Blasius, ARestartReportsWhatTheUnbrokenRunDoes) {
     expect_same(figures(flags, {"--restart", file}), whole, 1e-9);
     expect_same(figures(flags, {"--restart", file}), whole, 1e-9);  // No step is left.
     if (scheme == "euler") continue;
-    // The steady one stopped after two steps, and the other at its end.
-    folder.write("run", content_of("tests/flow/data/" + scheme + "-version-1.checkpoint"));
-    Json resumed = figures(flags, {"--restart", file});
-    resumed["/linear_iterations"] = whole["/linear_iterations"];
-    expect_same(resumed, whole, 1e-6);
+    for (const char* version : {"1", "2"}) {
+      // That of bdf2 in version 1 is at its end, and the others stopped after two steps.
+      folder.write("run",
+                   content_of("tests/flow/data/" + scheme + "-version-" + version + ".checkpoint"));
+      Json resumed = figures(flags, {"--restart", file});
+      resumed["/linear_iterations"] = whole["/linear_iterations"];
+      expect_same(resumed, whole, 1e-6);
+    }
   }
 }
 
@@ -189,7 +192,7 @@ TEST(Blasius, RefusesBadInput) {
   ASSERT_EQ(run_kiln(blasius({"--max-steps", "1", "--checkpoint", good})).status, 1);
   const std::string bytes = content_of(good), notes = folder.write("notes", "mine");
   std::string later = bytes;
-  later[later.find('2')] = '3';
+  later[later.find('3')] = '4';
   const std::vector<std::pair<Words, std::string>> cases{
       {{"--mach", "nan"}, "--mach"},
       {{"--end-time", "1"}, "needs --scheme"},
@@ -199,7 +202,7 @@ TEST(Blasius, RefusesBadInput) {
       {{"--checkpoint", folder.path() + "/no/file"}, "/no/file"},
       {{"--checkpoint", notes}, "not a checkpoint"},
       {{"--restart", folder.write("cut", bytes.substr(0, bytes.size() / 2))}, "damaged"},
-      {{"--restart", folder.write("later", later)}, "version 3"},
+      {{"--restart", folder.write("later", later)}, "version 4"},
       {{"--restart", good, "--mach", "0.2"}, "--mach 0.1"},
       {{"--restart", good, "--plot", good}, "overwrite"}};
   for (const auto& [flags, word] : cases) {

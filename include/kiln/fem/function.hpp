@@ -50,6 +50,9 @@ class Function {
   /// same mesh and elements. An earlier file stays whole until the new one is. Collective.
   void save(const std::string& path) const;
   void load(const std::string& path) const;
+  /// The same with the file's bytes, which rank 0 alone gets and gives. Messages call them `name`.
+  [[nodiscard]] std::string to_bytes() const;
+  void from_bytes(std::string_view bytes, const std::string& name) const;
 
   operator Expr() const;
   [[nodiscard]] Expr operator[](int index) const { return Expr(*this)[index]; }

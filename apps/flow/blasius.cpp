@@ -1,5 +1,3 @@
-#include "flow/command.hpp"
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -7,7 +5,7 @@
 #include "cli/output_path.hpp"
 #include "cli/text.hpp"
 #include "cli/values.hpp"
-#include "flow/keeper.hpp"
+#include "flow/command.hpp"
 #include "flow/layer.hpp"
 #include "flow/march.hpp"
 #include "flow/report.hpp"
@@ -51,7 +49,6 @@ Plate read_plate(const Arguments& arguments) {
   cli::require_range("--dt", marching.step, 1e-12, 1e12);
   cli::require_range("--end-time", marching.end_time, 1e-12, 1e12);
   cli::require_range("--rtol", marching.rtol, 1e-14, 0.5);
-  cli::require_range("--checkpoint-seconds", marching.checkpoint_seconds, 0, 1e9);
   std::vector<std::int64_t> counts{48 / plate.order, 32 / plate.order};
   if (!arguments.mesh.empty()) {
     counts =
@@ -62,10 +59,11 @@ Plate read_plate(const Arguments& arguments) {
   if (counts[0] < 4 || counts[1] < 2)
     refuse("--mesh needs 4x2 elements or more, not {}", arguments.mesh);
   std::ranges::copy(counts, plate.elements.begin());
-  cli::check_output("--output", arguments.output, {marching.checkpoint, marching.restart},
-                    {".vtu", ".pvtu"});
+  cli::check_output("--output", arguments.output,
+                    {marching.keeping.checkpoint, marching.keeping.restart}, {".vtu", ".pvtu"});
   cli::check_output("--plot", arguments.plot,
-                    {marching.checkpoint, marching.restart, arguments.output}, {".svg"});
+                    {marching.keeping.checkpoint, marching.keeping.restart, arguments.output},
+                    {".svg"});
   return plate;
 }
 
@@ -73,7 +71,10 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   const Plate plate = read_plate(arguments);
   const Comm comm = Comm::world();
-  Keeper keeper(comm, plate, arguments.marching);
+  Keeper keeper(comm, "blasius",
+                fmt::format("--mach {} --reynolds {} --mesh {} --order {} --scheme {}", plate.mach,
+                            plate.reynolds, plate.mesh(), plate.order, arguments.marching.scheme),
+                arguments.marching.keeping);
   const Device device = comm.device(arguments.device);
   check_size(plate, arguments.marching, device, comm.size());
   const Discretisation flow(device, comm, plate);
@@ -89,14 +90,10 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
 
   const Outcome& outcome = report.outcome;
   if (outcome.status != NewtonStatus::converged) {
-    cli::note(fmt::format(
-        "kiln: the run stopped after {} steps: {}. No output was written{}", outcome.steps,
-        outcome.status == NewtonStatus::iteration_limit
-            ? "raise --max-steps"
-            : "no step reduces the residual; try a finer --mesh, a shorter --dt or a looser "
-              "--rtol",
-        keeper.written().empty() ? "" : ", but --restart " + keeper.written() + " resumes it"));
-    return cli::work_failed;
+    return keeper.stop(outcome.steps, outcome.status == NewtonStatus::iteration_limit
+                                          ? "raise --max-steps"
+                                          : "no step reduces the residual; try a finer --mesh, a "
+                                            "shorter --dt or a looser --rtol");
   }
   if (!arguments.output.empty()) flow.write(arguments.output, u);
   if (!arguments.plot.empty() && comm.rank() == 0) {
@@ -107,9 +104,9 @@ cli::ExitStatus run_blasius(const Arguments& arguments) {
 
 }  // namespace
 
-void add_command(cli::Command& kiln) {
-  cli::Command command = kiln.subcommand("flow", "Solve the compressible Navier-Stokes equations")
-                             .subcommand("blasius", "The laminar boundary layer on a flat plate");
+void add_blasius(cli::Command& flow) {
+  cli::Command command =
+      flow.subcommand("blasius", "The compressible boundary layer on a flat plate");
   const auto arguments = std::make_shared<Arguments>();
   Marching& marching = arguments->marching;
   command.option("--mach", arguments->plate.mach, "The free stream's Mach number");
@@ -136,17 +133,7 @@ void add_command(cli::Command& kiln) {
       .option("--preconditioner", marching.preconditioner,
               "Sparse LU on the host, or point-block Jacobi on the device")
       .choices({"lu", "jacobi"});
-  command
-      .option(
-          "--checkpoint", marching.checkpoint,
-          "Save the state after each step; without it, blasius.checkpoint is saved every minute")
-      .value_name("FILE");
-  command
-      .option("--checkpoint-seconds", marching.checkpoint_seconds, "Save no more often than this")
-      .value_name("SECONDS");
-  command
-      .option("--restart", marching.restart, "Resume a run with the same flags from its checkpoint")
-      .value_name("FILE");
+  marching.keeping.add_to(command);
   command.device_option(arguments->device);
   command.option("-o,--output", arguments->output, "Write the flow as a VTU file, for ParaView")
       .value_name("FILE");
