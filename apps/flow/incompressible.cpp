@@ -23,27 +23,26 @@ double weight(std::span<const double> times, std::size_t j, double t) {
   return product;
 }
 
-/// Takes a velocity to the order below and back, which removes each element's highest mode.
+/// The masses by Gauss's rule and by Lobatto's, with as many points, differ in each element's
+/// highest Legendre mode alone.
 struct Filter {
-  explicit Filter(const fe::Constraints& fine)
-      : space(fine.space().with_fields(
-            {fe::lagrange(fine.space().fields()[0].order - 1, fine.space().shape())})),
-        masses(fine.on(space)),
-        down(dot(trial(fine.space()), test(space)) * at_nodes(space)),
-        up(dot(trial(space), test(fine.space())) * at_nodes(fine.space())) {}
-
-  /// Removes that share of the mode.
-  void apply(double share, const Masses& fine, const Memory& u, const Memory& scratch) const {
-    down.apply(u, lower);
-    masses.add_function(lower, {0, lower}, {1, lower});
-    up.apply(lower, scratch);
-    fine.add_function(u, {1 - share, u}, {share, scratch});
+  explicit Filter(const fe::FunctionSpace& space)
+      : order(space.fields()[0].order),
+        mass(dot(trial(space), test(space)) * fe::dx.with_rule(2 * order + 1)),
+        row_sums(fe::Function(space).values()) {
+    mass.apply(space.device().upload(std::vector(space.vector_size(), 1.0)), row_sums);
   }
 
-  fe::FunctionSpace space;
-  Masses masses;
-  fe::Matrix down, up;
-  Buffer<double> lower = fe::Function(space).values();
+  /// Removes that share of the mode.
+  void apply(double share, const Masses& lumped, const Memory& u, const Memory& scratch) const {
+    mass.apply(u, scratch);
+    add_weighted(scratch, {1, scratch}, row_sums, {-1, u});
+    lumped.add_function(u, {1, u}, {share * (2 * order + 1) / (order + 1), scratch});
+  }
+
+  int order;
+  fe::Matrix mass;
+  Buffer<double> row_sums;
 };
 
 /// A uniform force that holds the mean velocity.
@@ -78,7 +77,7 @@ class Incompressible::State {
         advection(stokes.masses, pieces * splitting.time_order, splitting.advection),
         lengths(splitting.time_order) {
     for (int k = 1; k < splitting.time_order; ++k) earlier.emplace_back(stokes.vectors);
-    if (splitting.filter > 0) filter.emplace(stokes.masses.constraints);
+    if (splitting.filter > 0) filter.emplace(stokes.vectors);
     if (fluid.force)
       force.emplace(dot(*fluid.force, test(stokes.vectors)) * at_nodes(stokes.vectors));
     if (!fluid.mean_velocity.empty()) drive.emplace(stokes, fluid.mean_velocity);

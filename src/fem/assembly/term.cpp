@@ -95,10 +95,13 @@ class Term::Binder {
   }
 
  private:
-  /// As a profile shows it.
+  /// As a profile shows it, with the size of each result and the points of a cell.
   [[nodiscard]] std::string name_of(std::string_view purpose) const {
     constexpr std::array measures{"dx", "ds", "dS"};
-    return fmt::format("kiln_{}_{}", purpose, measures.at(static_cast<int>(zone_.reference.kind)));
+    std::string name =
+        fmt::format("kiln_{}_{}", purpose, measures.at(static_cast<int>(zone_.reference.kind)));
+    for (const Port& port : lowered_.outputs) name += fmt::format("_{}", port.size);
+    return fmt::format("{}_at_{}", name, zone_.points);
   }
 
   Space geometry(bool is_at_centre) {
