@@ -21,7 +21,7 @@ struct Arguments {
   double viscosity = 0;
   Texts inflows, outflows, symmetries, walls, periodic, forces, probes;
   std::string force, mean_velocity, initial, exact, profile;
-  RunOptions run;
+  RunOptions run{.splitting = {.time_order = 3}};
 
   /// Those that a restart must repeat. The saved functions know their mesh.
   [[nodiscard]] std::string flags() const {

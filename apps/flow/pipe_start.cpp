@@ -43,8 +43,8 @@ Expr eddies(const Pipe& pipe, const Expr& x, const Expr& r, double friction_reyn
       rolls = rolls + sin(phase) / around;
       streaks = streaks + sin(phase + (mode % 4 < 2 ? 1 : -1)) / around;
     }
-    along = along + 0.9 * pow(hump(height), 2) * rolls;
-    outward = outward - 1.6 * hump(height / 2) * streaks;
+    along = along + 0.7 * (1 - height) * pow(hump(height), 2) * rolls;
+    outward = outward - 1.4 * (1 - height) * hump(height / 2) * streaks;
   }
   const Expr size = std::sqrt(2.0 / modes) * Pipe::radius * r * r * (2 - r);
   return size * as_vector({outward * cos(angle), outward * sin(angle), along});

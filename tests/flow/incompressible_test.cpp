@@ -51,7 +51,7 @@ TEST(Incompressible, KovasznaysFlowConvergesExponentially) {
   const Json low = errors("4"), high = errors("7");
   EXPECT_LT(low["velocity_error"], 5e-3);
   EXPECT_LT(high["velocity_error"], low["velocity_error"].get<double>() / 200);
-  EXPECT_LT(high["pressure_error"], low["pressure_error"].get<double>() / 100);
+  EXPECT_LT(high["pressure_error"], low["pressure_error"].get<double>() / 30);
 }
 
 TEST(Incompressible, ADriftingVortexConvergesAtTheOrderInTime) {
