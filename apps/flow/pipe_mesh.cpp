@@ -44,7 +44,8 @@ Section square_section(int n, int rings) {
 /// Takes those squares to the disc. The core bulges, so that three elements share its corners'
 /// angles.
 Position rounded(const Pipe& pipe, const Position& place) {
-  constexpr double half_width = 0.2475, bulge = 0.053, grading = 0.87;
+  constexpr double half_width = 0.2475, bulge = 0.053;
+  const double grading = std::pow(0.573, 1.0 / (pipe.rings - 1));  // From one ring to the next.
   const auto core = [&](double a, double b) {
     return std::array{a * (half_width + bulge * (1 - b * b)),
                       b * (half_width + bulge * (1 - a * a))};

@@ -93,6 +93,19 @@ TEST(Incompressible, AChannelHasPoiseuillesForcesProbesAndProfile) {
   EXPECT_NE(content_of(stem + "_000002.vtu").find("mean_velocity"), std::string::npos);
 }
 
+TEST(Incompressible, ACylinderHasSchaeferAndTureksDragAndLift) {
+  // Their case 2D-3, with John's values. A force is a twentieth of its coefficient.
+  const Json history =
+      run("incompressible examples/meshes/cylinder.msh --viscosity 1e-3 --end-time 5.8 --wall all "
+          "--inflow inlet=6*sin(pi*t/8)*y*(0.41-y)/0.41^2,0 --outflow outlet --forces-on cylinder")
+          ["history"];
+  const Json &drag = history["force x on cylinder"], &lift = history["force y on cylinder"];
+  EXPECT_NEAR(20 * drag["max"].get<double>() / 2.95092, 1, 1e-3);
+  EXPECT_NEAR(20 * lift["max"].get<double>() / 0.47795, 1, 1e-2);
+  EXPECT_NEAR(drag["max_time"], 3.936, 0.01);
+  EXPECT_NEAR(lift["max_time"], 5.693, 0.01);
+}
+
 TEST(Incompressible, TrianglesAreSplit) {
   const Outcome outcome = run_kiln(
       flow("incompressible examples/meshes/pipe.msh -p 4 --viscosity 1 --end-time 0.01 --dt 0.005 "
@@ -183,6 +196,12 @@ TEST(Pipe, ALaminarFlowHasPoiseuillesFrictionAndProfile) {
     const double y = point["y"];
     EXPECT_NEAR(point["u"], 8 * y * (1 - y), 5e-3);
   }
+}
+
+TEST(Pipe, TheTurbulentStartHasTheFrictionOfTurbulence) {
+  const Json report = run("pipe -p 3 --mesh 6x4x4 --length 0.8 --start turbulent --end-time 0.06");
+  EXPECT_NEAR(report["friction_velocity"], 0.0579, 0.006);
+  EXPECT_NEAR(report["history"]["cross_flow"].back(), 0.07, 0.025);
 }
 
 TEST(TaylorGreen, TheVortexStartsToDecayAsTheoryHasIt) {
