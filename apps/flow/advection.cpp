@@ -20,9 +20,9 @@ constexpr std::array<Polynomial, 4> polynomials{{{1.73, {1, 2, 3}},
 
 }  // namespace
 
-Advection::Advection(const Masses& masses, int count, Precision precision) : masses_(masses) {
+Advection::Advection(const Masses& masses, int count, Precision precision)
+    : masses_(masses), is_single_(precision == Precision::fp32) {
   const fe::FunctionSpace& space = masses.constraints.space();
-  const Device& device = space.device();
   const fe::Expr u = trial(space), v = test(space);
   const fe::Measure fine = fe::dx.with_rule(3 * space.fields().front().order);
   for (int k = 0; k < count; ++k) {
@@ -34,11 +34,8 @@ Advection::Advection(const Masses& masses, int count, Precision precision) : mas
   stage_ = like.allocate_vector();
   load_ = like.allocate_vector();
   carried_ = fe::Function(space).values();
-  inverse_ = masses.inverse;
-  if (precision == Precision::fp32) {
-    const std::vector<double> values = masses.inverse.download();
-    inverse_ = device.upload(std::vector<float>(values.begin(), values.end()));
-  }
+  inverse_ = like.allocate_vector();
+  limit_inflow(carried_, 0);
 
   // A node's stiffness over its mass is about the square of 2 over its distance from the next.
   const int n = space.shape()[0];
@@ -86,6 +83,21 @@ double Advection::renew(int age) {
 }
 
 template <class Real>
+void Advection::weigh(const Memory& flux, double time) const {
+  const View<Real> inverse = entries<Real>(inverse_);
+  const View<double> mass = entries(masses_.diagonal), entering = entries(flux);
+  parallel_for(mass.size(), KILN_LAMBDA((inverse, mass, entering, time), (int i) {
+                 inverse(i) = 1 / std::max(mass(i), time * entering(i));
+               }));
+}
+
+void Advection::limit_inflow(const Memory& flux, double time) const {
+  // Noise in a uniform stream dies away up to this, whatever the viscosity.
+  const double flushes = std::min(3.0, 21.0 / masses_.constraints.space().fields().front().order);
+  is_single_ ? weigh<float>(flux, time / flushes) : weigh<double>(flux, time / flushes);
+}
+
+template <class Real>
 void Advection::run(const fe::Matrix& matrix, const Cycles& cycles) const {
   const auto& divisors = polynomials.at(cycles.degree - least_degree).divisors;
   const auto less_load = [&](const Memory& stage, int k) {
@@ -119,8 +131,7 @@ int Advection::carry(int age, double time) {
   const Cycles cycles{count, least_degree + std::min<int>(enough - polynomials.begin(), 3), time};
 
   const auto work = [&] {
-    const bool is_single = wind.matrix.engine().options().precision == Precision::fp32;
-    is_single ? run<float>(wind.matrix, cycles) : run<double>(wind.matrix, cycles);
+    is_single_ ? run<float>(wind.matrix, cycles) : run<double>(wind.matrix, cycles);
   };
   if (std::exchange(wind.last, cycles) != cycles) {
     wind.graph = {};

@@ -17,6 +17,10 @@ class Advection {
 
   /// Replaces the oldest wind with the sum of the terms, and returns its CFL rate.
   double blow(std::span<const Term> terms);
+  /// Nothing is known upstream of the mesh, so where fluid enters, the field is extrapolated. That
+  /// is stable for about a node's distance: nodes that this load of volumes would flush more often
+  /// get more mass, and change less.
+  void limit_inflow(const Memory& flux, double time) const;
   /// Carries `carried` along a wind for some time, and returns the operator's applies.
   int carry(int age, double time);
   [[nodiscard]] const Buffer<double>& carried() const { return carried_; }
@@ -43,7 +47,11 @@ class Advection {
   template <class Real>
   void run(const fe::Matrix& matrix, const Cycles& cycles) const;
 
+  template <class Real>
+  void weigh(const Memory& flux, double time) const;
+
   Masses masses_;
+  bool is_single_;
   std::deque<Wind> winds_;
   /// For each node, the symmetric tensor that takes a velocity to the square of its CFL rate: its
   /// diagonal, and the entries opposite.

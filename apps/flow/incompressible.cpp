@@ -45,6 +45,43 @@ struct Filter {
   Buffer<double> row_sums;
 };
 
+/// The sides that fluid may enter through.
+class Openings {
+ public:
+  Openings(const Fluid& fluid, const fe::Function& velocity) {
+    const fe::Measure faces = at_nodes(velocity.space(), fe::ds);
+    std::optional<fe::Measure> all, outflows;
+    for (const auto& [kind, group, value] : fluid.sides) {
+      if (kind == Side::Kind::outflow) outflows = outflows.value_or(faces)(group);
+      if (kind == Side::Kind::outflow || !is_zero(value)) all = all.value_or(faces)(group);
+    }
+    const fe::Expr influx =
+        max(-dot(velocity, fe::facet_normal(fluid.mesh)), 0) * sum_of(test(velocity.space()));
+    if (all) influx_.emplace(influx * *all);
+    if (outflows) backflow_.emplace(influx * *outflows);
+  }
+
+  void limit_inflow(const Advection& advection, double time) const {
+    if (!influx_) return;
+    (*influx_)(advection.carried());
+    advection.limit_inflow(advection.carried(), time);
+  }
+
+  /// What flows back through an outflow comes from fluid at rest, and so brings no energy.
+  void brake_backflow(const Masses& masses, double time, const Memory& velocity,
+                      const Memory& scratch) const {
+    if (!backflow_) return;
+    (*backflow_)(scratch);
+    const View<double> u = entries(velocity), flux = entries(scratch),
+                       inverse = entries(masses.inverse);
+    parallel_for(u.size(), KILN_LAMBDA((u, flux, inverse, time),
+                                       (int i) { u(i) /= 1 + time / 2 * inverse(i) * flux(i); }));
+  }
+
+ private:
+  std::optional<fe::Load> influx_, backflow_;
+};
+
 /// A uniform force that holds the mean velocity.
 struct Drive {
   Drive(const Stokes& stokes, const std::vector<double>& mean)
@@ -73,6 +110,7 @@ class Incompressible::State {
       : time(fluid.time),
         filter_rate(splitting.filter),
         stokes(device, fluid, splitting),
+        openings(fluid, stokes.foreseen),
         pieces(splitting.time_order - 1),
         advection(stokes.masses, pieces * splitting.time_order, splitting.advection),
         lengths(splitting.time_order) {
@@ -137,8 +175,12 @@ class Incompressible::State {
     }
     if (stokes.set_shift(shift) && drive) respond(*drive, shift);
 
-    // The backward difference along characteristics: each earlier velocity joins at its own time.
     const Memory& start = advection.carried();
+    // A line keeps the velocity's third order, and a parabola is unstable in a viscous flow.
+    combine(stokes.foreseen.values(),
+            foresee(std::span(times).first(std::min<std::size_t>(times.size(), 2)), {{1, 0}}));
+    openings.limit_inflow(advection, -times.back());
+    // The backward difference along characteristics: each earlier velocity joins at its own time.
     for (int j = static_cast<int>(times.size()) - 1; j >= 0; --j) {
       const Term joining{-weight(times, j, 0) / (times[j] * shift), velocity(j)};
       j + 1 == std::ssize(times) ? combine(start, {joining})
@@ -147,7 +189,6 @@ class Incompressible::State {
         report.advections += advection.carry(pieces * j + piece, lengths[j] / pieces);
       }
     }
-    combine(stokes.foreseen.values(), foresee(times, {{1, 0}}));
     std::rotate(earlier.begin(), earlier.end() - 1, earlier.end());
     earlier[0].values().copy_from(velocity(0));
 
@@ -159,6 +200,7 @@ class Incompressible::State {
       stokes.masses.add_function(start, {1, start}, {1 / shift, u});
     }
     if (drive) combine(start, {{1, start}, {driving_force / shift, drive->direction.values()}});
+    openings.brake_backflow(stokes.masses, 1 / shift, start, u);
     stokes.follow_conditions();
     stokes.solve(start, report);
     if (!drive) return;
@@ -171,6 +213,7 @@ class Incompressible::State {
   fe::Constant time;
   double filter_rate;
   Stokes stokes;
+  Openings openings;
   int pieces;  ///< The winds of a step.
   Advection advection;
   std::vector<double> lengths;  ///< Of the last steps, newest first; 0 before the start.

@@ -8,6 +8,13 @@ fe::Measure at_nodes(const fe::FunctionSpace& space, const fe::Measure& where) {
   return where.with_rule(2 * space.fields().front().order - 1, fe::Scheme::lobatto);
 }
 
+fe::Expr sum_of(const fe::Expr& value) {
+  if (value.shape().empty()) return value;
+  return dot(value, fe::as_vector(std::vector<fe::Expr>(value.shape()[0], 1)));
+}
+
+bool is_zero(const fe::Expr& value) { return as_number(inner(value, value)) == 0.0; }
+
 void combine(const Memory& y, std::span<const Term> terms) {
   if (y.empty()) return;
   const auto term = [&](std::size_t k) {
@@ -23,10 +30,7 @@ void combine(const Memory& y, std::span<const Term> terms) {
 
 Masses::Masses(const fe::Constraints& of) : constraints(of), vectors(of.space().device()) {
   const fe::FunctionSpace& space = of.space();
-  const fe::Expr v = test(space);
-  const fe::Expr one =
-      space.shape().empty() ? 1 : fe::as_vector(std::vector<fe::Expr>(space.shape()[0], 1));
-  diagonal = assemble(inner(one, v) * at_nodes(space));
+  diagonal = assemble(sum_of(test(space)) * at_nodes(space));
   // All components of a node have one mass, whatever its axes.
   if (of.has_axes()) {
     space.gather_scatter().clear_copies(diagonal);

@@ -12,6 +12,11 @@ namespace kiln::flow {
 [[nodiscard]] fe::Measure at_nodes(const fe::FunctionSpace& space,
                                    const fe::Measure& where = fe::dx);
 
+/// Of a scalar's or a vector's entries.
+[[nodiscard]] fe::Expr sum_of(const fe::Expr& value);
+/// Whether they are all the plain number 0.
+[[nodiscard]] bool is_zero(const fe::Expr& value);
+
 template <class Real = double>
 [[nodiscard]] View<Real> entries(const Memory& vector) {
   return View<Real>::wrap(vector, "entries",

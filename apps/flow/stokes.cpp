@@ -89,7 +89,7 @@ Stokes::Stokes(const Device& device, const Fluid& fluid, const Splitting& splitt
       (2 * fe::Constant(fluid.viscosity) * dot(dot(skew(grad(foreseen)), n), grad(q)) -
        shift_ * dot(given_, n) * q) *
       *walls);
-  const auto moves = [](const Side& side) { return as_number(side.value) != 0.0; };
+  const auto moves = [](const Side& side) { return !is_zero(side.value); };
   if (is_enclosed_ && std::ranges::any_of(fluid.sides, moves)) {
     fluxes_ = {fe::Functional(dot(given_, n) * *walls),
                fe::Functional(sqrt(dot(given_, given_)) * *walls)};
