@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 
 namespace kiln::flow {
 
@@ -15,10 +16,13 @@ struct Pace {
   double held = 0;  ///< The step that is taken, but at the start and the end.
   double last = 0;
   double longest_taken = 0;
+  double strongest = 0;  ///< Of the drives so far.
 
   /// The step from `time`, where a step of 1 has the CFL number `rate`; 0 at the end. Throws
-  /// `BlownUp` if the flow has become too fast.
-  [[nodiscard]] double next(const Pacing& pacing, double time, double rate);
+  /// `BlownUp` if the flow has become too fast. `drive` is the size of the data that change, at any
+  /// time.
+  [[nodiscard]] double next(const Pacing& pacing, double time, double rate,
+                            const std::function<double(double)>& drive);
 };
 
 }  // namespace kiln::flow

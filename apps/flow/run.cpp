@@ -27,6 +27,17 @@ const RunOptions& checked(const RunOptions& options, const std::string& input) {
   return options;
 }
 
+fe::Form changing_data(const Fluid& fluid) {
+  fe::Form squares;
+  const auto add = [&](const fe::Expr& value, const fe::Measure& where) {
+    if (replace(value, {{fluid.time, 0}}).entries() == value.entries()) return;
+    squares = squares + inner(value, value) * where(fluid.mesh);
+  };
+  for (const Side& side : fluid.sides) add(side.value, fe::ds(side.group));
+  if (fluid.force) add(*fluid.force, fe::dx);
+  return squares;
+}
+
 double seconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
@@ -58,8 +69,14 @@ void Run::check_size(double elements, int dimension) const {
 const Incompressible& Run::set_up(const Fluid& fluid, const fe::Expr& start) {
   const Incompressible solver(device_, fluid, options_.splitting);
   flow_ = std::make_unique<Flow>(Flow{fluid, solver, fe::Function(solver.velocity().space())});
+  if (const fe::Form squares = changing_data(fluid); !squares.integrals().empty())
+    flow_->drive.emplace(squares);
   if (options_.keeping.restart.empty()) {
-    solver.velocity().interpolate(start);
+    try {
+      solver.velocity().interpolate(start);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("the initial velocity: {}", error.what()));
+    }
   } else {
     resume(keeper_.restore());
   }
@@ -117,7 +134,15 @@ void Run::resume(const Checkpoint& checkpoint) {
 }
 
 double Run::next_step() {
-  return tally_.pace.next(options_.pacing, time(), flow_->solver.cfl_rate());
+  const double now = time();
+  const auto drive = [&](double when) {
+    if (!flow_->drive) return 0.0;
+    flow_->fluid.time.set(when);
+    const double size = std::sqrt((*flow_->drive)());
+    flow_->fluid.time.set(now);
+    return size;
+  };
+  return tally_.pace.next(options_.pacing, now, flow_->solver.cfl_rate(), drive);
 }
 
 /// Returns the next step, whose choice shows that the flow is still sound.

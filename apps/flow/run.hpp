@@ -82,7 +82,8 @@ class Run {
   struct Flow {
     Fluid fluid;
     Incompressible solver;
-    fe::Function integral;  ///< Of the velocity, over the time of the average.
+    fe::Function integral;                ///< Of the velocity, over the time of the average.
+    std::optional<fe::Functional> drive;  ///< The squares of the data that change in time.
   };
 
   [[nodiscard]] double time() const { return flow_->fluid.time.values()[0]; }

@@ -35,13 +35,14 @@ Fluid fluid_of(const Arguments& arguments, const Comm& comm) {
   return fluid;
 }
 
-/// The rate at which a signal falls, midway between its samples.
+/// The rate at which a signal falls. Over very short steps, that would show the solvers' errors.
 Signal decay_of(const Signal& energy) {
   Signal decay{"-dE/dt"};
-  for (std::size_t i = 1; i < energy.times.size(); ++i) {
-    const double span = energy.times[i] - energy.times[i - 1];
-    decay.times.push_back(energy.times[i] - span / 2);
-    decay.values.push_back((energy.values[i - 1] - energy.values[i]) / span);
+  for (std::size_t from = 0, to = 1; to < energy.times.size(); ++to) {
+    const double span = energy.times[to] - energy.times[from];
+    if (span < energy.times.back() / 500) continue;
+    decay.times.push_back(energy.times[to] - span / 2);
+    decay.values.push_back((energy.values[std::exchange(from, to)] - energy.values[to]) / span);
   }
   return decay;
 }

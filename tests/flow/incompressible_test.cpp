@@ -106,6 +106,14 @@ TEST(Incompressible, ACylinderHasSchaeferAndTureksDragAndLift) {
   EXPECT_NEAR(lift["max_time"], 5.693, 0.01);
 }
 
+TEST(Incompressible, StepsShortenBeforeAnInflowStartsAtOnce) {
+  const Json report =
+      run("incompressible box:2x2 -p 4 --viscosity 0.1 --end-time 25 --max-dt 1 --wall all "
+          "--inflow xmin=(t>20)*8*y*(1-y),0 --outflow xmax --exact 8*y*(1-y),0");
+  EXPECT_LT(report["max_cfl"], 4);
+  EXPECT_LT(report["velocity_error"], 1e-4);
+}
+
 TEST(Incompressible, TrianglesAreSplit) {
   const Outcome outcome = run_kiln(
       flow("incompressible examples/meshes/pipe.msh -p 4 --viscosity 1 --end-time 0.01 --dt 0.005 "
