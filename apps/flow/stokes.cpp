@@ -47,6 +47,7 @@ std::int64_t iterations_of(const SolveResult& result, std::string_view field) {
 }
 
 SolveOptions below(double residual) {
+  if (!std::isfinite(residual)) throw BlownUp("the force or the flow is not finite");
   return {.rtol = 0, .max_iterations = 2000, .atol = residual};
 }
 

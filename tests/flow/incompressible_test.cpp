@@ -114,6 +114,35 @@ TEST(Incompressible, StepsShortenBeforeAnInflowStartsAtOnce) {
   EXPECT_LT(report["velocity_error"], 1e-4);
 }
 
+TEST(Incompressible, AnInflowIsStableAtTheHighestCflNumber) {
+  for (const char* order : {"2", "3"}) {
+    const Json report =
+        run("incompressible box:4x3 --viscosity 1e-3 --inflow xmin=4*y*(1-y),0 --outflow xmax "
+            "--wall all "
+            "--initial 4*y*(1-y),0 --exact 4*y*(1-y),0 --end-time 8 --cfl 4 --max-dt 1",
+            {"--time-order", order});
+    EXPECT_LT(report["velocity_error"], 1e-4);
+  }
+}
+
+TEST(Incompressible, VorticesLeaveThroughAnOutflow) {
+  const Json report = run(
+      "incompressible box:6x6 --viscosity 3e-4 --inflow xmin=exp(-100*(y-0.45)^2),0 --outflow xmax "
+      "--wall all --end-time 5 --time-order 2");
+  // The jet, at full speed from end to end, has 0.063.
+  EXPECT_LT(report["history"]["energy"]["max"], 0.15);
+}
+
+TEST(Incompressible, BothOrdersFindTheSameCreepingFlow) {
+  const auto speed = [](const char* order) -> double {
+    return run(
+        "incompressible box:3x3 --viscosity 100 --inflow ymax=16*x^2*(1-x)^2,0 --wall all "
+        "--end-time 10 --probe 0.5,0.5",
+        {"--time-order", order})["history"]["u at 0.5,0.5"]["last"];
+  };
+  EXPECT_NEAR(speed("3"), speed("2"), 1e-5);
+}
+
 TEST(Incompressible, TrianglesAreSplit) {
   const Outcome outcome = run_kiln(
       flow("incompressible examples/meshes/pipe.msh -p 4 --viscosity 1 --end-time 0.01 --dt 0.005 "
@@ -167,6 +196,9 @@ TEST(Incompressible, ARunThatBlowsUpKeepsItsLastGoodCheckpoint) {
   const Json kept = run(line, {"--restart", file, "--end-time", end});
   EXPECT_EQ(kept["steps"], stopped["steps"].get<int>() - 1);
   EXPECT_LT(kept["history"]["energy"]["max"], 1e5);
+  expect_failure(run_kiln(flow("incompressible box:2x2 -p 4 --viscosity 1 --wall all --end-time 1 "
+                               "--force sqrt(0.5-t),0")),
+                 1, "not finite");
 }
 
 TEST(Incompressible, RefusesBadInput) {
@@ -181,6 +213,7 @@ TEST(Incompressible, RefusesBadInput) {
       {"--wall all --inflow xmin=s,0", "--inflow"},
       {"--wall all --inflow xmin=y*(1-y),0", "outflow"},
       {"--wall all --mean-velocity 1,0", "periodic"},
+      {"--wall all --initial 1/x,0", "initial velocity"},
       {"--wall all --probe 2,2", "--probe 2,2"},
       {"--wall all --forces-on lid", "lid"},
       {"--wall all --dt 0.1 --cfl 1", "not both"},
