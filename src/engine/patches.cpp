@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "engine/restriction_state.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::engine {
@@ -76,7 +77,7 @@ Patches make_patches(const RestrictionState& map, int elements_in_patch) {
   const std::size_t count = (map.indices.size() + each - 1) / each;
   std::vector<std::vector<std::int32_t>> own_nodes(count);
   std::vector<std::vector<std::uint32_t>> own_runs(count);
-  std::vector<std::uint32_t> slots(count * each);
+  auto slots = filled_vector<std::uint32_t>(count * each);
   in_parallel(static_cast<std::int64_t>(count), 16, [&](std::int64_t first, std::int64_t end) {
     PatchMaker maker(map.nodes_per_element(), elements_in_patch);
     for (std::int64_t patch = first; patch < end; ++patch) {
@@ -86,12 +87,15 @@ Patches make_patches(const RestrictionState& map, int elements_in_patch) {
     }
   });
   std::vector<std::int32_t> firsts{0};
+  for (const auto& own : own_nodes)
+    firsts.push_back(firsts.back() + static_cast<std::int32_t>(own.size()));
   std::vector<std::int32_t> nodes;
   std::vector<std::uint32_t> runs;
+  reserve_pages(nodes, firsts.back());
+  reserve_pages(runs, firsts.back());
   for (std::size_t patch = 0; patch < count; ++patch) {
     nodes.insert(nodes.end(), own_nodes[patch].begin(), own_nodes[patch].end());
     runs.insert(runs.end(), own_runs[patch].begin(), own_runs[patch].end());
-    firsts.push_back(static_cast<std::int32_t>(nodes.size()));
   }
   return {map.device.upload(firsts), map.device.upload(nodes), map.device.upload(runs),
           map.device.upload(slots)};

@@ -1,6 +1,7 @@
 #include "engine/reals.hpp"
 
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 
 namespace kiln::engine {
 
@@ -11,13 +12,13 @@ Memory allocate_reals(const Device& device, std::size_t count, Precision precisi
 
 Memory upload_reals(const Device& device, const std::vector<double>& values, Precision precision) {
   if (precision == Precision::fp64) return device.upload(values);
-  return device.upload(std::vector<float>(values.begin(), values.end()));
+  return device.upload(copied_vector<float>(values));
 }
 
 std::vector<double> download_reals(const Memory& values) {
   if (values.element_type() != ElementType::float32) return Buffer<double>(values).download();
   const std::vector<float> floats = Buffer<float>(values).download();
-  return {floats.begin(), floats.end()};
+  return copied_vector<double>(floats);
 }
 
 Memory slice_reals(const Memory& values, std::size_t first, std::size_t count,

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::engine {
@@ -62,7 +63,8 @@ bool try_compact(RestrictionState& state, std::span<const std::int32_t> indices)
   };
   std::vector<std::int32_t> trial(state.stored_per_element);
   if (!scan(0, std::min(1, state.elements), trial.data())) return false;
-  state.indices.resize(std::size_t{1} * state.elements * state.stored_per_element);
+  state.indices =
+      filled_vector<std::int32_t>(std::size_t{1} * state.elements * state.stored_per_element);
   std::atomic<bool> is_compact = true;
   in_parallel(state.elements, 4096, [&](std::int64_t first, std::int64_t end) {
     if (!scan(first, end, state.indices.data() + first * state.stored_per_element)) {
@@ -79,7 +81,7 @@ void store_every_index(RestrictionState& state, std::span<const std::int32_t> in
   rank_nodes(state, true);
   state.kind = RestrictionKind::indexed;
   state.first_interior = state.node_count;
-  state.indices.assign(indices.begin(), indices.end());
+  state.indices = copied_vector<std::int32_t>(indices);
 }
 
 template <class T, class Make>

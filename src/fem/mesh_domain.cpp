@@ -5,6 +5,7 @@
 #include "element/catalogue.hpp"
 #include "engine/domain.hpp"
 #include "kiln/element_basis.hpp"
+#include "support/pages.hpp"
 
 namespace kiln::fem {
 
@@ -68,7 +69,7 @@ Restriction MeshDomain::restriction(const Device& device, int block) const {
 Restriction MeshDomain::restriction(const Device& device, Shape shape,
                                     std::span<const std::int32_t> elements) const {
   std::vector<std::int32_t> nodes;
-  nodes.reserve(elements.size() * geometry_element(shape).dof_count());
+  reserve_pages(nodes, elements.size() * geometry_element(shape).dof_count());
   for (const std::int32_t element : elements) {
     const std::span<const std::int32_t> own = mesh_.nodes_of(element);
     nodes.insert(nodes.end(), own.begin(), own.end());
@@ -83,7 +84,7 @@ Restriction MeshDomain::restriction_of_nodes(const Device& device, Shape shape,
 }
 
 std::vector<std::int32_t> elements_of(const ElementBlock& block) {
-  std::vector<std::int32_t> elements(block.count);
+  auto elements = filled_vector<std::int32_t>(block.count);
   std::iota(elements.begin(), elements.end(), block.first);
   return elements;
 }

@@ -6,6 +6,7 @@
 
 #include "support/fail.hpp"
 #include "support/least.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::fem {
@@ -74,7 +75,11 @@ NodeSources::NodeSources(const FieldLayout& field, const GatherScatter& joined,
                          std::vector<Patch> patches)
     : comm_(joined.comm()), sent_(comm_.size()), received_(comm_.size()) {
   const meshing::DofMap& map = *field.map;
-  std::vector<std::int64_t> keys(map.node_count(), no_key);
+  const bool has_cells =
+      std::ranges::find(patches, map.mesh().dimension(), &Patch::dimension) != patches.end();
+  // The nodes inside cells come last. Ranks share them only with ghosts.
+  auto keys = filled_vector(has_cells || comm_.size() > 1 ? map.node_count() : map.interior_start(),
+                            no_key);
   for (Patch& patch : patches) {
     std::vector<int> dofs = map.element(patch.shape).closure_dofs(patch.dimension, patch.index);
     sources_.push_back({std::move(patch), std::move(dofs)});
@@ -92,7 +97,7 @@ NodeSources::NodeSources(const FieldLayout& field, const GatherScatter& joined,
   for (const auto& [rank, nodes] : neighbours) {
     for (std::size_t i = 0; i < nodes.size(); ++i) lower_to(keys[nodes[i]], theirs[rank][i]);
   }
-  std::vector<std::int32_t> places(keys.size());
+  auto places = filled_vector<std::int32_t>(keys.size());
   for (std::int32_t node = 0; node < std::ssize(keys); ++node) {
     places[node] = static_cast<std::int32_t>(nodes_.size());
     if (keys[node] != no_key) nodes_.push_back(node);

@@ -150,12 +150,26 @@ Scalar operation(Op op, const Scalar& a, const Scalar& b = {}, const Scalar& c =
   return intern({.op = op, .operands = {a, b, c}});
 }
 
-/// Numbers come first. Addresses decide only between operands of the same structure.
-Scalar commuting(Op op, const Scalar& a, const Scalar& b) {
-  const auto rank = [](const Scalar& x) {
-    return std::tuple(!is_number(x), x->hash, bits_of(x.get()));
+/// Between nodes of the same structure, the first symbols in which they differ decide. A node's own
+/// address would depend on the thread that made it, and so would the text of a kernel.
+bool precedes(const Node* a, const Node* b) {
+  while (a->hash == b->hash) {
+    const auto [mine, other] = std::ranges::mismatch(a->operands, b->operands);
+    if (mine == a->operands.end() || !*mine || !*other) break;
+    a = mine->get();
+    b = other->get();
+  }
+  const auto rank = [](const Node* x) {
+    const void* const symbol = x->leaf && x->leaf->symbol ? x->leaf->symbol->identity : nullptr;
+    return std::tuple(x->hash, bits_of(symbol), bits_of(x));
   };
-  return rank(a) < rank(b) ? operation(op, a, b) : operation(op, b, a);
+  return rank(a) < rank(b);
+}
+
+/// Numbers come first.
+Scalar commuting(Op op, const Scalar& a, const Scalar& b) {
+  const bool is_in_order = is_number(a) != is_number(b) ? is_number(a) : precedes(a.get(), b.get());
+  return is_in_order ? operation(op, a, b) : operation(op, b, a);
 }
 
 bool is_negative(const Scalar& a) { return a->op == Op::negate || (is_number(a) && a->value < 0); }

@@ -4,6 +4,7 @@
 
 #include "engine/assembly/assembly.hpp"
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::la {
@@ -27,7 +28,10 @@ class Assembler {
     a.coo_values(values);
     a.device().finish();
     held_ = values;
-    if (!values.is_host_accessible()) copy_ = values.download();
+    if (!values.is_host_accessible()) {
+      copy_ = filled_vector<double>(values.size());
+      values.read(copy_);
+    }
     const double* next = copy_.empty() ? values.data() : copy_.data();
     for (const Operator& part : a.parts()) {
       const engine::ElementMatrices& matrices = part.state().assembly().matrices();
@@ -45,7 +49,7 @@ class Assembler {
 
   /// The node of each of the elements' rows.
   [[nodiscard]] std::vector<std::int32_t> nodes() const {
-    std::vector<std::int32_t> nodes(total_);
+    auto nodes = filled_vector<std::int32_t>(total_);
     for (const Rows& rows : rows_) {
       const engine::RestrictionState& map = rows.matrices->outputs()[rows.output].state();
       in_parallel(map.elements, 4096, [&](std::int64_t first, std::int64_t end) {

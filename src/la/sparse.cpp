@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln {
@@ -50,14 +51,14 @@ BlockSparse sized_product(const BlockSparse& a, const BlockSparse& b) {
 
 Sparse transposed(const Sparse& a, int height, int width) {
   Buckets buckets(a.columns, a.column_count);
-  std::vector<std::int32_t> rows(a.columns.size());
+  auto rows = filled_vector<std::int32_t>(a.columns.size());
   in_parallel(a.row_count(), 8192, [&](std::int64_t first, std::int64_t end) {
     for (auto row = static_cast<std::int32_t>(first); row < end; ++row) {
       std::fill(rows.begin() + a.starts[row], rows.begin() + a.starts[row + 1], row);
     }
   });
-  Sparse result{a.row_count(), std::move(buckets.starts), std::vector<std::int32_t>(rows.size()),
-                std::vector<double>(a.values.size())};
+  Sparse result{a.row_count(), std::move(buckets.starts), filled_vector<std::int32_t>(rows.size()),
+                filled_vector<double>(a.values.size())};
   in_parallel(std::ssize(rows), 16384, [&](std::int64_t first, std::int64_t end) {
     for (std::int64_t k = first; k < end; ++k) {
       const std::int64_t from = buckets.indices[k];
@@ -101,7 +102,7 @@ void check_sparse(const Sparse& a) {
 }
 
 Buckets::Buckets(std::span<const std::int32_t> keys, std::size_t key_count)
-    : starts(key_count + 1), indices(keys.size()) {
+    : starts(key_count + 1), indices(filled_vector<std::int64_t>(keys.size())) {
   for_keys(keys, key_count, [&](std::size_t k) { ++starts[keys[k] + 1]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<std::int64_t> next = starts;
@@ -130,8 +131,9 @@ Sparse by_rows(std::int32_t row_count, std::int32_t column_count,
 
   std::vector<std::int64_t> firsts{0};
   for (const Sparse& part : parts) firsts.push_back(firsts.back() + part.starts.back());
-  Sparse all{column_count, std::vector<std::int64_t>(row_count + 1),
-             std::vector<std::int32_t>(firsts.back()), std::vector<double>(firsts.back() * depth)};
+  Sparse all{column_count, filled_vector<std::int64_t>(row_count + 1),
+             filled_vector<std::int32_t>(firsts.back()),
+             filled_vector<double>(firsts.back() * depth)};
   for_parts([&](std::int64_t part, std::int64_t row) {
     const Sparse own = std::move(parts[part]);
     for (std::int32_t i = 1; i <= own.row_count(); ++i) {

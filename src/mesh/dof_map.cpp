@@ -12,6 +12,7 @@
 #include "mesh/rows.hpp"
 #include "support/fail.hpp"
 #include "support/least.hpp"
+#include "support/pages.hpp"
 
 namespace kiln::meshing {
 namespace {
@@ -54,7 +55,8 @@ class FirstUses {
   explicit FirstUses(const DofMap& map) : map_(map), starts_(map.element_count() + 1) {
     for (const ElementBlock& block : map.mesh().blocks()) {
       for (const Piece& piece : map.layout(block.shape).pieces) {
-        uses_[piece.dimension].resize(map.topology().count(piece.dimension));
+        std::vector<Use>& uses = uses_[piece.dimension];
+        if (uses.empty()) uses = filled_vector<Use>(map.topology().count(piece.dimension), Use());
       }
     }
     for_each_piece([&](std::int32_t, const Piece&, Use& use, std::int64_t key, int) {
@@ -115,7 +117,7 @@ void order_by_slabs(std::span<std::int32_t> nodes, int order, std::int32_t eleme
   constexpr std::int32_t elements_in_run = 16;
   const std::size_t slab = std::size_t{1} * (order + 1) * (order + 1);
   const std::size_t stride = slab * (order + 1);
-  std::vector<std::int32_t> renumbered(uses.start(elements), -1);
+  auto renumbered = filled_vector<std::int32_t>(uses.start(elements), -1);
   each_index(elements, [&](std::int32_t first) {
     if (first % elements_in_run != 0) return;
     const std::int32_t end = std::min(first + elements_in_run, elements);
@@ -213,14 +215,19 @@ DofMap::DofMap(Mesh mesh, const Options& options)
   }
   const FirstUses uses(*this);
   const std::int32_t own = mesh_.element_count();
-  std::vector<std::int32_t> interiors(element_count_);
+  auto interiors = filled_vector<std::int32_t>(element_count_);
   node_count_ = uses.start(element_count_);
   const auto place_interiors = [&](std::int32_t first, std::int32_t end) {
+    std::array<std::pair<int, int>, 8> sizes{};
+    for (const ElementBlock& block : mesh_.blocks()) {
+      const CellLayout& cell = layout(block.shape);
+      sizes[static_cast<std::size_t>(block.shape)] = {cell.interior.size(),
+                                                      cell.element.dof_count()};
+    }
     for (std::int32_t e = first; e < end; ++e) {
-      const CellLayout& cell = layout(mesh_.shape(e));
-      interiors[e] = node_count_;
-      node_count_ += static_cast<std::int32_t>(cell.interior.size());
-      starts_[e] = cell.element.dof_count();
+      const auto [inside, all] = sizes[static_cast<std::size_t>(mesh_.shape(e))];
+      interiors[e] = std::exchange(node_count_, node_count_ + inside);
+      starts_[e] = all;
     }
   };
   place_interiors(own, element_count_);
@@ -228,7 +235,7 @@ DofMap::DofMap(Mesh mesh, const Options& options)
   place_interiors(0, own);
   std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), 0);
 
-  nodes_.resize(starts_.back());
+  nodes_ = filled_vector<std::int32_t>(starts_.back());
   each_index(element_count_, [&](std::int32_t e) {
     const OwnEntities entities(*this, e);
     std::int32_t* nodes = nodes_.data() + starts_[e];

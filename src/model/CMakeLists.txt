@@ -1,1 +1,1 @@
-kiln_layer(model USES support runtime comm element mesh io engine la form fem)
+kiln_layer(model USES support runtime comm element mesh io engine la form fem solvers)

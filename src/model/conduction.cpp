@@ -115,11 +115,7 @@ void describe(const Model& model, const Solution& solution, fe::ConductionReport
   report.elements = model.mesh.whole_element_count();
   report.dofs = model.space.size();
   report.result = solution.result;
-  const auto [least, greatest] = solution.u.empty()
-                                     ? std::ranges::min_max_result<double>{HUGE_VAL, -HUGE_VAL}
-                                     : std::ranges::minmax(solution.u);
-  report.least = comm.min(least);
-  report.greatest = comm.max(greatest);
+  std::tie(report.least, report.greatest) = model.passes.extremes(solution.u);
   report.fluxes = solution.fluxes;
   report.flux_error = solution.flux_error;
   report.solve_seconds = solution.solver_seconds;
@@ -149,21 +145,26 @@ ConductionResult solve(const Conduction& problem, const std::string& mesh,
   const model::Model model(problem, part, opened.get());
   std::optional<model::Data> exact;
   if (problem.exact) exact.emplace(*problem.exact, "--exact", model.mesh);
-  const Functional volume(1 * dx(model.mesh));
+
+  watch.start("operator");
+  const auto volume = model.tasks.start([&] { return Functional(1 * dx(model.mesh))(); });
+  const model::Held held(model);
+  const auto meter = model.tasks.start([&] { return model::FluxMeter(model, held); });
   const model::System system =
-      discretise(problem, model, [&](std::string_view phase) { watch.start(phase); });
-  ConductionReport report{.volume = volume(), .imbalance = system.imbalance};
+      discretise(problem, model, held, [&](std::string_view phase) { watch.start(phase); });
+  ConductionReport report{.volume = volume.get(), .imbalance = system.imbalance};
   report.setup_seconds = watch.seconds();
   model::note_default_diffusivity(problem, model);
 
   watch.start("solve");
-  const model::Solution solution = find_solution(model, system, report.volume, problem.solver);
+  const model::Solution solution =
+      find_solution(model, held, system, meter.get(), report.volume, problem.solver);
   require(solution.result.status != SolveStatus::not_finite,
           "the solution overflowed in iteration {}; scale the data nearer to 1",
           solution.result.iterations);
 
   watch.start("report");
-  const Function u(model.space, model.space.device().upload(solution.u), "u");
+  const Function u(model.space, solution.u, "u");
   model::describe(model, solution, report);
   report.failure = model::explain_failure(solution.result, problem);
   if (exact) report.l2_error = model::error_of(u, *exact, model);

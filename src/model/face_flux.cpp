@@ -78,7 +78,6 @@ bool FaceIntegrals::is_stiff(std::size_t index) const {
 
 std::vector<double> FaceIntegrals::flows(std::size_t index, std::span<const double> v,
                                          double datum) const {
-  const std::span<const std::int32_t> nodes = model_.dofs().nodes(patch_.elements[index]);
   const auto points = static_cast<int>(rule_.points.size());
   const bool uses_gradient = wall_.is_dirichlet() || is_stiff(index);
   std::vector<double> flows(dofs_.size());
@@ -89,15 +88,15 @@ std::vector<double> FaceIntegrals::flows(std::size_t index, std::span<const doub
     if (uses_gradient) {
       fe::Point slope{};
       for (int axis = 0; axis <= patch_.dimension; ++axis) {
-        for (int n = 0; n < std::ssize(nodes); ++n) {
-          slope[axis] += table_.derivatives(axis * points + q, n) * (v[nodes[n]] - v[nodes[0]]);
+        for (int n = 0; n < std::ssize(v); ++n) {
+          slope[axis] += table_.derivatives(axis * points + q, n) * (v[n] - v[0]);
         }
       }
       flux =
           k_[at] * fe::dot(push_forward(fe::Mapping::covariant, here.tangents, slope), here.normal);
     } else {
       flux = std::fma(-h_[at], datum, g_[at]);
-      for (const int dof : dofs_) flux -= h_[at] * table_.values(q, dof) * v[nodes[dof]];
+      for (const int dof : dofs_) flux -= h_[at] * table_.values(q, dof) * v[dof];
       flux *= here.area;
     }
     if (!std::isfinite(flux)) continue;

@@ -15,9 +15,10 @@ class FaceIntegrals {
   [[nodiscard]] double flux(std::size_t index) const;
   [[nodiscard]] double transfer(std::size_t index) const;
 
-  /// The face's estimate of the flux at each of its nodes, where u is `v` plus the datum. That is
-  /// G - H u; but where H is far above the element's own conductance, the difference is all
-  /// rounding and discretisation, so the gradient stands in, as it does on a Dirichlet face.
+  /// The face's estimate of the flux at each of its nodes, where u at the element's nodes is `v`
+  /// plus the datum. That is G - H u; but where H is far above the element's own conductance, the
+  /// difference is all rounding and discretisation, so the gradient stands in, as it does on a
+  /// Dirichlet face.
   [[nodiscard]] std::vector<double> flows(std::size_t index, std::span<const double> v,
                                           double datum) const;
 

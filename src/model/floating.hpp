@@ -1,10 +1,10 @@
 #pragma once
 #include <cstdint>
-#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "kiln/fem/function_space.hpp"
+#include "solvers/equations/parts.hpp"
 
 namespace kiln::model {
 
@@ -13,10 +13,11 @@ namespace kiln::model {
 /// solution is shifted to a mean of zero.
 class FloatingParts {
  public:
-  /// `anchors` says, for each element, whether something in it rules out a constant.
-  FloatingParts(fe::FunctionSpace space, std::span<const std::uint8_t> anchors);
+  /// For each element: its part, and whether something in it rules out a constant.
+  FloatingParts(fe::FunctionSpace space, const std::vector<std::int32_t>& parts,
+                std::span<const std::uint8_t> anchors);
 
-  [[nodiscard]] bool empty() const { return first_elements_.empty(); }
+  [[nodiscard]] bool empty() const { return !parts_; }
 
   [[nodiscard]] Region pinned_vertices() const;
 
@@ -26,17 +27,19 @@ class FloatingParts {
   double balance(std::span<const double> source, const Buffer<double>& film_load,
                  const Buffer<double>& load) const;
 
-  void remove_means(std::span<double> u) const;
+  void remove_means(const Buffer<double>& u) const;
 
  private:
-  /// For each part, the sum of `term` over its nodes on all ranks.
-  [[nodiscard]] std::vector<double> sums(const std::function<double(std::size_t)>& term) const;
+  /// Takes from each floating part of y the multiple of x that has the part's total.
+  void remove(std::vector<double> totals, const std::vector<double>& x,
+              std::vector<double>& y) const;
 
   fe::FunctionSpace space_;
-  int all_parts_ = 0;                         ///< Floating or not.
-  std::vector<std::int32_t> first_elements_;  ///< For each floating part; -1 on other ranks.
-  std::vector<std::int32_t> node_parts_;      ///< The index of each node's floating part, or -1.
-  std::vector<double> volumes_;               ///< The integral of each basis function.
+  std::optional<solvers::Parts> parts_;  ///< Floating or not; nothing if none floats.
+  std::vector<std::int64_t> firsts_;     ///< Each one's first element, or -1 if it is anchored.
+  std::vector<std::int32_t> pinned_;     ///< Those of `firsts_` that this rank has.
+  std::vector<double> volumes_;          ///< The integral of each basis function.
+  std::vector<double> part_volumes_;
 };
 
 }  // namespace kiln::model

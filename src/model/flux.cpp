@@ -12,6 +12,7 @@
 
 #include "kiln/mesh/topology.hpp"
 #include "model/face_flux.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::model {
@@ -30,7 +31,7 @@ bool is_held(const Wall* wall) {
 
 }  // namespace
 
-FluxMeter::FluxMeter(const Model& model, const System& system) : model_(model), system_(system) {
+FluxMeter::FluxMeter(const Model& model, const Held& held) : model_(model), datum_(held.datum) {
   const Mesh& mesh = model.mesh;
   const int faces = mesh.dimension() - 1;
   const std::span<const Face> boundary = mesh.periodic_topology().boundary();
@@ -66,7 +67,10 @@ FluxMeter::FluxMeter(const Model& model, const System& system) : model_(model), 
       add_patch(wall, patch);
     }
   }
-  settle_shares();
+  settle_shares(held.constraints.fixed());
+  std::vector<std::int32_t> nodes(claims_.size());
+  std::ranges::transform(claims_, nodes.begin(), &Claim::node);
+  claimed_nodes_ = model.space.device().upload(nodes);
 }
 
 std::int32_t FluxMeter::find(int dimension, Face entity) const {
@@ -121,7 +125,7 @@ void FluxMeter::add_patch(const Wall& wall, const fem::Patch& patch) {
   }
 }
 
-void FluxMeter::settle_shares() {
+void FluxMeter::settle_shares(std::span<const std::int32_t> fixed) {
   const std::size_t nodes = model_.dofs().interior_start();
   std::vector<double> values(nodes);
   const auto combined = [&](Comm::Op op, const auto& value_of) {
@@ -140,11 +144,11 @@ void FluxMeter::settle_shares() {
   combined(Comm::Op::max, [](const Claim& claim) { return claim.is_border ? 1.0 : 0.0; });
   for (Claim& claim : claims_) claim.is_border = values[claim.node] > 0;
   std::ranges::fill(values, 0);
-  for (const std::int32_t node : system_.fixed) values[node] = 1;
+  for (const std::int32_t node : fixed) values[node] = 1;
   for (Claim& claim : claims_) claim.is_fixed = values[claim.node] > 0;
 }
 
-std::vector<double> FluxMeter::estimates(std::span<const double> v) const {
+std::vector<double> FluxMeter::estimates(const Buffer<double>& v) const {
   const int dimension = model_.mesh.dimension() - 1;
   std::vector<std::vector<Face>> borders(model_.walls.size());
   for (const Claim& claim : claims_) {
@@ -157,10 +161,17 @@ std::vector<double> FluxMeter::estimates(std::span<const double> v) const {
   for (std::size_t wall = 0; wall < borders.size(); ++wall) {
     for (const fem::Patch& patch : fem::patches_of(model_.mesh, dimension, borders[wall])) {
       const FaceIntegrals integrals(model_, model_.walls[wall], patch, model_.degree);
+      std::vector<std::int32_t> nodes;
+      for (const std::int32_t element : patch.elements) {
+        std::ranges::copy(model_.dofs().nodes(element), std::back_inserter(nodes));
+      }
+      const std::vector<double> values = model_.passes.pick(v, v.device().upload(nodes));
+      const std::size_t each = values.size() / patch.elements.size();
       in_parallel(std::ssize(patch.elements), 16, [&](std::size_t first, std::size_t end) {
         for (std::size_t i = first; i < end; ++i) {
           std::size_t claim = first_claims_[find(dimension, {patch.elements[i], patch.index})];
-          for (const double flow : integrals.flows(i, v, system_.datum)) {
+          for (const double flow :
+               integrals.flows(i, std::span(values).subspan(i * each, each), datum_)) {
             found[claim] = claims_[claim].is_border ? flow : 0;
             ++claim;
           }
@@ -173,14 +184,18 @@ std::vector<double> FluxMeter::estimates(std::span<const double> v) const {
 
 Fluxes FluxMeter::operator()(const Iterate& iterate) const {
   const std::vector<double> own = estimates(iterate.v);
-  std::vector<double> claimed(model_.dofs().interior_start());
+  auto claimed = filled_vector<double>(model_.dofs().interior_start());
   for (std::size_t i = 0; i < own.size(); ++i) claimed[claims_[i].node] += own[i];
   model_.combine(claimed, Comm::Op::sum);
+  const std::vector<double> inner = model_.passes.pick(iterate.inner, claimed_nodes_);
+  const std::vector<double> film = iterate.film.empty()
+                                       ? std::vector<double>()
+                                       : model_.passes.pick(iterate.film, claimed_nodes_);
   std::vector<double> by_site(sites_.size());
   std::ranges::transform(sites_, by_site.begin(), &Site::given);
   for (std::size_t i = 0; i < own.size(); ++i) {
     const Claim& claim = claims_[i];
-    const double whole = claim.is_fixed ? -iterate.inner[claim.node] : iterate.film[claim.node];
+    const double whole = claim.is_fixed ? -inner[i] : film[i];
     by_site[claim.site] += whole * claim.share + (own[i] - claimed[claim.node] * claim.share);
   }
 

@@ -10,9 +10,9 @@ namespace kiln::model {
 /// An iterate with the two parts of its residual, which sum to zero at a free node of the solution.
 /// They have more digits than the iterate: see solution.cpp.
 struct Iterate {
-  std::vector<double> v;      ///< u less the datum.
-  std::vector<double> inner;  ///< What each node gains from the elements and the Neumann faces.
-  std::vector<double> film;   ///< What it gains from the Robin faces. Empty if there are none.
+  Buffer<double> v;      ///< u less the datum.
+  Buffer<double> inner;  ///< What each node gains from the elements and the Neumann faces.
+  Buffer<double> film;   ///< What it gains from the Robin faces. Empty if there are none.
 };
 
 struct Fluxes {
@@ -25,7 +25,7 @@ struct Fluxes {
 /// Shares out among the groups what an iterate's residual says flows in. Its calls are collective.
 class FluxMeter {
  public:
-  FluxMeter(const Model& model, const System& system);
+  FluxMeter(const Model& model, const Held& held);
 
   [[nodiscard]] Fluxes operator()(const Iterate& iterate) const;
 
@@ -56,14 +56,15 @@ class FluxMeter {
   [[nodiscard]] std::int32_t find(int dimension, Face entity) const;
   void add_group(const std::string& name, int dimension, std::span<const Face> entities);
   void add_patch(const Wall& wall, const fem::Patch& patch);
-  void settle_shares();
+  void settle_shares(std::span<const std::int32_t> fixed);
   /// For each claim at a border, its face's own estimate of its flux.
-  [[nodiscard]] std::vector<double> estimates(std::span<const double> v) const;
+  [[nodiscard]] std::vector<double> estimates(const Buffer<double>& v) const;
 
   const Model& model_;
-  const System& system_;
+  double datum_;
   std::vector<Site> sites_;  ///< In order.
   std::vector<Claim> claims_;
+  Buffer<std::int32_t> claimed_nodes_;     ///< By claim.
   std::vector<std::size_t> first_claims_;  ///< By site.
   std::vector<Group> groups_;
 };

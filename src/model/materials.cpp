@@ -28,7 +28,7 @@ const ElementGroup& group_of(const std::string& name, const Data& value, const M
 Material::Material(const std::vector<fe::MaterialValue>& values, const std::string& option,
                    double otherwise, Range range, Mesh mesh)
     : mesh_(std::move(mesh)), pieces_{Data(otherwise, option, mesh_, range)} {
-  std::vector<std::int32_t> choices(mesh_.element_count());
+  std::vector<std::int32_t> choices;
   fe::NamedFields by_group;
   for (const auto& [group, formula] : values) {
     Data data(formula, option, mesh_, range);
@@ -37,6 +37,7 @@ Material::Material(const std::vector<fe::MaterialValue>& values, const std::stri
       has_default_ = false;
       continue;
     }
+    choices.resize(mesh_.element_count());
     for (const std::int32_t element : group_of(*group, data, mesh_).elements) {
       choices[element] = static_cast<std::int32_t>(pieces_.size());
     }
@@ -50,6 +51,10 @@ Material::Material(const std::vector<fe::MaterialValue>& values, const std::stri
                                   : fe::by_material(mesh_, by_group, pieces_[0].value);
 
   patches_.resize(pieces_.size());
+  if (pieces_.size() == 1) {
+    patches_[0] = fem::patches_of(mesh_);
+    return;
+  }
   for (const auto& [shape, first, count] : mesh_.blocks()) {
     for (std::int32_t element = first; element < first + count; ++element) {
       std::vector<fem::Patch>& own = patches_[choices[element]];

@@ -45,17 +45,23 @@ std::vector<std::uint8_t> check_data(const Model& model) {
   return anchors;
 }
 
+FloatingParts floating_parts(const Model& model) {
+  const std::vector<std::uint8_t> anchors = check_data(model);
+  return {model.space, model.parts.get(), anchors};
+}
+
 }  // namespace
 
 Model::Model(const fe::Conduction& problem, const Mesh& own_mesh, const Device& device)
     : mesh(join_unnamed(own_mesh, problem)),
+      parts(tasks.start([this] { return solvers::Parts::find(mesh, true); })),
       space(mesh, fe::lagrange(order_for(problem, mesh)), {device}),
       degree(degree_for(mesh, space.fields()[0].order)),
       walls(assign_faces(problem.conditions, mesh)),
       diffusivity(problem.diffusivity, "--diffusivity", 1, Range::not_negative, mesh),
       reaction(problem.reaction, "--reaction", 0, Range::not_negative, mesh),
       source(problem.source, "--source", 0, Range::finite, mesh),
-      floating(space, check_data(*this)) {}
+      floating(floating_parts(*this)) {}
 
 std::vector<std::int32_t> Model::nodes_on(int dimension, Face entity) const {
   std::vector<std::int32_t> nodes =

@@ -13,34 +13,31 @@ namespace kiln::model {
 namespace {
 
 using fe::Flux;
-using Vector = std::vector<double>;
+using Vector = Passes::Vector;
 
 /// A flux is reported if its error is within this share of the largest.
 constexpr double few_digits = 1e-3;
 constexpr int most_corrections = 8;
 
-void add_to(Vector& y, double factor, std::span<const double> x) {
-  for (std::size_t i = 0; i < x.size(); ++i) y[i] += factor * x[i];
-}
-
 class Search {
  public:
-  Search(const Model& model, const System& system, double volume, const SolveOptions& options)
+  Search(const Model& model, const Held& held, const System& system, const FluxMeter& meter,
+         double volume, const SolveOptions& options)
       : model_(model),
+        held_(held),
         system_(system),
+        measure_fluxes_(meter),
         volume_(volume),
         options_(options),
         space_(model.space),
+        passes_(model.passes),
         comm_(model.mesh.comm()),
-        measure_fluxes_(model, system),
-        x_(space_.device().allocate<double>(space_.vector_size())),
-        is_counted_(space_.vector_size(), 1),
+        x_(passes_.constant(0)),
+        roles_(space_.device().upload(
+            la::roles_of(space_.gather_scatter(), space_.vector_size(), held.constraints.fixed()))),
         unknowns_(static_cast<double>(space_.size())),
         tolerance_(
-            std::max(options.rtol, std::clamp(std::sqrt(options.rtol), 1e-8, few_digits / 4))) {
-    for (const std::int32_t node : system.fixed) is_counted_[node] = 0;
-    for (const std::int32_t copy : space_.gather_scatter().copies()) is_counted_[copy] = 0;
-  }
+            std::max(options.rtol, std::clamp(std::sqrt(options.rtol), 1e-8, few_digits / 4))) {}
 
   Solution run() && {
     State iterate = first_solve();
@@ -57,17 +54,15 @@ class Search {
         solution_.result.status = SolveStatus::stagnated;
       }
       const bool is_delicate = solution_.result.iterations > first_iterations ||
-                               std::abs(system_.datum) > 1e6 * iterate.extent.range;
+                               std::abs(held_.datum) > 1e6 * iterate.extent.range;
       if (solution_.result && is_delicate && depends_on_u(fluxes))
         add_rounding_error(iterate, fluxes);
     }
     solution_.fluxes = std::move(fluxes.groups);
-    solution_.u = std::move(iterate.v);
-    if (system_.datum != 0) {
-      for (double& value : solution_.u) value += system_.datum;
-      for (std::size_t i = 0; i < system_.fixed.size(); ++i) {
-        solution_.u[system_.fixed[i]] = system_.given[i];
-      }
+    solution_.u = iterate.v;
+    if (held_.datum != 0) {
+      passes_.add(0, {}, solution_.u, held_.datum);
+      passes_.put(held_.given, held_.nodes, solution_.u);
     }
     model_.floating.remove_means(solution_.u);
     return std::move(solution_);
@@ -85,13 +80,7 @@ class Search {
   };
 
   [[nodiscard]] Extent extent(const Vector& v) const {
-    double least = HUGE_VAL, greatest = -HUGE_VAL;
-    for (const double value : v) {
-      least = std::min(least, value);
-      greatest = std::max(greatest, value);
-    }
-    least = comm_.min(least);
-    greatest = comm_.max(greatest);
+    const auto [least, greatest] = passes_.extremes(v);
     return {greatest - least, std::max(-least, greatest)};
   }
 
@@ -101,38 +90,25 @@ class Search {
 
   [[nodiscard]] bool has_films() const { return system_.film.has_value(); }
 
-  /// `a` times `x_`.
-  [[nodiscard]] Vector product(const Operator& a) const {
-    const Buffer<double> y = space_.device().allocate<double>(space_.vector_size());
-    a.apply(x_, y);
-    return y.download();
+  /// Adds `factor` times the product of `a` and `x_` to y.
+  void add_product(double factor, const Operator& a, const Vector& y) const {
+    const Vector product = space_.device().allocate<double>(space_.vector_size());
+    a.apply(x_, product);
+    passes_.add(factor, product, y);
   }
 
   /// Adds `x_` to the iterate.
   void advance(State& iterate) const {
-    Vector values = product(system_.inner);
-    add_to(iterate.inner, -1, values);
-    if (system_.film) add_to(iterate.film, -1, product(*system_.film));
-    x_.read(values);
-    add_to(values, 1, iterate.v);
-    iterate.v = std::move(values);
+    add_product(-1, system_.inner, iterate.inner);
+    if (system_.film) add_product(-1, *system_.film, iterate.film);
+    if (!iterate.v.has_device()) iterate.v = passes_.constant(0);
+    passes_.add(1, x_, iterate.v);
     iterate.extent = extent(iterate.v);
-    iterate.imbalance =
-        has_films() ? sum_of_magnitudes(residual_of(iterate)) : sum_of_magnitudes(iterate.inner);
+    iterate.imbalance = sum_of_magnitudes(residual_of(iterate));
   }
 
-  /// The sum of the two parts, or zero where that is their last digit.
-  [[nodiscard]] static Vector residual_of(const Iterate& iterate) {
-    Vector sum = iterate.inner;
-    for (std::size_t i = 0; i < iterate.film.size(); ++i) {
-      sum[i] += iterate.film[i];
-      if (std::abs(sum[i]) < 2 * DBL_EPSILON * std::abs(iterate.film[i])) sum[i] = 0;
-    }
-    return sum;
-  }
-
-  [[nodiscard]] Buffer<double> upload_residual(const Iterate& iterate) const {
-    return space_.device().upload(residual_of(iterate));
+  [[nodiscard]] Vector residual_of(const Iterate& iterate) const {
+    return passes_.joined(iterate.inner, iterate.film);
   }
 
   SolveResult timed_solve(const Buffer<double>& b, const SolveOptions& options) {
@@ -144,24 +120,17 @@ class Search {
   }
 
   State first_solve() {
-    Vector start;
-    for (std::size_t i = 0; i < system_.fixed.size(); ++i) {
-      if (system_.given[i] == system_.datum) continue;
-      start.resize(system_.fixed.back() + 1);
-      start[system_.fixed[i]] = system_.given[i] - system_.datum;
-    }
-    x_.zero();
-    x_.write(start);
-    State iterate{{{}, system_.load.download(), system_.film_load.download()}};
-    solution_.result = timed_solve(has_films() ? upload_residual(iterate) : system_.load, options_);
+    std::vector<double> start = held_.given;
+    for (double& value : start) value -= held_.datum;
+    passes_.put(start, held_.nodes, x_);
+    State iterate{{{}, system_.load, system_.film_load}};
+    solution_.result = timed_solve(residual_of(iterate), options_);
     advance(iterate);
     return iterate;
   }
 
   [[nodiscard]] double sum_of_magnitudes(const Vector& values) const {
-    double sum = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) sum += is_counted_[i] ? std::abs(values[i]) : 0;
-    return comm_.sum(sum);
+    return passes_.sums(values, roles_).magnitudes;
   }
 
   /// The flux for a unit of u across the whole mesh, in its poorest and its best conductor. With no
@@ -171,13 +140,12 @@ class Search {
     const auto [least, greatest] = model_.diffusivity.extremes();
     weakest_ = least * length;
     strongest_ = greatest * length;
-    if (comm_.total(std::ssize(system_.fixed)) > 0) return;
-    x_.write(Vector(space_.vector_size(), 1));
-    Vector holds = product(system_.inner);
-    if (system_.film) add_to(holds, 1, product(*system_.film));
-    double hold = 0;
-    for (std::size_t i = 0; i < holds.size(); ++i) hold += is_counted_[i] ? holds[i] : 0;
-    weakest_ = std::min(weakest_, std::abs(comm_.sum(hold)));
+    if (comm_.total(std::ssize(held_.given)) > 0) return;
+    x_.copy_from(passes_.constant(1));
+    const Vector holds = passes_.constant(0);
+    add_product(1, system_.inner, holds);
+    if (system_.film) add_product(1, *system_.film, holds);
+    weakest_ = std::min(weakest_, std::abs(passes_.sums(holds, roles_).values));
   }
 
   /// What a flux's error is measured against: the largest, unless all are zero by symmetry or
@@ -214,12 +182,12 @@ class Search {
       };
       x_.zero();
       const SolveResult run = timed_solve(
-          upload_residual(iterate),
+          residual_of(iterate),
           {1e-12, options_.max_iterations - result.iterations, progress,
            std::min(0.5 * bearable / root_of_count, options_.rtol * result.initial_residual)});
       result = {run.status, result.iterations + run.iterations, result.initial_residual,
                 run.residual};
-      doubts_u = doubts_u && extent(x_.download()).magnitude > negligible;
+      doubts_u = doubts_u && extent(x_).magnitude > negligible;
       advance(iterate);
       fluxes = measure_fluxes_(iterate);
     }
@@ -232,47 +200,50 @@ class Search {
       return wall.kind != fe::Condition::Kind::neumann && wall.has_formula();
     };
     const double inexact =
-        std::ranges::any_of(model_.walls, is_formula) ? std::abs(system_.datum) : 0;
+        std::ranges::any_of(model_.walls, is_formula) ? std::abs(held_.datum) : 0;
     const double across = std::pow(unknowns_, 1.0 / model_.mesh.dimension());
-    Vector moves(space_.vector_size());
+    const std::vector<double> v = iterate.v.download();
+    std::vector<double> moves(v.size());
     double angle = 0;
     for (const FaceGroup& group : model_.mesh.face_groups()) {
       constexpr double golden_angle = 2.4;
       const double share = 1 + std::cos(angle += golden_angle);
       for (const Face face : group.faces) {
         for (const std::int32_t node : model_.nodes_on(model_.mesh.dimension() - 1, face)) {
-          moves[node] = std::max(moves[node], 2 * DBL_EPSILON * share *
-                                                  (inexact + across * std::abs(iterate.v[node])));
+          moves[node] = std::max(moves[node],
+                                 2 * DBL_EPSILON * share * (inexact + across * std::abs(v[node])));
         }
       }
     }
     model_.combine(moves, Comm::Op::max);
     x_.write(moves);
-    if (system_.film) add_to(iterate.film, 1, product(*system_.film));
+    const std::vector<double> held_moves = passes_.pick(x_, held_.nodes);
+    if (system_.film) add_product(1, *system_.film, iterate.film);
     if (!model_.reaction.is_zero()) {
-      x_.write(Vector(space_.vector_size(),
-                      DBL_EPSILON * (std::abs(system_.datum) + iterate.extent.magnitude)));
-      add_to(iterate.inner, 1, product(system_.inner));
+      x_.copy_from(
+          passes_.constant(DBL_EPSILON * (std::abs(held_.datum) + iterate.extent.magnitude)));
+      add_product(1, system_.inner, iterate.inner);
     }
-    Vector held(moves.size());
-    for (const std::int32_t node : system_.fixed) held[node] = moves[node];
-    x_.write(held);
+    x_.zero();
+    passes_.put(held_moves, held_.nodes, x_);
     advance(iterate);
   }
 
   /// Solves again with shaken data, and withholds a flux that moves too far, as between two
   /// contacts on one good conductor. Fluxes that are all zero, to within a negligible error, are
-  /// given as that.
+  /// given as that. It uses up the iterate's residual.
   void add_rounding_error(State iterate, Fluxes& fluxes) {
     const Extent v = iterate.extent;
     const double allowed = std::max(tolerance_, few_digits) * flux_scale(fluxes, v);
-    const double negligible = 1e-12 * weakest_ * (std::abs(system_.datum) + v.magnitude);
+    const double negligible = 1e-12 * weakest_ * (std::abs(held_.datum) + v.magnitude);
     const double residual = solution_.result.residual;
+    const Vector kept = std::exchange(iterate.v, passes_.constant(0));
+    iterate.v.copy_from(kept);
     shake(iterate);
     Fluxes shaken = measure_fluxes_(iterate);
     correct(iterate, shaken, false);
     solution_.result.residual = residual;
-    Vector errors;
+    std::vector<double> errors;
     bool are_zero = true;
     for (const Flux& flux : fluxes.groups) {
       const double value = flux.value.value_or(0);
@@ -287,14 +258,16 @@ class Search {
   }
 
   const Model& model_;
+  const Held& held_;
   const System& system_;
+  const FluxMeter& measure_fluxes_;
   double volume_;
   const SolveOptions& options_;
   const fe::FunctionSpace& space_;
+  const Passes& passes_;
   Comm comm_;
-  FluxMeter measure_fluxes_;
-  Buffer<double> x_;
-  std::vector<unsigned char> is_counted_;  ///< Free, and not a copy.
+  Vector x_;
+  Buffer<unsigned char> roles_;
   double unknowns_;
   double tolerance_;  ///< For the imbalance, which is a bound and so can be looser than `rtol`.
   double weakest_ = 0, strongest_ = 0;
@@ -303,9 +276,9 @@ class Search {
 
 }  // namespace
 
-Solution find_solution(const Model& model, const System& system, double volume,
-                       const SolveOptions& options) {
-  return Search(model, system, volume, options).run();
+Solution find_solution(const Model& model, const Held& held, const System& system,
+                       const FluxMeter& meter, double volume, const SolveOptions& options) {
+  return Search(model, held, system, meter, volume, options).run();
 }
 
 }  // namespace kiln::model

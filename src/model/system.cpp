@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kiln/solvers/multigrid.hpp"
 #include "kiln/vectors.hpp"
+#include "solvers/multigrid/from_form.hpp"
 
 namespace kiln::model {
 namespace {
@@ -74,17 +74,6 @@ fe::Constraints constraints_of(const Model& model) {
   return {model.space, conditions};
 }
 
-std::vector<double> values_of(const fe::Constraints& constraints) {
-  std::vector<double> given(constraints.fixed().size());
-  const fe::Function u(constraints.space());
-  constraints.impose(u.values());
-  if (given.empty()) return given;
-  const auto surface = u.values().slice(0, constraints.fixed().back() + 1).download();
-  std::ranges::transform(constraints.fixed(), given.begin(),
-                         [&](std::int32_t node) { return surface[node]; });
-  return given;
-}
-
 /// Among the values that the boundary holds u to, the nearest to zero.
 double choose_datum(const Model& model, std::span<const double> given) {
   if (!model.floating.empty()) return 0;
@@ -107,53 +96,75 @@ double choose_datum(const Model& model, std::span<const double> given) {
   return least > greatest ? 0 : std::clamp(0.0, least, greatest);
 }
 
-ConjugateGradient make_solver(const fe::Conduction& problem, const fe::Matrix& a,
-                              const fe::Constraints& constraints) {
-  if (problem.preconditioner != "multigrid") {
-    return ConjugateGradient(
-        a, constraints.fixed(),
-        problem.preconditioner == "jacobi" ? Preconditioner::jacobi : Preconditioner::none);
-  }
-  MultigridOptions options;
-  if (problem.coarse_solver == "hypre") options.coarse_solver = CoarseSolver::hypre;
-  return {a, constraints.fixed(), multigrid(a, constraints, options)};
-}
-
-}  // namespace
-
-System discretise(const fe::Conduction& problem, const Model& model, const StartPhase& start) {
-  start("operator");
-  const fe::Constraints constraints = constraints_of(model);
-  std::vector<double> given = values_of(constraints);
-  const double datum = choose_datum(model, given);
-  const Form inner = inner_form(model), films = film_form(model);
-  const fe::Matrix a(inner + films);
-  const bool has_films = !films.integrals().empty();
-
-  start("load");
-  const Form source = source_form(model, datum);
-  const Buffer<double> load = load_of(source + flux_form(model, datum, false), model);
+/// Of the source and the Neumann faces.
+Buffer<double> main_load(const Model& model, double datum) {
+  Buffer<double> load = load_of(source_form(model, datum) + flux_form(model, datum, false), model);
   // A source that varies is evaluated once: it is searched for a fault only if the load shows one.
   if (model.source.depends_on_position() &&
       !std::isfinite(VectorKernels(model.space.device()).norm(load))) {
     (void)model.source.check(model.degree);
   }
-  const Buffer<double> film_load =
-      has_films ? load_of(flux_form(model, datum, true), model) : Buffer<double>();
+  return load;
+}
+
+ConjugateGradient make_solver(const fe::Conduction& problem, const solvers::AwaitedMatrix& a,
+                              const fe::Constraints& constraints) {
+  if (problem.preconditioner != "multigrid") {
+    return ConjugateGradient(
+        a.get(), constraints.fixed(),
+        problem.preconditioner == "jacobi" ? Preconditioner::jacobi : Preconditioner::none);
+  }
+  MultigridOptions options;
+  if (problem.coarse_solver == "hypre") options.coarse_solver = CoarseSolver::hypre;
+  const Multigrid cycle = multigrid_of(a, constraints, options);
+  return {a.get(), constraints.fixed(), cycle};
+}
+
+}  // namespace
+
+Held::Held(const Model& model)
+    : constraints(constraints_of(model)), nodes(model.space.device().upload(constraints.fixed())) {
+  const Buffer<double> u = model.space.device().allocate<double>(model.space.vector_size());
+  constraints.impose(u);
+  given = model.passes.pick(u, nodes);
+  datum = choose_datum(model, given);
+}
+
+System discretise(const fe::Conduction& problem, const Model& model, const Held& held,
+                  const StartPhase& start) {
+  const Form inner = inner_form(model), films = film_form(model), whole = inner + films;
+  const bool has_films = !films.integrals().empty();
+  const double datum = held.datum;
+  const auto matrix = [&](const Form& form) {
+    return model.tasks.start([form] { return fe::Matrix(form); });
+  };
+  const auto a = matrix(whole);
+  const auto load = model.tasks.start([&] { return main_load(model, datum); });
+  const auto film_load = model.tasks.start(
+      [&] { return has_films ? load_of(flux_form(model, datum, true), model) : Buffer<double>(); });
+  const auto of_cells = has_films ? matrix(inner) : a, of_films = has_films ? matrix(films) : a;
+  // hypre starts MPI, which belongs to the calling thread.
+  const solvers::Tasks tasks = problem.coarse_solver == "hypre" ? solvers::Tasks() : model.tasks;
+  const auto solver = tasks.start([&] {
+    return make_solver(problem, {whole, {}, [a] { return a.get(); }}, held.constraints);
+  });
+  a.get();
+
+  start("load");
+  load.get();
+  film_load.get();
   std::optional<double> imbalance;
   if (!model.floating.empty()) {
-    imbalance = model.floating.balance(load_of(source, model).download(), film_load, load);
+    imbalance = model.floating.balance(load_of(source_form(model, datum), model).download(),
+                                       film_load.get(), load.get());
   }
 
   start("preconditioner");
-  return {has_films ? fe::Matrix(inner).engine() : a.engine(),
-          has_films ? std::optional(fe::Matrix(films).engine()) : std::nullopt,
-          {constraints.fixed().begin(), constraints.fixed().end()},
-          std::move(given),
-          datum,
-          load,
-          film_load,
-          make_solver(problem, a, constraints),
+  return {of_cells.get().engine(),
+          has_films ? std::optional(of_films.get().engine()) : std::nullopt,
+          load.get(),
+          film_load.get(),
+          solver.get(),
           imbalance};
 }
 

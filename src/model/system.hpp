@@ -8,6 +8,8 @@
 #include "model/boundary.hpp"
 #include "model/floating.hpp"
 #include "model/materials.hpp"
+#include "model/passes.hpp"
+#include "solvers/tasks.hpp"
 
 namespace kiln::model {
 
@@ -20,6 +22,8 @@ struct Model {
   Model(const fe::Conduction& problem, const Mesh& own_mesh, const Device& device);
 
   Mesh mesh;
+  solvers::Tasks tasks{mesh.comm()};
+  std::shared_future<std::vector<std::int32_t>> parts;  ///< Of each element.
   fe::FunctionSpace space;
   int degree;               ///< Of the rule for loads, and for coefficients that vary.
   std::vector<Wall> walls;  ///< The weakest first.
@@ -27,6 +31,7 @@ struct Model {
   Material reaction;
   Material source;
   FloatingParts floating;
+  Passes passes{space};
 
   [[nodiscard]] const meshing::DofMap& dofs() const { return *space.state().fields[0].map; }
   /// The nodes on one of a region's entities.
@@ -35,23 +40,31 @@ struct Model {
   void combine(std::vector<double>& values, Comm::Op op) const;
 };
 
-/// A model as a linear system on a device. The unknown is u less a datum, so that a small
-/// difference on a large value keeps its digits.
+/// What the conditions hold u to. The unknown is u less a datum, so that a small difference on a
+/// large value keeps its digits.
+struct Held {
+  /// Collective.
+  explicit Held(const Model& model);
+
+  fe::Constraints constraints;
+  /// The nodes of the Dirichlet groups, and a vertex of each floating part.
+  Buffer<std::int32_t> nodes;
+  std::vector<double> given;  ///< u at each of them.
+  double datum = 0;
+};
+
+/// A model as a linear system on a device.
 struct System {
   Operator inner;                ///< Of the elements.
   std::optional<Operator> film;  ///< Of the Robin faces.
-  /// The nodes of the Dirichlet groups, and a vertex of each floating part.
-  std::vector<std::int32_t> fixed;
-  std::vector<double> given;  ///< u at each of them.
-  double datum = 0;
-  Buffer<double> load;       ///< Of the source and the Neumann faces.
-  Buffer<double> film_load;  ///< Of the Robin faces, if there are any.
+  Buffer<double> load;           ///< Of the source and the Neumann faces.
+  Buffer<double> film_load;      ///< Of the Robin faces, if there are any.
   ConjugateGradient solver;
   std::optional<double> imbalance;  ///< Of the floating parts, if there are any.
 };
 
 /// Collective.
-[[nodiscard]] System discretise(const fe::Conduction& problem, const Model& model,
+[[nodiscard]] System discretise(const fe::Conduction& problem, const Model& model, const Held& held,
                                 const StartPhase& start);
 
 }  // namespace kiln::model

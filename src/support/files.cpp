@@ -13,6 +13,7 @@
 
 #include "kiln/temporaries.hpp"
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 
 namespace kiln {
 namespace {
@@ -26,6 +27,7 @@ int read_descriptor(int descriptor, std::string& content) {
   if (S_ISDIR(status.st_mode)) return EISDIR;
   // A device such as /dev/zero may have no end.
   if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) return ENOTSUP;
+  reserve_pages(content, static_cast<std::size_t>(status.st_size) + 1);
   content.resize(static_cast<std::size_t>(status.st_size) + 1);
   std::size_t filled = 0;
   while (true) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/reals.hpp"
+#include "fem/assembly/moved_form.hpp"
 #include "fem/assembly/terms.hpp"
 #include "fem/symbols.hpp"
 #include "form/arguments.hpp"
@@ -96,18 +97,7 @@ Matrix Matrix::block(int test_field, int trial_field) const {
 
 Matrix Matrix::on(const FunctionSpace& test, const FunctionSpace& trial,
                   const AssembleOptions& options) const {
-  const int drop = highest_order(test_space()) - highest_order(test) +
-                   highest_order(trial_space()) - highest_order(trial);
-  std::vector<Integral> integrals = replace(form(), {{fe::test(test_space()), fe::test(test)},
-                                                     {fe::trial(trial_space()), fe::trial(trial)}})
-                                        .integrals();
-  for (Integral& integral : integrals) {
-    if (drop != 0) integral.origin.reset();
-    int& degree = integral.measure.degree;
-    if (degree >= 0 && (drop < 0 || !has_varying_coefficient(integral.integrand)))
-      degree = std::clamp(degree - drop, 0, Rule::max_degree);
-  }
-  return Matrix(Form(std::move(integrals)), options);
+  return Matrix(fem::moved_form(form(), test, trial), options);
 }
 
 bool Matrix::is_symmetric() const {
@@ -128,3 +118,25 @@ std::string Matrix::explain() const {
 }
 
 }  // namespace kiln::fe
+
+namespace kiln::fem {
+
+fe::Form moved_form(const fe::Form& form, const fe::FunctionSpace& test,
+                    const fe::FunctionSpace& trial) {
+  const form::Scope scope = form::scope_of(form);
+  const fe::FunctionSpace &from_test = space_of(*scope.test), &from_trial = space_of(*scope.trial);
+  const int drop = fe::highest_order(from_test) - fe::highest_order(test) +
+                   fe::highest_order(from_trial) - fe::highest_order(trial);
+  std::vector<fe::Integral> integrals = replace(form, {{fe::test(from_test), fe::test(test)},
+                                                       {fe::trial(from_trial), fe::trial(trial)}})
+                                            .integrals();
+  for (fe::Integral& integral : integrals) {
+    if (drop != 0) integral.origin.reset();
+    int& degree = integral.measure.degree;
+    if (degree >= 0 && (drop < 0 || !fe::has_varying_coefficient(integral.integrand)))
+      degree = std::clamp(degree - drop, 0, fe::Rule::max_degree);
+  }
+  return fe::Form(std::move(integrals));
+}
+
+}  // namespace kiln::fem

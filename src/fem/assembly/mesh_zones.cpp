@@ -8,6 +8,7 @@
 #include "form/lowering/degree.hpp"
 #include "kiln/element_basis.hpp"
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 
 namespace kiln::fem {
 namespace {
@@ -166,6 +167,7 @@ void for_cell_zones(const Setting& setting, const Merged& integral, const ZoneVi
   for (int block = 0; block < std::ssize(mesh.blocks()); ++block) {
     const ElementBlock& all = mesh.blocks()[block];
     std::vector<Face> cells;
+    if (regions.empty()) reserve_pages(cells, all.count);
     for (std::int32_t e = all.first; e < all.first + all.count; ++e) {
       if (is_taken[e]) cells.push_back({e, 0});
     }

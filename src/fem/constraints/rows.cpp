@@ -11,6 +11,7 @@
 #include "fem/sampler.hpp"
 #include "kiln/form/algebra.hpp"
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 
 namespace kiln::fem {
 namespace {
@@ -32,9 +33,10 @@ std::int32_t first_tied(const SpaceState& space, std::int32_t entry) {
 }
 
 void sort_rows(std::vector<Row>& rows) {
-  std::ranges::sort(rows, {}, [](const Row& row) {
+  const auto key = [](const Row& row) {
     return std::tuple(row.site, row.seam, -row.condition, row.origin);
-  });
+  };
+  if (!std::ranges::is_sorted(rows, {}, key)) std::ranges::sort(rows, {}, key);
 }
 
 }  // namespace
@@ -118,6 +120,7 @@ void Rows::add_components(const Target& target, std::span<const Face> entities, 
   const FieldLayout& field = space.fields[target.field];
   const auto sources = std::make_shared<const NodeSources>(
       field, space.joined, patches_of(space.mesh(), target.condition.region().dimension, entities));
+  if (rows_.empty()) reserve_pages(rows_, sources->nodes().size() * field.components);
   for (const std::int32_t node : sources->nodes()) {
     for (int c = 0; c < field.components; ++c) {
       const int component = field.offset - target.whole.offset + c;

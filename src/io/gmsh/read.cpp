@@ -5,6 +5,7 @@
 #include "mesh/contact.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/pages.hpp"
 #include "support/text.hpp"
 
 namespace kiln {
@@ -92,7 +93,7 @@ CellMesh cells_of(GmshFile file) {
   CellMesh mesh{std::move(file.node_positions), {}, std::move(file.names)};
   for (auto& [block, node_tags] : file.elements) {
     if (block.shape == Shape::point && block.groups.empty()) continue;
-    block.nodes.resize(node_tags.size());
+    block.nodes = filled_vector<std::int32_t>(node_tags.size());
     each_index(std::ssize(node_tags), [&, &cells = block, &tags = node_tags](std::int64_t i) {
       if ((cells.nodes[i] = index.find(tags[i])) >= 0) return;
       fail(ErrorKind::invalid_argument,

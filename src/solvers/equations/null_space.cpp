@@ -46,7 +46,7 @@ Vector download(const Memory& vector, const FunctionSpace& space) {
 
 NullSpace::State::State(const Matrix& a, const Constraints& of)
     : constraints(of),
-      parts(of),
+      parts(of.space(), solvers::Parts::find(of.space().mesh(), of.space().state().is_periodic)),
       is_held(solvers::is_held(of, parts)),
       has_null_fields(solvers::has_null_fields({a.form(), of})) {
   require(a.test_space() == of.space() && a.trial_space() == of.space(),

@@ -7,16 +7,19 @@
 
 namespace kiln::solvers {
 
-Parts::Parts(const fe::Constraints& constraints)
-    : comm_(constraints.space().mesh().comm()), is_copy_(constraints.space().vector_size()) {
-  const fem::SpaceState& space = constraints.space().state();
-  const Mesh& mesh = space.mesh();
-  for (const std::int32_t entry : constraints.gather_scatter().copies()) is_copy_[entry] = 1;
+std::vector<std::int32_t> Parts::find(const Mesh& mesh, bool is_periodic) {
   std::vector<PeriodicFace> joined;
   for (const PeriodicPair& pair : mesh.periodic_pairs()) {
-    if (space.is_periodic) joined.insert(joined.end(), pair.faces.begin(), pair.faces.end());
+    if (is_periodic) joined.insert(joined.end(), pair.faces.begin(), pair.faces.end());
   }
-  of_elements_ = connected_components(mesh, joined);
+  return connected_components(mesh, joined);
+}
+
+Parts::Parts(const fe::FunctionSpace& of, std::vector<std::int32_t> of_elements)
+    : comm_(of.mesh().comm()), of_elements_(std::move(of_elements)), is_copy_(of.vector_size()) {
+  const fem::SpaceState& space = of.state();
+  const Mesh& mesh = space.mesh();
+  for (const std::int32_t entry : space.tied.copies()) is_copy_[entry] = 1;
   count_ =
       1 + static_cast<int>(comm_.max(of_elements_.empty() ? 0 : std::ranges::max(of_elements_)));
   if (count_ == 1) return;

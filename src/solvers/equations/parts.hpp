@@ -10,7 +10,11 @@ class Parts {
  public:
   using Vector = std::vector<double>;
 
-  explicit Parts(const fe::Constraints& constraints);
+  /// The part of each element.
+  [[nodiscard]] static std::vector<std::int32_t> find(const Mesh& mesh, bool is_periodic);
+
+  /// `of_elements` comes from `find`.
+  Parts(const fe::FunctionSpace& of, std::vector<std::int32_t> of_elements);
 
   [[nodiscard]] int count() const noexcept { return count_; }
   [[nodiscard]] int of_element(std::int32_t element) const { return of_elements_[element]; }
@@ -22,10 +26,11 @@ class Parts {
   /// For each part, the sum of `term(entry)` over its unknowns on all ranks.
   template <class Term>
   [[nodiscard]] Vector sums(const Term& term) const {
-    Vector totals(count_);
+    std::vector<long double> own(count_);
     for (std::size_t i = 0; i < is_copy_.size(); ++i) {
-      if (is_owned(i)) totals[of_entry(i)] += term(i);
+      if (is_owned(i)) own[of_entry(i)] += term(i);
     }
+    Vector totals(own.begin(), own.end());
     comm_.reduce(totals);
     return totals;
   }

@@ -1,8 +1,8 @@
-#include <map>
+#include "solvers/multigrid/from_form.hpp"
 
+#include "fem/assembly/moved_form.hpp"
 #include "fem/space_state.hpp"
 #include "kiln/element_basis.hpp"
-#include "kiln/solvers/multigrid.hpp"
 #include "solvers/multigrid/hierarchy.hpp"
 #include "support/fail.hpp"
 
@@ -10,25 +10,43 @@ namespace kiln {
 namespace solvers {
 namespace {
 
-/// A form in ever smaller spaces, each made when it is first needed.
+/// Whether a GPU spends the time of a cycle on launches, so that a kernel fewer to build is worth
+/// more than a faster one.
+bool is_small_for_gpu(const fe::FunctionSpace& space) {
+  return space.device().info().is_gpu && space.size() < 100'000;
+}
+
+/// The jumps of continuous functions vanish, and with them what a discontinuous space needs on its
+/// interior faces.
+fe::Form without_jumps(const fe::Form& form) {
+  std::vector<fe::Integral> integrals = form.integrals();
+  std::erase_if(integrals, [](const fe::Integral& integral) {
+    return integral.measure.kind == fe::Measure::Kind::interior_faces;
+  });
+  return integrals.empty() ? form : fe::Form(integrals);
+}
+
+/// A form in ever smaller spaces, each made when it is first needed. Threads may ask for different
+/// rungs side by side.
 class FormLadder {
  public:
-  FormLadder(fe::Matrix a, const fe::Constraints& constraints, std::vector<fe::ElementKind> kinds)
-      : a_(std::move(a)), kinds_(std::move(kinds)), constraints_{{0, constraints}} {}
+  FormLadder(AwaitedMatrix a, fe::Constraints constraints, std::vector<fe::ElementKind> kinds)
+      : a_(std::move(a)),
+        top_(std::move(constraints)),
+        kinds_(std::move(kinds)),
+        made_(kinds_.size()) {}
 
   Rung rung(int index, Precision precision) {
-    const fe::Constraints& top = constraints_.at(0);
-    if (!constraints_.contains(index)) {
-      constraints_.emplace(index, top.on(top.space().with_fields({kinds_[index]})));
-    }
-    const fe::Constraints& constraints = constraints_.at(index);
+    std::optional<fe::Constraints>& own = made_[index].constraints;
+    if (!own) own = index == 0 ? top_ : top_.on(top_.space().with_fields({kinds_[index]}));
+    const fe::Constraints& constraints = *own;
     const fem::SpaceState& space = constraints.space().state();
     Rung result{.order = kinds_[index].order,
-                .a = matrix(index, precision).engine(),
+                .a = matrix(index, constraints.space(), precision).engine(),
                 .fixed = {constraints.fixed().begin(), constraints.fixed().end()},
                 .joined = space.joined,
                 .is_continuous = kinds_[index].family == fe::Family::lagrange};
-    if (top.has_axes()) result.axes = constraints;
+    if (top_.has_axes()) result.axes = constraints;
     const std::span<const ElementBlock> blocks = space.mesh().blocks();
     for (int block = 0; block < std::ssize(blocks); ++block) {
       result.cells.push_back({space.restriction(0, block), space.element(0, blocks[block].shape)});
@@ -42,39 +60,36 @@ class FormLadder {
   }
 
   void update() const {
-    for (const auto& [key, matrix] : matrices_) matrix.update();
+    for (const Made& made : made_) {
+      if (made.matrix) made.matrix->update();
+    }
   }
 
  private:
-  const fe::Matrix& matrix(int index, Precision precision) {
-    if (index == 0 && precision == a_.engine().options().precision) return a_;
-    const std::pair key{index, precision};
-    if (!matrices_.contains(key)) {
-      const fe::FunctionSpace& space = constraints_.at(index).space();
-      const OperatorOptions options{precision, a_.engine().options().deterministic};
-      matrices_.emplace(key,
-                        (index == 0 ? a_ : for_continuous()).on(space, space, {.engine = options}));
+  struct Made {
+    std::optional<fe::Constraints> constraints;
+    std::optional<fe::Matrix> matrix;
+  };
+
+  fe::Matrix matrix(int index, const fe::FunctionSpace& space, Precision precision) {
+    std::optional<fe::Matrix>& made = made_[index].matrix;
+    if (made && made->engine().options().precision == precision) return *made;
+    made.reset();
+    if (index == 0 && precision == a_.options.precision) return a_.get();
+    OperatorOptions options{precision, a_.options.deterministic};
+    // The lowest rung is only assembled. Unfused, that takes one small kernel, and not three.
+    if (index + 1 == std::ssize(kinds_) && is_small_for_gpu(top_.space())) {
+      options.tuning.schedule = Schedule::unfused;
     }
-    return matrices_.at(key);
+    const bool has_jumps = index == 0 || kinds_[0].family == fe::Family::lagrange;
+    return made.emplace(fem::moved_form(has_jumps ? a_.form : without_jumps(a_.form), space, space),
+                        fe::AssembleOptions{.engine = options});
   }
 
-  /// The jumps of continuous functions vanish, and with them what a discontinuous space needs on
-  /// its interior faces.
-  const fe::Matrix& for_continuous() {
-    if (continuous_) return *continuous_;
-    std::vector<fe::Integral> integrals = a_.form().integrals();
-    const auto dropped = std::erase_if(integrals, [](const fe::Integral& integral) {
-      return integral.measure.kind == fe::Measure::Kind::interior_faces;
-    });
-    if (kinds_[0].family == fe::Family::lagrange || dropped == 0 || integrals.empty()) return a_;
-    return continuous_.emplace(fe::Form(integrals), fe::AssembleOptions{fe::Storage::nothing});
-  }
-
-  fe::Matrix a_;
-  std::optional<fe::Matrix> continuous_;
+  AwaitedMatrix a_;
+  fe::Constraints top_;
   std::vector<fe::ElementKind> kinds_;
-  std::map<int, fe::Constraints> constraints_;
-  std::map<std::pair<int, Precision>, fe::Matrix> matrices_;
+  std::vector<Made> made_;
 };
 
 /// Discontinuous to continuous, and then down the orders.
@@ -94,24 +109,31 @@ std::vector<fe::ElementKind> falling_kinds(const fe::FunctionSpace& space,
 }
 
 }  // namespace
+
+Multigrid multigrid_of(AwaitedMatrix a, const fe::Constraints& constraints,
+                       MultigridOptions options) {
+  const fe::FunctionSpace& space = constraints.space();
+  const fe::Family family = space.fields().front().family;
+  require(space.fields().size() == 1 && space.whole() == space &&
+              (family == fe::Family::lagrange || family == fe::Family::discontinuous_lagrange),
+          "multigrid needs a space of one field of Lagrange elements, continuous or not");
+  // The matrix itself is then the top level.
+  if (!options.precision && is_small_for_gpu(space)) options.precision = Precision::fp64;
+  const std::vector<fe::ElementKind> kinds = falling_kinds(space, options);
+  const auto forms = std::make_shared<FormLadder>(std::move(a), constraints, kinds);
+  const Ladder ladder{static_cast<int>(kinds.size()), std::bind_front(&FormLadder::rung, forms),
+                      [forms] { forms->update(); }, space.mesh(), Tasks(space.mesh().comm())};
+  return Multigrid(std::make_shared<MultigridState>(Hierarchy(ladder, options), true));
+}
+
 }  // namespace solvers
 
 Multigrid fe::multigrid(const Matrix& a, const Constraints& constraints,
                         const MultigridOptions& options) {
-  const FunctionSpace& space = constraints.space();
-  require(a.trial_space() == space && a.test_space() == space,
+  require(a.trial_space() == constraints.space() && a.test_space() == constraints.space(),
           "multigrid needs a form whose test and trial functions are in the constraints' space");
-  const Family family = space.fields().front().family;
-  require(space.fields().size() == 1 && space.whole() == space &&
-              (family == Family::lagrange || family == Family::discontinuous_lagrange),
-          "multigrid needs a space of one field of Lagrange elements, continuous or not");
-  const std::vector<ElementKind> kinds = solvers::falling_kinds(space, options);
-  const auto forms = std::make_shared<solvers::FormLadder>(a, constraints, kinds);
-  const solvers::Ladder ladder{static_cast<int>(kinds.size()),
-                               std::bind_front(&solvers::FormLadder::rung, forms),
-                               [forms] { forms->update(); }, space.mesh()};
-  return Multigrid(
-      std::make_shared<solvers::MultigridState>(solvers::Hierarchy(ladder, options), true));
+  return solvers::multigrid_of({a.form(), a.engine().options(), [a] { return a; }}, constraints,
+                               options);
 }
 
 }  // namespace kiln

@@ -1,20 +1,19 @@
 #include "solvers/multigrid/hierarchy.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "kiln/la/algebra.hpp"
 #include "la/assemble.hpp"
 #include "la/device_sparse.hpp"
-#include "solvers/multigrid/line_solver.hpp"
-#include "solvers/multigrid/modal.hpp"
 #include "solvers/multigrid/near_null_space.hpp"
-#include "solvers/multigrid/needles.hpp"
-#include "solvers/multigrid/smoother.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::solvers {
 namespace {
+
+la::Components components_at(const Rung& rung) {
+  return la::components_of(LinearOperator(rung.a).with_gather_scatter(rung.joined));
+}
 
 /// The matrix and the modes in the nodes' own axes.
 void turn(const fe::Constraints& constraints, BlockSparse& matrix, NearNullSpace& modes) {
@@ -95,20 +94,14 @@ CoarseSolve coarse_solve(Assembled matrix, const MultigridOptions& options, int 
   return embedded_coarse_solve(matrix, cycles);
 }
 
-Cycle Hierarchy::operator()() {
-  if (!std::exchange(is_first_, false) && ladder_.update) ladder_.update();
-  const Rung lowest = ladder_.rung(ladder_.count - 1, Precision::fp64);
-  const la::Components components =
-      la::components_of(LinearOperator(lowest.a).with_gather_scatter(lowest.joined));
-  BlockSparse matrix = la::assemble(lowest.a, components);
-  const std::optional<Plan> plan =
-      ladder_.count > 1 ? std::optional(Plan(lowest, matrix, ladder_.mesh)) : std::nullopt;
+CoarseSolve Hierarchy::solve_lowest(const Rung& lowest, BlockSparse matrix,
+                                    bool is_distorted) const {
   NearNullSpace modes = find_near_null_space(matrix, lowest, ladder_.mesh);
   if (lowest.axes) turn(*lowest.axes, matrix, modes);
 
   // Below two rungs of well-shaped cells, aggregation is cheap and is what holds the cycle back.
   MultigridOptions options = options_;
-  if (options.coarse_iterations == 0 && ladder_.count > 2 && !plan.value().is_distorted) {
+  if (options.coarse_iterations == 0 && ladder_.count > 2 && !is_distorted) {
     options.coarse_iterations = 2;
   }
   const auto solve = [&](const GatherScatter& joined, std::span<const std::int32_t> fixed) {
@@ -116,86 +109,47 @@ Cycle Hierarchy::operator()() {
         constrained(lowest.a.device(), joined, std::move(matrix), fixed, std::move(modes)), options,
         lowest.cells.front().element.cell().dimension, lowest.matrix());
   };
+  const la::Components components = components_at(lowest);
   CoarseSolve bottom = components.are_interleaved ? solve(lowest.solver_joined(), lowest.fixed)
                                                   : interleaved(lowest, components.count, solve);
   bottom.levels.front().order = lowest.order;
-  if (!plan) return {bottom.map, bottom.levels, bottom.waits};
+  return bottom;
+}
 
+Cycle Hierarchy::operator()() {
+  if (!std::exchange(is_first_, false) && ladder_.update) ladder_.update();
+  BlockSparse matrix;
+  Stack::Base base;
+  base.lowest = Tasks().start([this] { return ladder_.rung(ladder_.count - 1, Precision::fp64); });
+  base.plan = Tasks().start([&]() -> std::optional<Plan> {
+    const Rung& lowest = base.lowest.get();
+    matrix = la::assemble(lowest.a, components_at(lowest));
+    if (ladder_.count == 1) return std::nullopt;
+    return Plan(lowest, matrix, ladder_.mesh);
+  });
+  std::optional<Stack> stack;
+  if (ladder_.count > 1) stack.emplace(ladder_, base, likely_, *transfers_);
+  const std::optional<Plan>& plan = base.plan.get();
+  const CoarseSolve bottom =
+      solve_lowest(base.lowest.get(), std::move(matrix), plan && plan->is_distorted);
+  if (!stack) return {bottom.map, bottom.levels, bottom.waits};
+
+  const auto in = [&](Precision precision) {
+    if (std::exchange(likely_, precision) != precision) {
+      stack.emplace(ladder_, base, precision, *transfers_);
+    }
+    return stack->on(bottom, options_.smoothing_degree);
+  };
   // Rounding the values of a part that nearly floats would drown their differences.
   const bool floats = bottom.pivots.least < 1e-7;
   std::optional<Cycle> cycle =
-      stack(bottom, lowest, *plan,
-            options_.precision.value_or(floats ? Precision::fp64 : Precision::fp32));
-  if (!cycle && !options_.precision) cycle = stack(bottom, lowest, *plan, Precision::fp64);
+      in(options_.precision.value_or(floats ? Precision::fp64 : Precision::fp32));
+  if (!cycle && !options_.precision) cycle = in(Precision::fp64);
   if (!cycle) {
     fail(ErrorKind::invalid_argument,
          "multigrid's levels do not fit FP32: a diagonal entry is not between 1e-20 and 1e20");
   }
   return *cycle;
-}
-
-std::optional<Cycle> Hierarchy::stack(const CoarseSolve& bottom, const Rung& lowest,
-                                      const Plan& plan, Precision precision) {
-  Cycle cycle{bottom.map, bottom.levels, bottom.waits};
-  std::vector<Rung> rungs;
-  std::vector<Functions> functions(ladder_.count);
-  double decay = 0;
-  for (int i = 0; i + 1 < ladder_.count; ++i) {
-    Rung& rung = rungs.emplace_back(ladder_.rung(i, precision));
-    const bool can_be_modal = rung.tensor && rung.order > 1 && rung.is_continuous && !rung.axes &&
-                              has_modal_form(rung.a, rung.tensor->basis().nodes());
-    if (plan.is_distorted && rung.joined.comm().total(can_be_modal ? 0 : 1) == 0) {
-      functions[i] = modal_functions(rung.tensor->basis().nodes(), plan.decay);
-      rung.a = in_basis(rung.a, *functions[i]);
-      decay = plan.decay;
-    }
-    rung.a.prepare({.diagonal = true});
-  }
-  rungs.push_back(lowest);
-  // The transfer at -1 leaves the modal basis of the top.
-  const auto transfer = [&](int i) -> const LinearOperator& {
-    const std::tuple key{i, precision, decay};
-    if (!transfers_.contains(key)) {
-      transfers_.emplace(key, interpolation(rungs[i + 1], functions[i + 1], rungs[std::max(i, 0)],
-                                            i < 0 ? Functions() : functions[i], precision));
-    }
-    return transfers_.at(key);
-  };
-  for (int i = functions[0] ? -1 : 0; i + 1 < ladder_.count; ++i) transfer(i);
-
-  cycle.map = in_precision(cycle.map, precision);
-  double roughness = 0;
-  for (int i = ladder_.count - 2; i >= 0; --i) {
-    const Rung& rung = rungs[i];
-    const LinearOperator a = rung.matrix();
-    const bool is_surveyed = rung.order > 1 && rung.is_continuous && !rung.axes &&
-                             rung.a.parts().size() == plan.cells.parts.size();
-    const bool has_lines = is_surveyed && plan.has_lines;
-    const bool has_needles = is_surveyed && plan.has_needles && functions[i];
-    Relaxation relaxation{.touches_fixed = rung.axes.has_value()};
-    if (has_lines || has_needles) {
-      const Surroundings around(rung, plan.cells);
-      if (has_lines) relaxation.more = line_solver(rung, functions[i], plan.cells, around);
-      if (has_needles) {
-        const LinearOperator needles = needle_smoother(rung, functions[i], plan.cells, around);
-        relaxation.more = has_lines ? *relaxation.more + needles : needles;
-      }
-    }
-    const Smoother smoother(a, rung.fixed, relaxation);
-    const double eigenvalue = smoother.largest_eigenvalue();
-    if (precision == Precision::fp32 && !(smoother.is_in_range() && std::isfinite(eigenvalue))) {
-      return std::nullopt;
-    }
-    if (roughness == 0) roughness = eigenvalue;
-    const int degree = options_.smoothing_degree > 0 ? options_.smoothing_degree
-                                                     : plan.degree(rung, i == 0, roughness);
-    cycle.map = smoother.cycle(degree, transfer(i), cycle.map);
-    cycle.levels.insert(cycle.levels.begin(),
-                        {rung.order, a.gather_scatter().count_unknowns(a.size()), precision, degree,
-                         eigenvalue, functions[i].has_value(), has_lines, has_needles});
-  }
-  if (functions[0]) cycle.map = transfer(-1) * (cycle.map * transfer(-1).transposed());
-  return cycle;
 }
 
 }  // namespace kiln::solvers

@@ -1,10 +1,5 @@
 #pragma once
-#include <map>
-
-#include "solvers/multigrid/coarse.hpp"
-#include "solvers/multigrid/cycle.hpp"
-#include "solvers/multigrid/interpolation.hpp"
-#include "solvers/multigrid/plan.hpp"
+#include "solvers/multigrid/stack.hpp"
 
 namespace kiln::solvers {
 
@@ -29,15 +24,15 @@ class Hierarchy {
   [[nodiscard]] Cycle operator()();
 
  private:
-  /// Nothing, if the levels are in FP32 and their numbers do not fit it.
-  [[nodiscard]] std::optional<Cycle> stack(const CoarseSolve& bottom, const Rung& lowest,
-                                           const Plan& plan, Precision precision);
+  [[nodiscard]] CoarseSolve solve_lowest(const Rung& lowest, BlockSparse matrix,
+                                         bool is_distorted) const;
 
   Ladder ladder_;
   MultigridOptions options_;
   bool is_first_ = true;
-  /// By the finer rung's index, precision, and the decay of the modal levels.
-  std::map<std::tuple<int, Precision, double>, LinearOperator> transfers_;
+  /// The levels start in this, before it is known whether a part of the mesh nearly floats.
+  Precision likely_ = options_.precision.value_or(Precision::fp32);
+  std::shared_ptr<Transfers> transfers_ = std::make_shared<Transfers>();
 };
 
 }  // namespace kiln::solvers

@@ -6,6 +6,7 @@
 #include "kiln/element/element.hpp"
 #include "kiln/fem/constraints.hpp"
 #include "kiln/operator.hpp"
+#include "solvers/tasks.hpp"
 
 namespace kiln::solvers {
 
@@ -46,6 +47,8 @@ struct Ladder {
   std::function<void()> update;
   /// The last rung's blocks of cells lie on it in order, if it is known.
   std::optional<Mesh> mesh;
+  /// Whether different rungs may be made and used on different threads.
+  Tasks tasks;
 };
 
 }  // namespace kiln::solvers
