@@ -3,7 +3,7 @@
 //   bench_systems PROBLEM CELLS [ORDER [NUMBER [SOLVER]]]
 //
 // NUMBER is a Reynolds or Peclet number, or a mass term. SOLVER is iterative (the default), direct,
-// minres or automatic. A name that ends in 2 is on triangles.
+// minres or automatic. A name that ends in 2 is on triangles. For CELLS, a Gmsh file may stand.
 #include <cmath>
 #include <cstdio>
 #include <kiln/fe.hpp>
@@ -109,13 +109,34 @@ void supg(const Case& data) {
       Dirichlet(space, 0));
 }
 
+Form steel(const FunctionSpace& space) {
+  const Expr u = trial(space), v = test(space);
+  return (160e9 * inner(sym(grad(u)), sym(grad(v))) + 120e9 * div(u) * div(v)) * dx;
+}
+
+/// Clamped on "xmin", under its own weight.
+void solid(const Case& data) {
+  const FunctionSpace space(data.mesh, lagrange(data.order, {data.dimension}));
+  run(data, steel(space), -76500 * test(space)[1] * dx, Dirichlet(space, 0, "xmin"));
+}
+
+/// A cantilever is 20 times as long as it is wide.
+Mesh mesh_for(const std::string& name, const std::string& cells, bool is_flat) {
+  if (cells.ends_with(".msh")) return read_mesh(cells);
+  const int n = std::stoi(cells), length = name == "solid" ? 20 : 1;
+  const Mesh unit = is_flat ? box(length * n, n) : box(length * n, n, n);
+  if (length == 1) return unit;
+  return unit.moved([&](const kiln::Position& p) {
+    return kiln::Position{length * p[0], p[1], p[2]};
+  });
+}
+
 /// Ten of a steel block, which is clamped unless the number is 0.
 void modes(const Case& data) {
   const FunctionSpace space(data.mesh, lagrange(data.order, {data.dimension}));
-  const Expr u = trial(space), v = test(space);
-  const Form a = (160e9 * inner(sym(grad(u)), sym(grad(v))) + 120e9 * div(u) * div(v)) * dx;
+  const Form m = 7800 * dot(trial(space), test(space)) * dx;
   const Conditions clamp = data.number == 0 ? Conditions() : Dirichlet(space, 0, "xmin");
-  const Eigenpairs found = eigenpairs(a, 7800 * dot(u, v) * dx, 10, clamp, data.options);
+  const Eigenpairs found = eigenpairs(steel(space), m, 10, clamp, data.options);
   print(space, found.report);
   std::printf("  from %.10g to %.10g\n", found.values.front(), found.values.back());
 }
@@ -132,6 +153,7 @@ int main(int argc, char** argv) try {
       {"darcy", darcy},
       {"upwind", upwind},
       {"supg", supg},
+      {"solid", solid},
       {"modes", modes},
       {"curl", [](const Case& data) { de_rham(data, true); }},
       {"div", [](const Case& data) { de_rham(data, false); }}};
@@ -142,8 +164,7 @@ int main(int argc, char** argv) try {
   std::string name = word(0, "flow");
   const bool is_flat = name.ends_with('2');
   if (is_flat) name.pop_back();
-  const int n = std::stoi(word(1, "8"));
-  problems.at(name)({is_flat ? box(n, n) : box(n, n, n),
+  problems.at(name)({mesh_for(name, word(1, "8"), is_flat),
                      std::stoi(word(2, "2")),
                      std::stod(word(3, "1")),
                      {.rtol = 1e-8, .solver = solvers.at(word(4, "iterative"))}});
