@@ -87,6 +87,16 @@ TEST_P(FormMultigrid, SolvesAlongTheLinesOfFlatCells) {
   EXPECT_LE(iterations(ring, 4, top), 32);
 }
 
+TEST_P(FormMultigrid, FindsFlatCellsUnderARuleAtTheNodes) {
+  const FunctionSpace scalars = space(graded(fe::box(8, 16, Shape::quadrilateral)), lagrange(4));
+  const fe::Matrix a(inner(grad(trial(scalars)), grad(fe::test(scalars))) *
+                     fe::dx.with_rule(7, fe::Scheme::lobatto));
+  const Constraints held(scalars, {Dirichlet(scalars, 0)});
+  const Multigrid multigrid = fe::multigrid(a, held);
+  EXPECT_TRUE(multigrid.levels().front().has_lines);
+  EXPECT_LE(count_iterations(a, held, multigrid, 1e-4), 15);
+}
+
 TEST_P(FormMultigrid, SmoothsMoreBesideSlivers) {
   // The layer of cells above z = 1/2 is a hundredth as thick as the others.
   const Mesh mesh = fe::box(4, 4, 4).moved([](const Position& p) {

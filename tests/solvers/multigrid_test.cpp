@@ -187,11 +187,14 @@ TEST_F(MultigridTest, TakesJumpsBetweenElementsAndInsideThem) {
       if (p == 2) points_at_order_2 = rule.size();
       return problem.level(p, rule, precision);
     };
-    const std::int64_t iterations =
-        problem.iterations(Multigrid(order, level, {.rule = Quadrature::gauss(order + 1)}));
+    const Multigrid multigrid(order, level, {.rule = Quadrature::gauss(order + 1)});
+    const std::int64_t iterations = problem.iterations(multigrid);
     const bool is_between_elements = side % 4 == 0;
     EXPECT_EQ(points_at_order_2, is_between_elements ? 3 : order + 1);
-    EXPECT_LE(iterations, is_between_elements ? 16 : 120);
+    EXPECT_EQ(multigrid.levels().front().smoothing_degree, is_between_elements ? 2 : 5);
+    // Levels with the cheaper rules see the jump inside an element elsewhere, or not at all.
+    EXPECT_LE(iterations, is_between_elements ? 16 : problem.iterations(problem.multigrid()) / 2);
+    std::printf("TMP %ld %ld\n", iterations, problem.iterations(problem.multigrid()));
   }
 }
 

@@ -122,7 +122,8 @@ Multigrid multigrid_of(AwaitedMatrix a, const fe::Constraints& constraints,
   const std::vector<fe::ElementKind> kinds = falling_kinds(space, options);
   const auto forms = std::make_shared<FormLadder>(std::move(a), constraints, kinds);
   const Ladder ladder{static_cast<int>(kinds.size()), std::bind_front(&FormLadder::rung, forms),
-                      [forms] { forms->update(); }, space.mesh(), Tasks(space.mesh().comm())};
+                      [forms] { forms->update(); },   space.mesh(),
+                      Tasks(space.mesh().comm()),     is_small_for_gpu(space)};
   return Multigrid(std::make_shared<MultigridState>(Hierarchy(ladder, options), true));
 }
 

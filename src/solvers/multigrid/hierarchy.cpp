@@ -125,7 +125,7 @@ Cycle Hierarchy::operator()() {
     const Rung& lowest = base.lowest.get();
     matrix = la::assemble(lowest.a, components_at(lowest));
     if (ladder_.count == 1) return std::nullopt;
-    return Plan(lowest, matrix, ladder_.mesh);
+    return Plan(lowest, matrix, ladder_);
   });
   std::optional<Stack> stack;
   if (ladder_.count > 1) stack.emplace(ladder_, base, likely_, *transfers_);

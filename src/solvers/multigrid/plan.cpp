@@ -33,16 +33,23 @@ double worst_simplex(const Mesh& mesh) {
 
 }  // namespace
 
-Plan::Plan(const Rung& lowest, const BlockSparse& matrix, const std::optional<Mesh>& mesh)
-    : cells(has_large_positive_couplings(matrix, lowest.joined.comm()) ? survey(lowest) : Survey()),
+Plan::Plan(const Rung& lowest, const BlockSparse& matrix, const Ladder& ladder)
+    : cells(needs_survey(lowest, matrix) ? survey(lowest) : Survey()),
       is_distorted(cells.stretch > 1.5),
-      sliver(mesh && !lowest.tensor ? worst_simplex(*mesh) : 1),
+      sliver(ladder.mesh && !lowest.tensor ? worst_simplex(*ladder.mesh) : 1),
       components(matrix.height) {
   // Lines and needles each make a step a third dearer, and take longer to set up than the rest.
   const bool is_severe = cells.stretch > 12;
-  has_lines = cells.stretch > (is_severe ? 1.3 : 3) * cells.stretch_across_lines;
+  constexpr double mild = 2.5;
+  has_lines = cells.stretch > (is_severe ? 1.3 : 3) * cells.stretch_across_lines ||
+              (cells.stretch > 4.5 && cells.stretch_across_lines < mild);
   has_needles = is_severe && cells.share_of_needles > 0.02;
-  // With neither, the functions at the ends must reach far enough to do some of their work.
+  // Where the points are the nodes, a nodal operator is a third cheaper than a modal one.
+  const bool stays_nodal = (is_lumped(lowest) && stretch_left() < mild && !has_needles) ||
+                           (ladder.spares_builds && cells.stretch < mild);
+  is_modal = is_distorted && !stays_nodal;
+  // With neither lines nor needles, the functions at the ends must reach far enough to do some of
+  // their work.
   decay = cells.stretch > 4 && !has_lines && !has_needles ? 1.4 : 0.55;
 }
 
@@ -51,11 +58,10 @@ Plan::Plan(const Rung& lowest, const BlockSparse& matrix, const std::optional<Me
 // order 2 is about 1.3 on cubes.
 int Plan::degree(const Rung& rung, bool is_top, double roughness) const {
   int least = rung.tensor && rung.order <= 4 && !has_lines ? 2 : 3;
-  if (rung.tensor && !is_distorted && roughness > 1.7) least = 5;
+  if (rung.tensor && !is_modal && !has_lines && roughness > 1.7) least = 5;
   if (!rung.tensor && components > 1 && rung.order > 2) least = 4;
   least = std::max(least, static_cast<int>(std::min(0.2 * rung.order * std::sqrt(sliver), 10.0)));
-  const double left = has_lines ? cells.stretch_across_lines : cells.stretch;
-  const double wanted = 3.4 * std::sqrt(left - 1);
+  const double wanted = 3.4 * std::sqrt(stretch_left() - 1);
   if (has_lines || has_needles)
     return std::clamp(static_cast<int>(wanted), least, std::max(least, 6));
   return std::max(least, static_cast<int>(std::min(wanted, 10.0) * (is_top ? 1 : 1.3)));

@@ -49,6 +49,8 @@ struct Ladder {
   std::optional<Mesh> mesh;
   /// Whether different rungs may be made and used on different threads.
   Tasks tasks;
+  /// Whether a kernel fewer to build is worth more than a faster cycle.
+  bool spares_builds = false;
 };
 
 }  // namespace kiln::solvers

@@ -26,9 +26,10 @@ Stack::Stack(const Ladder& ladder, Base base, Precision precision, Transfers& tr
 Stack::Level Stack::make_level(int index) const {
   Level level{ladder_.rung(index, precision_)};
   Rung& rung = level.rung;
+  if (ladder_.spares_builds) rung.a.prepare({.diagonal = true});  // It is seldom modal.
   const bool can_be_modal = rung.tensor && rung.order > 1 && rung.is_continuous && !rung.axes &&
                             has_modal_form(rung.a, rung.tensor->basis().nodes());
-  if (rung.joined.comm().total(can_be_modal ? 0 : 1) == 0 && plan().is_distorted) {
+  if (rung.joined.comm().total(can_be_modal ? 0 : 1) == 0 && plan().is_modal) {
     level.functions = modal_functions(rung.tensor.value().basis().nodes(), plan().decay);
     rung.a = in_basis(rung.a, *level.functions);
   }

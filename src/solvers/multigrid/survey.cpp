@@ -107,13 +107,7 @@ double least_stiffness(Shape shape, const CellFactors& factors) {
   return (determinant > 0 ? determinant / most : 0) + factors.value / 10;
 }
 
-}  // namespace
-
-const Field& trial_field(const Operator& part) {
-  const auto field = std::ranges::find_if(part.inputs(), &Field::is_active);
-  return field != part.inputs().end() ? *field : part.inputs().front();
-}
-
+/// Whether more than a few rows have them, as skewed and long cells give.
 bool has_large_positive_couplings(const BlockSparse& a, const Comm& comm) {
   std::vector<unsigned char> is_bad(a.nodes.row_count());
   in_parallel(std::ssize(is_bad), 4096, [&](std::int64_t first, std::int64_t end) {
@@ -129,6 +123,26 @@ bool has_large_positive_couplings(const BlockSparse& a, const Comm& comm) {
     }
   });
   return 100 * comm.total(std::ranges::count(is_bad, 1)) > comm.total(std::ssize(is_bad));
+}
+
+}  // namespace
+
+const Field& trial_field(const Operator& part) {
+  const auto field = std::ranges::find_if(part.inputs(), &Field::is_active);
+  return field != part.inputs().end() ? *field : part.inputs().front();
+}
+
+bool is_lumped(const Rung& rung) {
+  const bool is_here = std::ranges::any_of(rung.a.parts(), [](const Operator& part) {
+    const std::optional<Basis>& basis = trial_field(part).basis;
+    return basis && basis->is_tensor() && basis->rule().points.front() == -1;
+  });
+  return rung.joined.comm().total(is_here ? 1 : 0) > 0;
+}
+
+// Lumping leaves even the flattest cells without positive couplings.
+bool needs_survey(const Rung& lowest, const BlockSparse& a) {
+  return is_lumped(lowest) || has_large_positive_couplings(a, lowest.joined.comm());
 }
 
 int line_axis(Shape shape, const CellFactors& factors) {

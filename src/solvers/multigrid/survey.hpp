@@ -7,9 +7,11 @@
 // What the problem of order 1 says about the smoothing that the others need.
 namespace kiln::solvers {
 
-/// Whether more than a few rows have large positive couplings, as skewed and long cells give them.
-/// Collective.
-[[nodiscard]] bool has_large_positive_couplings(const BlockSparse& a, const Comm& comm);
+/// Whether its rule has points at the cells' corners, as Lobatto's does. Collective.
+[[nodiscard]] bool is_lumped(const Rung& rung);
+
+/// False if the rung's matrix shows that its cells are well shaped. Collective.
+[[nodiscard]] bool needs_survey(const Rung& lowest, const BlockSparse& a);
 
 /// The mean factors of one component in one cell, on the reference cell.
 struct CellFactors {
