@@ -5,6 +5,7 @@
 #include "kiln/cg.hpp"
 #include "kiln/forms.hpp"
 #include "kiln/gmres.hpp"
+#include "kiln/model/conduction.hpp"
 #include "kiln/multigrid.hpp"
 
 namespace kiln::test {
@@ -42,6 +43,18 @@ TEST(SolverKernels, OfLinesAndNeedlesHaveNoFaultThatCheckFinds) {
   const Multigrid multigrid = fe::multigrid(a, held);
   EXPECT_TRUE(multigrid.levels()[0].has_lines && multigrid.levels()[0].has_needles);
   EXPECT_LE(count_iterations(a, held, multigrid, 1e-3), 15);
+}
+
+TEST(SolverKernels, OfConductionHaveNoFaultThatCheckFinds) {
+  // u = 3 + x solves it, so 1 flows in through the film and out at the other end.
+  fe::Conduction problem;
+  problem.order = 2;
+  problem.conditions = {{fe::Condition::Kind::dirichlet, "xmin", "3"},
+                        {fe::Condition::Kind::robin, "xmax", "9", "2"}};
+  const fe::ConductionReport report = fe::solve(problem, "box:3x2", "check:0").report;
+  EXPECT_NEAR(report.least, 3, 1e-9);
+  EXPECT_NEAR(report.greatest, 4, 1e-9);
+  EXPECT_NEAR(report.fluxes.at(1).value.value_or(0), 1, 1e-8);
 }
 
 TEST(SolverKernels, CompileForCudaWithoutSpills) {

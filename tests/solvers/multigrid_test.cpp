@@ -192,10 +192,17 @@ TEST_F(MultigridTest, TakesJumpsBetweenElementsAndInsideThem) {
     const bool is_between_elements = side % 4 == 0;
     EXPECT_EQ(points_at_order_2, is_between_elements ? 3 : order + 1);
     EXPECT_EQ(multigrid.levels().front().smoothing_degree, is_between_elements ? 2 : 5);
-    // Levels with the cheaper rules see the jump inside an element elsewhere, or not at all.
-    EXPECT_LE(iterations, is_between_elements ? 16 : problem.iterations(problem.multigrid()) / 2);
-    std::printf("TMP %ld %ld\n", iterations, problem.iterations(problem.multigrid()));
+    EXPECT_LE(iterations, is_between_elements ? 12 : 120);
   }
+}
+
+TEST_F(MultigridTest, TakesTheProblemsRuleForALayerThatCheaperOnesMiss) {
+  // The layer holds the middle one of five Gauss points, and neither of two.
+  Problem problem(device, Mesh::box(23, 23), std::string("fabs(y - 0.5) < 0.003 ? 1e4 : 1.0"));
+  problem.tolerance = 1e-4;
+  const std::int64_t seen =
+      problem.iterations(problem.multigrid({.rule = Quadrature::gauss(order + 1)}));
+  EXPECT_LT(2 * seen, problem.iterations(problem.multigrid()));
 }
 
 TEST_F(MultigridTest, TakesHypreAsItsCoarseSolver) {
