@@ -27,7 +27,7 @@ Mesh in_tensor_cells(const Mesh& mesh) {
       mesh.plane().axes != Plane{}.axes) {
     refuse("a flow needs a mesh of a solid, or a flat one in a plane of constant z");
   }
-  const Mesh split = mesh.split();
+  Mesh split = mesh.split();
   if (split.element_count() > mesh.element_count()) {
     cli::note(fmt::format("kiln: note: the mesh's {} cells are split into {} {}",
                           mesh.element_count(), split.element_count(),
