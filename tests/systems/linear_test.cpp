@@ -147,6 +147,27 @@ TEST_P(NullSpaces, EachFloatingPartHasAMeanOfZero) {
   EXPECT_LT(error_of(abs(one.mode(0)), conditional(x[0] < 1.5, 0, 1), mesh), 1e-12);
 }
 
+TEST_P(NullSpaces, ALoadedMechanismIsAnErrorButASlenderBeamIsNot) {
+  const std::vector<double> points{0, 0, 1, 0, 1, 1, 0, 1, 2, 1, 2, 2, 1, 2};
+  const Mesh hinged = mesh_from_arrays(
+      points, 2,
+      {{Shape::triangle, {0, 1, 2, 0, 2, 3, 2, 4, 5, 2, 5, 6}}, {Shape::line, {0, 3}, {1}}},
+      {{1, 1, "xmin"}});
+  const auto bent = [&](const Mesh& mesh, SolverOptions options) {
+    const FunctionSpace v_space = space(mesh, lagrange(3, {2}));
+    const Expr u = trial(v_space), v = test(v_space);
+    options.max_iterations = 400;
+    return solve(inner(sym(grad(u)), grad(v)) * dx == v[1] * dx, Dirichlet(v_space, 0, "xmin"),
+                 options);
+  };
+  for (const SolverOptions& options : {SolverOptions{}, iteratively}) {
+    EXPECT_THROW((void)bent(hinged, options), NotConverged);
+    EXPECT_THROW((void)bent(hinged.refined(), options), NotConverged);
+  }
+  const Mesh beam = box(10, 1).moved([](const Position& p) { return Position{1e3 * p[0], p[1]}; });
+  EXPECT_NEAR(bent(beam, {}).at({1e3, 0.5})[1] / 1.5e12, 1, 2e-2);  // q L^4 / (8 E I)
+}
+
 TEST_P(NullSpaces, ALoadOfRoundingErrorsIsBalanced) {
   const Mesh mesh = box(5, 7).with_periodic("xmin", "xmax").with_periodic("ymin", "ymax");
   const FunctionSpace v_space = space(mesh, lagrange(2));

@@ -128,8 +128,7 @@ Solve lu(const Matrix& a, bool pivots) {
   factors->setPivotThreshold(pivots ? 1e-3 : 1e-12);
   factors->isSymmetric(!pivots);
   factors->compute(a);
-  require(factors->info() == Eigen::Success, "sparse LU failed, as the matrix is singular: {}",
-          factors->lastErrorMessage());
+  require(factors->info() == Eigen::Success, "the matrix is singular");
   return [factors](Vector& x, bool is_transposed) {
     x = is_transposed ? factors->transpose().solve(x).eval() : factors->solve(x).eval();
   };

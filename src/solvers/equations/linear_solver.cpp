@@ -195,7 +195,8 @@ void LinearSolver::balance(const Memory& b, const Goal& goal) const {
 }
 
 /// Methods allow for the rounding errors of the solution, so they would accept an enormous one of a
-/// singular problem. Its true residual is then large, and calls for as large a correction.
+/// singular problem. Its true residual is then large, and calls for as large a correction. Rounding
+/// errors may hide that, but they do no work on the solution, as a load that is left over does.
 bool LinearSolver::is_settled(const Goal& goal, double first_residual, fe::Report& report) {
   la::Unknowns& unknowns = system_.unknowns();
   const Memory r = system_.zeros();
@@ -204,6 +205,10 @@ bool LinearSolver::is_settled(const Goal& goal, double first_residual, fe::Repor
   const double load = std::max(first_residual, unknowns.norm(b_));
   if (unknowns.norm(r) <= std::max(std::max(1e-6, 10 * goal.rtol) * load, 2 * goal.atol))
     return true;
+  const std::vector<double> work = unknowns.dots(y_, std::vector{r, b_});
+  const double most_work = unknowns.norm(y_) * unknowns.norm(b_);
+  if (std::abs(work[0]) > 1e-3 * std::abs(work[1]) + std::max(1e-7, goal.rtol) * most_work)
+    return false;
   const Memory change = system_.zeros();
   scaling_.scale(r, change);
   balance(change, goal);
