@@ -116,6 +116,22 @@ TEST_P(Nonlinear, KovasznaysFlow) {
   }
 }
 
+TEST_P(Nonlinear, WaterStaysAtRestUnderItsWeight) {
+  const Mesh mesh = box(3, 3);
+  const FunctionSpace w = space(mesh, {lagrange(2, {2}), lagrange(1)});
+  const Expr v = tests(w)[0], q = tests(w)[1];
+  for (const SolverOptions& options : {SolverOptions{}, iteratively}) {
+    const Function wh(w);
+    const Expr u = wh.sub(0), p = wh.sub(1);
+    const Form f = (1e-3 * inner(grad(u), grad(v)) + 1e3 * dot(grad(u) * u, v) - p * div(v) -
+                    q * div(u) + 9810 * v[1]) *
+                   dx;
+    EXPECT_LE(solve(f == 0, wh, Dirichlet(w.sub(0), 0), options).newton_iterations, 2);
+    EXPECT_LT(error_of(u[0] + 1, 1, mesh), 1e-8);
+    EXPECT_LT(error_of(p, 9810 * (0.5 - spatial_coordinate(mesh)[1]), mesh), 1e-12);
+  }
+}
+
 class Transient : public Equations {};
 KILN_ON_EVERY_BACKEND(Transient);
 
@@ -131,6 +147,12 @@ TEST_P(Transient, NafemsT3) {
   for (int step = 0; step < 128; ++step) EXPECT_EQ(heat.advance(0.25).newton_iterations, 1);
   EXPECT_EQ(time.values()[0], 32);
   EXPECT_NEAR(u.at({0.08})[0], 36.6, 0.02);
+
+  // A second run owes nothing to the first.
+  u.values().zero();
+  time.set(-0.25);
+  heat.advance(0.25);
+  EXPECT_NEAR(u.at({0.08})[0], 0, 1e-12);
 }
 
 TEST_P(Transient, SchemesHaveTheirOrdersAndAFailedStepChangesNothing) {

@@ -80,12 +80,33 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     scaling.scale(r, work);
     SolveResult result =
         linear.solve(work, x, {.rtol = request.rtol, .judges_each_field = false}, report);
+    if (system.field_count() > 1 && !is_linear) refine(x, request.rtol, result);
     ++report.newton_iterations;
     scaling.scale(x, step);
     // The linear solver has units of its own.
     if (result.initial_residual > 0)
       result.residual *= system.unknowns().norm(r) / result.initial_residual;
     return result;
+  }
+
+  /// A step's error may dwarf a field that is small beside another, as a slow flow is beside the
+  /// pressure that bears its weight. So the solve goes on until each field is known to `rtol`.
+  void refine(const Memory& x, double rtol, SolveResult& result) {
+    constexpr double rounding = 1e-15;
+    la::Unknowns& unknowns = system.unknowns();
+    const Memory next = system.zeros();
+    for (double reached = rtol; reached > 10 * rounding;) {
+      scaling.scale(x, next);
+      const double length = unknowns.norm(next);
+      unknowns.combine(1, u.values(), -1, x, next);
+      scaling.scale(next, next);
+      const double further = scaling.further_reduction(next, 0);
+      const double wanted = std::max(rtol * further * unknowns.norm(next) / length, rounding);
+      if (further == 1 || !(wanted < 0.1 * reached)) return;
+      const double reduction = wanted / std::exchange(reached, wanted);
+      result.residual =
+          linear.solve(work, x, {.rtol = reduction, .judges_each_field = false}, report).residual;
+    }
   }
 
   [[nodiscard]] bool can_retry() const override { return !is_linear; }
@@ -148,10 +169,10 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     const solvers::Stopwatch setting_up(report.setup_seconds);
     share = 1;
     evaluate(first_residual);
-    linear.update();
     if (!std::isfinite(system.unknowns().norm(first_residual))) {
       throw NotConverged("F is NaN or infinite at the first guess, which is the unknown's values");
     }
+    linear.update();
     modes = linear.left_null_space();
     scaling.measure();
     if (!iteration) iteration.emplace(*this, scaling.of_operator(system.a()), system.fixed());

@@ -102,7 +102,7 @@ LinearOperator Scaling::of_inverse(const LinearOperator& inverse) const {
   return between(inverse, units_);
 }
 
-double Scaling::further_reduction(const Memory& scaled) const {
+double Scaling::further_reduction(const Memory& scaled, double deepest) const {
   if (system_.field_count() == 1) return 1;
   la::Unknowns& unknowns = system_.unknowns();
   const Memory x = system_.zeros(), uniform = system_.zeros();
@@ -118,7 +118,7 @@ double Scaling::further_reduction(const Memory& scaled) const {
     least = std::min(least, unknowns.norm(x) / std::sqrt(sums[0]));
   }
   // The test of the whole has a margin, and a field that is zero can only reach rounding.
-  return whole > 0 ? std::clamp(10 * least / whole, 1e-6, 1.0) : 1;
+  return whole > 0 ? std::clamp(10 * least / whole, deepest, 1.0) : 1;
 }
 
 }  // namespace kiln::solvers

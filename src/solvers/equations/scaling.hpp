@@ -45,8 +45,8 @@ class Scaling {
   [[nodiscard]] LinearOperator of_inverse(const LinearOperator& inverse) const;
 
   /// How much further a residual must fall for each field of a scaled vector to be as accurate,
-  /// against its own range, as the whole was. It is at most 1.
-  [[nodiscard]] double further_reduction(const Memory& scaled) const;
+  /// against its own range, as the whole was. It is from `deepest` to 1.
+  [[nodiscard]] double further_reduction(const Memory& scaled, double deepest = 1e-6) const;
 
  private:
   [[nodiscard]] LinearOperator between(const LinearOperator& a, const Memory& divisors) const;

@@ -39,7 +39,14 @@ TransientProblem::TransientProblem(const Equation& equation, const Function& u,
 Report TransientProblem::advance(double step) const {
   State& state = *state_;
   state.history.time = state.time.values()[0];
-  state.present.values().copy_from(state.u.values());
+  // If the user has set the unknown since the last step, the solution before that is not its past.
+  const Memory& present = state.present.values();
+  state.vectors.axpy(-1, state.u.values(), present);
+  const auto size = [&](const Memory& x) {
+    return state.u.space().mesh().comm().sum(state.vectors.norm(x));
+  };
+  if (size(present) > 1e-14 * size(state.u.values())) state.history.last_step = 0;
+  present.copy_from(state.u.values());
   Report report;
   const auto solve = [&](double time, double shift) {
     state.time.set(time);
@@ -50,7 +57,7 @@ Report TransientProblem::advance(double step) const {
     return true;
   };
   try {
-    solvers::take_step(state.scheme, state.history, state.vectors, state.present.values(), step,
+    solvers::take_step(state.scheme, state.history, state.vectors, present, step,
                        state.offset.values(), state.u.values(), solve);
   } catch (...) {
     state.time.set(state.history.time);
