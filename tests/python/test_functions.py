@@ -62,6 +62,17 @@ def test_interpolation_keeps_a_linear_field(device, mesh, element):
         u.at((2, 2))
 
 
+def test_an_expression_is_called_at_a_point_and_is_no_number(mesh):
+    u = fe.Function(fe.FunctionSpace(mesh, ("Lagrange", 2, (2,))))
+    u.interpolate(lambda x: (x[0] ** 2, x[0] * x[1]))
+    c = fe.Constant(mesh, (3, 5))
+    assert u((0.5, 0.2)) == approx([0.25, 0.1])
+    assert (c[1] * div(u) + u[1])((0.5, 0.2)) == approx(7.6)
+    assert float(c[0] * c[1]) == 15
+    with pytest.raises(TypeError):
+        float(u[0])
+
+
 def test_parts_share_their_values_and_copies_do_not(device, mesh):
     W = fe.FunctionSpace(mesh, [("Lagrange", 2, (2,)), ("DG", 0)], device=device)
     w = fe.Function(W).interpolate((1, 2, 3))

@@ -210,3 +210,7 @@ def test_what_has_no_gradient_is_refused():
     problem.solve()
     with pytest.raises(kiln.InputError, match="a new Function"):
         gradient()
+    with pytest.raises(kiln.InputError, match="a new Function"):
+        fe.gradient(x * uh * dx, problem, g)
+    with pytest.raises(TypeError, match="no option 'bcs'.*rtol"):
+        fe.solve(a == v * dx, bcs=[])

@@ -1,6 +1,7 @@
 """Functions, constants and values by material: the terminals of a form that have values."""
 
 import os
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,7 +23,19 @@ def is_numpy_function(value: Any) -> bool:
     return callable(value) and not isinstance(value, ufl.classes.Expr)
 
 
-class Function(ufl.Coefficient, Symbol, Values):
+class Evaluated(Symbol):
+    """Gives UFL the values for `expression(point)` and `float(expression)`."""
+
+    def evaluate(
+        self: Any, x: Any, mapping: Any, component: Any, indices: Any, derivatives: Any = ()
+    ) -> Any:
+        if not np.size(x):
+            raise InputError("this varies in space, and so is no number; take it at a point")
+        entry = self[component] if component else self
+        return probe(entry.dx(*derivatives) if derivatives else entry, x)
+
+
+class Function(Evaluated, ufl.Coefficient, Values):
     """A function of a space, at first zero, and a coefficient in UFL's forms.
 
     With `values`, it shares that `Buffer`, or that array in the device's memory.
@@ -46,6 +59,7 @@ class Function(ufl.Coefficient, Symbol, Values):
         self._core = core
         self._expr = core.expr
         self._parts: dict[int, Function] = {}
+        self._solved_by: weakref.ref[Any] | None = None
 
     @staticmethod
     def _of(space: FunctionSpace, core: _fe.Function) -> "Function":
@@ -148,6 +162,11 @@ class Constant(ufl.Constant, Symbol):
     def __float__(self) -> float:
         return float(self.value)
 
+    def evaluate(
+        self, x: Any, mapping: Any, component: Any, indices: Any, derivatives: Any = ()
+    ) -> float:
+        return 0.0 if derivatives else float(np.asarray(self.value)[component])
+
 
 def real_array(value: Any) -> NDArray[np.float64]:
     array = np.asarray(value.value if isinstance(value, Constant) else value)
@@ -156,7 +175,7 @@ def real_array(value: Any) -> NDArray[np.float64]:
     return array.astype(float)
 
 
-class MaterialValues(ufl.Coefficient, Symbol):
+class MaterialValues(Evaluated, ufl.Coefficient):
     """Numbers for each cell, which UFL sees as a function that is constant in each."""
 
     def __new__(cls, *arguments: Any) -> "MaterialValues":

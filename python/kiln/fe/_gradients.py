@@ -1,5 +1,6 @@
 """Gradients through solves, by their adjoints."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -151,13 +152,27 @@ class Gradient:
         self._slopes = [Slope([form], variable) for variable in variables]
         self._variables, self.adjoints = variables, adjoints
 
+    def _is_of_earlier_solutions(self) -> bool:
+        """Whether the functional names solutions of some problem, but none that is a variable."""
+        variables = {id(each.control) for each in self._variables}
+        for problem in self._problems:
+            own = {
+                id(each)
+                for each in self._functional.coefficients()
+                if getattr(each, "_solved_by", None) == weakref.ref(problem)
+            }
+            if own and not own & variables:
+                return True
+        return False
+
     def __call__(self) -> Any:
         """At the problems' last solutions. Collective."""
         solutions = [solved_fields(problem).parts for problem in self._problems]
         if not self._variables:
             self._prepare(solutions)
         known = self._variables[len(listed(self._controls)) :]
-        if [id(each.control) for each in known] != [id(p) for parts in solutions for p in parts]:
+        last = [id(part) for parts in solutions for part in parts]
+        if [id(each.control) for each in known] != last or self._is_of_earlier_solutions():
             raise InputError(
                 "a problem's last solve made a new Function, which the functional does not name; "
                 "solve into the same one each time: problem.solve(uh)"

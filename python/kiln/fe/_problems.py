@@ -1,5 +1,6 @@
 """Solves, and problems that keep their operators and preconditioner from one to the next."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,7 +30,14 @@ def solver_options(
     solver: str = "automatic",
     preconditioner: Any = "automatic",
     progress: Callable[[Report], object] | None = None,
+    **others: Any,
 ) -> _fe.SolverOptions:
+    if others:
+        known = ", ".join(solver_options.__kwdefaults__)
+        raise TypeError(
+            f"a solve has no option '{next(iter(others))}'. It takes an equation, its conditions "
+            f"and the unknown, and then {known}"
+        )
     options = _fe.SolverOptions(progress)
     limits = dict(
         rtol=rtol,
@@ -119,6 +127,8 @@ class LinearProblem:
         """
         fields = Fields(Function(self.function_space) if unknown is None else unknown)
         self._fields, self._has_other_load = fields, load is not None
+        for part in fields.parts:
+            part._solved_by = weakref.ref(self)
         load = self._load if load is None else load
         vector = None if load is None else buffer_in(self.test_space, load)
         return fields.solved(lambda: self._core.solve(vector, fields.whole._core))
@@ -204,7 +214,10 @@ class TransientProblem:
         )
 
     def advance(self, step: float) -> Function:
-        """Takes the unknown, its rate and the time a step further. If that fails, they stay."""
+        """Takes the unknown, its rate and the time a step further. If that fails, they stay.
+
+        If the unknown was given other values since the last step, the scheme starts anew from them.
+        """
         self.unknown.report = self._core.advance(float(step))
         return self.unknown
 
