@@ -279,9 +279,10 @@ SolveResult LinearSolver::solve(const Memory& b, const Memory& x, const Goal& go
     }
     move_to(0);
     attempts_.clear();
+    const bool may_be_singular = has_time || failures_.find("singular") != std::string::npos;
     throw fe::NotConverged(fmt::format(
         "the solve did not converge: {}. {}", std::exchange(failures_, {}),
-        has_time
+        may_be_singular
             ? "The problem may be singular, with a condition or a term missing, or its fields' "
               "elements may not be a stable pair"
             : fmt::format("That is the limit of {} iterations", options_.max_iterations)));
