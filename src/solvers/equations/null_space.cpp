@@ -113,7 +113,7 @@ void NullSpace::State::check_balance(const Memory& load, const Form& terms) cons
       fail(ErrorKind::invalid_argument,
            "the problem is singular, and its data are not compatible: nothing fixes {} of {}{}, so "
            "{} must balance, but {:.3g}% of them are left over. Add a Dirichlet condition, or "
-           "balance them",
+           "balance them{}",
            is_scalar ? "the constant" : "a rigid motion",
            is_mixed ? fmt::format("field {}", layer.field) : "the solution",
            parts.count() > 1 ? fmt::format(" on the separate part of the mesh around {}",
@@ -122,7 +122,10 @@ void NullSpace::State::check_balance(const Memory& load, const Form& terms) cons
            !is_scalar ? "the forces and their moments"
            : is_mixed ? "its sources and the flows through the boundary, corners included,"
                       : "the sources and fluxes",
-           100 * std::abs(imbalance.shares[p]));
+           100 * std::abs(imbalance.shares[p]),
+           is_mixed && is_scalar
+               ? ". A sliding wall leaks at its ends, unless the walls at rest come after it"
+               : "");
     }
   }
 }
