@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "flow/advection.hpp"
+#include "flow/openings.hpp"
 #include "flow/stokes.hpp"
 
 namespace kiln::flow {
@@ -43,43 +44,6 @@ struct Filter {
   int order;
   fe::Matrix mass;
   Buffer<double> row_sums;
-};
-
-/// The sides that fluid may enter through.
-class Openings {
- public:
-  Openings(const Fluid& fluid, const fe::Function& velocity) {
-    const fe::Measure faces = at_nodes(velocity.space(), fe::ds);
-    std::optional<fe::Measure> all, outflows;
-    for (const auto& [kind, group, value] : fluid.sides) {
-      if (kind == Side::Kind::outflow) outflows = outflows.value_or(faces)(group);
-      if (kind == Side::Kind::outflow || !is_zero(value)) all = all.value_or(faces)(group);
-    }
-    const fe::Expr influx =
-        max(-dot(velocity, fe::facet_normal(fluid.mesh)), 0) * sum_of(test(velocity.space()));
-    if (all) influx_.emplace(influx * *all);
-    if (outflows) backflow_.emplace(influx * *outflows);
-  }
-
-  void limit_inflow(const Advection& advection, double time) const {
-    if (!influx_) return;
-    (*influx_)(advection.carried());
-    advection.limit_inflow(advection.carried(), time);
-  }
-
-  /// What flows back through an outflow comes from fluid at rest, and so brings no energy.
-  void brake_backflow(const Masses& masses, double time, const Memory& velocity,
-                      const Memory& scratch) const {
-    if (!backflow_) return;
-    (*backflow_)(scratch);
-    const View<double> u = entries(velocity), flux = entries(scratch),
-                       inverse = entries(masses.inverse);
-    parallel_for(u.size(), KILN_LAMBDA((u, flux, inverse, time),
-                                       (int i) { u(i) /= 1 + time / 2 * inverse(i) * flux(i); }));
-  }
-
- private:
-  std::optional<fe::Load> influx_, backflow_;
 };
 
 /// A uniform force that holds the mean velocity.
@@ -176,9 +140,12 @@ class Incompressible::State {
     if (stokes.set_shift(shift) && drive) respond(*drive, shift);
 
     const Memory& start = advection.carried();
-    // A line keeps the velocity's third order, and a parabola is unstable in a viscous flow.
-    combine(stokes.foreseen.values(),
-            foresee(std::span(times).first(std::min<std::size_t>(times.size(), 2)), {{1, 0}}));
+    // A line keeps the velocity's third order, and a parabola is unstable in a viscous flow. So is
+    // a line, once viscosity reaches across many nodes in a step.
+    const double slope =
+        times.size() < 2 ? 0
+                         : length / lengths[1] / (1 + std::pow(stokes.viscous_number() / 100, 2));
+    combine(stokes.foreseen.values(), {{1 + slope, velocity(0)}, {-slope, velocity(1)}});
     openings.limit_inflow(advection, -times.back());
     // The backward difference along characteristics: each earlier velocity joins at its own time.
     for (int j = static_cast<int>(times.size()) - 1; j >= 0; --j) {

@@ -78,6 +78,10 @@ Stokes::Stokes(const Device& device, const Fluid& fluid, const Splitting& splitt
   volume_ = scalar_masses.dot(scalar_masses.diagonal, ones_);
   laplacian_.diagonal(scalar_scratch_);
   spacing_ = std::sqrt(volume_ / scalar_masses.dot(scalar_scratch_, ones_));
+  add_weighted(scalar_scratch_, {0, ones_}, scalar_masses.inverse, {1, scalar_scratch_});
+  double stiffest = 0;
+  for (const double value : scalar_scratch_.download()) stiffest = std::max(stiffest, value);
+  least_spacing_ = 1 / std::sqrt(fluid.mesh.comm().max(stiffest));
 
   std::optional<fe::Measure> walls;
   for (const auto& [kind, group, value] : fluid.sides) {
@@ -101,8 +105,20 @@ bool Stokes::set_shift(double value) {
   if (velocity_solver_ && value == shift_.values()[0]) return false;
   shift_.set(value);
   helmholtz_.update();
-  velocity_solver_.emplace(masses.constraints.in_axes(helmholtz_), masses.constraints.fixed());
+  const fe::Constraints& held = masses.constraints;
+  // Jacobi's iterations grow with the root of this.
+  if (fluid_.viscosity / (value * spacing_ * spacing_) < 300) {
+    velocity_solver_.emplace(held.in_axes(helmholtz_), held.fixed());
+    return true;
+  }
+  if (velocity_cycle_) velocity_cycle_->update();
+  if (!velocity_cycle_) velocity_cycle_ = fe::multigrid(helmholtz_, held);
+  velocity_solver_.emplace(held.in_axes(helmholtz_), held.fixed(), *velocity_cycle_);
   return true;
+}
+
+double Stokes::viscous_number() const {
+  return fluid_.viscosity / (shift_.values()[0] * least_spacing_ * least_spacing_);
 }
 
 void Stokes::follow_conditions() {

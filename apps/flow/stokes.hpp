@@ -2,6 +2,7 @@
 #include "flow/incompressible.hpp"
 #include "flow/nodal.hpp"
 #include "kiln/cg.hpp"
+#include "kiln/multigrid.hpp"
 #include "kiln/solvers/guesses.hpp"
 
 namespace kiln::flow {
@@ -14,6 +15,8 @@ class Stokes {
 
   /// Returns whether it differs from the last.
   bool set_shift(double value);
+  /// The square of the nodes that viscosity reaches across in a step, where they are closest.
+  [[nodiscard]] double viscous_number() const;
   /// Evaluates the conditions at the fluid's time, if they name it.
   void follow_conditions();
   /// Gives a velocity the values that conditions hold.
@@ -44,6 +47,7 @@ class Stokes {
   fe::Constant shift_{1};
   fe::Matrix laplacian_, helmholtz_, divergence_, gradient_;
   ConjugateGradient pressure_solver_;
+  std::optional<Multigrid> velocity_cycle_;
   std::optional<ConjugateGradient> velocity_solver_;
   const fe::Function given_{vectors};  ///< The conditions' values, and 0 elsewhere.
   Buffer<double> held_;                ///< Those of the fixed entries, in the nodes' axes.
@@ -51,7 +55,7 @@ class Stokes {
   std::optional<fe::Load> wall_load_;
   std::vector<fe::Functional> fluxes_;  ///< Net and at most, if the fluid is enclosed.
   bool is_enclosed_, has_conditions_ = false;
-  double volume_, spacing_;
+  double volume_, spacing_, least_spacing_;
   Buffer<double> load_, scalar_load_, scalar_scratch_, ones_;
 
  public:

@@ -143,6 +143,24 @@ TEST(Incompressible, BothOrdersFindTheSameCreepingFlow) {
   EXPECT_NEAR(speed("3"), speed("2"), 1e-5);
 }
 
+TEST(Incompressible, FluidEntersFreelyWhereAPressureOrAWallDrivesIt) {
+  const std::string channel =
+      "incompressible box:2x2 -p 4 --viscosity 0.05 --end-time 30 --wall all ";
+  EXPECT_LT(
+      run(channel + "--outflow xmin=0.4 --outflow xmax --exact 4*y*(1-y),0")["velocity_error"],
+      1e-5);
+  EXPECT_LT(run(channel +
+                "--outflow xmin --outflow xmax --inflow ymax=1,0 --exact y,0")["velocity_error"],
+            1e-5);
+}
+
+TEST(Incompressible, CreepingFlowSettlesOnSplitTriangles) {
+  EXPECT_LT(
+      run("incompressible examples/meshes/pipe.msh -p 3 --viscosity 1e4 --end-time 1 --dt 0.01 "
+          "--inflow all=-y,x --exact -y,x")["velocity_error"],
+      1e-3);
+}
+
 TEST(Incompressible, TrianglesAreSplit) {
   const Outcome outcome = run_kiln(
       flow("incompressible examples/meshes/pipe.msh -p 4 --viscosity 1 --end-time 0.01 --dt 0.005 "
