@@ -2,6 +2,7 @@
 #include <ceed/backend.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <vector>
 
 #include "common/devices.hpp"
@@ -143,6 +144,39 @@ class Client {
   }
   std::vector<CeedObject> objects_;
 };
+
+/// What a function gives through its last argument.
+template <class Result, class Function, class... Arguments>
+Result ask(Function function, Arguments... arguments) {
+  Result result{};
+  EXPECT_EQ(function(arguments..., &result), CEED_ERROR_SUCCESS);
+  return result;
+}
+
+/// What a function writes to the stream that is its last argument.
+template <class Function, class... Arguments>
+std::string printed(Function function, Arguments... arguments) {
+  char* text = nullptr;
+  std::size_t size = 0;
+  FILE* stream = open_memstream(&text, &size);
+  function(arguments..., stream);
+  fclose(stream);
+  std::string result = text;
+  free(text);
+  return result;
+}
+
+/// The mass operator on lines of length 3, with the two-point rule.
+inline CeedOperator line_mass(Client& c, const std::vector<CeedInt>& offsets, CeedInt nodes,
+                              CeedInt components = 1) {
+  CeedElemRestriction restriction = c.indexed(offsets, 2, nodes, components);
+  CeedBasis basis = c.lagrange(1, 2, 2, components);
+  return c.with_fields(c.gallery(components == 1 ? "MassApply" : "Vector3MassApply"),
+                       {{"u", restriction, basis},
+                        {"qdata", c.stored(std::ssize(offsets) / 2, 2), CEED_BASIS_NONE,
+                         c.vector(Numbers(offsets.size(), 1.5))},
+                        {"v", restriction, basis}});
+}
 
 inline testing::AssertionResult near(const Numbers& found, const Numbers& expected) {
   bool is_near = found.size() == expected.size();

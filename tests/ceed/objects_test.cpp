@@ -9,14 +9,7 @@ namespace kiln::test {
 namespace {
 
 std::string view_of(void* object) {
-  char* text = nullptr;
-  std::size_t size = 0;
-  FILE* stream = open_memstream(&text, &size);
-  CeedObjectView(static_cast<CeedObject>(object), stream);
-  fclose(stream);
-  std::string result = text;
-  free(text);
-  return result;
+  return printed(CeedObjectView, static_cast<CeedObject>(object));
 }
 
 TEST(CeedLibrary, ResourcesNameDevices) {

@@ -8,18 +8,6 @@
 namespace kiln::test {
 namespace {
 
-/// The mass operator on lines of length 3, with the two-point rule.
-CeedOperator line_mass(Client& c, const std::vector<CeedInt>& offsets, CeedInt nodes,
-                       CeedInt components = 1) {
-  CeedElemRestriction restriction = c.indexed(offsets, 2, nodes, components);
-  CeedBasis basis = c.lagrange(1, 2, 2, components);
-  return c.with_fields(c.gallery(components == 1 ? "MassApply" : "Vector3MassApply"),
-                       {{"u", restriction, basis},
-                        {"qdata", c.stored(std::ssize(offsets) / 2, 2), CEED_BASIS_NONE,
-                         c.vector(Numbers(offsets.size(), 1.5))},
-                        {"v", restriction, basis}});
-}
-
 Numbers dense_matrix(Client& c, CeedOperator op, std::size_t size) {
   CeedSize count = 0;
   CeedInt *rows = nullptr, *columns = nullptr;
