@@ -1,9 +1,6 @@
-// The parts of dense_matrix.hpp that need Eigen. They are all one kind of decomposition, as each
-// further kind would add seconds to the build.
+// The parts of dense_matrix.hpp that need Eigen, which is slow to compile.
+#include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
-#include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "kiln/dense_matrix.hpp"
 #include "support/fail.hpp"
@@ -11,54 +8,47 @@
 namespace kiln {
 namespace {
 
-/// A matrix as `left`' diag(`values`) `right`, with the values in decreasing order.
-struct Singular {
-  DenseMatrix left;
-  std::vector<double> values;
-  DenseMatrix right;
+using Eigen::MatrixXd;
 
-  [[nodiscard]] bool has_full_rank() const { return values.back() > 1e-13 * values.front(); }
-};
+/// Below this ratio of its least to its largest singular value, a matrix counts as singular.
+constexpr double least_ratio = 1e-13;
 
-/// Rows of zeros make the matrix square, which spares Eigen a QR step.
-Singular decompose(const DenseMatrix& a) {
+/// Eigen's matrices are by columns, so it sees the transpose.
+Eigen::Map<const MatrixXd> transpose_of(const DenseMatrix& a) {
   require(a.rows > 0 && a.columns > 0 && std::ssize(a.entries) == std::int64_t{a.rows} * a.columns,
           "a matrix of {} rows and {} columns cannot have {} entries", a.rows, a.columns,
           a.entries.size());
-  require(std::ranges::all_of(a.entries, [](double x) { return std::isfinite(x); }),
-          "a matrix must be finite");
-  const int size = std::max(a.rows, a.columns);
-  Eigen::MatrixXd square = Eigen::MatrixXd::Zero(size, size);
-  for (int row = 0; row < a.rows; ++row) {
-    for (int column = 0; column < a.columns; ++column) square(row, column) = a(row, column);
-  }
-  const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::NoQRPreconditioner> svd(
-      square, Eigen::ComputeFullU | Eigen::ComputeFullV);
-  Singular result{{{}, a.columns, a.rows}, {}, {{}, a.columns, a.columns}};
-  for (int k = 0; k < a.columns; ++k) {
-    result.values.push_back(svd.singularValues()[k]);
-    for (int i = 0; i < a.rows; ++i) result.left.entries.push_back(svd.matrixU()(i, k));
-    for (int i = 0; i < a.columns; ++i) result.right.entries.push_back(svd.matrixV()(i, k));
-  }
-  return result;
+  const Eigen::Map<const MatrixXd> transpose(a.entries.data(), a.columns, a.rows);
+  require(transpose.allFinite(), "a matrix must be finite");
+  return transpose;
+}
+
+/// The first `rows` columns of `m`, each cut to `columns` entries, as rows.
+DenseMatrix rows_of(const MatrixXd& m, int rows, int columns) {
+  const MatrixXd part = m.topLeftCorner(columns, rows);
+  return {{part.data(), part.data() + part.size()}, rows, columns};
 }
 
 bool is_symmetric(const DenseMatrix& a) { return a.transposed().is_near(a, 1e-6); }
 
-DenseMatrix rows_scaled(DenseMatrix a, const std::vector<double>& by, double exponent) {
-  for (std::size_t i = 0; i < a.entries.size(); ++i) {
-    a.entries[i] *= std::pow(by[i / a.columns], exponent);
-  }
-  return a;
-}
-
 }  // namespace
 
 DenseMatrix least_squares(const DenseMatrix& a, const DenseMatrix& b, const char* what) {
-  const Singular parts = decompose(a);
-  require(parts.has_full_rank(), "{} needs points that tell all {} basis functions apart", what,
-          a.columns);
-  const DenseMatrix inverse = parts.right.transposed() * rows_scaled(parts.left, parts.values, -1);
+  // Zeros make the matrix square, which spares Eigen a QR step.
+  const auto transpose = transpose_of(a);
+  const int size = std::max(a.rows, a.columns);
+  MatrixXd square = MatrixXd::Zero(size, size);
+  square.topLeftCorner(a.rows, a.columns) = transpose.transpose();
+  const Eigen::JacobiSVD<MatrixXd, Eigen::NoQRPreconditioner> svd(
+      square, Eigen::ComputeFullU | Eigen::ComputeFullV);
+  const Eigen::VectorXd& values = svd.singularValues();
+  require(values[a.columns - 1] > least_ratio * values[0],
+          "{} needs points that tell all {} basis functions apart", what, a.columns);
+
+  MatrixXd left = svd.matrixU();
+  for (int k = 0; k < a.columns; ++k) left.col(k) *= 1 / values[k];
+  const DenseMatrix inverse =
+      rows_of(svd.matrixV(), a.columns, a.columns).transposed() * rows_of(left, a.columns, a.rows);
   DenseMatrix x = inverse * b;
   // A step of refinement takes the error down to rounding.
   DenseMatrix residual = a * x;
@@ -69,33 +59,20 @@ DenseMatrix least_squares(const DenseMatrix& a, const DenseMatrix& b, const char
 }
 
 Modes modes_of(const DenseMatrix& stiffness, const DenseMatrix& mass) {
-  require(is_symmetric(stiffness) && is_symmetric(mass),
-          "modes need two matrices that are finite, square and symmetric");
-  const Singular of_mass = decompose(mass);
-  require(of_mass.has_full_rank(),
-          "the mass matrix is singular, as it is with fewer points than nodes");
-  // A left and a right singular vector are opposite where the eigenvalue is negative.
-  const std::vector<double>& left = of_mass.left.entries;
-  require(std::inner_product(left.begin(), left.end(), of_mass.right.entries.begin(), 0.0) >
-              mass.rows - 1,
-          "the mass matrix is not positive definite");
-  const DenseMatrix whitening = rows_scaled(of_mass.right, of_mass.values, -0.5);
+  const MatrixXd k = transpose_of(stiffness), m = transpose_of(mass);
+  require(stiffness.rows == mass.rows && is_symmetric(stiffness) && is_symmetric(mass),
+          "modes need two symmetric matrices of one size");
+  const Eigen::VectorXd masses =
+      Eigen::SelfAdjointEigenSolver<MatrixXd>(m, Eigen::EigenvaluesOnly).eigenvalues();
+  const double noise = least_ratio * masses.cwiseAbs().maxCoeff();
+  require(masses[0] >= -noise, "the mass matrix is not positive definite");
+  require(masses[0] > noise, "the mass matrix is singular, as it is with fewer points than nodes");
 
-  // Shifted until it is positive, a symmetric matrix has its eigenvalues as singular values.
-  DenseMatrix shifted = whitening * stiffness * whitening.transposed();
-  double shift = 0;
-  for (const double entry : shifted.entries) shift = std::hypot(shift, entry);
-  for (std::size_t i = 0; i < shifted.entries.size(); i += shifted.columns + 1) {
-    shifted.entries[i] += shift;
-  }
-  const Singular parts = decompose(shifted);
-  const DenseMatrix vectors = parts.right * whitening;
-  Modes modes{{}, {{}, mass.rows, mass.rows}};
-  for (int k = mass.rows - 1; k >= 0; --k) {
-    modes.values.push_back(parts.values[k] - shift);
-    for (int i = 0; i < mass.rows; ++i) modes.vectors.entries.push_back(vectors(k, i));
-  }
-  return modes;
+  const Eigen::GeneralizedSelfAdjointEigenSolver<MatrixXd> modes(k, m);
+  require(modes.info() == Eigen::Success, "the eigenvalues of a {0} by {0} matrix did not converge",
+          mass.rows);
+  return {{modes.eigenvalues().begin(), modes.eigenvalues().end()},
+          rows_of(modes.eigenvectors(), mass.rows, mass.rows)};
 }
 
 }  // namespace kiln
