@@ -25,6 +25,7 @@ void expect_collective_tests_pass(int ranks, const std::vector<std::string>& var
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_EQ(occurrences(outcome.out, "[  PASSED  ]"), ranks);
   EXPECT_EQ(occurrences(outcome.out, "[  PASSED  ] 0"), 0);
+  if (occurrences(outcome.out, "[  SKIPPED ]") > 0) GTEST_SKIP() << "on ranks: " << outcome.out;
 }
 
 TEST(Collective, PassWithNoLauncher) {
