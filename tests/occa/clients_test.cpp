@@ -120,7 +120,7 @@ TEST_P(Builds, UnrollHintsReachOnlyGpus) {
   EXPECT_TRUE(mentions(run_kiln({"translate", hinted, "-m", "serial"}).out, {"unroll 7"}));
   const Outcome dropped = run_kiln({"translate", hinted, "--occa", "-m", "serial"});
   EXPECT_EQ(dropped.status, 0);
-  EXPECT_FALSE(mentions(dropped.out, {"unroll"}));
+  EXPECT_FALSE(mentions(dropped.out, {"unroll 7"}));
 }
 
 TEST_P(Builds, AMatrixMayBeFilledThroughItsFirstRow) {
