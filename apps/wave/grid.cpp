@@ -9,7 +9,6 @@
 namespace kiln::wave {
 namespace {
 
-constexpr int radius = 8;
 constexpr int line = 32;  ///< Values in a GPU's cache line, or in two of a CPU's.
 
 constexpr Tiles gpu_tiles{.run = 4, .group = {16, 16, 96}, .climb = 0, .unroll = 1, .groups = 2};

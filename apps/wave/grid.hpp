@@ -9,6 +9,9 @@ namespace kiln::wave {
 
 using Point = std::array<int, 3>;
 
+/// Of the stencil, in points.
+constexpr int radius = 8;
+
 /// All that differs between devices; wave.okl has the meanings.
 struct Tiles {
   int run = 1;

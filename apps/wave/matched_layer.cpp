@@ -9,8 +9,6 @@
 namespace kiln::wave {
 namespace {
 
-constexpr int radius = 8;
-
 /// A thinner layer is too abrupt to be stable, and the sponge alone absorbs.
 constexpr int least_points = 4;
 

@@ -29,7 +29,7 @@ double of_order(double order, double x) {
 }
 
 // clang-format off
-constexpr std::array functions{
+constexpr std::array all_functions{
     unary<::acos>("acos"), unary<::acosh>("acosh"), unary<::asin>("asin"), unary<::asinh>("asinh"),
     unary<::atan>("atan"), binary<::atan2>("atan2", 80), unary<::atanh>("atanh"),
     unary<::cbrt>("cbrt"), unary<::ceil>("ceil", 2), binary<::copysign>("copysign", 2),
@@ -50,6 +50,6 @@ constexpr std::array functions{
 
 }  // namespace
 
-std::span<const MathFunction> math_functions() { return functions; }
+std::span<const MathFunction> math_functions() { return all_functions; }
 
 }  // namespace kiln::form

@@ -156,7 +156,7 @@ void for_each_block(const OwnEntities& entities, std::span<double> values, const
   }
 }
 
-void check_size(const Mesh& mesh, std::int32_t elements, const DofMap::Options& options) {
+void check_dof_count(const Mesh& mesh, std::int32_t elements, const DofMap::Options& options) {
   double slots = 0;
   for (const ElementBlock& block : mesh.blocks()) {
     // A large tensor element takes long to make, so it is counted without.
@@ -208,7 +208,7 @@ DofMap::DofMap(Mesh mesh, const Options& options)
       topology_(options.is_periodic ? &mesh_.periodic_topology() : &mesh_.topology()),
       element_count_(mesh_.element_count() + (options.has_ghosts ? mesh_.ghost_count() : 0)),
       starts_(element_count_ + 1) {
-  check_size(mesh_, element_count_, options);
+  check_dof_count(mesh_, element_count_, options);
   for (const ElementBlock& block : mesh_.blocks()) {
     layouts_[static_cast<std::size_t>(block.shape)] = std::make_shared<const CellLayout>(
         fe::element_of(options.family, block.shape, options.order, options.spacing));

@@ -13,7 +13,7 @@
 #include "kiln/error.hpp"
 #include "kiln/vtu.hpp"
 #include "kiln/write_file.hpp"
-#include "measure.hpp"
+#include "samples.hpp"
 
 namespace kiln::test {
 namespace {
@@ -24,10 +24,6 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
     text.replace(at, from.size(), to);
   }
   return text;
-}
-
-Mesh read_text(std::string_view content) {
-  return Mesh::read(ScratchFolder().write("part.msh", content));
 }
 
 testing::AssertionResult refused(const std::string& content,

@@ -17,10 +17,6 @@
 namespace kiln::test {
 namespace {
 
-Mesh read_text(std::string_view content, const std::string& name = "part.msh") {
-  return Mesh::read(ScratchFolder().write(name, content));
-}
-
 std::vector<PeriodicFace> periodic_faces(const Mesh& mesh) {
   std::vector<PeriodicFace> faces;
   for (const PeriodicPair& pair : mesh.periodic_pairs()) {

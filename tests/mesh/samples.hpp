@@ -5,11 +5,16 @@
 #include <map>
 #include <numbers>
 
+#include "common/scratch.hpp"
 #include "kiln/fem/meshes.hpp"
 #include "kiln/mesh/topology.hpp"
 #include "measure.hpp"
 
 namespace kiln::test {
+
+inline Mesh read_text(std::string_view content, const std::string& name = "part.msh") {
+  return Mesh::read(ScratchFolder().write(name, content));
+}
 
 inline constexpr std::array all_shapes{Shape::line,        Shape::triangle, Shape::quadrilateral,
                                        Shape::tetrahedron, Shape::prism,    Shape::pyramid,

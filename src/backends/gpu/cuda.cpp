@@ -14,7 +14,7 @@ namespace {
 using gpu::Status;
 
 /// Reads ptxas's report of each entry.
-std::map<std::string, KernelResources> read_resources(std::string_view log) {
+std::map<std::string, KernelResources> resources_in_log(std::string_view log) {
   std::map<std::string, KernelResources> resources;
   KernelResources* entry = nullptr;
   for (const std::string& line : split(log, "\n")) {
@@ -117,7 +117,7 @@ class Nvrtc final : public Compiler {
       flags.push_back(fmt::format("-I{}/../include", path.substr(0, path.rfind('/'))));
     }
     Code code = gpu::RuntimeCompiler(library, "nvrtc", "CUBIN").compile(job, std::move(flags));
-    code.resources = read_resources(code.log);
+    code.resources = resources_in_log(code.log);
     return code;
   }
 

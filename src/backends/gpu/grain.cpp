@@ -4,12 +4,13 @@ namespace kiln::backend::gpu {
 namespace {
 
 /// As the HIP dialect declares it.
-constexpr const char* variable = "kiln_has_fine_grain";
+constexpr const char* grain_variable = "kiln_has_fine_grain";
 
 }  // namespace
 
 void GrainWatch::add_module(Handle module, std::string_view code) {
-  if (api_.is_coarse_grained == nullptr || code.find(variable) == std::string_view::npos) return;
+  if (api_.is_coarse_grained == nullptr || code.find(grain_variable) == std::string_view::npos)
+    return;
   const std::lock_guard lock(mutex_);
   if (has_fine_grain_) warn(module);
   modules_.insert(module);
@@ -31,7 +32,7 @@ void GrainWatch::warn(Handle module) const {
   constexpr std::string_view action = "prepare a kernel for fine-grained memory";
   void* address = nullptr;
   std::size_t bytes = 0;
-  api_.check(api_.variable(&address, &bytes, module, variable), action);
+  api_.check(api_.variable(&address, &bytes, module, grain_variable), action);
   api_.check(api_.fill(address, 1, bytes, nullptr), action);
   api_.check(api_.finish_stream(nullptr), action);
 }

@@ -38,7 +38,7 @@ std::size_t number_after(std::string_view object, std::size_t position, std::str
 }
 
 /// Reads a code object's notes: a MessagePack map for each kernel, with its keys in order.
-std::map<std::string, KernelResources> read_resources(std::string_view object) {
+std::map<std::string, KernelResources> resources_in_object(std::string_view object) {
   constexpr std::string_view symbol = "\xa7.symbol";
   std::map<std::string, KernelResources> resources;
   for (std::size_t at = object.find(symbol); at != std::string_view::npos;
@@ -111,7 +111,7 @@ class Hiprtc final : public Compiler {
     const SharedLibrary library(path);
     check_architecture(library, architecture_);
     Code code = gpu::RuntimeCompiler(library, "hiprtc", "Code").compile(job, job.flags);
-    code.resources = read_resources(code.bytes);
+    code.resources = resources_in_object(code.bytes);
     return code;
   }
 

@@ -34,12 +34,12 @@ struct Needs {
 };
 
 /// What the faces of one zone share.
-struct Kind {
+struct FaceKind {
   std::array<Shape, 2> shapes{};
   std::array<Seat, 2> seats;
   std::optional<fe::Frame> turn;
 
-  auto operator<=>(const Kind&) const = default;
+  auto operator<=>(const FaceKind&) const = default;
 };
 
 struct Members {
@@ -53,7 +53,7 @@ fe::Expr as_constant(fe::Extents shape, std::vector<double> values) {
 
 class FaceZone final : public MeshZone {
  public:
-  FaceZone(const Setting& setting, const Merged& integral, const Needs& needs, const Kind& kind,
+  FaceZone(const Setting& setting, const Merged& integral, const Needs& needs, const FaceKind& kind,
            Members members)
       : MeshZone(setting, integral, reference_of(setting, integral, needs, kind), face_of(kind),
                  std::move(members.places)),
@@ -62,13 +62,13 @@ class FaceZone final : public MeshZone {
   }
 
  private:
-  static Shape face_of(const Kind& kind) {
+  static Shape face_of(const FaceKind& kind) {
     const fe::ReferenceCell& cell = fe::reference_cell(kind.shapes[0]);
     return cell.entity(cell.dimension - 1, kind.seats[0].facet).type;
   }
 
   static form::Reference reference_of(const Setting& setting, const Merged& integral,
-                                      const Needs& needs, const Kind& kind) {
+                                      const Needs& needs, const FaceKind& kind) {
     const Mesh& mesh = setting.domain->mesh();
     const int n = mesh.space_dimension();
     form::Reference like{integral.measure.kind, n, mesh.geometry_order()};
@@ -172,7 +172,7 @@ class Sorter {
       : mesh_(mesh), topology_(topology), may_relabel_(!needs.has_vector_family) {}
 
   void add(std::span<const Face> sides) {
-    Kind kind;
+    FaceKind kind;
     std::array<Relabelling::Choice, 2> choices;
     kind.shapes[0] = mesh_.shape(sides[0].element);
     const int dimension = mesh_.dimension() - 1;
@@ -200,7 +200,7 @@ class Sorter {
     }
   }
 
-  std::map<Kind, Members> zones;
+  std::map<FaceKind, Members> zones;
 
  private:
   [[nodiscard]] Relabelling::Choice choice(const Face& side, int orientation) const {

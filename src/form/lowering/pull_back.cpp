@@ -41,7 +41,7 @@ std::vector<const Symbol*> ranked_symbols(const Graph& graph) {
 }
 
 /// A field of a symbol, or the coordinates, as one side sees it.
-struct Source {
+struct Origin {
   Port port;
   Family family = Family::lagrange;
   int order = 1;
@@ -86,7 +86,7 @@ class PullBack {
     Expr area;  ///< At a face: the normal times the face's measure.
   };
   struct Jet {
-    Source source;
+    Origin source;
     int component;
     std::vector<int> axes;
   };
@@ -119,7 +119,7 @@ class PullBack {
 
   Map make_map(int side) {
     const int n = reference_.space_dimension;
-    const Source x = coordinates(side);
+    const Origin x = coordinates(side);
     Map map{tabulate({n, dimension_}, {},
                      [&](int i) { return jet(x, i / dimension_, {i % dimension_}); })};
     if (side == 1 && reference_.turn) map.jacobian = lowered(*reference_.turn) * map.jacobian;
@@ -185,7 +185,7 @@ class PullBack {
   }
 
   /// The same entry, from the engine's curl or divergence.
-  Scalar reduced_gradient(Source source, int row, int column) {
+  Scalar reduced_gradient(Origin source, int row, int column) {
     const Map& map = maps_[source.port.key.side];
     const bool is_curl = source.family == Family::nedelec;
     if (is_curl ? row <= column : row + column > 0) return number(0);
@@ -210,7 +210,7 @@ class PullBack {
     return {rank_of(*value.symbol), field_entry(*value.symbol, value.entry).field, side_of(value)};
   }
 
-  [[nodiscard]] Source coordinates(int side) const {
+  [[nodiscard]] Origin coordinates(int side) const {
     return {{{.kind = Kind::coordinates, .side = side}},
             Family::lagrange,
             reference_.geometry_order,
@@ -218,20 +218,20 @@ class PullBack {
   }
 
   /// The degree of a derivative on the reference cell; negative if that is zero.
-  [[nodiscard]] int degree_of(const Source& source, int derivatives) const {
+  [[nodiscard]] int degree_of(const Origin& source, int derivatives) const {
     const Reference::Cell& cell = reference_.sides[source.port.key.side];
     if (source.port.is(Kind::coordinates) && cell.is_affine) return 1 - derivatives;
     const bool falls = source.order == 0 || fe::reference_cell(cell.shape).is_simplex();
     return source.order - (falls ? derivatives : 0);
   }
 
-  [[nodiscard]] Level level_of(const Source& source, int derivatives) const {
+  [[nodiscard]] Level level_of(const Origin& source, int derivatives) const {
     if (source.port.key.kind <= Kind::test) return Level::argument;
     return degree_of(source, derivatives) == 0 ? Level::cell : Level::point;
   }
 
   /// A derivative of a component on the reference cell.
-  Scalar jet(const Source& source, int component, std::vector<int> axes) {
+  Scalar jet(const Origin& source, int component, std::vector<int> axes) {
     const int derivatives = static_cast<int>(axes.size());
     if (degree_of(source, derivatives) < 0) return number(0);
     std::ranges::sort(axes);
@@ -272,7 +272,7 @@ class PullBack {
   }
 
   /// A Lagrange field's value, with its axes turned as the first side sees them.
-  Expr lagrange_value(const Source& source, const fe::Extents& shape) {
+  Expr lagrange_value(const Origin& source, const fe::Extents& shape) {
     Expr value = tabulate(shape, {}, [&](int i) { return jet(source, i, {}); });
     const int n = reference_.space_dimension;
     if (source.port.key.side == 0 || !reference_.turn) return value;
@@ -289,7 +289,7 @@ class PullBack {
                       : symbol.role == Role::test   ? Kind::test
                                                     : Kind::trial;
     const bool is_mapped = kind.family >= Family::nedelec;
-    const Source source{{{role, rank_of(symbol), field, side_of(value)}, value.symbol},
+    const Origin source{{{role, rank_of(symbol), field, side_of(value)}, value.symbol},
                         kind.family,
                         kind.order,
                         is_mapped ? dimension_ : entry_count(kind.shape)};

@@ -8,7 +8,7 @@
 namespace kiln::solvers {
 namespace {
 
-constexpr std::int32_t none = -1;
+constexpr std::int32_t no_aggregate = -1;
 
 /// What a coupling must have to be strong, in a row with this strongest and this most positive one.
 /// In a flat trilinear element the diagonal neighbours have 1/4 of the strongest, and must not
@@ -50,7 +50,7 @@ struct Couplings {
 /// solves for them.
 class Aggregates {
  public:
-  Aggregates(const Assembled& a, const Couplings& couplings) : of(a.size(), none) {
+  Aggregates(const Assembled& a, const Couplings& couplings) : of(a.size(), no_aggregate) {
     const auto start = [&](std::int32_t entry) {
       of[entry] = static_cast<std::int32_t>(roots.size());
       roots.push_back(entry);
@@ -58,12 +58,12 @@ class Aggregates {
     // An entry whose mutual neighbours are all free gathers them.
     std::vector<std::int32_t> members;
     for (std::int32_t row = 0; row < a.size(); ++row) {
-      if (!a.is_mine[row] || of[row] != none) continue;
+      if (!a.is_mine[row] || of[row] != no_aggregate) continue;
       members.clear();
       couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
         if (a.is_mine[column] && couplings.is_mutual(column, pull)) members.push_back(column);
       });
-      const auto is_free = [&](std::int32_t member) { return of[member] == none; };
+      const auto is_free = [&](std::int32_t member) { return of[member] == no_aggregate; };
       if (members.empty() || !std::ranges::all_of(members, is_free)) continue;
       start(row);
       for (const std::int32_t member : members) of[member] = of[row];
@@ -72,7 +72,7 @@ class Aggregates {
     // The rest join the neighbour that pulls hardest: first among the entries gathered above.
     const std::vector<std::int32_t> gathered = of;
     const auto hardest = [&](std::int32_t row, auto is_eligible) {
-      std::int32_t best = none;
+      std::int32_t best = no_aggregate;
       double most = 0;
       couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
         if (pull <= most || !is_eligible(column)) return;
@@ -83,11 +83,13 @@ class Aggregates {
     };
     for (std::int32_t row = 0; row < a.size(); ++row) {
       const bool is_coupled = couplings.strong.starts[row] < couplings.strong.starts[row + 1];
-      if (!a.is_mine[row] || of[row] != none || !is_coupled) continue;
-      std::int32_t other = hardest(row, [&](std::int32_t j) { return gathered[j] != none; });
-      if (other == none) other = hardest(row, [&](std::int32_t j) { return a.is_mine[j] != 0; });
-      if (other == none) other = row;
-      if (of[other] == none) start(other);
+      if (!a.is_mine[row] || of[row] != no_aggregate || !is_coupled) continue;
+      std::int32_t other =
+          hardest(row, [&](std::int32_t j) { return gathered[j] != no_aggregate; });
+      if (other == no_aggregate)
+        other = hardest(row, [&](std::int32_t j) { return a.is_mine[j] != 0; });
+      if (other == no_aggregate) other = row;
+      if (of[other] == no_aggregate) start(other);
       of[row] = of[other];
     }
   }
@@ -129,10 +131,11 @@ std::vector<std::int32_t> share_aggregates(const Assembled& a, std::vector<std::
                                            CoarseEntries& entries) {
   std::vector<double> labels(of.size());
   std::ranges::transform(of, labels.begin(), [&](std::int32_t aggregate) {
-    return aggregate == none ? -1 : static_cast<double>(entries.labels[aggregate]);
+    return aggregate == no_aggregate ? -1 : static_cast<double>(entries.labels[aggregate]);
   });
-  std::ranges::transform(a.combined(labels, Comm::Op::max), of.begin(),
-                         [&](double label) { return label < 0 ? none : entries.entry(label); });
+  std::ranges::transform(a.combined(labels, Comm::Op::max), of.begin(), [&](double label) {
+    return label < 0 ? no_aggregate : entries.entry(label);
+  });
   return of;
 }
 
@@ -141,11 +144,12 @@ std::vector<std::int32_t> share_aggregates(const Assembled& a, std::vector<std::
 Sparse smoothed_terms(const Assembled& a, const Couplings& couplings, std::span<const double> pulls,
                       std::span<const std::int32_t> aggregates, std::int32_t coarse_count) {
   return by_rows(a.size(), coarse_count, [&](std::int32_t row, RowWriter& writer) {
-    if (a.is_mine[row] && aggregates[row] != none) {
+    if (a.is_mine[row] && aggregates[row] != no_aggregate) {
       writer.add(aggregates[row], pulls[row] > 0 ? 1 - damping : 1);
     }
     couplings.strong.for_row(row, [&](std::int32_t column, double pull) {
-      if (aggregates[column] != none) writer.add(aggregates[column], damping * pull / pulls[row]);
+      if (aggregates[column] != no_aggregate)
+        writer.add(aggregates[column], damping * pull / pulls[row]);
     });
   });
 }
