@@ -97,8 +97,8 @@ TEST(Incompressible, ACylinderHasSchaeferAndTureksDragAndLift) {
   // Their case 2D-3, with John's values. A force is a twentieth of its coefficient.
   const Json history =
       run("incompressible examples/meshes/cylinder.msh --viscosity 1e-3 --end-time 5.8 --wall all "
-          "--inflow inlet=6*sin(pi*t/8)*y*(0.41-y)/0.41^2,0 --outflow outlet --forces-on cylinder")
-          ["history"];
+          "--inflow inlet=6*sin(pi*t/8)*y*(0.41-y)/0.41^2,0 --outflow outlet --forces-on cylinder "
+          "--checkpoint-seconds 1e9")["history"];
   const Json &drag = history["force x on cylinder"], &lift = history["force y on cylinder"];
   EXPECT_NEAR(20 * drag["max"].get<double>() / 2.95092, 1, 1e-3);
   EXPECT_NEAR(20 * lift["max"].get<double>() / 0.47795, 1, 1e-2);
