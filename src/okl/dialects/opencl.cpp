@@ -1,3 +1,4 @@
+#include "okl/dialects/bessel.hpp"
 #include "okl/dialects/dialect.hpp"
 #include "okl/passes/dialect_passes.hpp"
 
@@ -116,6 +117,10 @@ constexpr std::array intrinsics{
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"trap", "(*(volatile __global int*)0 = 0)"},
     Intrinsic{"abs", "(($T)abs($0))"},
+    Intrinsic{"j0", "(($T)kiln_bessel(0, 0, $0))", {bessel_functions}},
+    Intrinsic{"j1", "(($T)kiln_bessel(0, 1, $0))", {bessel_functions}},
+    Intrinsic{"jn", "(($T)kiln_bessel(0, $*))", {bessel_functions}},
+    Intrinsic{"yn", "(($T)kiln_bessel(1, $*))", {bessel_functions}},
     Intrinsic{"nearbyint", "rint($0)"},
     Intrinsic{"scalbn", "ldexp($*)"},
     Intrinsic{"lround", "((long)round($0))"},

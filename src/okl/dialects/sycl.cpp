@@ -1,3 +1,4 @@
+#include "okl/dialects/bessel.hpp"
 #include "okl/dialects/dialect.hpp"
 #include "okl/passes/dialect_passes.hpp"
 #include "okl/tree/builder.hpp"
@@ -80,6 +81,10 @@ constexpr std::array intrinsics{
     Intrinsic{"prefetch", "((void)($0))"},
     Intrinsic{"trap", "(*(volatile int*)0 = 0)"},
     Intrinsic{"rsqrt", "(1 / std::sqrt($0))"},
+    Intrinsic{"j0", "(($T)kiln_bessel(0, 0, $0))", {bessel_functions}},
+    Intrinsic{"j1", "(($T)kiln_bessel(0, 1, $0))", {bessel_functions}},
+    Intrinsic{"jn", "(($T)kiln_bessel(0, $*))", {bessel_functions}},
+    Intrinsic{"yn", "(($T)kiln_bessel(1, $*))", {bessel_functions}},
     Intrinsic{"exp10", "std::pow(($T)10, $0)"},
     Intrinsic{"printf", "::sycl::ext::oneapi::experimental::printf($*)", {print}},
     Intrinsic{"group_sum",
