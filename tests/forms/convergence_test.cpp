@@ -1,4 +1,4 @@
-// Manufactured solutions: each element converges at its order.
+// Manufactured solutions: each element converges at its order, on the device of KILN_DEVICE.
 #include "fixtures.hpp"
 #include "kiln/cg.hpp"
 
@@ -14,7 +14,7 @@ struct Case {
 /// The error, in the norm of the equation, of u - D* D u = f with natural conditions.
 double error_of(const Case& each, int steps) {
   const Mesh mesh = shuffled_mesh(each.cells, steps, each.warp);
-  const FunctionSpace space = on_cpu(mesh, {each.element});
+  const FunctionSpace space(mesh, each.element);
   const fe::Family family = each.element.family;
   const auto d = [&](const Expr& w) {
     return family == fe::Family::nedelec          ? curl(w)
@@ -38,8 +38,10 @@ double error_of(const Case& each, int steps) {
   }
   const Function solution(space);
   const Buffer<double> b = assemble(load + inner(exact, v) * dx);
-  const Matrix matrix(a + inner(u, v) * dx,
-                      {.engine = {.tuning = {.schedule = Schedule::unfused}}});
+  // That builds no kernel there.
+  const Schedule schedule =
+      space.device().name() == "cpu" ? Schedule::unfused : Schedule::automatic;
+  const Matrix matrix(a + inner(u, v) * dx, {.engine = {.tuning = {.schedule = schedule}}});
   EXPECT_TRUE(ConjugateGradient(matrix).solve(b, solution.values(), {.rtol = 1e-9}));
   const Expr error = solution - exact;
   return std::sqrt(number((inner(error, error) + inner(d(error), d(error))) * dx));
