@@ -243,7 +243,7 @@ Buffer<std::int32_t> RestrictionState::row_starts() const {
 
 bool RestrictionState::repeats_nodes() const {
   return !is_local() && remembered(derived, derived.repeats_nodes, [&] {
-    std::vector<std::int32_t> last_element(first_interior, -1);
+    auto last_element = filled_vector<std::int32_t>(first_interior, -1);
     auto index = indices.begin();
     for (std::int32_t e = 0; e < elements; ++e) {
       for (const auto end = index + (starts.empty() ? stored_per_element : nodes_of(e));

@@ -22,18 +22,10 @@ struct Rows {
 
 class Assembler {
  public:
-  Assembler(const Operator& a, const Components& components)
+  Assembler(const ElementValues& values, const Components& components)
       : size_(components.count), stride_(components.are_interleaved ? size_ : 1) {
-    const Buffer<double> values = a.device().allocate<double>(a.coo_size());
-    a.coo_values(values);
-    a.device().finish();
-    held_ = values;
-    if (!values.is_host_accessible()) {
-      copy_ = filled_vector<double>(values.size());
-      values.read(copy_);
-    }
-    const double* next = copy_.empty() ? values.data() : copy_.data();
-    for (const Operator& part : a.parts()) {
+    for (std::size_t index = 0; const Operator& part : values.owner().parts()) {
+      const double* const next = values.of_part(index++);
       const engine::ElementMatrices& matrices = part.state().assembly().matrices();
       for (std::size_t output = 0; output < matrices.outputs().size(); ++output) {
         const Restriction& map = matrices.outputs()[output];
@@ -43,7 +35,6 @@ class Assembler {
                          each, per_node});
         total_ += rows_.back().count;
       }
-      next += part.coo_size();
     }
   }
 
@@ -93,20 +84,37 @@ class Assembler {
   }
 
   int size_, stride_;
-  Memory held_;
-  std::vector<double> copy_;
   std::vector<Rows> rows_;
   std::int64_t total_ = 0;
 };
 
 }  // namespace
 
-BlockSparse assemble(const Operator& a, const Components& components) {
+ElementValues::ElementValues(Operator a)
+    : a_(std::move(a)), values_(a_.device().allocate<double>(a_.coo_size())) {
+  a_.coo_values(values_);
+  if (values_.is_host_accessible()) {
+    a_.device().finish();
+    return;
+  }
+  copy_ = filled_vector<double>(values_.size());
+  std::exchange(values_, {}).read(copy_);
+}
+
+const double* ElementValues::of_part(std::size_t part) const {
+  const double* first = copy_.empty() ? values_.data() : copy_.data();
+  const std::vector<Operator> parts = a_.parts();
+  for (const Operator& earlier : std::span(parts).first(part)) first += earlier.coo_size();
+  return first;
+}
+
+BlockSparse assemble(const ElementValues& values, const Components& components) {
+  const Operator& a = values.owner();
   require(std::max(a.input_size(), a.output_size()) <= INT32_MAX,
           "an assembled matrix has fewer than 2^31 rows and columns");
   const int size = components.count;
   const auto row_count = static_cast<std::int32_t>(a.output_size() / size);
-  const Assembler assembler(a, components);
+  const Assembler assembler(values, components);
   const Buckets rows(assembler.nodes(), row_count);
   const auto write = [&](std::int32_t node, RowWriter& writer) {
     for (const std::int64_t row : rows.of(node)) assembler.add_row(row, writer);

@@ -5,6 +5,7 @@
 #include "embedded/la.hpp"
 #include "engine/restriction_state.hpp"
 #include "support/fail.hpp"
+#include "support/pages.hpp"
 
 namespace kiln::la {
 namespace {
@@ -21,7 +22,7 @@ std::vector<unsigned char> roles_of(const LinearOperator& a, std::span<const std
 
 std::vector<unsigned char> roles_of(const GatherScatter& joined, std::size_t size,
                                     std::span<const std::int32_t> fixed) {
-  std::vector<unsigned char> roles(size, owned_entry);
+  auto roles = filled_vector<unsigned char>(size, owned_entry);
   for (const std::int32_t entry : joined.copies()) roles[entry] = ghost_entry;
   for (const std::int32_t entry : fixed) {
     require(entry >= 0 && static_cast<std::size_t>(entry) < size,

@@ -1,9 +1,11 @@
 #include "la/unknowns.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "embedded/la.hpp"
+#include "support/parallel.hpp"
 
 namespace kiln::la {
 
@@ -17,7 +19,11 @@ Unknowns::Unknowns(const LinearOperator& a, std::span<const std::int32_t> fixed)
       totals_(device_.allocate<double>(4)) {
   const std::vector<unsigned char> roles = roles_of(a, fixed);
   roles_ = device_.upload(roles);
-  count_ = static_cast<double>(comm_.total(std::ranges::count(roles, owned_entry)));
+  std::atomic<std::int64_t> owned = 0;
+  in_parallel(size_, 1 << 20, [&](std::int64_t first, std::int64_t end) {
+    owned += std::count(roles.begin() + first, roles.begin() + end, owned_entry);
+  });
+  count_ = static_cast<double>(comm_.total(owned.load()));
   const EntryKernels all = kernels(device_, a.precision());
   combine_ = all["combine"];
   divide_ = all["divide"];

@@ -127,9 +127,13 @@ void FluxMeter::add_patch(const Wall& wall, const fem::Patch& patch) {
 
 void FluxMeter::settle_shares(std::span<const std::int32_t> fixed) {
   const std::size_t nodes = model_.dofs().interior_start();
-  std::vector<double> values(nodes);
+  auto values = filled_vector<double>(nodes);
+  const auto clear = [&] {
+    if (model_.mesh.comm().size() > 1) std::ranges::fill(values, 0);
+    for (const Claim& claim : claims_) values[claim.node] = 0;
+  };
   const auto combined = [&](Comm::Op op, const auto& value_of) {
-    std::ranges::fill(values, 0);
+    clear();
     for (const Claim& claim : claims_) {
       double& value = values[claim.node];
       value = op == Comm::Op::sum ? value + value_of(claim) : std::max(value, value_of(claim));
@@ -143,7 +147,7 @@ void FluxMeter::settle_shares(std::span<const std::int32_t> fixed) {
   for (Claim& claim : claims_) claim.is_border = values[claim.node] != signature(claim);
   combined(Comm::Op::max, [](const Claim& claim) { return claim.is_border ? 1.0 : 0.0; });
   for (Claim& claim : claims_) claim.is_border = values[claim.node] > 0;
-  std::ranges::fill(values, 0);
+  clear();
   for (const std::int32_t node : fixed) values[node] = 1;
   for (Claim& claim : claims_) claim.is_fixed = values[claim.node] > 0;
 }

@@ -1,5 +1,7 @@
 #pragma once
 // Large arrays. The first touch of a page costs far more than filling it, so all cores share that.
+#include <sys/mman.h>
+
 #include <cstddef>
 #include <vector>
 
@@ -13,8 +15,12 @@ void reserve_pages(Container& container, std::size_t count) {
   constexpr std::int64_t page = 4096, grain = 512;
   container.reserve(count);
   const auto pages = static_cast<std::int64_t>(count * sizeof(*container.data())) / page;
-  if (pages < 2 * grain || host_threads() == 1) return;
-  auto* const bytes = reinterpret_cast<volatile char*>(container.data());
+  if (pages < 2 * grain) return;
+  char* const start = reinterpret_cast<char*>(container.data());
+  const std::uintptr_t skipped = page - reinterpret_cast<std::uintptr_t>(start) % page;
+  madvise(start + skipped, (pages - 1) * page, MADV_HUGEPAGE);
+  if (host_threads() == 1) return;
+  volatile char* const bytes = start;
   in_parallel(pages, grain, [&](std::int64_t first, std::int64_t end) {
     for (; first < end; ++first) bytes[first * page] = 0;
   });

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "engine/restriction_state.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace kiln::fem {
@@ -66,7 +67,7 @@ Function relative_nodes(const Space& geometry, std::span<const double> coordinat
                         Precision precision) {
   const engine::RestrictionState& map = geometry.restriction().state();
   const int nodes = map.nodes_per_element();
-  std::vector<double> relative(geometry.restriction().size_by_element());
+  auto relative = filled_vector<double>(geometry.restriction().size_by_element());
   in_parallel(map.elements, 4096, [&](std::int32_t first, std::int32_t end) {
     std::size_t next = std::size_t{1} * first * map.components * nodes;
     for (std::int32_t e = first; e < end; ++e) {

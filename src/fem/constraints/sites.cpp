@@ -206,7 +206,14 @@ Sites::Sites(const SpaceState& space, std::span<const Row> rows) {
     const auto end = std::ranges::find_if(
         rows, [&](const Row& other) { return other.site != row.site || other.seam != row.seam; });
     const std::span<const Row> alike(rows.begin(), end);
-    if (row.seam == 0) {
+    const bool is_plain = row.size == 1 && row.kind == Row::Kind::component && row.value >= 0 &&
+                          row.direction[0] == 1 && members.empty();
+    if (row.seam == 0 && is_plain) {
+      fixed.push_back(row.site);
+      fixed_values.columns.push_back(row.value);
+      fixed_values.values.push_back(1);
+      fixed_values.starts.push_back(std::ssize(fixed));
+    } else if (row.seam == 0) {
       settle(*this, row, Fixed(alike), members);
     } else if (row.seam % 2 == 0 && last[0].seam == row.seam - 1) {
       compare(*this, last, alike);

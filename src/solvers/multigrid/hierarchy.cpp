@@ -123,9 +123,10 @@ Cycle Hierarchy::operator()() {
   base.lowest = Tasks().start([this] { return ladder_.rung(ladder_.count - 1, Precision::fp64); });
   base.plan = Tasks().start([&]() -> std::optional<Plan> {
     const Rung& lowest = base.lowest.get();
-    matrix = la::assemble(lowest.a, components_at(lowest));
+    const la::ElementValues values(lowest.a);
+    matrix = la::assemble(values, components_at(lowest));
     if (ladder_.count == 1) return std::nullopt;
-    return Plan(lowest, matrix, ladder_);
+    return Plan(lowest, values, matrix, ladder_);
   });
   std::optional<Stack> stack;
   if (ladder_.count > 1) stack.emplace(ladder_, base, likely_, *transfers_);

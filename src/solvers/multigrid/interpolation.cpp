@@ -14,14 +14,16 @@
 namespace kiln::solvers {
 namespace {
 
-template <class Real>
-Memory element_shares(const Rung& rung) {
-  const std::vector<float> counts = cells_at_entries(rung);
-  const auto shares = std::make_unique_for_overwrite<Real[]>(counts.size());
-  in_parallel(std::ssize(counts), 1 << 16, [&](std::int64_t first, std::int64_t end) {
-    for (std::int64_t i = first; i < end; ++i) shares[i] = 1 / std::max<Real>(counts[i], 1);
-  });
-  return rung.a.device().upload(std::span(shares.get(), counts.size()));
+Memory element_shares(const Rung& rung, Precision precision) {
+  const auto inverted = [&](auto values) {
+    in_parallel(std::ssize(values), 1 << 16, [&](std::int64_t first, std::int64_t end) {
+      for (std::int64_t i = first; i < end; ++i) values[i] = values[i] > 1 ? 1 / values[i] : 1;
+    });
+    return Memory(rung.a.device().upload(values));
+  };
+  std::vector<float> counts = cells_at_entries(rung);
+  return precision == Precision::fp32 ? inverted(std::move(counts))
+                                      : inverted(copied_vector<double>(counts));
 }
 
 /// From the coarse functions to the fine ones, along one axis of tensor cells.
@@ -61,8 +63,7 @@ LinearOperator by_contractions(const Rung& coarse, const Rung& fine, const Dense
   const std::vector<double> zeros(to.basis().order() + 1);
   const Basis basis = Basis::from_matrices(to.basis().dimension(), {zeros, zeros}, matrix.entries,
                                            std::vector<double>(matrix.entries.size()));
-  const Memory shares =
-      precision == Precision::fp32 ? element_shares<float>(fine) : element_shares<double>(fine);
+  const Memory shares = element_shares(fine, precision);
   const Transfer transfer =
       order_transfer(Space(from.restriction(), basis), to.restriction(), shares, {precision});
   transfer.to_fine.prepare();

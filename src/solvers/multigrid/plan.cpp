@@ -33,8 +33,9 @@ double worst_simplex(const Mesh& mesh) {
 
 }  // namespace
 
-Plan::Plan(const Rung& lowest, const BlockSparse& matrix, const Ladder& ladder)
-    : cells(needs_survey(lowest, matrix) ? survey(lowest) : Survey()),
+Plan::Plan(const Rung& lowest, const la::ElementValues& values, const BlockSparse& matrix,
+           const Ladder& ladder)
+    : cells(needs_survey(lowest, matrix) ? survey(lowest, values) : Survey()),
       is_distorted(cells.stretch > 1.5),
       sliver(ladder.mesh && !lowest.tensor ? worst_simplex(*ladder.mesh) : 1),
       components(matrix.height) {

@@ -6,7 +6,8 @@ namespace kiln::solvers {
 /// The smoothing that a problem's rungs get, from what its matrix of order 1 shows.
 struct Plan {
   /// Collective.
-  Plan(const Rung& lowest, const BlockSparse& matrix, const Ladder& ladder);
+  Plan(const Rung& lowest, const la::ElementValues& values, const BlockSparse& matrix,
+       const Ladder& ladder);
 
   /// `roughness` is the largest eigenvalue of the last smoothed rung.
   [[nodiscard]] int degree(const Rung& rung, bool is_top, double roughness) const;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/assembly/assembly.hpp"
 #include "engine/reals.hpp"
 #include "la/entries.hpp"
 #include "solvers/multigrid/interpolation.hpp"
@@ -38,46 +39,73 @@ Shape lined_shape(const Operator& part, const Rung& rung) {
   return Shape::point;
 }
 
-/// For each active number at a point, its place in [value, then each derivative][component].
-std::vector<int> quantities_of(const std::vector<Field>& fields, int components) {
-  std::vector<int> quantities;
-  for (const Field& field : fields) {
-    for (int k = 0; k < field.size() && field.is_active(); ++k) {
-      quantities.push_back(field.evaluation == Evaluation::value ? k : components + k);
+/// The reference coordinates as functions of a cell of order 1, less their means.
+struct Slopes {
+  Slopes(Shape shape, const Basis& basis)
+      : at_nodes(fe::Element(fe::Family::lagrange, shape, 1).interpolation_points()) {
+    fe::Point centre{};
+    for (const fe::Point& node : at_nodes) {
+      for (int i = 0; i < 3; ++i) centre[i] += node[i] / static_cast<double>(at_nodes.size());
+    }
+    for (fe::Point& node : at_nodes) {
+      for (int i = 0; i < 3; ++i) node[i] -= centre[i];
+    }
+    const std::vector<double> table = basis.matrix(Evaluation::value), weights = basis.weights();
+    for (std::size_t q = 0; q < weights.size(); ++q) {
+      fe::Point x{};
+      for (std::size_t node = 0; node < at_nodes.size(); ++node) {
+        for (int i = 0; i < 3; ++i) x[i] += table[q * at_nodes.size() + node] * at_nodes[node][i];
+      }
+      for (int k = 0; k < 9; ++k) masses[k / 3][k % 3] += weights[q] * x[k / 3] * x[k % 3];
     }
   }
-  return quantities;
-}
 
-void find_factors(const Operator& a, Survey::Part& part) {
+  std::vector<fe::Point> at_nodes;
+  fe::Frame masses{};  ///< The integrals of their products.
+};
+
+/// The factors are what an element's matrix makes of the constant and of the slopes.
+void find_factors(const Operator& a, const double* values, Survey::Part& part) {
   const Field& trial = trial_field(a);
-  const int components = trial.restriction->components();
-  const int points = trial.basis->points_per_element();
-  const std::int64_t elements = trial.restriction->element_count();
-  const Buffer<double> on_device = a.device().allocate<double>(a.point_matrices_size());
-  a.point_matrices(on_device);
-  const std::vector<double> matrices = on_device.download();
-  const std::vector<int> columns = quantities_of(a.inputs(), components);
-  const std::vector<int> rows = quantities_of(a.outputs(), components);
+  const engine::ElementMatrices& matrices = a.state().assembly().matrices();
+  const Slopes slopes(part.shape, trial.basis.value());
+  const int components = trial.restriction.value().components();
+  const int nodes = static_cast<int>(slopes.at_nodes.size());
   const double volume = fe::reference_cell(part.shape).volume;
-  part.units.resize(elements);
-  part.factors.resize(elements * components);
-  in_parallel(elements, 1024, [&](std::int64_t first, std::int64_t end) {
-    const std::int64_t each = std::ssize(columns) * std::ssize(rows) * points;
-    for (std::int64_t e = first; e < end; ++e) {
-      const double* entry = matrices.data() + e * each;
-      part.units[e] = std::max(*std::max_element(entry, entry + each), 1e-300);
-      for (const int column : columns) {
-        for (const int row : rows) {
-          const auto mean = static_cast<float>(std::accumulate(entry, entry + points, 0.0) /
-                                               (volume * part.units[e]));
-          entry += points;
-          if (row % components != column % components) continue;
-          CellFactors& factors = part.factors[e * components + row % components];
-          const int i = row / components - 1, j = column / components - 1;
-          if (i < 0 && j < 0) factors.value += mean;
-          if (i >= 0 && j >= 0) factors.gradients[i][j] += mean;
-        }
+  const auto measure = [&](std::int32_t e, int c, double unit) {
+    double mass = 0;
+    fe::Frame energies{};
+    for (int row = 0; row < nodes; ++row) {
+      const double* const entries = values + matrices.place(0, e, row, c);
+      fe::Point image{};
+      for (int column = 0; column < nodes; ++column) {
+        const double entry = entries[(column * components + c) * matrices.column_size()] / unit;
+        mass += entry / volume;
+        for (int j = 0; j < 3; ++j) image[j] += entry * slopes.at_nodes[column][j];
+      }
+      for (int k = 0; k < 9; ++k)
+        energies[k / 3][k % 3] += slopes.at_nodes[row][k / 3] * image[k % 3];
+    }
+    // The sum of a matrix with no mass is rounding error.
+    CellFactors factors{.value = std::abs(mass) < 1e-14 ? 0 : static_cast<float>(mass)};
+    for (int k = 0; k < 9; ++k) {
+      const int i = k / 3, j = k % 3;
+      const auto mean = static_cast<float>((energies[i][j] - mass * slopes.masses[i][j]) / volume);
+      factors.gradients[i][j] = i == j ? std::max(mean, 0.0F) : mean;
+    }
+    return factors;
+  };
+  part.units.assign(trial.restriction->element_count(), 1e-300);
+  part.factors.resize(part.units.size() * components);
+  in_parallel(std::ssize(part.units), 1024, [&](std::int64_t first, std::int64_t end) {
+    for (auto e = static_cast<std::int32_t>(first); e < end; ++e) {
+      double& unit = part.units[e];
+      for (int k = 0; k < nodes * components; ++k) {
+        const std::size_t row = matrices.place(0, e, k / components, k % components);
+        unit = std::max(unit, std::abs(values[row + k * matrices.column_size()]));
+      }
+      for (int c = 0; c < components; ++c) {
+        part.factors[std::size_t{1} * e * components + c] = measure(e, c, unit);
       }
     }
   });
@@ -176,13 +204,13 @@ Surroundings::Surroundings(const Rung& rung, const Survey& survey)
   if (has_others) others = engine::download_reals(vector);
 }
 
-Survey survey(const Rung& lowest) {
+Survey survey(const Rung& lowest, const la::ElementValues& values) {
   Survey result;
   std::array<double, 4> sums{};
   for (const Operator& a : lowest.a.parts()) {
     Survey::Part& part = result.parts.emplace_back(Survey::Part{lined_shape(a, lowest)});
     if (part.shape == Shape::point) continue;
-    find_factors(a, part);
+    find_factors(a, values.of_part(result.parts.size() - 1), part);
     for (const CellFactors& factors : part.factors) {
       std::array<double, 3> along = stiffnesses(part.shape, factors);
       const auto stretch = [&, least = least_stiffness(part.shape, factors)] {

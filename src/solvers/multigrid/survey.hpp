@@ -1,7 +1,7 @@
 #pragma once
 #include <array>
 
-#include "la/sparse.hpp"
+#include "la/assemble.hpp"
 #include "solvers/multigrid/rung.hpp"
 
 // What the problem of order 1 says about the smoothing that the others need.
@@ -36,7 +36,7 @@ struct Survey {
 };
 
 /// Collective.
-[[nodiscard]] Survey survey(const Rung& lowest);
+[[nodiscard]] Survey survey(const Rung& lowest, const la::ElementValues& values);
 
 /// The axis of a cell's lines, if that is stiff enough for them to be worth solving; else -1.
 [[nodiscard]] int line_axis(Shape shape, const CellFactors& factors);
