@@ -130,6 +130,15 @@ TEST_P(FormMultigrid, IsModalOnSkewedCellsAlone) {
   EXPECT_TRUE(top.is_modal);
 }
 
+TEST_P(FormMultigrid, TakesNoJumpInAnElasticSquareForAStretch) {
+  const FunctionSpace vectors = space(fe::box(12, 12, Shape::quadrilateral), lagrange(2, {2}));
+  const Expr u = trial(vectors), v = fe::test(vectors), x = fe::spatial_coordinate(vectors.mesh());
+  const Expr stiffness = conditional(sin(20 * (x[0] + x[1])) > 0.5, 100, 1);
+  const fe::Matrix a(stiffness * (inner(sym(grad(u)), grad(v)) + 4 * div(u) * div(v)) * fe::dx);
+  const Constraints held(vectors, {Dirichlet(vectors, 0)});
+  EXPECT_FALSE(fe::multigrid(a, held).levels().front().is_modal);
+}
+
 TEST_P(FormMultigrid, FindsThePotentialOfAFloatingConductor) {
   for (const Shape cell : {Shape::triangle, Shape::quadrilateral}) {
     const FunctionSpace scalars = space(fe::box(32, 32, cell), lagrange(2));

@@ -36,7 +36,7 @@ double worst_simplex(const Mesh& mesh) {
 Plan::Plan(const Rung& lowest, const la::ElementValues& values, const BlockSparse& matrix,
            const Ladder& ladder)
     : cells(needs_survey(lowest, matrix) ? survey(lowest, values) : Survey()),
-      is_distorted(cells.stretch > 1.5),
+      is_distorted(cells.stretch > 1),
       sliver(ladder.mesh && !lowest.tensor ? worst_simplex(*ladder.mesh) : 1),
       components(matrix.height) {
   // Lines and needles each make a step a third dearer, and take longer to set up than the rest.

@@ -135,6 +135,22 @@ double least_stiffness(Shape shape, const CellFactors& factors) {
   return (determinant > 0 ? determinant / most : 0) + factors.value / 10;
 }
 
+double stretch_of(const std::array<double, 3>& along, double least) {
+  const double ratio = std::ranges::max(along) / least;
+  return std::sqrt(ratio > 1 ? std::min(ratio, 1e8) : 1);
+}
+
+/// Of a cell with the sum of its components' factors. Each alone is stiffer along its own axis in
+/// an elastic cube.
+double joint_stretch(Shape shape, std::span<const CellFactors> components) {
+  CellFactors sum;
+  for (const CellFactors& own : components) {
+    sum.value += own.value;
+    for (int k = 0; k < 9; ++k) sum.gradients[k / 3][k % 3] += own.gradients[k / 3][k % 3];
+  }
+  return stretch_of(stiffnesses(shape, sum), least_stiffness(shape, sum));
+}
+
 /// Whether more than a few rows have them, as skewed and long cells give.
 bool has_large_positive_couplings(const BlockSparse& a, const Comm& comm) {
   std::vector<unsigned char> is_bad(a.nodes.row_count());
@@ -206,26 +222,28 @@ Surroundings::Surroundings(const Rung& rung, const Survey& survey)
 
 Survey survey(const Rung& lowest, const la::ElementValues& values) {
   Survey result;
-  std::array<double, 4> sums{};
+  std::array<double, 5> sums{};
   for (const Operator& a : lowest.a.parts()) {
     Survey::Part& part = result.parts.emplace_back(Survey::Part{lined_shape(a, lowest)});
     if (part.shape == Shape::point) continue;
     find_factors(a, values.of_part(result.parts.size() - 1), part);
     for (const CellFactors& factors : part.factors) {
       std::array<double, 3> along = stiffnesses(part.shape, factors);
-      const auto stretch = [&, least = least_stiffness(part.shape, factors)] {
-        const double ratio = std::ranges::max(along) / least;
-        return std::sqrt(ratio > 1 ? std::min(ratio, 1e8) : 1);
-      };
+      const double least = least_stiffness(part.shape, factors);
       sums[0] += 1;
-      sums[1] += stretch();
+      sums[1] += stretch_of(along, least);
       if (const int axis = line_axis(part.shape, factors); axis >= 0) along[axis] = 0;
-      sums[2] += stretch();
+      sums[2] += stretch_of(along, least);
       sums[3] += needle_axis(part.shape, factors) >= 0 ? 1 : 0;
+    }
+    const std::size_t components = trial_field(a).restriction.value().components();
+    for (std::size_t first = 0; first < part.factors.size(); first += components) {
+      sums[4] += static_cast<double>(components) *
+                 joint_stretch(part.shape, std::span(part.factors).subspan(first, components));
     }
   }
   lowest.joined.comm().reduce(sums);
-  if (sums[0] > 0) {
+  if (sums[4] > 1.5 * sums[0]) {
     result.stretch = sums[1] / sums[0];
     result.stretch_across_lines = sums[2] / sums[0];
     result.share_of_needles = sums[3] / sums[0];

@@ -30,7 +30,7 @@ struct Survey {
   };
   std::vector<Part> parts;
   /// The root of a cell's greatest stiffness over its least, on average; and the same without the
-  /// stiffest axis. They are 1 for cubes.
+  /// stiffest axis. They are 1 for cells that are nearly cubes, whatever the jumps in them.
   double stretch = 1, stretch_across_lines = 1;
   double share_of_needles = 0;
 };
