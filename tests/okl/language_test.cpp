@@ -1,4 +1,5 @@
 #include <functional>
+#include <numeric>
 
 #include "common/devices.hpp"
 
@@ -176,6 +177,38 @@ TEST_P(Okl, NamesAndOverloadsAreFoundAsInCpp) {
   const auto output = device().upload(Reals(4));
   device().build(source, "names")(output);
   EXPECT_EQ(output.download(), (Reals{21, 84, 6, 33}));
+}
+
+// GCC 12 gives one mask to all the conditional loads of a short loop that it has unrolled.
+TEST_P(Okl, ConditionalLoadsKeepTheirOwnConditions) {
+  const Source source("masks.okl", R"(
+    #define TERM (kept[row + v] == 1 ? x[row + v] * y[row + v] : 0)
+    #define ROWS for (int row = 0; row < n; row += 8)
+    @kernel void masks(int n, const int* kept, const double* x, const double* y,
+                       @restrict double* out) {
+      for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) {
+        double plain[8] = {0}, simd[8] = {0};
+        ROWS for (int v = 0; v < 8; ++v) plain[v] += TERM;
+        ROWS @simd for (int v = 0; v < 8; ++v) {
+          const double term[1] = {TERM};
+          simd[v] += term[0];
+        }
+        ROWS for (int v = 0; v < 8; ++v) out[16 + row + v] = TERM;
+        for (int v = 0; v < 8; ++v) out[v] = plain[v], out[8 + v] = simd[v];
+      }
+    })");
+  constexpr int n = 64;
+  const Ints kept = tabulate(n, [](int i) { return i * i % 7 % 4; });
+  Reals x(n + 1), expected(16 + n);
+  std::iota(x.begin(), x.end(), 1);
+  for (int i = 0; i < n; ++i) {
+    expected[16 + i] = kept[i] == 1 ? (i + 1) * (i + 2) : 0;
+    expected[8 + i % 8] = expected[i % 8] += expected[16 + i];
+  }
+  const auto output = device().upload(Reals(expected.size()));
+  const auto values = device().upload(x);
+  device().build(source, "masks")(n, device().upload(kept), values, values.slice(1, n), output);
+  EXPECT_EQ(output.download(), expected);
 }
 
 TEST_P(Okl, MathsAndVectorsAreBuiltIn) {

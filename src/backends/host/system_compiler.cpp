@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -30,6 +31,27 @@ void read_stack_usage(const std::string& folder, const Job& job, Code& code) {
       }
     }
   }
+}
+
+/// Whether it is GCC 12 or older. Clang has no such option.
+bool is_old_gcc(const std::string& program) {
+  const ProcessResult version = run_process({program, "-dumpfullversion"});
+  return version.succeeded && count_after(version.output, "") < 13;
+}
+
+/// Where such a GCC vectorises neighbouring conditional loads as several vectors, it gives all the
+/// mask of the first, and the others lose values. Its dump then shows one mask used twice with one
+/// pointer, as in `.MASK_LOAD (vectp_a.105_329, 64B, mask_334)` and the same with `.105_332`.
+bool repeats_a_mask(std::string_view dump) {
+  constexpr std::string_view call = ".MASK_LOAD (vectp";
+  std::pair<std::string_view, std::string_view> last;
+  for (auto at = dump.find(call); at != dump.npos; at = dump.find(call, at + 1)) {
+    const std::string_view text = dump.substr(at, dump.find(')', at) - at);
+    const std::size_t comma = text.find(',');
+    const std::pair load(text.substr(0, text.rfind('_', comma)), text.substr(text.rfind(',')));
+    if (std::exchange(last, load) == load) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -89,7 +111,13 @@ Code SystemCompiler::compile(const Job& job) const {
       output};
   for (const std::string& path : job.include_paths) command.insert(command.end(), {"-I", path});
   command.insert(command.end(), job.flags.begin(), job.flags.end());
+  const std::string dump = folder.file("vectorised");
+  if (is_old_gcc(program)) command.push_back("-fdump-tree-vect=" + dump);
   ProcessResult result = run_process(command);
+  if (repeats_a_mask(try_read_file(dump).value_or(""))) {
+    command.back() = "-fno-tree-loop-if-convert";
+    result = run_process(command);
+  }
   if (!result.succeeded || !is_regular_file(output)) {
     fail(ErrorKind::compilation, "{} made no library, and ended with {}\n{}", program,
          result.ending, result.output.substr(0, 20'000));
