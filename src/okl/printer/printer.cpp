@@ -173,7 +173,10 @@ std::string Printer::globals() {
     const bool is_constant =
         innermost(type)->is_const && constant_bytes + size_of(type) <= dialect_.constant_limit;
     if (is_constant) constant_bytes += round_up(size_of(type), 16);
-    if (is_constant && dialect_.constant_drops_const) {
+    // A float fits into the instruction that uses it, and is better folded.
+    const Type* entry = innermost(type);
+    const bool holds_floats = entry->is_scalar() && entry->scalar == ScalarKind::float32;
+    if (is_constant && dialect_.constant_drops_const && !holds_floats) {
       type = Builder(program_, variable.place).with_const(type, false);
     }
     const std::string value = variable.value != nullptr ? " = " + initializer(variable.value) : "";
