@@ -9,7 +9,7 @@
 #include "bench/forms/forms.hpp"
 #include "bench/patterns/patterns.hpp"
 #include "bench/portability/portability.hpp"
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 #include "cli/values.hpp"
 
 namespace kiln::bench {
@@ -88,7 +88,7 @@ Selection select_benchmarks(const Options& options, int ranks) {
   const std::size_t first_other = names.size();
   for (const Benchmark& benchmark : others) names.push_back(benchmark.name);
   Selection selection;
-  for (const std::size_t place : parse_names("benchmark", options.benchmarks, names)) {
+  for (const std::size_t place : cli::parse_names("benchmark", options.benchmarks, names)) {
     if (const auto problem = Problem::named(names[place])) {
       selection.problems.push_back(*problem);
     } else {

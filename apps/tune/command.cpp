@@ -6,8 +6,8 @@
 #include "bench/bakeoff/prepared_case.hpp"
 #include "bench/command.hpp"
 #include "bench/report/table.hpp"
-#include "bench/value_list.hpp"
 #include "cli/json_report.hpp"
+#include "cli/value_list.hpp"
 #include "cli/values.hpp"
 #include "kiln/tuner.hpp"
 
@@ -24,7 +24,7 @@ struct Options {
 std::vector<cli::JsonObject> tune_operators(const Device& device, const bench::Options& options) {
   const std::vector<std::string> names = bench::Problem::names();
   std::vector<bench::Problem> problems;
-  for (const std::size_t place : bench::parse_names("problem", options.benchmarks, names)) {
+  for (const std::size_t place : cli::parse_names("problem", options.benchmarks, names)) {
     if (const auto problem = bench::Problem::named(names[place])) problems.push_back(*problem);
   }
   std::vector<cli::JsonObject> runs;

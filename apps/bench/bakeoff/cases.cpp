@@ -8,7 +8,7 @@
 #include <set>
 
 #include "bench/measure/real_vectors.hpp"
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::bench {
@@ -28,9 +28,9 @@ std::vector<SizeRequest> list_sizes(const Options& options, std::int64_t default
   }
   const bool by_dofs = !options.dofs.empty();
   std::vector<SizeRequest> sizes;
-  for (const std::int64_t count :
-       parse_values(by_dofs ? "--dofs" : "--elements", by_dofs ? options.dofs : options.elements,
-                    Spacing::doubling, largest_size)) {
+  for (const std::int64_t count : cli::parse_values(by_dofs ? "--dofs" : "--elements",
+                                                    by_dofs ? options.dofs : options.elements,
+                                                    cli::Spacing::doubling, cli::largest_size)) {
     sizes.push_back({by_dofs ? dofs : elements, count});
   }
   return sizes;
@@ -45,10 +45,10 @@ std::vector<NamedVariant> list_variants(std::string names) {
   if (const auto at = names.find("specialized"); at != std::string::npos) {
     names.replace(at, std::strlen("specialized"), "specialised");
   }
-  return choose<NamedVariant>("--variant", names.empty() ? "specialised" : names,
-                              {{"specialised", Variant::specialised},
-                               {"generic", Variant::generic},
-                               {"gemm", Variant::gemm}});
+  return cli::choose<NamedVariant>("--variant", names.empty() ? "specialised" : names,
+                                   {{"specialised", Variant::specialised},
+                                    {"generic", Variant::generic},
+                                    {"gemm", Variant::gemm}});
 }
 
 /// A case for each choice of settings, without its problem and grid.
@@ -128,8 +128,8 @@ std::vector<Case> list_cases(const std::vector<Problem>& problems, const Options
   std::vector<Case> cases;
   std::set<std::string> names;
   for (const std::int64_t order :
-       parse_values("--order", options.orders.empty() ? "4" : options.orders, Spacing::every_value,
-                    highest_order)) {
+       cli::parse_values("--order", options.orders.empty() ? "4" : options.orders,
+                         cli::Spacing::every_value, highest_order)) {
     std::map<std::int64_t, std::shared_ptr<const Grid>> grids;
     for (const SizeRequest& size : sizes) {
       for (Problem problem : problems) {

@@ -8,8 +8,8 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
-#include "bench/value_list.hpp"
 #include "cli/command.hpp"
+#include "cli/value_list.hpp"
 #include "kiln/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
@@ -194,10 +194,11 @@ std::vector<Run> measure_routines(const Device& device, const std::vector<Routin
 }  // namespace
 
 Job plan_blas1(const Device& device, const Options& options) {
-  const std::vector<Routine> routines = choose("--kernel", options.kernels, all_routines());
+  const std::vector<Routine> routines = cli::choose("--kernel", options.kernels, all_routines());
   const char* const large = device.info().is_gpu ? "64M" : "32M";
-  const std::vector<std::int64_t> sizes = parse_values(
-      "--dofs", options.dofs.empty() ? large : options.dofs, Spacing::doubling, largest_size);
+  const std::vector<std::int64_t> sizes =
+      cli::parse_values("--dofs", options.dofs.empty() ? large : options.dofs,
+                        cli::Spacing::doubling, cli::largest_size);
   return [=] { return measure_routines(device, routines, sizes, options); };
 }
 

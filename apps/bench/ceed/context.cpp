@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "bench/bakeoff/child_process.hpp"
+#include "cli/child_process.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::bench {
@@ -24,7 +24,7 @@ LibCeed::LibCeed(std::string install_prefix, std::string resource_name)
     return library.call("CeedInit", resource.c_str(), &ceed);
   };
   const bool is_usual = resource == gpu_resource || resource == cpu_resource;
-  if (!is_usual && !in_child_process(try_resource)) {
+  if (!is_usual && !cli::in_child_process(try_resource)) {
     throw Error(ErrorKind::invalid_argument, fmt::format("libCEED has no resource '{}'", resource));
   }
   const CeedContext trial(*this);

@@ -7,7 +7,7 @@
 
 #include "bench/measure/check.hpp"
 #include "bench/measure/run_log.hpp"
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 #include "cli/values.hpp"
 #include "flow/plate.hpp"
 #include "kiln/derivative.hpp"
@@ -193,8 +193,9 @@ Job plan_flow(const Device& device, const Options& options) {
     cli::refuse("flow takes --mesh box:NXxNYxNZ with NX above 1, not {}", options.mesh);
   }
   std::vector<flow::Plate> plates;
-  for (const std::int64_t order : parse_values(
-           "--order", options.orders.empty() ? "1" : options.orders, Spacing::every_value, 3)) {
+  for (const std::int64_t order :
+       cli::parse_values("--order", options.orders.empty() ? "1" : options.orders,
+                         cli::Spacing::every_value, 3)) {
     plates.push_back(
         {.elements = {counts[0], counts[1], counts[2]}, .order = static_cast<int>(order)});
     double points = 1;

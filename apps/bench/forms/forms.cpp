@@ -10,7 +10,7 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 #include "cli/values.hpp"
 #include "kiln/fem/assemble.hpp"
 #include "kiln/require_memory.hpp"
@@ -152,11 +152,11 @@ std::vector<Setting> list_settings(const Options& options) {
   using enum fe::Storage;
   std::vector<Setting> settings;
   for (const Setting& storage :
-       choose<Setting>("--storage", options.storages.empty() ? "automatic" : options.storages,
-                       {{"automatic", {automatic}},
-                        {"linearisation", {linearisation}},
-                        {"intermediates", {intermediates}},
-                        {"nothing", {nothing}}})) {
+       cli::choose<Setting>("--storage", options.storages.empty() ? "automatic" : options.storages,
+                            {{"automatic", {automatic}},
+                             {"linearisation", {linearisation}},
+                             {"intermediates", {intermediates}},
+                             {"nothing", {nothing}}})) {
     for (const std::string& tuning :
          options.tunings.empty() ? std::vector<std::string>(1) : options.tunings) {
       Setting& setting = settings.emplace_back(storage);
@@ -171,9 +171,9 @@ std::vector<Setting> list_settings(const Options& options) {
 }
 
 std::vector<FormCase> list_forms(Equation equation, const Device& device, const Options& options) {
-  std::vector<NamedShape> cells =
-      choose<NamedShape>("--cell", options.cells.empty() ? "all" : options.cells,
-                         {{"tetrahedron", Shape::tetrahedron}, {"hexahedron", Shape::hexahedron}});
+  std::vector<NamedShape> cells = cli::choose<NamedShape>(
+      "--cell", options.cells.empty() ? "all" : options.cells,
+      {{"tetrahedron", Shape::tetrahedron}, {"hexahedron", Shape::hexahedron}});
   std::optional<Mesh> given;
   if (!options.mesh.empty()) {
     const Mesh& mesh = given.emplace(Mesh::open(options.mesh));
@@ -187,13 +187,13 @@ std::vector<FormCase> list_forms(Equation equation, const Device& device, const 
   }
   std::vector<std::int64_t> sizes{given ? 0 : large_dofs(device)};
   if (!options.dofs.empty()) {
-    sizes = parse_values("--dofs", options.dofs, Spacing::doubling, largest_size);
+    sizes = cli::parse_values("--dofs", options.dofs, cli::Spacing::doubling, cli::largest_size);
   }
   std::vector<FormCase> cases;
   for (const NamedShape& cell : cells) {
     for (const std::int64_t order :
-         parse_values("--order", options.orders.empty() ? "2,3" : options.orders,
-                      Spacing::every_value, highest_order)) {
+         cli::parse_values("--order", options.orders.empty() ? "2,3" : options.orders,
+                           cli::Spacing::every_value, highest_order)) {
       for (const std::int64_t dofs : sizes) {
         cases.push_back({equation, cell, static_cast<int>(order), dofs, given});
       }

@@ -1,7 +1,7 @@
 #pragma once
 #include "bench/ceed/baseline.hpp"
 #include "bench/forms/body.hpp"
-#include "bench/measure/temporary_folder.hpp"
+#include "cli/temporary_folder.hpp"
 
 namespace kiln::bench {
 
@@ -17,7 +17,7 @@ class HandWritten {
 
  private:
   LibCeed libceed_;
-  TemporaryFolder folder_;
+  cli::TemporaryFolder folder_;
   std::string source_;
   std::optional<Library> compiled_;
 };

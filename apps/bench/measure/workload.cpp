@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "bench/measure/check.hpp"
-#include "bench/value_list.hpp"
 #include "cli/text.hpp"
+#include "cli/value_list.hpp"
 #include "embedded/apps.hpp"
 #include "embedded/bench.hpp"
 
@@ -41,7 +41,7 @@ Implementation::Implementation(Device device, Source source, Language language,
     options_.defines[sides[0]] =
         named.contains(sides[1])
             ? named.at(sides[1])
-            : parse_values(sides[0], sides[1], Spacing::every_value, 1 << 26)[0];
+            : cli::parse_values(sides[0], sides[1], cli::Spacing::every_value, 1 << 26)[0];
   }
 }
 
@@ -103,7 +103,7 @@ Buffer<double> filled(const Device& device, std::int64_t count, unsigned seed) {
 std::vector<std::int64_t> workload_sizes(const std::string& dofs) {
   constexpr std::int64_t largest_array = 1'000'000'000;  // The kernels index with 32 bits.
   if (dofs.empty()) return {0};
-  return parse_values("--dofs", dofs, Spacing::doubling, largest_array);
+  return cli::parse_values("--dofs", dofs, cli::Spacing::doubling, largest_array);
 }
 
 int nearest_multiple(double value, int step) {

@@ -7,7 +7,7 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/run_log.hpp"
 #include "bench/patterns/pattern_cases.hpp"
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 #include "kiln/patterns.hpp"
 #include "kiln/require_memory.hpp"
 
@@ -84,7 +84,7 @@ Run measure_launch(const Device& device, int trials) {
 Job plan_patterns(const Device& device, const Options& options) {
   std::vector<PatternCase> known = pattern_cases();
   known.push_back({"launch"});
-  return [device, trials = options.trials, cases = choose("--kernel", options.kernels, known),
+  return [device, trials = options.trials, cases = cli::choose("--kernel", options.kernels, known),
           sizes = workload_sizes(options.dofs)] {
     RunLog log(cases.size() * sizes.size());
     for (const PatternCase& each : cases) {

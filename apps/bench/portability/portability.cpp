@@ -9,7 +9,7 @@
 #include "bench/portability/portable_kernels.hpp"
 #include "bench/portability/transport.hpp"
 #include "bench/report/table.hpp"
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 #include "cli/values.hpp"
 #include "kiln/require_memory.hpp"
 #include "kiln/tuner.hpp"
@@ -119,7 +119,7 @@ Job plan_portability(const Device& device, const Options& options) {
   if (options.tunings.size() > 1 && !options.tune) {
     cli::refuse("portability takes one --tuning, or several for --tune to choose from");
   }
-  return [device, options, kernels = choose("--kernel", options.kernels, portable_kernels()),
+  return [device, options, kernels = cli::choose("--kernel", options.kernels, portable_kernels()),
           sizes = workload_sizes(options.dofs)] {
     RunLog log(kernels.size() * sizes.size());
     for (const PortableKernel& kernel : kernels) {

@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-namespace kiln::bench {
+namespace kiln::cli {
 
 /// A new folder, which is removed at the end of its life or by a signal.
 class TemporaryFolder {
@@ -17,4 +17,4 @@ class TemporaryFolder {
   std::string path_;
 };
 
-}  // namespace kiln::bench
+}  // namespace kiln::cli

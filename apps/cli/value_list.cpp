@@ -1,4 +1,4 @@
-#include "bench/value_list.hpp"
+#include "cli/value_list.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "cli/text.hpp"
 #include "cli/values.hpp"
 
-namespace kiln::bench {
+namespace kiln::cli {
 namespace {
 
 constexpr std::size_t most_values = 1000;
@@ -87,4 +87,4 @@ std::vector<std::int64_t> parse_values(std::string_view option, std::string_view
   return values;
 }
 
-}  // namespace kiln::bench
+}  // namespace kiln::cli

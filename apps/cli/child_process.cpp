@@ -1,4 +1,4 @@
-#include "bench/bakeoff/child_process.hpp"
+#include "cli/child_process.hpp"
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -13,7 +13,7 @@
 
 #include "kiln/error.hpp"
 
-namespace kiln::bench {
+namespace kiln::cli {
 namespace {
 
 /// Smaller than PIPE_BUF, so that it is written and read in one piece.
@@ -56,4 +56,4 @@ std::optional<double> in_child_process(const std::function<double()>& work) {
   return reply.value;
 }
 
-}  // namespace kiln::bench
+}  // namespace kiln::cli

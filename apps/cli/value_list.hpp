@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kiln::bench {
+namespace kiln::cli {
 
 /// How a range without a step of its own advances.
 enum class Spacing { every_value, doubling };
@@ -35,4 +35,4 @@ template <class Named>
   return chosen;
 }
 
-}  // namespace kiln::bench
+}  // namespace kiln::cli

@@ -1,4 +1,4 @@
-#include "bench/measure/temporary_folder.hpp"
+#include "cli/temporary_folder.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "kiln/error.hpp"
 #include "kiln/temporaries.hpp"
 
-namespace kiln::bench {
+namespace kiln::cli {
 
 TemporaryFolder::TemporaryFolder()
     : path_(std::filesystem::temp_directory_path() / "kiln-bench-XXXXXX") {
@@ -25,4 +25,4 @@ TemporaryFolder::~TemporaryFolder() {
   drop_temporary(path_);
 }
 
-}  // namespace kiln::bench
+}  // namespace kiln::cli
