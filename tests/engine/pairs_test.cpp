@@ -18,29 +18,41 @@ void form(const real* u, const real* du, const real* w, real* v, real* dv) {
 
 class Pairs : public DeviceTest {
  protected:
-  /// Fused, each pair is a build of its own: that runs on GPUs, or if KILN_TEST_ROUNDS asks for
-  /// more.
+  /// Fused, each pair is a build of its own. A CPU fuses one for each count of nodes, some as a GPU
+  /// would, unless KILN_TEST_ROUNDS asks for more.
+  [[nodiscard]] Schedule schedule_for(int nodes, int points) const {
+    if (device().info().is_gpu) return Schedule::automatic;
+    if (points == nodes + nodes / 2) return nodes % 3 == 0 ? Schedule::lines : Schedule::automatic;
+    return std::getenv("KILN_TEST_ROUNDS") != nullptr ? Schedule::automatic : Schedule::unfused;
+  }
+
   void check(int nodes) {
-    const bool is_gpu = device().info().is_gpu;
-    if (!is_gpu && GetParam() != "cpu") GTEST_SKIP() << "run on cpu and on GPUs";
-    const bool is_fused = is_gpu || std::getenv("KILN_TEST_ROUNDS") != nullptr;
+    if (!device().info().is_gpu && GetParam() != "cpu") GTEST_SKIP() << "run on cpu and on GPUs";
     const Mesh mesh = Mesh::box(2, 1, 1);
     const Numbering numbering = number_nodes(mesh, nodes - 1);
-    // K 1 = 0, so (M + K) 1 is made of Lobatto's weights, and sums to the volume.
-    const Vector weights = Basis(3, nodes - 1, Quadrature::lobatto(nodes)).weights();
-    Vector expected(numbering.node_count);
-    for (std::size_t k = 0; k < numbering.element_nodes.size(); ++k) {
-      expected[numbering.element_nodes[k]] += 0.375 * weights[k % weights.size()];
+    // K 1 = 0, so (M + K) 1 is made of Lobatto's weights.
+    const Quadrature lobatto = Quadrature::lobatto(nodes);
+    const Vector weights = Basis(3, nodes - 1, lobatto).weights();
+    Vector expected(numbering.node_count), xyz(numbering.node_count);
+    for (int k = 0, size = nodes * nodes * nodes; k < 2 * size; ++k) {
+      const auto along = [&](int step) { return (1 + lobatto.points[k / step % nodes]) / 2; };
+      expected[numbering.element_nodes[k]] += 0.375 * weights[k % size];
+      xyz[numbering.element_nodes[k]] =
+          0.5 * (along(1) + (k < size ? 0 : 1)) * 2 * along(nodes) * 3 * along(nodes * nodes);
     }
     for (int points = nodes; points <= nodes + 5; ++points) {
       SCOPED_TRACE(testing::Message() << nodes << " nodes, " << points << " points");
       const Space space(device(), mesh, numbering, Quadrature::gauss(points));
+      const Schedule schedule = schedule_for(nodes, points);
       const Operator a({Source("box.h", box_source), "form"},
                        {value(space), gradient(space), weight()}, {value(space), gradient(space)},
-                       {.tuning = {is_fused ? Schedule::automatic : Schedule::unfused}});
-      const Vector found = applied(a, Vector(space.size(), 1));
-      EXPECT_NEAR(std::accumulate(found.begin(), found.end(), 0.0), 6, 1e-11);
-      EXPECT_LT(relative_error(found, expected), 1e-10);
+                       {.tuning = {schedule}});
+      EXPECT_EQ(a.tuning().schedule == Schedule::unfused, schedule == Schedule::unfused);
+      EXPECT_LT(relative_error(applied(a, Vector(space.size(), 1)), expected), 1e-10);
+      // The integrals of the squares of x y z, and of its three derivatives.
+      const Vector image = applied(a, xyz);
+      EXPECT_NEAR(std::inner_product(xyz.begin(), xyz.end(), image.begin(), 0.0),
+                  8 + 24 + 6 + 8.0 / 3, 1e-9);
     }
   }
 };
