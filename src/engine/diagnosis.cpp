@@ -61,9 +61,10 @@ bool check_point_function(const Definition& all) {
                              operands);
 }
 
-Kernel build_operator_kernel(const Definition& all, const Generated& generated) {
+Kernel build_operator_kernel(const Device& device, const Definition& all,
+                             const Generated& generated) {
   try {
-    return all.device.build(generated.source, "kiln_operator", generated.options);
+    return device.build(generated.source, "kiln_operator", generated.options);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::compilation) throw;
     const std::string misfit = misfit_in(all, generated.source, error.what());

@@ -11,6 +11,7 @@ namespace kiln::engine {
 
 /// Builds an operator's kernel. A point function that does not fit its operator fails to compile in
 /// generated text that the user never saw, so the error then starts with the cause.
-[[nodiscard]] Kernel build_operator_kernel(const Definition& all, const Generated& generated);
+[[nodiscard]] Kernel build_operator_kernel(const Device& device, const Definition& all,
+                                           const Generated& generated);
 
 }  // namespace kiln::engine

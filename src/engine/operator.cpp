@@ -6,6 +6,7 @@
 #include "engine/generator/point.hpp"
 #include "engine/operator_state.hpp"
 #include "engine/ranks.hpp"
+#include "engine/unfused/blocks.hpp"
 #include "engine/unfused/unfused.hpp"
 #include "support/fail.hpp"
 
@@ -246,7 +247,8 @@ KernelResources Operator::resources() const {
   if (const auto program = state_->program(engine::Purpose::apply)) {
     return program->kernel().resources();
   }
-  return state_->blocks() != nullptr ? KernelResources{} : state_->unfused().resources();
+  return state_->blocks() != nullptr ? state_->blocks()->resources()
+                                     : state_->unfused().resources();
 }
 
 Source Operator::source() const { return generated(*state_).source; }

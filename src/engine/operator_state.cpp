@@ -15,6 +15,8 @@
 namespace kiln::engine {
 namespace {
 
+bool is_compiled_in(const PointFunction& function) { return function.twin || function.host; }
+
 /// The default register limit suits a light point function. One that spills gets a looser limit.
 std::shared_ptr<const Program> build_loosening(const Plan& plan, Mapping& mapping,
                                                bool may_loosen) {
@@ -157,7 +159,8 @@ bool OperatorState::must_fuse() const {
 
 bool OperatorState::deserves_kernel(Purpose purpose) {
   const auto turn = take_turn();
-  if (blocks() == nullptr || must_fuse() || is_kernel_asked_for_) return true;
+  if (blocks() == nullptr || !is_compiled_in(definition().function)) return true;
+  if (must_fuse() || is_kernel_asked_for_) return true;
   if (forced_path() == ForcedPath::twin) return false;
   const Definition& all = definition();
   const bool is_diagonal = purpose == Purpose::diagonal || purpose == Purpose::block_column;
@@ -196,8 +199,8 @@ void OperatorState::prepare(Purpose purpose) {
 }
 
 Blocks* OperatorState::blocks() {
-  plan();
-  if (!blocks_ && Blocks::can_run(definition())) {
+  const bool is_wanted = plan() == nullptr || is_compiled_in(definition().function);
+  if (!blocks_ && is_wanted && Blocks::can_run(definition())) {
     blocks_ = std::make_shared<Blocks>(definition_, options_.deterministic);
   }
   return blocks_.get();

@@ -27,7 +27,7 @@ int count_ranges(const Plan& plan, int elements, int lanes) {
 Program::Program(Plan plan, const Mapping& mapping)
     : plan_(std::move(plan)), elements_per_launch_(plan_.elements) {
   Generated generated = generate(plan_, mapping);
-  kernel_ = build_operator_kernel(*plan_.definition, generated);
+  kernel_ = build_operator_kernel(plan_.device, *plan_.definition, generated);
   parameters_ = std::move(generated.parameters);
 
   const Tuning& tuning = mapping.tuning;

@@ -5,6 +5,7 @@
 #include "kiln/interop.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/host_call.hpp"
 #include "runtime/profile.hpp"
 #include "runtime/program.hpp"
 #include "support/fail.hpp"
@@ -209,6 +210,11 @@ bool detail::launch_unchecked(const Kernel& kernel, std::span<void* const> addre
   }
   run_packed(state, state.device->current_stream()->queue(), addresses, {});
   return true;
+}
+
+void detail::call_on_host(const Kernel& kernel, std::span<void* const> addresses) {
+  const KernelState& state = *Access::state(kernel);
+  run_packed(state, state.device->current_stream()->queue(), addresses, {});
 }
 
 const std::string& Kernel::name() const { return state_of(*this).name; }

@@ -212,30 +212,39 @@ Generated with_point_function(Code code, const Definition& all) {
   return {Source("<operator of " + function.name + ">", code.text()), options};
 }
 
-Generated generate_point_kernel(const Definition& all) {
+Generated generate_point_kernel(const Definition& all, bool as_twin) {
+  const char* held = as_twin ? "double" : "real";
   std::string parameters =
       fmt::format("const long count, @restrict {}char* context", context_qualifier(all));
   Code before(2);
   Code after(2);
+  // Left as loops, the moves would keep the points out of SIMD lanes.
+  const auto for_entries = [](Code& code, const Field& field, const std::string& move) {
+    if (field.size() <= 64) code.line("#pragma unroll");
+    code.line("for (int k = 0; k < {}; ++k) {};", field.size(), move);
+  };
   for (std::size_t i = 0; i < all.in.fields.size(); ++i) {
-    parameters += fmt::format(", @restrict const real* x{}", i);
+    parameters += fmt::format(", @restrict const {}* x{}", held, i);
     before.line("real in{}[{}];", i, all.in.fields[i].size());
-    before.line("for (int k = 0; k < {1}; ++k) in{0}[k] = x{0}[k * count + p];", i,
-                all.in.fields[i].size());
+    for_entries(before, all.in.fields[i], fmt::format("in{0}[k] = x{0}[k * count + p]", i));
   }
   for (std::size_t i = 0; i < all.out.fields.size(); ++i) {
-    parameters += fmt::format(", @restrict real* y{}", i);
+    parameters += fmt::format(", @restrict {}* y{}", held, i);
     before.line("real out{}[{}] = {{0}};", i, all.out.fields[i].size());
-    after.line("for (int k = 0; k < {1}; ++k) y{0}[k * count + p] = out{0}[k];", i,
-               all.out.fields[i].size());
+    for_entries(after, all.out.fields[i], fmt::format("y{0}[k * count + p] = out{0}[k]", i));
   }
   Code code;
   code.line("typedef {} real;\n{};\n", to_string(type_of(all.precision)), point_signature(all));
   code.open("@kernel void kiln_operator({})", parameters);
-  code.line(
-      "for (long p = 0; p < count; ++p; @tile(128, @outer, @inner)) {{\n{}    "
-      "kiln_point({}{});\n{}  }}",
-      before.text(), has_context(all) ? "context, " : "", port_list(all, "", ""), after.text());
+  if (as_twin) {
+    code.line("for (int t = 0; t < 1; ++t; @tile(1, @outer, @inner))");
+    code.open("@simd for (long p = 0; p < count; ++p)");
+  } else {
+    code.open("for (long p = 0; p < count; ++p; @tile(128, @outer, @inner))");
+  }
+  code.line("{}kiln_point({}{});\n{}", before.text(), has_context(all) ? "context, " : "",
+            port_list(all, "", ""), after.text());
+  code.close();
   code.close();
   return with_point_function(std::move(code), all);
 }

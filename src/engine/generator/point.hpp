@@ -42,7 +42,7 @@ void call_point_function(Glue& glue);
 [[nodiscard]] Generated with_point_function(Code code, const Definition& all);
 
 /// The point function alone, as `kiln_operator`. It takes the number of points, the context, and an
-/// array [entry][point] for each field.
-[[nodiscard]] Generated generate_point_kernel(const Definition& all);
+/// array [entry][point] for each field. As a twin, it has one thread and those hold doubles.
+[[nodiscard]] Generated generate_point_kernel(const Definition& all, bool as_twin = false);
 
 }  // namespace kiln::engine

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/diagnosis.hpp"
 #include "engine/evaluation.hpp"
+#include "engine/generator/point.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/host_call.hpp"
 
 namespace kiln::engine {
 namespace {
@@ -27,8 +30,7 @@ bool same_vector(const Field& a, const Field& b) {
 
 bool Blocks::can_run(const Definition& all) {
   const backend::Backend& backend = *detail::Access::state(all.device)->hardware->backend;
-  return backend.is_host && !backend.checks_accesses && !all.points &&
-         (all.function.twin || all.function.host);
+  return backend.is_host && !backend.checks_accesses && !all.points;
 }
 
 Blocks::Blocks(std::shared_ptr<const Definition> definition, bool is_deterministic)
@@ -140,8 +142,17 @@ void Blocks::add_products(Path& path, const Field& field) {
   }
 }
 
+KernelResources Blocks::resources() {
+  if (all_->function.host || all_->function.twin) return {};
+  if (!kernel_) {
+    kernel_ = build_operator_kernel(Device("serial"), *all_, generate_point_kernel(*all_, true));
+  }
+  return kernel_.resources();
+}
+
 void Blocks::connect() {
   if (!scratch_.front().empty()) return;
+  (void)resources();
   for (Path& path : in_) path.map.emplace(all_->in.fields[path.field].restriction.value());
   for (Path& path : out_) {
     const Field& field = all_->out.fields[path.field];
@@ -173,6 +184,12 @@ Blocks::Vectors Blocks::inputs(const Memory& x, const Memory& context) const {
   return vectors;
 }
 
+void Blocks::call_kernel(void* context, std::int64_t points, std::span<double*> arrays) const {
+  std::vector<void*> addresses{&points, static_cast<void*>(&context)};
+  for (double*& array : arrays) addresses.push_back(static_cast<void*>(&array));
+  detail::call_on_host(kernel_, addresses);
+}
+
 // A block that is not full, or that must be in order, is copied to [entry][element][point].
 void Blocks::call_function(const Block& block, const Memory& context) const {
   const std::size_t inputs = all_->in.fields.size();
@@ -195,9 +212,13 @@ void Blocks::call_function(const Block& block, const Memory& context) const {
   const PointFunction& function = all_->function;
   if (function.host) std::fill(arrays[inputs], arrays.back(), 0.0);
   copy(0, starts_[inputs], [](double own, double& ordered) { ordered = own; });
-  (function.host ? function.host : function.twin)(context.address(),
-                                                  block.count * all_->points_per_element,
-                                                  arrays.data(), arrays.data() + inputs);
+  const std::int32_t length = block.count * all_->points_per_element;
+  if (kernel_) {
+    call_kernel(context.address(), length, std::span(arrays).first(arrays.size() - 1));
+  } else {
+    (function.host ? function.host : function.twin)(context.address(), length, arrays.data(),
+                                                    arrays.data() + inputs);
+  }
   if (is_copied) std::fill(block.row(starts_[inputs]), block.row(starts_.back()), 0.0);
   copy(starts_[inputs], starts_.back(), [](double& own, double ordered) { own = ordered; });
 }

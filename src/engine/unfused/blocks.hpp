@@ -9,8 +9,9 @@
 
 namespace kiln::engine {
 
-/// Runs an operator on a CPU with no kernel of its own. Each thread takes blocks of elements that
-/// fit its cache through all the steps, in double precision, and calls the compiled-in function.
+/// Runs an operator on a CPU with no fused kernel. Each thread takes blocks of elements that fit
+/// its cache through all the steps, in double precision. It calls the compiled-in function, or
+/// where there is none a kernel of the point function alone.
 class Blocks : public std::enable_shared_from_this<Blocks> {
  public:
   [[nodiscard]] static bool can_run(const Definition& all);
@@ -24,6 +25,9 @@ class Blocks : public std::enable_shared_from_this<Blocks> {
 
   /// As `Operator::point_matrices`.
   void point_matrices(const Memory& context, const Memory& result);
+
+  /// Builds that kernel, if there is to be one.
+  KernelResources resources();
 
   /// The time of an application, and of a diagonal, as counted from sizes alone.
   [[nodiscard]] double seconds(bool of_diagonal) const noexcept;
@@ -64,12 +68,14 @@ class Blocks : public std::enable_shared_from_this<Blocks> {
   /// Queues `work` for every block, once the inputs are at its points. One with no vector is zero.
   void for_each_block(Vectors vectors, Work work);
   void run_range(int range, const Vectors& vectors, const Work& work);
+  void call_kernel(void* context, std::int64_t points, std::span<double*> arrays) const;
   void call_function(const Block& block, const Memory& context) const;
   [[nodiscard]] std::vector<Number> active_numbers(const FieldList& side) const;
   void call_on_unit(const Number& unit, const Block& block, const Memory& context) const;
 
   std::shared_ptr<const Definition> all_;
   bool is_deterministic_;
+  Kernel kernel_;
   std::vector<std::size_t> starts_;  ///< The first row of each field, inputs first; then the end.
   std::size_t rows_ = 0;
   std::vector<Path> in_, out_;

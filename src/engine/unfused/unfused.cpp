@@ -93,7 +93,7 @@ void Unfused::evaluate_inputs(const Memory* x) {
 }
 
 const Kernel& Unfused::kernel() {
-  if (!kernel_) kernel_ = build_operator_kernel(all_, generate_point_kernel(all_));
+  if (!kernel_) kernel_ = build_operator_kernel(all_.device, all_, generate_point_kernel(all_));
   return kernel_;
 }
 
