@@ -85,11 +85,13 @@ int count_passes(const std::vector<Ends>& lines, const std::vector<std::int32_t>
 
 class LayoutMaker {
  public:
-  LayoutMaker(const Plan& plan, int batch, bool is_padded)
+  LayoutMaker(const Plan& plan, int batch, int spread, bool is_padded)
       : plan_(plan),
         batch_(batch),
         threads_(batch * plan.slab()),
-        banks_(is_padded ? bytes_per_pass / static_cast<int>(bytes_of(plan.precision)) : 1) {}
+        banks_(is_padded ? bytes_per_pass / static_cast<int>(bytes_of(plan.precision)) : 1) {
+    layout_.spread = spread;
+  }
 
   LineLayout make(bool branches) {
     const int q = plan_.q();
@@ -101,7 +103,7 @@ class LayoutMaker {
         count_arrays(channel, is_output, branches, own);
         for (const int pool : {0, 1}) {
           own.first_array[pool] = used[pool];
-          used[pool] += own.arrays[pool] * channel.components();
+          used[pool] += own.arrays[pool] * layout_.held(channel);
           arrays[pool] = std::max(arrays[pool], used[pool]);
         }
       }
@@ -124,6 +126,7 @@ class LayoutMaker {
         layout_.size = std::max(layout_.size, first);
       }
     }
+    layout_.size *= layout_.spread;
     return std::move(layout_);
   }
 
@@ -132,7 +135,7 @@ class LayoutMaker {
     if (!channel.needs_cubes()) return;
     own.branches = branches && channel.has_gradient && channel.route == Route::interpolated;
     const bool is_differentiated = channel.has_gradient && !own.branches;
-    const bool is_turned = is_output && is_dealt(channel) && !channel.interpolates();
+    const bool is_turned = is_output && layout_.deals(channel) && !channel.interpolates();
     if (is_differentiated || is_turned || channel.interpolates()) {
       own.arrays = {own.branches ? plan_.dimension() : 1,
                     is_differentiated ? plan_.dimension() - 2 : 0};
@@ -169,27 +172,32 @@ class LayoutMaker {
 
   /// Tries each pitch, and keeps the one whose lines along M take the fewest passes.
   void lay_out_middle(const Channel& channel, ChannelLayout& own) const {
-    const int n = channel.map().n, q = plan_.q();
+    const int n = channel.map().n, q = plan_.q(), spread = layout_.spread;
     const bool is_along_x = own_axis(plan_.basis) == axis_x;
-    const int node_stride = (is_dealt(channel) ? channel.components() : 1) * (is_along_x ? 1 : n);
-    own.element_pitch = congruent(channel.components() * n * n, n * n, batch_ > 1 ? banks_ : 1);
+    const int node_stride =
+        (layout_.deals(channel) ? layout_.held(channel) : 1) * (is_along_x ? 1 : n);
+    own.element_pitch = congruent(layout_.held(channel) * n * n, n * n, batch_ > 1 ? banks_ : 1);
     int fewest = std::numeric_limits<int>::max();
     for (int padding = 0; padding < banks_; ++padding) {
       const int pitch = batch_ * own.element_pitch + padding;
-      std::vector<Ends> lines;
-      for (int line = 0; line < batch_ * q * n; ++line) {
+      std::vector<Ends> starts, lines;
+      for (int item = 0; item < batch_ * q * n * spread; ++item) {
+        const int line = item / spread, part = item % spread;
         const int node = line % n, point = line / n % q, slot = line / n / q;
-        lines.push_back(
-            {(slot * own.element_pitch + node * node_stride + point * pitch) % banks_,
-             (slot * q * q + point * (is_along_x ? q : 1) + node * layout_.pools[0].pitch) %
-                 banks_});
+        const int from = slot * own.element_pitch + node * node_stride + point * pitch;
+        const int to = slot * q * q + point * (is_along_x ? q : 1) + node * layout_.pools[0].pitch;
+        starts.push_back({from * spread + part, to * spread + part});
+        lines.push_back({starts.back()[0] % banks_, starts.back()[1] % banks_});
       }
-      std::vector<std::int32_t> dealt = deal_lines(lines, threads_, banks_);
+      const std::vector<std::int32_t> dealt = deal_lines(lines, threads_ * spread, banks_);
       const int passes = count_passes(lines, dealt, banks_);
       if (passes >= fewest) continue;
       fewest = passes;
       own.pitch = pitch;
-      own.middle_lines = std::move(dealt);
+      own.middle_lines.clear();
+      for (const int end : {0, 1}) {
+        for (const int line : dealt) own.middle_lines.push_back(line < 0 ? -1 : starts[line][end]);
+      }
     }
   }
 
@@ -205,8 +213,8 @@ class LayoutMaker {
 
 }  // namespace
 
-LineLayout lay_out_lines(const Plan& plan, int batch, bool branches, bool is_padded) {
-  return LayoutMaker(plan, batch, is_padded).make(branches);
+LineLayout lay_out_lines(const Plan& plan, int batch, int spread, bool branches, bool is_padded) {
+  return LayoutMaker(plan, batch, spread, is_padded).make(branches);
 }
 
 }  // namespace kiln::engine

@@ -42,7 +42,8 @@ struct ChannelLayout {
   int first = 0;
   int pitch = 0;
   int element_pitch = 0;
-  /// The line along M that each thread contracts, as [slot][point][node], or -1.
+  /// Where the line along M that each thread contracts starts among those, or -1; and then where it
+  /// starts in an array of pool 0.
   std::vector<std::int32_t> middle_lines;
 };
 
@@ -50,8 +51,18 @@ struct LineLayout {
   std::array<Pool, 2> pools;
   std::array<std::vector<ChannelLayout>, 2> channels;  ///< Of the inputs, and of the outputs.
   int size = 0;                                        ///< The entries of a group.
+  /// The threads of a line. If more than one, each has one component, and an entry of the arrays
+  /// above is that many numbers.
+  int spread = 1;
+
+  /// The components of a channel that one thread holds.
+  [[nodiscard]] int held(const Channel& channel) const { return channel.components() / spread; }
+  [[nodiscard]] bool deals(const Channel& channel) const {
+    return is_dealt(channel) && held(channel) > 1;
+  }
 };
 
-[[nodiscard]] LineLayout lay_out_lines(const Plan& plan, int batch, bool branches, bool is_padded);
+[[nodiscard]] LineLayout lay_out_lines(const Plan& plan, int batch, int spread, bool branches,
+                                       bool is_padded);
 
 }  // namespace kiln::engine

@@ -22,7 +22,11 @@ std::shared_ptr<const Program> build_loosening(const Plan& plan, Mapping& mappin
                                                bool may_loosen) {
   // Spilling this much was measured to cost less than halving the threads does.
   const std::size_t harmless_spill_bytes = plan.is_dense() ? 256 : 128;
-  for (;; mapping.tuning.resident = std::max(256, (mapping.tuning.resident + 255) / 256 * 128)) {
+  const auto looser = [&](int resident) {
+    if (plan.is_dense()) return (resident + 255) / 256 * 128;
+    return resident > 512 ? std::max(512, resident / 2) : resident - 128;
+  };
+  for (;; mapping.tuning.resident = std::max(256, looser(mapping.tuning.resident))) {
     auto program = std::make_shared<const Program>(plan, mapping);
     if (!may_loosen || mapping.tuning.resident <= 256 ||
         program->kernel().resources().spill_bytes <= harmless_spill_bytes) {

@@ -70,28 +70,57 @@ Schedule choose_schedule(const Plan& plan) {
   return plan.in.channels[stored].map().layout.lanes > 1 ? Schedule::threads : Schedule::lines;
 }
 
+/// How many components can each have a thread of their own; or 1. A form's function that treats
+/// every component alike and alone says so by defining `kiln_componentwise` as their number.
+int spread_of(const Plan& plan) {
+  const Defines& defines = plan.function().options.defines;
+  const auto promise = defines.find("kiln_componentwise");
+  if (promise == defines.end() || plan.is_diagonal()) return 1;
+  const auto is_spread = [&](const Channel& channel) {
+    return channel.is_active() && channel.needs_cubes() &&
+           std::to_string(channel.components()) == promise->second.text();
+  };
+  const auto is_loaded = [](const Channel& input) {
+    return !input.is_active() && (input.route == Route::stored || input.route == Route::constant);
+  };
+  const auto suits = [&](const Channel& input) { return is_spread(input) || is_loaded(input); };
+  const bool can_spread = plan.out.channels.size() == 1 && is_spread(plan.out.channels[0]) &&
+                          std::ranges::all_of(plan.in.channels, suits);
+  return can_spread ? plan.out.channels[0].components() : 1;
+}
+
 /// What was measured to bear on the best settings of `lines`.
 struct Weight {
-  explicit Weight(const Plan& plan)
+  Weight(const Plan& plan, int most_threads)
       : q(plan.q()),
         cubes(std::max(plan.in.cubes(), plan.out.cubes())),
-        interpolates(!plan.basis.is_collocated()) {
+        interpolates(!plan.basis.is_collocated()),
+        is_single(plan.precision == Precision::fp32),
+        takes_gradient(std::ranges::any_of(plan.in.channels, &Channel::has_gradient)) {
     for (const Channel& output : plan.out.channels) {
       if (!output.needs_cubes()) continue;
       components += output.components();
       has_gradient |= output.has_gradient;
     }
+    if (plan.dimension() < 3 || !interpolates) return;
+    // Only long lines pay for the indices that each component's thread works out again.
+    if (q >= (has_gradient ? 8 : 7) && plan.slab() * components <= most_threads) {
+      spread = spread_of(plan);
+    }
     // Branches halve the barriers and save a quarter of the passes or more, but take registers.
-    branches = plan.dimension() == 3 && interpolates && has_gradient &&
-               ((plan.basis.order() == 1 && cubes <= 6) || (cubes <= 2 && q >= 8 && q <= 10));
+    branches = has_gradient
+                   ? (plan.basis.order() == 1 && cubes <= 6) || (cubes <= 2 && q >= 8 && q <= 10)
+                   : spread > 1 && is_single;
   }
 
   /// Interpolation makes many short phases, which need many threads to hide their latency. Long
   /// lines need registers more.
   [[nodiscard]] int resident() const {
-    const int values = cubes * q;
+    if (spread > 1 && (takes_gradient || has_gradient)) return is_single ? 1536 : 1024;
+    if (spread > 1) return q <= 9 ? 1600 : 1280;
+    const int values = cubes * q / (is_single ? 2 : 1);
     if (values <= 14 && interpolates) return branches ? 640 : 1024;
-    if (values <= 24 && components > 1 && has_gradient) return 640;
+    if (values <= (interpolates ? 36 : 24) && components > 1 && has_gradient) return 640;
     if (values <= 44) return 512;
     return values <= 64 ? 384 : 256;
   }
@@ -99,19 +128,30 @@ struct Weight {
   /// Few threads cannot hide the wait for point data; but the L2 cache must hold all that they ask
   /// for.
   [[nodiscard]] bool prefetches() const {
+    if (spread > 1) return takes_gradient || has_gradient;
     return branches || (components > 1 && has_gradient && q <= (interpolates ? 8 : 4));
   }
 
-  /// Groups of three elements leave fewer threads idle where two would fill a warp badly.
-  [[nodiscard]] int threads(int slab) const {
-    return components > 1 && interpolates && slab >= 49 && slab <= 64 ? 192 : 128;
+  /// Groups of three elements leave fewer threads idle where two would fill a warp badly. Small
+  /// groups wait less at barriers, where they fill their warps.
+  [[nodiscard]] int batch(int slab) const {
+    if (spread > 1) return 1;
+    int threads = 128;
+    if (components > 1 && interpolates && slab >= 49 && slab <= 64) threads = 192;
+    if (components > 1 && has_gradient && (slab == 9 ? !branches : slab == 64 && !interpolates)) {
+      threads = 64;
+    }
+    return std::max(1, threads / slab);
   }
 
   int q;
   int cubes;
   bool interpolates;
+  bool is_single;
+  bool takes_gradient;
   int components = 0;
-  bool has_gradient = false;
+  bool has_gradient = false;  ///< Among the outputs.
+  int spread = 1;
   bool branches = false;
 };
 
@@ -122,17 +162,18 @@ void map_lines(const Plan& plan, std::size_t limit, Mapping& mapping) {
   require(slab <= device.max_group_size,
           "elements of {} points a side need groups of {} threads, and device {} allows {}",
           plan.q(), slab, plan.device.name(), device.max_group_size);
-  const Weight weight(plan);
-  settle(tuning.batch, std::max(1, weight.threads(slab) / slab));
+  // The matrix units take lines that lie alone in their arrays.
+  const Weight weight(plan, tuning.tensor_cores == 1 ? slab : device.max_group_size);
+  settle(tuning.batch, weight.batch(slab));
   settle(tuning.resident, weight.resident());
   settle(tuning.padding, 1);
   settle(tuning.prefetch, weight.prefetches() ? 1 : 0);
-  tuning.batch = std::min(tuning.batch, device.max_group_size / slab);
+  tuning.batch = std::min(tuning.batch, device.max_group_size / (slab * weight.spread));
 
   const std::size_t room = limit / bytes_of(plan.precision);
   bool branches = weight.branches && tuning.tensor_cores != 1;
   const auto fits = [&](bool is_padded) {
-    mapping.lines = lay_out_lines(plan, tuning.batch, branches, is_padded);
+    mapping.lines = lay_out_lines(plan, tuning.batch, weight.spread, branches, is_padded);
     return std::cmp_less_equal(mapping.lines.size, room);
   };
   branches = branches && fits(false);

@@ -1,5 +1,6 @@
 // The glue of the `lines` schedule; kernels/lines.okl has its steps.
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "embedded/engine.hpp"
@@ -8,7 +9,7 @@
 namespace kiln::engine {
 namespace {
 
-/// One component of one channel.
+/// One component of one channel; where they are spread over threads, the thread's own.
 struct Strand {
   const Channel* channel = nullptr;
   const ChannelLayout* layout = nullptr;
@@ -27,13 +28,14 @@ struct Strand {
   }
 };
 
-/// A line in shared memory.
+/// A line in shared memory. Where components are spread over threads, they lie side by side.
 struct Line {
   std::string start;
   int stride = 1;
+  const char* base = "arrays";
 
   [[nodiscard]] std::string text(int offset = 0) const {
-    return fmt::format("arrays + {} + {}, {}", start, offset, stride);
+    return fmt::format("{} + ({} + {}) * SPREAD, {} * SPREAD", base, start, offset, stride);
   }
 };
 
@@ -57,14 +59,15 @@ class LinesWriter {
     glue_.define("FIRST", static_cast<int>(own_ == axis_x ? axis_s : axis_x));
     glue_.parameter("const int", "first", [](const Call& call) { return call.first; });
     glue_.parameter("const int", "count", [](const Call& call) { return call.count; });
+    glue_.define("SPREAD", layout_.spread);
     declare();
     gather();
     evaluate();
     at_points();
     integrate();
     scatter();
-    if (plan_.purpose == Purpose::energy) glue_.add_group_energy(threads_);
-    return glue_.finish(glue_.loop_over_groups("count", threads_),
+    if (plan_.purpose == Purpose::energy) glue_.add_group_energy(all_threads_);
+    return glue_.finish(glue_.loop_over_groups("count", all_threads_),
                         {{"lines.okl", embedded::lines_okl}});
   }
 
@@ -74,7 +77,7 @@ class LinesWriter {
     std::vector<Strand> all;
     for (int i = 0; i < std::ssize(side.channels); ++i) {
       const Channel& channel = side.channels[i];
-      for (int c = 0; c < channel.components() && channel.needs_cubes(); ++c) {
+      for (int c = 0; c < layout_.held(channel) && channel.needs_cubes(); ++c) {
         all.push_back({&channel, &layout_.channels[is_output][i], i, c,
                        fmt::format("{}{}_{}", is_output ? "v" : "u", i, c)});
       }
@@ -82,9 +85,10 @@ class LinesWriter {
     return all;
   }
 
-  static const Strand& find(const std::vector<Strand>& all, const Quantity& quantity) {
+  [[nodiscard]] const Strand& find(const std::vector<Strand>& all, const Quantity& quantity) const {
     return *std::ranges::find_if(all, [&](const Strand& strand) {
-      return strand.number == quantity.channel && strand.component == quantity.component;
+      return strand.number == quantity.channel &&
+             strand.component == quantity.component / layout_.spread;
     });
   }
 
@@ -108,7 +112,7 @@ class LinesWriter {
   [[nodiscard]] int pool_of(int direction) const { return direction == across()[0] ? 0 : 1; }
   /// How far from a strand's first array lies that of the derivative which branches off.
   [[nodiscard]] int branch(const Strand& strand, int direction) const {
-    return (1 + pool_of(direction)) * strand.channel->components() * layout_.pools[0].size;
+    return (1 + pool_of(direction)) * layout_.held(*strand.channel) * layout_.pools[0].size;
   }
 
   /// A step's matrix, or with `slopes` that of its derivative.
@@ -122,17 +126,22 @@ class LinesWriter {
   /// Declares the element `e` of a thread and its line `j`, if each has `width` threads. Threads
   /// past the last element repeat it.
   void locate(int width) {
-    body_.line("const int slot = {}, j = t - slot * {}, index = group * {} + slot;",
-               batch_ == 1 ? "0" : fmt::format("t / {}", width), width, batch_);
-    body_.line("const int live = {}, e = first + (live ? index : count - 1);",
-               batch_ == 1 ? "1" : "index < count");
+    if (batch_ == 1) return body_.line("const int slot = 0, j = t, live = 1, e = first + group;");
+    body_.line("const int slot = t / {0}, j = t % {0}, index = group * {1} + slot;", width, batch_);
+    body_.line("const int live = index < count, e = first + min(index, count - 1);");
   }
 
+  /// `t` counts the group's lines, and `part` is the thread's component if those are spread.
   void begin_phase() {
-    body_.open("for (int t = 0; t < {}; ++t; @inner)", threads_);
+    body_.open("for (int inner = 0; inner < {}; ++inner; @inner)", all_threads_);
+    // Told that the number is small and not negative, compilers divide it in two instructions.
+    body_.line("const int thread = inner & {};",
+               std::bit_ceil(static_cast<unsigned>(all_threads_)) - 1);
+    body_.line("const int t = thread / SPREAD, part = thread % SPREAD;");
     locate(plan_.slab());
-    body_.line("real* arrays = scratch + (long)group * {};",
+    body_.line("real* own = scratch + (long)group * {};",
                glue_.mapping.scratch_is_global ? layout_.size : 0);
+    body_.line("real* arrays = own + part;");
   }
 
   /// Lets the threads exchange lines.
@@ -156,7 +165,7 @@ class LinesWriter {
         if (has_middle(strand)) middles_.insert(middle_of(strand));
       }
     }
-    for (const auto& middle : middles_) body_.line("@exclusive int middle_{};", middle);
+    for (const auto& middle : middles_) body_.line("@exclusive int middle_{}[2];", middle);
     if (plan_.purpose == Purpose::energy) body_.line("@exclusive double energy;");
   }
 
@@ -186,7 +195,7 @@ class LinesWriter {
   template <class Step>
   void for_lines_of_nodes(const Strand& strand, const char* condition, const Step& step) {
     const int lines = power(strand.channel->map().n, plan_.dimension() - 1);
-    const int components = strand.channel->components();
+    const int components = layout_.held(*strand.channel);
     const ChannelLayout& own = *strand.layout;
     if (strand.component == 0) {
       body_.open("if (t < {})", has_middle(strand) ? batch_ * lines : threads_);
@@ -195,7 +204,7 @@ class LinesWriter {
     }
     body_.open("");
     body_.line("const unsigned item = j + {};", strand.component * lines);
-    if (is_dealt(*strand.channel)) {
+    if (layout_.deals(*strand.channel)) {
       body_.line("const int c = item % {0}, line = item / {0};", components);
     } else {
       body_.line("const int c = {}, line = j;", strand.component);
@@ -217,18 +226,21 @@ class LinesWriter {
   /// Leaves each strand's values at the points of the thread's own line.
   void gather() {
     begin_phase();
-    for (const auto& middle : middles_) body_.line("middle_{0} = {0}[t];", middle);
+    for (const auto& middle : middles_) {
+      body_.line("middle_{0}[0] = {0}[thread];", middle);
+      body_.line("middle_{0}[1] = {0}[thread + {1}];", middle, all_threads_);
+    }
     prefetch();
     for (const Strand& strand : inputs_) {
       const std::string operand = glue_.input(strand.number).arguments();
       if (!strand.interpolates()) {
-        body_.line("kiln_gather_line({}, e, {}, OWN, j, {});", operand, strand.component,
+        body_.line("kiln_gather_line({}, e, {} + part, OWN, j, {});", operand, strand.component,
                    strand.line());
         continue;
       }
       for_lines_of_nodes(strand, "1", [&](const Line& line, int offset) {
         body_.line("real nodes[LONGEST];");
-        body_.line("kiln_gather_line({}, e, c, FIRST, line, nodes);", operand);
+        body_.line("kiln_gather_line({}, e, c + part, FIRST, line, nodes);", operand);
         fork(strand, first_direction_, line, strand.layout->branches ? offset : 0);
       });
     }
@@ -269,19 +281,15 @@ class LinesWriter {
     const Channel& channel = *strand.channel;
     const ChannelLayout& own = *strand.layout;
     const int n = channel.map().n, q = plan_.q();
-    const int spread = is_dealt(channel) ? channel.components() : 1;
-    const int first = own.first + strand.component * (is_dealt(channel) ? 1 : n * n);
+    const int step = layout_.deals(channel) ? layout_.held(channel) : 1;
+    const int first = own.first + strand.component * (layout_.deals(channel) ? 1 : n * n);
     const bool is_along_x = own_ == axis_x;
-    const Line nodes{fmt::format("{} + owner * {} + node * {} + point * {}", first,
-                                 own.element_pitch, spread * (is_along_x ? 1 : n), own.pitch),
-                     spread * (is_along_x ? n : 1)};
-    const Line points{fmt::format("{} + owner * SLAB + point * {} + node * {}", array(strand, 0),
-                                  is_along_x ? q : 1, layout_.pools[0].pitch),
-                      is_along_x ? 1 : q};
+    const Line nodes{std::to_string(first), step * (is_along_x ? n : 1), "at_nodes"};
+    const Line points{std::to_string(array(strand, 0)), is_along_x ? 1 : q, "at_points"};
     // The values, which may branch here, and then the derivative that has branched off already.
     for (int turn = 0; turn < (own.branches ? 2 : 1); ++turn) {
       const Line to{fmt::format("{} + {}", points.start, turn * branch(strand, first_direction_)),
-                    points.stride};
+                    points.stride, points.base};
       const int offset = own.branches && turn == 0 ? branch(strand, 1) : 0;
       const std::string from = nodes.text(turn * q * own.pitch);
       if (to_nodes) {
@@ -299,14 +307,13 @@ class LinesWriter {
     for (const Strand& strand : side) {
       if (!strand.interpolates()) continue;
       if (strand.component == 0) {
-        body_.open("if (middle_{} >= 0)", middle_of(strand));
-        body_.line("const unsigned line = middle_{}, n = {};", middle_of(strand),
-                   strand.channel->map().n);
-        body_.line("const int node = line % n, point = line / n % Q, owner = line / (n * Q);");
+        body_.open("if (middle_{}[0] >= 0)", middle_of(strand));
+        body_.line("real* at_nodes = own + middle_{}[0];", middle_of(strand));
+        body_.line("real* at_points = own + middle_{}[1];", middle_of(strand));
         body_.line("real nodes[LONGEST];");
       }
       contract_middle(strand, to_nodes);
-      if (strand.component == strand.channel->components() - 1) body_.close();
+      if (strand.component == layout_.held(*strand.channel) - 1) body_.close();
     }
     next_phase();
   }
@@ -326,8 +333,10 @@ class LinesWriter {
                      glue_.matrix_in_memory(derivative_at_points(plan_.basis.rule(), transposed)),
                      start, stride);
         } else {
-          body_.line("kiln_contract_line({0}, arrays + {1}, arrays + {1}, {2}, 0);",
-                     glue_.derivative(transposed), start, stride);
+          body_.line(
+              "kiln_contract_line({0}, arrays + ({1}) * SPREAD, arrays + ({1}) * SPREAD, {2} * "
+              "SPREAD, 0);",
+              glue_.derivative(transposed), start, stride);
         }
       }
     }
@@ -373,14 +382,16 @@ class LinesWriter {
     }
   }
 
-  static std::string stored_position(const Operand& operand, int component) {
-    return fmt::format("kiln_local_position({}, e, at.x, at.m, at.s, {})", operand.map, component);
+  /// In two terms, so that the second is a constant in the instruction that loads.
+  static std::string stored_address(const Operand& data, int component) {
+    return fmt::format("{0} + kiln_line_start({1}, e, j) + kiln_along_line({1}, e, i, {2})",
+                       data.values, data.map, component);
   }
 
   [[nodiscard]] std::string at_point(const Strand& strand, int direction) const {
     if (is_in_registers(strand, direction)) return strand.line(direction) + "[i]";
     const Line line = own_line(strand, pool_of(direction));
-    return fmt::format("arrays[{} + i * {}]", line.start, line.stride);
+    return fmt::format("arrays[({} + i * {}) * SPREAD]", line.start, line.stride);
   }
 
   std::string read(const Quantity& quantity) {
@@ -390,9 +401,8 @@ class LinesWriter {
       return fmt::format("cell{}_{}", quantity.channel, quantity.component);
     }
     if (channel.route == Route::stored) {
-      const Operand data = glue_.input(quantity.channel);
-      return fmt::format("load_streaming({} + {})", data.values,
-                         stored_position(data, quantity.component));
+      return fmt::format("load_streaming({})",
+                         stored_address(glue_.input(quantity.channel), quantity.component));
     }
     // Where the result is the same all along the line, one row lets the compiler see that.
     const bool differentiates = quantity.direction == own_direction_;
@@ -403,11 +413,12 @@ class LinesWriter {
 
   void write(const Quantity& quantity, const std::string& value) {
     if (plan_.out.channels[quantity.channel].needs_cubes()) {
+      if (layout_.spread > 1 && quantity.component > 0) return;
       return body_.line("{} = {};", at_point(find(outputs_, quantity), quantity.direction), value);
     }
     const Operand data = glue_.output(quantity.channel);
-    body_.line("if (live) {0}[{1}] = ({2} ? {0}[{1}] : 0) + {3};", data.values,
-               stored_position(data, quantity.component), data.add, value);
+    body_.line("if (live) *({0}) = ({1} ? *({0}) : 0) + {2};",
+               stored_address(data, quantity.component), data.add, value);
   }
 
   void at_points() {
@@ -430,7 +441,6 @@ class LinesWriter {
     if (plan_.purpose == Purpose::energy) body_.line("real line_energy = 0;");
     body_.line("#pragma unroll");
     body_.open("for (int i = 0; i < Q; ++i)");
-    body_.line("const kiln_Place at = kiln_cube_place(OWN, j, Q, i);");
     write_point(glue_, access);
     body_.close();
     if (plan_.purpose == Purpose::energy) body_.line("energy = live ? line_energy : 0;");
@@ -477,15 +487,15 @@ class LinesWriter {
   }
 
   void scatter() {
-    const auto is_turned = [](const Strand& strand) {
-      return strand.interpolates() || is_dealt(*strand.channel);
+    const auto is_turned = [&](const Strand& strand) {
+      return strand.interpolates() || layout_.deals(*strand.channel);
     };
     for (const Strand& strand : outputs_) {
       const Operand y = glue_.output(strand.number);
       if (is_turned(strand)) {
         own_line_to_nodes(strand);
       } else {
-        body_.line("if (live) kiln_scatter_line({}, e, {}, {}, OWN, j, {});", y.arguments(),
+        body_.line("if (live) kiln_scatter_line({}, e, {} + part, {}, OWN, j, {});", y.arguments(),
                    strand.component, y.add, strand.line());
       }
     }
@@ -501,7 +511,7 @@ class LinesWriter {
         } else {
           body_.line("kiln_load_line({}, Q, nodes);", line.text());
         }
-        body_.line("kiln_scatter_line({}, e, c, {}, {}, line, nodes);", y.arguments(), y.add,
+        body_.line("kiln_scatter_line({}, e, c + part, {}, {}, line, nodes);", y.arguments(), y.add,
                    strand.interpolates() ? "FIRST" : "OWN");
       });
     }
@@ -516,7 +526,8 @@ class LinesWriter {
   int own_direction_;
   int first_direction_;
   int batch_;
-  int threads_;
+  int threads_;  ///< For each component that is spread.
+  int all_threads_ = threads_ * layout_.spread;
   std::vector<Strand> inputs_;
   std::vector<Strand> outputs_;
   std::set<std::string> middles_;  ///< The lists of each thread's line along M.

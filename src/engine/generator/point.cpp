@@ -50,11 +50,12 @@ void write_outputs(Glue& glue, const PointAccess& access) {
 }
 
 /// x . A x is the sum, over the points, of each output times the input of the same kind.
-std::string energy_at_point(const Plan& plan) {
+std::string energy_at_point(const Plan& plan, bool is_spread) {
   std::string sum;
   for (std::size_t i = 0; i < plan.out.ports.size(); ++i) {
     const Port& port = plan.out.ports[i];
     for (int entry = 0; entry < port.size; ++entry) {
+      if (is_spread && quantity_of(port, entry).component > 0) continue;
       append(sum, fmt::format("in{0}[{2}] * out{1}[{2}]", plan.partner(port), i, entry), " + ");
     }
   }
@@ -167,7 +168,8 @@ void write_point(Glue& glue, const PointAccess& access) {
     return;
   }
   call_point_function(glue);
-  if (glue.plan.purpose == Purpose::energy) access.add_energy(energy_at_point(glue.plan));
+  if (glue.plan.purpose == Purpose::energy)
+    access.add_energy(energy_at_point(glue.plan, glue.mapping.lines.spread > 1));
   write_outputs(glue, access);
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "form/fingerprint.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::form {
@@ -11,6 +12,9 @@ namespace {
 
 const Port context_port{.key = {.kind = Port::Kind::constant, .rank = -1},
                         .level = Level::constant};
+
+/// Where a GPU gives each component a thread, each of those repeats what they have in common.
+constexpr int most_operations_to_spread = 200;
 
 std::string spelling(const Node& node, const std::array<std::string, 3>& operands) {
   const auto& [a, b, c] = operands;
@@ -39,6 +43,29 @@ std::string spelling(const Node& node, const std::array<std::string, 3>& operand
     default:
       return fmt::format("{}({}{}{})", node.function->name, a, b.empty() ? "" : ", ", b);
   }
+}
+
+/// Whether each of so many components of the results is one and the same function of that component
+/// of the trial function alone. Entries have their components fastest.
+bool is_componentwise(const std::vector<Scalar>& results, Ports ports, int components) {
+  std::vector<Scalar> trial = ports.slots_in(Graph(results));
+  std::erase_if(trial, [&](const Scalar& slot) { return !ports.of(slot).is(Port::Kind::trial); });
+  const auto divides = [&](const Scalar& slot) { return ports.of(slot).size % components == 0; };
+  if (trial.empty() || !std::ranges::all_of(trial, divides)) return false;
+  const auto part = [&](int component) {
+    std::vector<Scalar> own;
+    for (std::size_t i = component; i < results.size(); i += components) own.push_back(results[i]);
+    return own;
+  };
+  for (int c = 0; c < components; ++c) {
+    std::unordered_map<Scalar, Scalar> images;
+    for (const Scalar& slot : trial) {
+      const Port port = ports.of(slot);
+      images[slot] = ports.slot(port, slot->index - slot->index % components + c);
+    }
+    if (!are_equivalent(replaced(part(0), images), part(c))) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -132,6 +159,12 @@ HostFunction Routine::twin() const {
 PointFunction Routine::function(const std::string& name) const {
   PointFunction result{Source("kiln/form.okl", text(name)), name};
   result.twin = twin();
+  constexpr int components = 3;
+  const auto divides = [](int size) { return size % components == 0; };
+  if (operations_ <= most_operations_to_spread && std::ranges::all_of(output_sizes_, divides) &&
+      is_componentwise(results_, ports_, components)) {
+    result.options.defines["kiln_componentwise"] = components;
+  }
   if (has_context()) result.context_type = "kiln_constants";
   result.context.resize(constants_.size() * sizeof(double));
   return result;
