@@ -124,7 +124,7 @@ void solid(const Case& data) {
 Mesh mesh_for(const std::string& name, const std::string& cells, bool is_flat) {
   if (cells.ends_with(".msh")) return read_mesh(cells);
   const int n = std::stoi(cells), length = name == "solid" ? 20 : 1;
-  const Mesh unit = is_flat ? box(length * n, n) : box(length * n, n, n);
+  Mesh unit = is_flat ? box(length * n, n) : box(length * n, n, n);
   if (length == 1) return unit;
   return unit.moved([&](const kiln::Position& p) {
     return kiln::Position{length * p[0], p[1], p[2]};
