@@ -55,6 +55,15 @@ class DenseGroupWriter {
   [[nodiscard]] bool has_energy() const { return plan_.purpose == Purpose::energy; }
   [[nodiscard]] bool shares_points() const { return group_.width > 1; }
   [[nodiscard]] bool is_unrolled() const { return products_ <= most_unrolled; }
+  /// Where only some threads have an output, unrolled rounds take eight times as long to build. A
+  /// load seldom repays that.
+  [[nodiscard]] bool unrolls_rounds() const {
+    const auto is_narrow = [&](const Channel& output) {
+      return output.basis && output.components() < group_.width;
+    };
+    return is_unrolled() && (plan_.definition->in.active_size > 0 ||
+                             std::ranges::none_of(plan_.out.channels, is_narrow));
+  }
   /// The components of a channel that one thread holds.
   [[nodiscard]] int held(const Channel& channel) const {
     return (channel.components() + group_.width - 1) / group_.width;
@@ -324,7 +333,7 @@ class DenseGroupWriter {
       });
     });
     if (shares_points()) body_.close();
-    body_.line("#pragma unroll {}", is_unrolled() ? "" : "1");
+    body_.line("#pragma unroll {}", unrolls_rounds() ? "" : "1");
     body_.open("for (int round = 0; round < {}; ++round)", rounds);
     if (shares_points()) {
       if (std::exchange(is_stage_used_, true) || rounds > 1) body_.line("@barrier;");
