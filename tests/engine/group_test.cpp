@@ -29,7 +29,7 @@ class Groups : public DeviceTest {
   }
 
   Operator check(const fe::Form& form, Schedule schedule) {
-    const Operator a = operator_of(form, schedule);
+    Operator a = operator_of(form, schedule);
     const Vector host_x = random_vector(a.input_size(), 1);
     Vector expected = applied(operator_of(form, Schedule::unfused), host_x);
     const auto x = device().upload(host_x);
