@@ -1,24 +1,28 @@
 """Runs clang-tidy on every source file of a build, many files at a time.
 
-clang-tidy spends nearly all of its time in the standard headers, again for each file. So files
-that are compiled with the same flags are included in one unit, unless one defines a name that
-another has, itself or from a header. A unit that does not compile is halved until it does.
+clang-tidy spends nearly all of its time in the standard headers, again for each file. So the
+build's units are joined into larger ones, unless one defines a name that another has, itself or
+from a header. A unit that does not compile is halved until it does. A unit that has passed is
+skipped until one of its files, their headers, its flags or the checks change.
 """
 
 import argparse
+import hashlib
 import json
 import re
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+CONFIG = ROOT / ".clang-tidy"
+MOST_FILES = 100  # in a unit, so that a small change is checked soon
 
 # clang-format starts a definition at namespace scope in the first column.
 DEFINITION = re.compile(
@@ -26,74 +30,147 @@ DEFINITION = re.compile(
     r"|^(?!TEST|INSTANTIATE|namespace)[\w\[][^(={\n]*[ &*](\w+)(?:\[\w*\])*(?:\(| =|\{|;)",
     re.MULTILINE,
 )
+CONSTANTS = re.compile(r"^const.*", re.MULTILINE)
 ENUMERATORS = re.compile(r"^enum (?!class)[^{;]*\{([^}]*)", re.MULTILINE)
-PRECOMPILED = re.compile(r"""(?:-Xclang )?-include(?:-pch)? (?:-Xclang )?(?:"[^"]*"|\S+)""")
+NAMESPACE = re.compile(r"^(namespace [\w:]* ?\{$|\}  // namespace.*)", re.MULTILINE)
+# What would change the meaning of the files that follow: a directive, or a library's switch.
+DIRECTIVE = re.compile(r"^using namespace .*|^#define (?:FMT|OCCA_API)_.*", re.MULTILINE)
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
+FLAG = re.compile(r"-(?:I|isystem|D(?!\w+_EXPORTS)|std=).*")
 
-
-@dataclass
-class Unit:
-    flags: tuple[str, ...]
-    files: list[Path] = field(default_factory=list)
-    own_names: set[str] = field(default_factory=set)  # those that no header declares
-    all_names: set[str] = field(default_factory=set)
+Name = tuple[str, str]  # a name, and its namespace as "::kiln::okl::"
 
 
 @cache
-def names_in(file: Path) -> frozenset[str]:
-    text = file.read_text()
-    enumerators = re.findall(r"(?:^|,)\s*(\w+)", ",".join(ENUMERATORS.findall(text)))
-    return frozenset([*enumerators, *(a or b for a, b in DEFINITION.findall(text))])
+def text_of(file: Path) -> str:
+    return file.read_text()
+
+
+def is_program(file: Path) -> bool:
+    """Whether all that a file defines can be put in a namespace of its own."""
+    text = text_of(file)
+    return (
+        file.suffix == ".cpp"
+        and "\nint main(" in text
+        and not re.search(
+            r'^(namespace \w|extern "C"|#define|#include "(?!kiln/).*\.hpp)', text, re.MULTILINE
+        )
+    )
+
+
+@cache
+def names_in(file: Path) -> frozenset[Name]:
+    names: set[Name] = set()
+    scopes = ["::"]
+    for part in NAMESPACE.split(text_of(file)):
+        if not NAMESPACE.fullmatch(part):
+            found = re.findall(r"(?:^|,)\s*(\w+)", ",".join(ENUMERATORS.findall(part)))
+            found += re.findall(r", (\w+) =", "".join(CONSTANTS.findall(part)))
+            found += (a or b for a, b in DEFINITION.findall(part))
+            names.update((name, scopes[-1]) for name in found)
+        elif part.startswith("namespace"):
+            scopes.append(scopes[-1] + "".join(f"{word}::" for word in part.split()[1:-1]))
+        elif len(scopes) > 1:
+            scopes.pop()
+    return frozenset(names)
 
 
 @cache
 def included_by(file: Path, flags: tuple[str, ...]) -> tuple[Path, ...]:
     folders = [file.parent, *(Path(flag[2:]) for flag in flags if flag.startswith("-I"))]
-    found = (folder / name for name in INCLUDE.findall(file.read_text()) for folder in folders)
+    found = (folder / name for name in INCLUDE.findall(text_of(file)) for folder in folders)
     return tuple(header.resolve() for header in found if header.is_file())
 
 
-def names_from_headers(source: Path, flags: tuple[str, ...]) -> set[str]:
-    files = [source]
+def headers_of(sources: list[Path], flags: tuple[str, ...]) -> list[Path]:
+    files = list(sources)
     for file in files:
         files.extend(header for header in included_by(file, flags) if header not in files)
-    return {name for header in files[1:] for name in names_in(header)}
+    return files[len(sources) :]
 
 
-def flags_of(command: str, source: str) -> tuple[str, ...]:
-    """The flags that decide how a file is parsed. Warnings are the compiler's job."""
-    words = shlex.split(PRECOMPILED.sub("", command))[1:]
-    output = words.index("-o")
-    del words[output : output + 2]
-    ignored = ("-W", "-O", "-f", "-g", "-m")
-    return tuple(w for w in words if w not in ("-c", source) and not w.startswith(ignored))
+def hides(these: set[Name], those: set[Name]) -> bool:
+    shared = {name for name, _ in these} & {name for name, _ in those}
+    near = [(name, scope) for name, scope in those if name in shared]
+    return any(
+        name == other and (scope.startswith(outer) or outer.startswith(scope))
+        for name, scope in these
+        if name in shared
+        for other, outer in near
+    )
 
 
-def plan(build: Path, prefixes: list[Path]) -> list[Unit]:
-    units: defaultdict[tuple[str, ...], list[Unit]] = defaultdict(list)
+@dataclass
+class Unit:
+    files: list[Path]
+    flags: tuple[str, ...]
+    headers: set[Path]
+    kind: tuple[str, ...]  # Units of one kind may be joined.
+    own_names: set[Name]  # those that no header declares
+    all_names: set[Name]
+
+    def admits(self, other: "Unit") -> bool:
+        return (
+            self.kind == other.kind
+            and len(self.files) + len(other.files) <= MOST_FILES
+            and not hides(self.own_names, other.all_names)
+            and not hides(other.own_names, self.all_names)
+        )
+
+    def add(self, other: "Unit") -> None:
+        self.files += other.files
+        self.flags = tuple(dict.fromkeys(self.flags + other.flags))
+        self.headers |= other.headers
+        self.own_names |= other.own_names
+        self.all_names |= other.all_names
+
+    def fingerprint(self, program: str) -> str:
+        files = [CONFIG, Path(__file__), *self.files, *sorted(self.headers)]
+        parts = [program, *self.flags, *(f"{file}\n{text_of(file)}" for file in files)]
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def unit_of(files: list[Path], command: str) -> Unit:
+    # Only the flags that decide how a file is parsed. Warnings are the compiler's job.
+    words = shlex.split(command.replace("-isystem ", "-isystem"))
+    flags = tuple(word for word in words if FLAG.fullmatch(word))
+    headers = set(headers_of(files, flags))
+    if is_program(files[0]) and len(files) == 1:
+        return Unit(files, flags, headers, ("programs",), set(), set())
+    declared = {name for header in headers for name in names_in(header)}
+    names = {name for file in files for name in names_in(file)}
+    directives = {line for file in files for line in DIRECTIVE.findall(text_of(file))}
+    # Beside `throw_formatted`, every function that checks its arguments would be seen to throw.
+    is_support = files[0].is_relative_to(ROOT / "src/support")
+    kind = ("support" if is_support else files[0].suffix, *sorted(directives))
+    return Unit(files, flags, headers, kind, names - declared, names | declared)
+
+
+def units_of_build(build: Path, prefixes: list[Path]) -> Iterator[Unit]:
     seen: set[Path] = set()
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        wanted = any(source.is_relative_to(prefix) for prefix in prefixes)
-        is_foreign = source.is_relative_to(build) or source.is_relative_to(ROOT / "build")
-        if not wanted or is_foreign or source in seen:
-            continue
-        if source.suffix not in (".c", ".cpp"):
-            continue
-        seen.add(source)
-        language = "-xc" if source.suffix == ".c" else "-xc++"
-        flags = (language, *flags_of(entry["command"], entry["file"]))
-        declared = names_from_headers(source, flags)
-        own, names = names_in(source) - declared, names_in(source) | declared
-        fitting = (u for u in units[flags] if not (u.all_names & own or u.own_names & names))
-        unit = next(fitting, None)
-        if unit is None:
-            unit = Unit(flags)
-            units[flags].append(unit)
-        unit.files.append(source)
-        unit.own_names |= own
-        unit.all_names |= names
-    return [unit for alike in units.values() for unit in alike]
+        files = [
+            file
+            for file in (included_by(source, ()) if source.parent.name == "Unity" else [source])
+            if any(file.is_relative_to(prefix) for prefix in prefixes)
+            and not (file.is_relative_to(build) or file.is_relative_to(ROOT / "build"))
+            and file.suffix in (".c", ".cpp")
+            and file not in seen
+        ]
+        seen.update(files)
+        if files:
+            yield unit_of(files, entry["command"])
+
+
+def plan(build: Path, prefixes: list[Path]) -> list[Unit]:
+    units: list[Unit] = []
+    for part in units_of_build(build, prefixes):
+        if unit := next((unit for unit in units if unit.admits(part)), None):
+            unit.add(part)
+        else:
+            units.append(part)
+    return units
 
 
 def report_unbuilt(units: list[Unit], prefixes: list[Path]) -> None:
@@ -105,17 +182,30 @@ def report_unbuilt(units: list[Unit], prefixes: list[Path]) -> None:
             print(f"skipped, as the build has no rule for it: {source.relative_to(ROOT)}")
 
 
+def inclusion(file: Path, number: int) -> str:
+    line = f'#include "{file}"  // NOLINT\n'
+    if not is_program(file):
+        return line
+    libraries = re.findall(r'^#include (?:<.*>|"kiln/.*")', text_of(file), re.MULTILINE)
+    return "\n".join([*libraries, f"namespace program_{number} {{", line, "}\n"])
+
+
 def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
     """The findings in `files`."""
     with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as unit:
-        unit.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
+        unit.writelines(inclusion(file, number) for number, file in enumerate(files))
         unit.flush()
-        config = f"--config-file={ROOT / '.clang-tidy'}"
-        command = [program, "--quiet", config, "--header-filter=.*", unit.name, "--", *flags]
+        options = ["--quiet", f"--config-file={CONFIG}", "--header-filter=.*"]
+        command = [program, *options, unit.name, "--", "-w", *flags]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if "[clang-diagnostic-error]" in result.stdout and len(files) > 1:
-        cause = next(x for x in result.stdout.splitlines() if "[clang-diagnostic-error]" in x)
-        print(f"halving a unit of {len(files)} files, as together they give: {cause}", flush=True)
+    errors = [line for line in result.stdout.splitlines() if "[clang-diagnostic-error]" in line]
+    if errors and len(files) > 1:
+        print(
+            f"halving a unit of {len(files)} files, as together they give:",
+            *errors[:3],
+            sep="\n",
+            flush=True,
+        )
         half = len(files) // 2
         return lint(program, flags, files[:half]) + lint(program, flags, files[half:])
     return [] if result.returncode == 0 else [result.stdout or result.stderr]
@@ -134,13 +224,19 @@ def main() -> int:
     report_unbuilt(units, prefixes)
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
     print(f"{sum(len(unit.files) for unit in units)} files in {len(units)} units", flush=True)
-    clean = bool(units)
+    passed: Path = options.build / "tidy-passed"
+    passed.mkdir(exist_ok=True)
+
+    def passes(unit: Unit) -> bool:
+        stamp = passed / unit.fingerprint(options.clang_tidy)
+        if findings := [] if stamp.exists() else lint(options.clang_tidy, unit.flags, unit.files):
+            print(*findings, sep="\n", flush=True)
+            return False
+        stamp.touch()
+        return True
+
     with ThreadPoolExecutor(options.jobs) as pool:
-        for findings in pool.map(lambda u: lint(options.clang_tidy, u.flags, u.files), units):
-            for finding in findings:
-                print(finding, flush=True)
-                clean = False
-    return 0 if clean else 1
+        return 0 if units and all(list(pool.map(passes, units))) else 1
 
 
 if __name__ == "__main__":
