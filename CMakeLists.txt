@@ -34,6 +34,7 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 
 include(cmake/Dependencies.cmake)
 include(cmake/Precompile.cmake)
+include(cmake/Unity.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)

@@ -1,10 +1,10 @@
-# kiln_layer(<folder> [USES <lower layer>...] [LINKS <target>...] [EXCLUDE <regex>])
+# kiln_layer(<folder> [USES <lower layer>...] [LINKS <target>...] [EXCLUDE <regex>] [ALONE <regex>])
 #
 # Makes the object library kiln_<folder> from the sources in the current folder. A layer's private
 # headers are included as "<folder>/name.hpp" and are visible only to the layers that name it, so an
-# include that points up the architecture does not compile.
+# include that points up the architecture does not compile. ALONE is for kiln_unity.
 function(kiln_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "EXCLUDE" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "EXCLUDE;ALONE" "USES;LINKS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   if(layer_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "${layer_EXCLUDE}")
@@ -18,6 +18,7 @@ function(kiln_layer name)
   list(TRANSFORM layer_USES PREPEND kiln_)
   target_link_libraries(kiln_${name} PUBLIC kiln_fmt ${layer_USES} PRIVATE ${layer_LINKS})
   target_precompile_headers(kiln_${name} REUSE_FROM kiln_standard_headers)
+  kiln_unity(kiln_${name} ${layer_ALONE})
   kiln_embed_kernels(kiln_${name} ${name})
   set_property(GLOBAL APPEND PROPERTY KILN_LAYERS kiln_${name})
 endfunction()

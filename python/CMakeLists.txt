@@ -12,6 +12,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/kiln)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(kiln_python NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
+kiln_unity(kiln_python)
 target_link_libraries(kiln_python PRIVATE kiln kiln_fmt)
 target_compile_definitions(kiln_python PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 set_target_properties(kiln_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}

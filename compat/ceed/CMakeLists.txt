@@ -11,6 +11,7 @@ target_link_libraries(libceed PRIVATE kiln kiln_fmt ${CMAKE_DL_LIBS})
 target_link_options(libceed PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
 target_precompile_headers(libceed REUSE_FROM kiln_standard_headers)
 set_source_files_properties(src/topology_names.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+kiln_unity(libceed /fortran.cpp)
 kiln_embed_kernels(libceed ceed kernels/*.h kernels/*.okl include/ceed/types.h)
 
 # The prefix serves as CEED_DIR, for pkg-config, and for Kiln::ceed from find_package(Kiln).

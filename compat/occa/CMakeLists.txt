@@ -7,6 +7,7 @@ add_library(kiln_occa_properties OBJECT ${shared_sources})
 target_include_directories(kiln_occa_properties
                            PUBLIC ${headers} ${CMAKE_CURRENT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(kiln_occa_properties PRIVATE kiln_fmt kiln_xxhash)
+kiln_unity(kiln_occa_properties)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.cpp)
 list(REMOVE_ITEM sources ${shared_sources})
@@ -18,6 +19,7 @@ target_include_directories(libocca PUBLIC $<BUILD_INTERFACE:${headers}>
 target_compile_features(libocca INTERFACE cxx_std_17)
 target_link_libraries(libocca PRIVATE kiln kiln_fmt ${CMAKE_DL_LIBS})
 target_precompile_headers(libocca REUSE_FROM kiln_standard_headers)
+kiln_unity(libocca)
 target_link_options(libocca PRIVATE LINKER:--exclude-libs,ALL)
 
 if(CMAKE_Fortran_COMPILER_LOADED)

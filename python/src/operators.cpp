@@ -19,7 +19,7 @@ int active_components(const Operator& a, const std::vector<Field>& (Operator::*s
   return 1;
 }
 
-void apply(const Operator& a, nb::handle x, nb::handle y, bool adds) {
+void apply_operator(const Operator& a, nb::handle x, nb::handle y, bool adds) {
   Loan loan(a.device());
   const Memory input = loan.borrow(x, false, input_components(a));
   const Memory output = loan.borrow(y, true, output_components(a));
@@ -30,7 +30,7 @@ void apply(const Operator& a, nb::handle x, nb::handle y, bool adds) {
 nb::object matvec(const Operator& a, nb::handle x) {
   check_rows(x, input_components(a));
   const nb::object y = nb::cast(vector_for(a, a.output_size()));
-  apply(a, nb::cast(upload(a.device(), x, dtype_of(a.options().precision))), y, false);
+  apply_operator(a, nb::cast(upload(a.device(), x, dtype_of(a.options().precision))), y, false);
   return download(nb::cast<Memory>(y));
 }
 
@@ -165,8 +165,8 @@ void bind_operators(nb::module_& module) {
           "shape",
           [](const Operator& self) { return std::pair(self.output_size(), self.input_size()); })
       .def_prop_ro("dtype", [](const Operator& self) { return dtype_of(self.options().precision); })
-      .def("apply", apply, "x"_a = nb::none(), "y"_a = nb::none(), nb::kw_only(), "add"_a = false,
-           "Sets y, or adds to it, in the device's memory and without waiting.")
+      .def("apply", apply_operator, "x"_a = nb::none(), "y"_a = nb::none(), nb::kw_only(),
+           "add"_a = false, "Sets y, or adds to it, in the device's memory and without waiting.")
       .def("matvec", matvec, "x"_a, "The product with a host array, copied both ways.")
       .def("__matmul__", matvec)
       .def(

@@ -57,7 +57,7 @@ fe::Dirichlet make_condition(const fe::FunctionSpace& space, const fe::Expr& val
       place);
 }
 
-void apply(const fe::Matrix& a, nb::handle x, nb::handle y) {
+void apply_matrix(const fe::Matrix& a, nb::handle x, nb::handle y) {
   Loan loan(a.test_space().device());
   const Memory input = loan.borrow(x, false, input_components(a.engine()));
   const Memory output = loan.borrow(y, true, output_components(a.engine()));
@@ -87,7 +87,7 @@ void bind_assembly(FormScope& scope) {
       .def(nb::new_([](const Form& form, fe::Storage storage) {
         return unlocked([&] { return fe::Matrix(form, {.storage = storage}); });
       }))
-      .def("apply", apply)
+      .def("apply", apply_matrix)
       .def("update", &fe::Matrix::update, Unlocked())
       .def("diagonal", &fe::Matrix::diagonal, Unlocked())
       .def("transposed", &fe::Matrix::transposed, Unlocked())

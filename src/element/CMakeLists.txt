@@ -1,1 +1,1 @@
-kiln_layer(element USES support LINKS kiln_eigen3)
+kiln_layer(element USES support LINKS kiln_eigen3 ALONE /inverse.cpp)

@@ -1,1 +1,1 @@
-kiln_layer(engine USES support runtime mesh LINKS kiln_eigen3)
+kiln_layer(engine USES support runtime mesh LINKS kiln_eigen3 ALONE /factorizations.cpp)

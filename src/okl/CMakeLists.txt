@@ -1,4 +1,4 @@
-kiln_layer(okl USES support)
+kiln_layer(okl USES support ALONE /okl/dialects/)  # The dialects fill the same tables.
 
 file(GLOB_RECURSE translator CONFIGURE_DEPENDS *.cpp *.hpp ../runtime/source.cpp ../runtime/program.cpp)
 add_custom_command(

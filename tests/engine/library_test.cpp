@@ -36,7 +36,7 @@ Operator line_mass(const Device& device, const Indices& indices, int components 
   return {product(components), {value(space), stored(lengths)}, {value(space)}};
 }
 
-void expect_near(const Vector& found, const Vector& expected, double tolerance = 1e-13) {
+void expect_within(const Vector& found, const Vector& expected, double tolerance = 1e-13) {
   EXPECT_LT(relative_error(found, expected), tolerance) << testing::PrintToString(found);
 }
 
@@ -101,8 +101,8 @@ TEST_P(Library, BasesEvaluateAtAnyPoints) {
     const auto slopes = poisoned(device(), 6);
     at.evaluate(Evaluation::value, nodes, values);
     at.evaluate(Evaluation::gradient, nodes, slopes);
-    expect_near(values.download(), {-0.005, 0.5, 0.5});
-    expect_near(slopes.download(), {-0.1, 2, -1, 0.01, 0.5, 2});
+    expect_within(values.download(), {-0.005, 0.5, 0.5});
+    expect_within(slopes.download(), {-0.1, 2, -1, 0.01, 0.5, 2});
     const auto back = poisoned(device(), 18);
     at.integrate(Evaluation::gradient, slopes, back);
     EXPECT_NEAR(dot(back.download(), nodes.download()), dot(slopes.download(), slopes.download()),
@@ -118,7 +118,7 @@ TEST_P(Library, FewerPointsThanNodes) {
   const PointFunction along_x{Source("x.h", "void along_x(const real* du, real* v) { *v = *du; }"),
                               "along_x"};
   const Restriction at_points = Restriction::at_points(device(), basis, 1);
-  expect_near(applied({along_x, {gradient(space)}, {stored(at_points)}}, u), Vector(8, 1));
+  expect_within(applied({along_x, {gradient(space)}, {stored(at_points)}}, u), Vector(8, 1));
   // As an output: the 8 points of weight 1 integrate the sum of the basis functions.
   const Vector load = applied({along_x, {gradient(space)}, {value(space)}}, u);
   EXPECT_NEAR(dot(load, Vector(64, 1)), 8, 1e-13);
@@ -145,18 +145,18 @@ TEST_P(Library, NoElementsAssembleNothing) {
 TEST_P(Library, DiagonalOfASumAddsToAVector) {
   const auto y = device().upload(Vector{1, 1, 1});
   Operator::sum({line_mass(device(), {0, 1}), line_mass(device(), {1, 2})}).add_diagonal(y);
-  expect_near(y.download(), {2, 3, 2});
+  expect_within(y.download(), {2, 3, 2});
 }
 
 TEST_P(Library, PointBlocksOnPartOfAMesh) {
   const auto blocks = poisoned(device(), 12);
   line_mass(device(), {0, 1}, 2).point_block_diagonal(blocks);
-  expect_near(blocks.download(), {1, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 0});
+  expect_within(blocks.download(), {1, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 0});
 }
 
 TEST_P(Library, SumsHaveNoCap) {
   const Operator many = Operator::sum(std::vector(50, line_mass(device(), {0, 1})));
-  expect_near(applied(Operator::sum({many, many}), {1, 1, 1}), {150, 150, 0});
+  expect_within(applied(Operator::sum({many, many}), {1, 1, 1}), {150, 150, 0});
 }
 
 TEST_P(Library, SparseLuInvertsAPeriodicOperator) {
@@ -168,7 +168,7 @@ TEST_P(Library, SparseLuInvertsAPeriodicOperator) {
   const Operator mass(product(), {value(ring), weight()}, {value(ring)});
   const auto x = poisoned(device(), 4);
   sparse_lu(mass).apply(device().upload(Vector{3, 4, 5, 3}), x);
-  expect_near(x.download(), {1, 2, 3, 1});
+  expect_within(x.download(), {1, 2, 3, 1});
 }
 
 TEST_P(Library, NoBasisNoActiveOutputAndAWrittenContext) {
@@ -214,13 +214,13 @@ TEST_P(Library, APauseFindsTheFirstElementsFinished) {
     const auto y = poisoned(device(), x.size());
     Vector early;
     a.apply(device().upload(x), y, {split, [&] { early = y.download(); }});
-    expect_near(y.download(), expected);
+    expect_within(y.download(), expected);
     ASSERT_EQ(early.size(), x.size());
     for (int k = split * 16; k < 2700 * 16; ++k) {
       const std::size_t at = space.restriction().position(k / 16, k % 16);
       early[at] = expected[at];
     }
-    expect_near(early, expected);
+    expect_within(early, expected);
   }
 }
 
@@ -231,7 +231,7 @@ TEST_P(Library, TransferInterpolatesAndTransposes) {
   const Transfer transfer = order_transfer(coarse, fine);
   const auto f = [](const double* x) { return x[0] * x[0] * x[1] - x[1]; };
   const Vector u = at_nodes(mesh, coarse, f);
-  expect_near(applied(transfer.to_fine, u), at_nodes(mesh, fine, f));
+  expect_within(applied(transfer.to_fine, u), at_nodes(mesh, fine, f));
   const Vector v = random_vector(fine.size(), 2);
   EXPECT_NEAR(dot(applied(transfer.to_coarse, v), u), dot(v, applied(transfer.to_fine, u)), 1e-13);
   EXPECT_NE(transfer.to_fine.tuning().schedule, Schedule::unfused);
@@ -243,7 +243,7 @@ TEST_P(Library, ElementInverseIsExactOnABox) {
   const Operator a = helmholtz(space, coordinates(device(), mesh, space.basis().rule()),
                                {2.0, 0.5, GeometryMode::stored});
   const Vector x = random_vector(space.size(), 1);
-  expect_near(applied(element_inverse(a), applied(a, x)), x, 1e-11);
+  expect_within(applied(element_inverse(a), applied(a, x)), x, 1e-11);
 }
 
 TEST_P(Library, ConjugateGradientsSolveOnTriangles) {
@@ -254,7 +254,7 @@ TEST_P(Library, ConjugateGradientsSolveOnTriangles) {
   const auto u = device().upload(Vector(4));
   const auto hat_times_24 = device().upload(Vector{2, 1, 1, 0});
   EXPECT_LE(ConjugateGradient(mass).solve(hat_times_24, u, {.rtol = 1e-13}).iterations, 4);
-  expect_near(u.download(), {24, 0, 0, 0}, 1e-12);
+  expect_within(u.download(), {24, 0, 0, 0}, 1e-12);
 }
 
 TEST_P(Library, ElementsTooLargeToFuseRunStepByStep) {
@@ -263,7 +263,7 @@ TEST_P(Library, ElementsTooLargeToFuseRunStepByStep) {
   const Operator mass(product(16), {value(space), weight()}, {value(space)});
   if (device().info().is_gpu || GetParam() == "check") GTEST_SKIP() << "a limit of the CPU's stack";
   EXPECT_EQ(mass.tuning().schedule, Schedule::unfused);
-  expect_near(applied(mass, Vector(128, 1)), Vector(128, 1));
+  expect_within(applied(mass, Vector(128, 1)), Vector(128, 1));
 }
 
 TEST(HostFunctions, NeedNoCompiler) {
@@ -278,7 +278,8 @@ TEST(HostFunctions, NeedNoCompiler) {
     for (int p = 0; p < points; ++p) out[0][p] = in[0][p] * in[1][p];
   };
   const Operator compiled = line_mass(device, {0, 1, 1, 2});
-  expect_near(applied({function, compiled.inputs(), compiled.outputs()}, {1, 1, 1}), {1.5, 3, 1.5});
+  expect_within(applied({function, compiled.inputs(), compiled.outputs()}, {1, 1, 1}),
+                {1.5, 3, 1.5});
 }
 
 TEST(GpuSchedules, ElementsFromTablesCompileForAnH100) {
@@ -294,7 +295,7 @@ TEST(GpuSchedules, ElementsFromTablesCompileForAnH100) {
     both.push_back(
         {product(3), {gradient(space), weight()}, {gradient(space)}, {.tuning = {schedule}}});
   }
-  expect_near(applied(both[0], x), applied(both[1], x));
+  expect_within(applied(both[0], x), applied(both[1], x));
   try {
     for (const Operator& a : both) {
       const Binary binary = compile(a.source(), a.build_options(), "cuda:sm_90");
@@ -329,11 +330,11 @@ TEST(Simplices, ReproducePolynomialsAndProject) {
     EXPECT_NEAR(slopes(50 + p, 0), x[0] * x[1], 1e-12);
   }
   const DenseMatrix projection{Basis::projection(linear, cubic).matrix(Evaluation::value), 20, 4};
-  expect_near((projection * DenseMatrix{{1, 2, 3, 4}, 4, 1}).entries, plane, 1e-10);
+  expect_within((projection * DenseMatrix{{1, 2, 3, 4}, 4, 1}).entries, plane, 1e-10);
 }
 
 TEST(DenseMatrices, ModesOfAnIndefiniteMatrix) {
-  expect_near(modes_of({{0, 2, 2, 0}, 2, 2}, {{1, 0, 0, 4}, 2, 2}).values, {-1, 1});
+  expect_within(modes_of({{0, 2, 2, 0}, 2, 2}, {{1, 0, 0, 4}, 2, 2}).values, {-1, 1});
 }
 
 TEST(DenseMatrices, RefuseWhatTheyWouldGetWrong) {

@@ -1,4 +1,4 @@
-kiln_test(occa LINKS OCCA::libocca)
+kiln_test(occa LINKS OCCA::libocca ALONE /version_1_test.cpp)
 add_dependencies(test_occa kiln_command)
 add_test(NAME completion COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_completion $<TARGET_FILE:kiln_command>)
 

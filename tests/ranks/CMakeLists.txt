@@ -5,6 +5,8 @@ set_property(TEST ranks APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
 file(GLOB collective_sources CONFIGURE_DEPENDS collective/*.cpp)
 add_executable(collective_tests ${collective_sources})
 target_link_libraries(collective_tests PRIVATE kiln_test_common GTest::gtest_main)
+target_precompile_headers(collective_tests REUSE_FROM kiln_test_headers)
+kiln_unity(collective_tests)
 
 add_executable(rank_scenarios scenarios/main.cpp)
 target_link_libraries(rank_scenarios PRIVATE kiln)
