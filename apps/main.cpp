@@ -6,7 +6,7 @@
 #include "flow/command.hpp"
 #include "info/commands.hpp"
 #include "kernels/commands.hpp"
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 #include "solve/command.hpp"
 #include "transport/command.hpp"
 #include "tune/command.hpp"

@@ -202,4 +202,6 @@ int run(int argc, const char* const* argv, const std::function<void(Command&)>& 
   return status;
 }
 
+void print_json(const JsonObject& report) { fmt::print("{}\n", report_text(report)); }
+
 }  // namespace kiln::cli

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "kiln/io/json.hpp"
+
 namespace CLI {
 class App;
 class Option;
@@ -13,6 +15,9 @@ class Option;
 namespace kiln::cli {
 
 enum ExitStatus : int { success = 0, work_failed = 1, bad_input = 2 };
+
+/// What `--json` prints.
+void print_json(const JsonObject& report);
 
 /// One option of a command, for adding constraints to it.
 class Option {

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "kiln/error.hpp"
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 
 namespace kiln::cli {
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -9,7 +11,7 @@
 #include "flow/layer.hpp"
 #include "flow/march.hpp"
 #include "flow/report.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/write_file.hpp"
 
 namespace kiln::flow {

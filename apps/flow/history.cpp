@@ -1,10 +1,12 @@
 #include "flow/history.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace kiln::flow {
 
-cli::JsonObject Signal::Summary::json() const {
+JsonObject Signal::Summary::json() const {
   return {{"last", last},           {"mean", mean},    {"min", least},
           {"min_time", least_time}, {"max", greatest}, {"max_time", greatest_time}};
 }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/chart.hpp"
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 
 namespace kiln::flow {
 
@@ -15,7 +15,7 @@ struct Signal {
   /// What a signal did from some time on. If that is past its end, the last sample alone counts.
   struct Summary {
     double last = 0, mean = 0, least = 0, least_time = 0, greatest = 0, greatest_time = 0;
-    [[nodiscard]] cli::JsonObject json() const;
+    [[nodiscard]] JsonObject json() const;
   };
   [[nodiscard]] Summary since(double start) const;
 

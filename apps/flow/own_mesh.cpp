@@ -1,4 +1,6 @@
 // `kiln flow incompressible`.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -187,7 +189,7 @@ Findings summarise(const History& history, double start) {
                     .chart = {.title = "History", .x_label = "time", .is_x_logarithmic = false}};
   const auto is_force = [](const std::string& name) { return name.starts_with("force"); };
   const bool has_forces = std::ranges::any_of(history.names, is_force);
-  cli::JsonObject all;
+  JsonObject all;
   for (std::size_t i = 0; i < history.names.size(); ++i) {
     const Signal signal = history[i];
     const Signal::Summary s = signal.since(start);
@@ -211,7 +213,7 @@ void add_profile(Findings& findings, const Expr& velocity, const std::vector<Pos
   Signal along;
   for (const Position& p : line)
     along.times.push_back(std::hypot(p[0] - line[0][0], p[1] - line[0][1], p[2] - line[0][2]));
-  cli::JsonObject profile{{"distance", along.times}};
+  JsonObject profile{{"distance", along.times}};
   for (std::size_t axis = 0; axis < axes; ++axis) {
     along.name = "uvw"[axis];
     along.values.clear();

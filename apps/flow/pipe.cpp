@@ -1,5 +1,7 @@
 #include "flow/pipe.hpp"
 
+#include <fmt/core.h>
+
 #include <numbers>
 
 #include "cli/text.hpp"
@@ -57,7 +59,7 @@ Findings conclude(const Run& run, const Pipe& pipe) {
   for (int i = 24; i >= 0; --i) distances.push_back(Pipe::radius * std::pow(2, -i / 2.6));
   const std::vector<double> speeds = profile_of(run.mean_velocity()[2], pipe, distances);
 
-  std::vector<cli::JsonObject> profile;
+  std::vector<JsonObject> profile;
   std::string table = fmt::format("\n{:>10}{:>10}{:>12}\n", "y+", "u+", "Reichardt");
   cli::Curve found{"Kiln", 0, cli::Stroke::none}, law{"Reichardt", 7};
   for (std::size_t i = 0; i < distances.size(); ++i) {
@@ -72,9 +74,9 @@ Findings conclude(const Run& run, const Pipe& pipe) {
            {"average_from", run.mean_start()},
            {"friction_velocity", friction},
            {"friction_reynolds", friction_reynolds},
-           {"history", cli::JsonObject{{"times", past.times},
-                                       {"friction_velocity", past.values},
-                                       {"cross_flow", run.history()[2].thinned(201).values}}},
+           {"history", JsonObject{{"times", past.times},
+                                  {"friction_velocity", past.values},
+                                  {"cross_flow", run.history()[2].thinned(201).values}}},
            {"profile", profile}},
           fmt::format(
               "friction  velocity {:.5f} and Reynolds number {:.1f}, from time {:g} to {:g}\n{}",

@@ -4,18 +4,18 @@
 
 #include <cmath>
 
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 
 namespace kiln::flow {
 
 void print_json(const Plate& plate, const Marching& marching, const Report& report) {
   const Outcome& outcome = report.outcome;
-  std::vector<cli::JsonObject> wall;
+  std::vector<JsonObject> wall;
   wall.reserve(report.wall.size());
   for (const auto& [x, reynolds_x, skin_friction] : report.wall) {
     wall.push_back({{"x", x}, {"reynolds_x", reynolds_x}, {"skin_friction", skin_friction}});
   }
-  using Member = cli::JsonObject::Member;
+  using Member = JsonObject::Member;
   cli::print_json({{"device", report.device},
                    {"ranks", report.ranks},
                    {"mach", plate.mach},

@@ -1,5 +1,7 @@
 #include "flow/run.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <bit>
 
@@ -7,7 +9,7 @@
 #include "cli/progress.hpp"
 #include "cli/text.hpp"
 #include "cli/values.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/write_file.hpp"
 
 namespace kiln::flow {
@@ -251,23 +253,23 @@ void Run::report(const Findings& findings, const std::string& failure) const {
   const double end = failure.empty() ? options_.pacing.end_time : time();
   const double steps = std::max(tally_.steps, 1.0), seconds = seconds_since(start_);
   if (options_.json) {
-    cli::JsonObject all{{"device", device_.name()},
-                        {"ranks", comm_.size()},
-                        {"elements", elements},
-                        {"order", options_.splitting.order},
-                        {"nodes", nodes},
-                        {"converged", failure.empty()},
-                        {"time", end},
-                        {"steps", std::llround(tally_.steps)},
-                        {"dt", tally_.pace.held},
-                        {"max_cfl", tally_.highest_cfl},
-                        {"pressure_iterations", std::llround(tally_.pressure_iterations)},
-                        {"velocity_iterations", std::llround(tally_.velocity_iterations)},
-                        {"advections", std::llround(tally_.advections)},
-                        {"seconds", seconds},
-                        {"setup_seconds", setup_seconds_},
-                        {"seconds_per_step", step_seconds_ / timed_steps_},
-                        {"seconds_per_unit_time", step_seconds_ / timed_span_}};
+    JsonObject all{{"device", device_.name()},
+                   {"ranks", comm_.size()},
+                   {"elements", elements},
+                   {"order", options_.splitting.order},
+                   {"nodes", nodes},
+                   {"converged", failure.empty()},
+                   {"time", end},
+                   {"steps", std::llround(tally_.steps)},
+                   {"dt", tally_.pace.held},
+                   {"max_cfl", tally_.highest_cfl},
+                   {"pressure_iterations", std::llround(tally_.pressure_iterations)},
+                   {"velocity_iterations", std::llround(tally_.velocity_iterations)},
+                   {"advections", std::llround(tally_.advections)},
+                   {"seconds", seconds},
+                   {"setup_seconds", setup_seconds_},
+                   {"seconds_per_step", step_seconds_ / timed_steps_},
+                   {"seconds_per_unit_time", step_seconds_ / timed_span_}};
     if (!failure.empty()) all.add("failure", failure);
     all.add_all(findings.json);
     return cli::print_json(all);

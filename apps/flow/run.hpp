@@ -40,7 +40,7 @@ struct Gauges {
 
 /// A flow's own part of the report, and its plot.
 struct Findings {
-  cli::JsonObject json;
+  JsonObject json;
   std::string text;
   cli::Chart chart;
 };

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <numbers>
 
 #include "cli/values.hpp"
@@ -59,10 +61,10 @@ Findings conclude(const History& history, double reynolds) {
     if (signal.times.empty()) return;
     const Signal::Summary all = signal.since(0);
     const Signal few = signal.thinned(201);
-    findings.json.add(key, cli::JsonObject{{"peak", all.greatest},
-                                           {"peak_time", all.greatest_time},
-                                           {"times", few.times},
-                                           {"values", few.values}});
+    findings.json.add(key, JsonObject{{"peak", all.greatest},
+                                      {"peak_time", all.greatest_time},
+                                      {"times", few.times},
+                                      {"values", few.values}});
     findings.text += fmt::format("peak      of dissipation {:.6g} at time {:.3f}, from {}\n",
                                  all.greatest, all.greatest_time, source);
     findings.chart.curves.push_back(signal.curve(static_cast<int>(findings.chart.curves.size())));

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "info/commands.hpp"
 
 namespace kiln::info {
@@ -57,11 +57,11 @@ constexpr Variable variables[] = {
 };
 
 void print_variables(bool as_json) {
-  cli::JsonObject values;
+  JsonObject values;
   for (const auto& [name, meaning] : variables) {
     const char* value = std::getenv(name);
     const bool is_set = value != nullptr && *value != '\0';
-    values.add(name, is_set ? cli::JsonItem(value) : cli::JsonItem(nullptr));
+    values.add(name, is_set ? JsonItem(value) : JsonItem(nullptr));
     if (!as_json) fmt::print("{:<28}{:<40}{}\n", name, meaning, is_set ? value : "(not set)");
   }
   if (as_json) cli::print_json({{"variables", values}});

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "info/commands.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/device.hpp"
@@ -44,8 +44,8 @@ void print_text() {
 }
 
 void print_json() {
-  std::vector<cli::JsonObject> devices;
-  cli::JsonObject absent;
+  std::vector<JsonObject> devices;
+  JsonObject absent;
   for (const std::string& backend : backend_names()) {
     const BackendStatus status = probe_backend(backend);
     if (!status.absence.empty()) absent.add(backend, status.absence);

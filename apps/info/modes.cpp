@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "info/commands.hpp"
 #include "kiln/device.hpp"
 
@@ -18,7 +18,7 @@ void print_modes(bool as_json) {
     if (std::ranges::count(names, dialect) == 0) names.push_back(dialect);
   }
   std::string text = fmt::format("{:<12}{:<12}{}\n", "mode", "in OCCA", "here");
-  std::vector<cli::JsonObject> modes;
+  std::vector<JsonObject> modes;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::string occa_name = occa::detail::mode_named(names[i]).name;
     const std::size_t devices = i < backends ? probe_backend(names[i]).devices.size() : 0;

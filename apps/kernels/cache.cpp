@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "kernels/commands.hpp"
 #include "modes.hpp"
 

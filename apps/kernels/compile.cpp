@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "cli/text.hpp"
 #include "cli/values.hpp"
 #include "kernels/commands.hpp"
@@ -25,15 +25,15 @@ struct CompileRequest : Request {
 void report(const CompileRequest& request, const std::string& target, const Binary& binary) {
   const bool was_cached = compilation_count() == 0;
   if (request.is_verbose) fmt::print(stderr, "{}", binary.log);
-  cli::JsonObject kernels;
+  JsonObject kernels;
   std::string text = fmt::format("{} for {}: {}\n", request.file, target,
                                  was_cached ? "found in the cache" : "compiled");
   for (const auto& [name, used] : binary.kernels) {
     if (!request.kernel.empty() && name != request.kernel) continue;
-    kernels.add(name, cli::JsonObject{{"registers", used.registers},
-                                      {"spill_bytes", used.spill_bytes},
-                                      {"stack_bytes", used.stack_bytes},
-                                      {"shared_bytes", used.shared_bytes}});
+    kernels.add(name, JsonObject{{"registers", used.registers},
+                                 {"spill_bytes", used.spill_bytes},
+                                 {"stack_bytes", used.stack_bytes},
+                                 {"shared_bytes", used.shared_bytes}});
     text += used.registers == 0
                 ? fmt::format("  {}\n", name)
                 : fmt::format("  {}: {} registers, {} bytes spilled, {} bytes shared\n", name,

@@ -7,7 +7,7 @@
 
 #include "embedded/apps.hpp"
 #include "kiln/gmres.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::transport {

@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
+#include "cli/command.hpp"
 #include "cli/image_file.hpp"
-#include "cli/json_report.hpp"
 
 namespace kiln::transport {
 namespace {
@@ -71,28 +71,28 @@ void print_ending(const Problem& problem, const Report& report) {
 }
 
 void print_json(const Options& options, const Problem& problem, const Report& report) {
-  cli::JsonObject timers, bytes, flops;
+  JsonObject timers, bytes, flops;
   for (const auto& [name, total] : report.timers) timers.add(name, total.seconds);
   for (const auto& [name, cost] : step_costs(problem)) {
     bytes.add(name, cost.bytes);
     flops.add(name, cost.flops);
   }
-  cli::JsonObject json{{"name", options.name},
-                       {"device", report.device},
-                       {"ranks", report.ranks},
-                       {"layout", report.layout},
-                       {"rhs", options.rhs},
-                       {"unknowns", unknowns(problem)},
-                       {"iterations", report.particle_counts.size()},
-                       {"particle_counts", report.particle_counts},
-                       {"source", report.result.balance.source},
-                       {"absorption", report.result.balance.absorption},
-                       {"leakage", report.result.balance.leakage},
-                       {"grind_seconds", grind_seconds(problem, report)},
-                       {"sweep_efficiency", sweep_efficiency(report)},
-                       {"timers", timers},
-                       {"bytes", bytes},
-                       {"flops", flops}};
+  JsonObject json{{"name", options.name},
+                  {"device", report.device},
+                  {"ranks", report.ranks},
+                  {"layout", report.layout},
+                  {"rhs", options.rhs},
+                  {"unknowns", unknowns(problem)},
+                  {"iterations", report.particle_counts.size()},
+                  {"particle_counts", report.particle_counts},
+                  {"source", report.result.balance.source},
+                  {"absorption", report.result.balance.absorption},
+                  {"leakage", report.result.balance.leakage},
+                  {"grind_seconds", grind_seconds(problem, report)},
+                  {"sweep_efficiency", sweep_efficiency(report)},
+                  {"timers", timers},
+                  {"bytes", bytes},
+                  {"flops", flops}};
   if (!options.tolerance.empty() || !options.materials.empty()) {
     json.add("converged", report.result.ending == Ending::converged);
   }

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "embedded/apps.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 
 namespace kiln::transport {
 namespace {

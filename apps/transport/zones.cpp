@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 
 namespace kiln::transport {
 namespace {

@@ -6,7 +6,7 @@
 #include "bench/bakeoff/prepared_case.hpp"
 #include "bench/command.hpp"
 #include "bench/report/table.hpp"
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "cli/value_list.hpp"
 #include "cli/values.hpp"
 #include "kiln/tuner.hpp"
@@ -21,13 +21,13 @@ struct Options {
 };
 
 /// Tunes each operator, and times it before and after.
-std::vector<cli::JsonObject> tune_operators(const Device& device, const bench::Options& options) {
+std::vector<JsonObject> tune_operators(const Device& device, const bench::Options& options) {
   const std::vector<std::string> names = bench::Problem::names();
   std::vector<bench::Problem> problems;
   for (const std::size_t place : cli::parse_names("problem", options.benchmarks, names)) {
     if (const auto problem = bench::Problem::named(names[place])) problems.push_back(*problem);
   }
-  std::vector<cli::JsonObject> runs;
+  std::vector<JsonObject> runs;
   for (bench::Case& c : bench::list_cases(problems, options, bench::large_dofs(device))) {
     bench::PreparedCase prepared(device, std::move(c), options);
     const bench::Run before = prepared.measure();
@@ -46,9 +46,9 @@ std::vector<cli::JsonObject> tune_operators(const Device& device, const bench::O
 }
 
 /// What is remembered for the device, or with `--forget`, what was.
-cli::JsonObject list_winners(const Device& device, const Options& options) {
+JsonObject list_winners(const Device& device, const Options& options) {
   const Tuner tuner(device);
-  cli::JsonObject winners;
+  JsonObject winners;
   for (const auto& [key, setting] : tuner.winners()) {
     if (options.forget) tuner.forget(key);
     winners.add(key, setting);
@@ -71,7 +71,7 @@ cli::ExitStatus run(const Options& options) {
   if (options.list || options.forget)
     require_alone(options.forget ? "--forget" : "--list", options.cases.given);
   const Device device(options.cases.device);
-  cli::JsonObject json{{"device", device.name()}};
+  JsonObject json{{"device", device.name()}};
   if (options.list || options.forget) {
     json.add(options.forget ? "forgotten" : "winners", list_winners(device, options));
   } else {

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <memory>
 
+#include "cli/command.hpp"
 #include "cli/image_file.hpp"
-#include "cli/json_report.hpp"
 #include "cli/output_path.hpp"
 #include "cli/progress.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/write_file.hpp"
 #include "wave/options.hpp"
 

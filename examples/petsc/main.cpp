@@ -1,7 +1,7 @@
 // A form goes to PETSc, matrix-free or assembled, with Kiln's multigrid as its preconditioner. It
 // runs under mpirun too. PETSc's options apply: try -ksp_monitor, or -pc_type gamg.
 #include <kiln/fe.hpp>
-#include <kiln/petsc.hpp>
+#include <kiln/solvers/petsc.hpp>
 
 // Solves -div grad u = f on the unit square, where u = x (1 - x) y (1 - y).
 int main(int argc, char** argv) try {

@@ -179,8 +179,6 @@ class Mesh {
   [[nodiscard]] std::span<const ElementBlock> blocks() const noexcept;
   /// Other ranks' elements behind the faces that this one owns. They follow `element_count()`.
   [[nodiscard]] std::int32_t ghost_count() const noexcept;
-  /// The same shapes as `blocks()`; none on a mesh that was not given ghosts.
-  [[nodiscard]] std::span<const ElementBlock> ghost_blocks() const noexcept;
   [[nodiscard]] Shape shape(std::int32_t element) const;
   /// In the order of the equispaced Lagrange element of `geometry_order()`. Those of a block's
   /// elements follow one another in memory.

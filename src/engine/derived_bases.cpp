@@ -3,7 +3,7 @@
 #include "element/interpolator.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/matrix.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {

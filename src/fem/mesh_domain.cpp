@@ -4,7 +4,7 @@
 
 #include "element/catalogue.hpp"
 #include "engine/domain.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "support/pages.hpp"
 
 namespace kiln::fem {

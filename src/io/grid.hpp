@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "kiln/io/vtk_grid.hpp"
 #include "kiln/mesh.hpp"
-#include "kiln/vtk_grid.hpp"
 
 namespace kiln::io {
 

@@ -10,7 +10,7 @@
 #include <set>
 
 #include "comm/together.hpp"
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 

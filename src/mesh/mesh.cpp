@@ -72,10 +72,6 @@ std::span<const ElementBlock> Mesh::blocks() const noexcept {
   return state_->topology->own_blocks();
 }
 
-std::span<const ElementBlock> Mesh::ghost_blocks() const noexcept {
-  return std::span(state_->topology->blocks).subspan(blocks().size());
-}
-
 Shape Mesh::shape(std::int32_t element) const {
   meshing::check_element(*this, element);
   const meshing::Blocks all = state_->topology->blocks;

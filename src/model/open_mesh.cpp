@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "kiln/locate.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "model/data.hpp"
 
 namespace kiln::model {

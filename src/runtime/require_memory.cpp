@@ -1,4 +1,4 @@
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 
 #include <fmt/core.h>
 

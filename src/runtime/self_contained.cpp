@@ -1,4 +1,4 @@
-#include "kiln/self_contained.hpp"
+#include "kiln/runtime/self_contained.hpp"
 
 #include "okl/analysis/self_contained.hpp"
 #include "runtime/source.hpp"

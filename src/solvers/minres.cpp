@@ -1,4 +1,4 @@
-#include "kiln/minres.hpp"
+#include "kiln/solvers/minres.hpp"
 
 #include <array>
 #include <cmath>

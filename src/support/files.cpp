@@ -11,7 +11,7 @@
 #include <random>
 #include <utility>
 
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 #include "support/fail.hpp"
 #include "support/pages.hpp"
 

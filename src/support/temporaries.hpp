@@ -1,7 +1,7 @@
 #pragma once
 #include <sys/types.h>
 
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 
 namespace kiln {
 

@@ -4,7 +4,7 @@
 
 #include "applications/application.hpp"
 #include "common/scratch.hpp"
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 
 namespace kiln::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "common/devices.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "kiln/operator.hpp"
 #include "samples.hpp"
 

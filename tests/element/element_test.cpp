@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "common/errors.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "samples.hpp"
 
 namespace kiln::fe {

@@ -3,7 +3,7 @@
 
 #include "common/devices.hpp"
 #include "engine/random_operators.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 
 namespace kiln::test {
 namespace {

@@ -9,7 +9,7 @@
 #include "bench/measure/check.hpp"
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {

@@ -8,7 +8,7 @@
 #include "bench/measure/run_log.hpp"
 #include "cli/child_process.hpp"
 #include "cli/temporary_folder.hpp"
-#include "kiln/temporaries.hpp"
+#include "kiln/support/temporaries.hpp"
 
 namespace kiln::bench {
 namespace {

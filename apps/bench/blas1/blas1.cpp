@@ -10,7 +10,7 @@
 #include "bench/measure/run_log.hpp"
 #include "cli/command.hpp"
 #include "cli/value_list.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::bench {

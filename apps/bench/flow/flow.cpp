@@ -11,7 +11,7 @@
 #include "cli/values.hpp"
 #include "flow/plate.hpp"
 #include "kiln/derivative.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/vectors.hpp"
 
 namespace kiln::bench {

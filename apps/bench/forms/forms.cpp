@@ -13,7 +13,7 @@
 #include "cli/value_list.hpp"
 #include "cli/values.hpp"
 #include "kiln/fem/assemble.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {

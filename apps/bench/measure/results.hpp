@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bench/measure/timing.hpp"
-#include "cli/json_report.hpp"
+#include "cli/command.hpp"
 #include "kiln/build.hpp"
 
 namespace kiln::bench {
@@ -34,8 +34,8 @@ struct Run {
   std::optional<Statistics> iteration;  ///< Of one iteration of a BP's solver.
   std::optional<Baseline> baseline;
   KernelResources resources;
-  std::string setting;    ///< The kernel's settings.
-  cli::JsonObject facts;  ///< More members for the JSON object.
+  std::string setting;  ///< The kernel's settings.
+  JsonObject facts;     ///< More members for the JSON object.
 };
 
 /// A benchmark whose options have been checked. Calling it, once, measures.

@@ -9,7 +9,7 @@
 #include "bench/patterns/pattern_cases.hpp"
 #include "cli/value_list.hpp"
 #include "kiln/patterns.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 
 namespace kiln::bench {
 namespace {

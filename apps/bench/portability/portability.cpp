@@ -11,7 +11,7 @@
 #include "bench/report/table.hpp"
 #include "cli/value_list.hpp"
 #include "cli/values.hpp"
-#include "kiln/require_memory.hpp"
+#include "kiln/runtime/require_memory.hpp"
 #include "kiln/tuner.hpp"
 
 namespace kiln::bench {

@@ -3,8 +3,6 @@
 namespace kiln::bench {
 namespace {
 
-using cli::JsonObject;
-
 JsonObject describe(const Statistics& time) {
   return {{"median", time.median}, {"mean", time.mean},           {"min", time.least},
           {"max", time.most},      {"deviation", time.deviation}, {"trials", time.trials}};

@@ -5,7 +5,7 @@
 
 namespace kiln::bench {
 
-[[nodiscard]] cli::JsonObject to_json(const Results& results);
+[[nodiscard]] JsonObject to_json(const Results& results);
 [[nodiscard]] std::string to_text(const Results& results);
 /// One page that needs no other file.
 [[nodiscard]] std::string to_html(const Results& results);

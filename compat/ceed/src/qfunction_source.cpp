@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "embedded/ceed.hpp"
-#include "kiln/self_contained.hpp"
+#include "kiln/runtime/self_contained.hpp"
 #include "qfunction.hpp"
 
 namespace kiln::ceed {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "kiln/fem/function_space.hpp"
-#include "kiln/vtk_grid.hpp"
+#include "kiln/io/vtk_grid.hpp"
 
 namespace kiln::fem {
 struct FunctionSymbol;

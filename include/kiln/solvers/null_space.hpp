@@ -8,9 +8,9 @@ namespace kiln::fe {
 
 /// What an operator takes to zero, of the functions that conditions leave free. It looks among the
 /// constants of each field and component and the rigid rotations of each vector field, on each
-/// connected part of the mesh. Those are its modes. A curl-curl form with no mass has the gradients,
-/// and a div-div form the curls, which `balance` and `remove` take out but which are not counted.
-/// Vectors are in the nodes' axes. All calls are collective.
+/// connected part of the mesh. Those are its modes. A curl-curl form with no mass has the
+/// gradients, and a div-div form the curls, which `balance` and `remove` take out but which are not
+/// counted. Vectors are in the nodes' axes. All calls are collective.
 class NullSpace {
  public:
   NullSpace(const Matrix& a, const Constraints& constraints);

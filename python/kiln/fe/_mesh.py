@@ -136,7 +136,7 @@ class Mesh(ufl.Mesh):
         return self._chosen(where, [(self.topological_dimension - 1, True)])
 
     def refined(self, times: int = 1) -> "Mesh":
-        """With each cell halved along every axis. Multigrid uses the coarser meshes."""
+        """With each cell halved along every axis."""
         if times < 0:
             raise InputError(f"a mesh cannot be refined {times} times")
         core = self.core

@@ -6,7 +6,7 @@
 #include "fem/assembly/tables.hpp"
 #include "fem/symbols.hpp"
 #include "form/lowering/degree.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "support/fail.hpp"
 #include "support/pages.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "element/catalogue.hpp"
 #include "engine/evaluation.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::fem {

@@ -6,7 +6,7 @@
 #include "kiln/cg.hpp"
 #include "kiln/gmres.hpp"
 #include "kiln/la/algebra.hpp"
-#include "kiln/minres.hpp"
+#include "kiln/solvers/minres.hpp"
 #include "solvers/method.hpp"
 #include "support/fail.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "fem/assembly/moved_form.hpp"
 #include "fem/space_state.hpp"
-#include "kiln/element_basis.hpp"
+#include "kiln/engine/element_basis.hpp"
 #include "solvers/multigrid/hierarchy.hpp"
 #include "support/fail.hpp"
 
