@@ -11,7 +11,7 @@ TEST(CommandLine, NamesTheSubcommandsIfOneIsMissingOrMisspelt) {
   EXPECT_TRUE(says(run_kiln({}), "name a subcommand: solve, transport"));
   EXPECT_TRUE(says(run_kiln({"slove", "box:2x2"}), "'slove' is not one of the subcommands solve"));
   EXPECT_TRUE(says(run_kiln({"help", "solve"}), "'help' is not one of the subcommands"));
-  EXPECT_TRUE(says(run_kiln({"flow"}), "name a subcommand: blasius"));
+  EXPECT_TRUE(says(run_kiln({"flow"}), "name a subcommand: incompressible, pipe,"));
   EXPECT_TRUE(says(run_kiln({"solve"}), "MESH"));
 }
 

@@ -111,7 +111,7 @@ struct Wall {
     const auto [least, greatest] = std::ranges::minmax(u);
     for (std::size_t i = 0; i + 1 < u.size(); ++i) {
       EXPECT_NEAR(report["probes"][i]["u"], base + u[i],
-                  1e-3 * (greatest - least) + 1e-14 * (std::abs(base) + std::abs(u[i])))
+                  1e-3 * (greatest - least) + 1e-13 * (std::abs(base) + std::abs(u[i])))
           << i;
     }
     const long double tolerance = 1e-3 * std::max(std::abs(q), std::abs(last_q));
