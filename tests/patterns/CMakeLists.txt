@@ -1,5 +1,4 @@
 kiln_test(patterns)
-set_property(TEST patterns APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 function(kiln_patterns_with name filter)
   add_test(NAME patterns_${name} COMMAND test_patterns --gtest_brief=1 --gtest_filter=${filter})

@@ -1,6 +1,5 @@
 # test_ranks starts the other two programs, and the command, under mpirun.
 kiln_test(ranks LINKS kiln_json)
-set_property(TEST ranks APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 file(GLOB collective_sources CONFIGURE_DEPENDS collective/*.cpp)
 add_executable(collective_tests ${collective_sources})
