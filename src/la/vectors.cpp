@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "embedded/la.hpp"
+#include "runtime/state.hpp"
 #include "runtime/turns.hpp"
 #include "support/fail.hpp"
 
@@ -13,6 +14,13 @@ namespace {
 
 constexpr std::int64_t most_groups = 8192;
 
+/// The host reads pinned memory with no copy.
+MemoryKind kind_for_total(const Device& device) {
+  const bool can_pin =
+      detail::Access::state(device)->hardware->driver->kernels_reach_pinned_memory();
+  return can_pin ? MemoryKind::pinned : MemoryKind::device;
+}
+
 /// The kernels and scratch space of one precision.
 class Kernels {
  public:
@@ -20,7 +28,8 @@ class Kernels {
       : device_(device),
         type_(type),
         parts_(device.allocate_bytes(most_groups * size_of(type)).with_element_type(type)),
-        total_(device.allocate_bytes(size_of(type), MemoryKind::pinned).with_element_type(type)) {
+        total_(
+            device.allocate_bytes(size_of(type), kind_for_total(device)).with_element_type(type)) {
     const DeviceInfo& info = device.info();
     const int per_double = type == ElementType::float32 ? 2 : 1;
     const int block = info.is_gpu ? std::min(256, info.max_group_size) : 1;
