@@ -35,6 +35,9 @@ constexpr std::string_view free_function = R"(extern "C" $3
 SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(::sycl::ext::oneapi::experimental::nd_range_kernel<3>)
 void $0($1) { $0_body($2); })";
 
+// The online compiler links no device library for the rarer functions of <cmath>.
+constexpr std::string_view builtins = "#include <sycl/builtins.hpp>\n";
+
 constexpr std::string_view atomics = R"(#include <sycl/atomic_ref.hpp>
 template <class T>
 using kiln_atomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, sycl::memory_scope::device>;
@@ -85,6 +88,22 @@ constexpr std::array intrinsics{
     Intrinsic{"j1", "(($T)kiln_bessel(0, 1, $0))", {bessel_functions}},
     Intrinsic{"jn", "(($T)kiln_bessel(0, $*))", {bessel_functions}},
     Intrinsic{"yn", "(($T)kiln_bessel(1, $*))", {bessel_functions}},
+    Intrinsic{"acosh", "::sycl::acosh($*)", {builtins}},
+    Intrinsic{"asinh", "::sycl::asinh($*)", {builtins}},
+    Intrinsic{"atanh", "::sycl::atanh($*)", {builtins}},
+    Intrinsic{"cbrt", "::sycl::cbrt($*)", {builtins}},
+    Intrinsic{"erf", "::sycl::erf($*)", {builtins}},
+    Intrinsic{"erfc", "::sycl::erfc($*)", {builtins}},
+    Intrinsic{"expm1", "::sycl::expm1($*)", {builtins}},
+    Intrinsic{"fdim", "::sycl::fdim($*)", {builtins}},
+    Intrinsic{"hypot", "::sycl::hypot($*)", {builtins}},
+    Intrinsic{"ilogb", "::sycl::ilogb($*)", {builtins}},
+    Intrinsic{"lgamma", "::sycl::lgamma($*)", {builtins}},
+    Intrinsic{"log1p", "::sycl::log1p($*)", {builtins}},
+    Intrinsic{"logb", "::sycl::logb($*)", {builtins}},
+    Intrinsic{"nextafter", "::sycl::nextafter($*)", {builtins}},
+    Intrinsic{"remainder", "::sycl::remainder($*)", {builtins}},
+    Intrinsic{"tgamma", "::sycl::tgamma($*)", {builtins}},
     Intrinsic{"exp10", "std::pow(($T)10, $0)"},
     Intrinsic{"printf", "::sycl::ext::oneapi::experimental::printf($*)", {print}},
     Intrinsic{"group_sum",
