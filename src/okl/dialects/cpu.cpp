@@ -26,6 +26,12 @@ constexpr std::string_view absolute =
     R"(template <class T> KILN_INLINE T kiln_abs(T a) { return a < 0 ? -a : a; }
 )";
 
+// Clang has no built-ins for these.
+constexpr std::string_view beyond_iso_c =
+    R"(#define KILN_LIBM(name, ...) extern "C" double kiln_##name(__VA_ARGS__) __asm__(#name) __attribute__((const));
+KILN_LIBM(exp10, double) KILN_LIBM(j0, double) KILN_LIBM(j1, double) KILN_LIBM(jn, int, double) KILN_LIBM(yn, int, double)
+)";
+
 constexpr std::string_view reciprocal_root =
     R"(KILN_INLINE float kiln_rsqrt(float a) { return 1 / __builtin_sqrtf(a); }
 KILN_INLINE double kiln_rsqrt(double a) { return 1 / __builtin_sqrt(a); }
@@ -136,6 +142,11 @@ constexpr std::array serial_intrinsics{
     Intrinsic{"max", "kiln_max<$T>($*)", {extrema}},
     Intrinsic{"abs", "kiln_abs($0)", {absolute}},
     Intrinsic{"rsqrt", "kiln_rsqrt($0)", {reciprocal_root}},
+    Intrinsic{"exp10", "(($T)kiln_exp10($*))", {beyond_iso_c}},
+    Intrinsic{"j0", "(($T)kiln_j0($*))", {beyond_iso_c}},
+    Intrinsic{"j1", "(($T)kiln_j1($*))", {beyond_iso_c}},
+    Intrinsic{"jn", "(($T)kiln_jn($*))", {beyond_iso_c}},
+    Intrinsic{"yn", "(($T)kiln_yn($*))", {beyond_iso_c}},
     Intrinsic{"prefetch", "__builtin_prefetch($0, 0, 2)"},
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"printf", "__builtin_printf($*)"},
