@@ -112,8 +112,8 @@ class Tiler {
     if (!shape_.is_gpu) {
       std::array<Index, max_rank> tile{};
       tile.fill(1);
-      tile[fastest] = tile[rival] = 32;
-
+      tile[fastest] = 64;
+      tile[rival] = even_part(rival, 128);
       shape_.prefetches = true;
       return cpu_tiles(tile);
     }

@@ -18,7 +18,7 @@ constexpr const char* gemm_shape =
 std::vector<std::pair<std::string, std::string>> portable_shapes() {
   return {{"stream", "BLOCK=256 STEPS=2"},
           {"reduction", "BLOCK=256 STEPS=16"},
-          {"transpose", "TILE=32 ROWS=8 AHEAD=0"},
+          {"transpose", "TILE=32 ROWS=8 AHEAD=0 STRIPS=0"},
           {"matmul", "BM=64 BN=64 BK=8 TM=4 TN=2 RUN=2 PANEL=16 UNROLL=2 GROUPS=2 STAGES=2"},
           {"bk5", "N=8 PAD=2 UNROLL=2 GROUPS=4 AHEAD=0"},
           {"moments", "M=25 D=96 G=32 ZONES=8 MOMENTS=25 RUN=2 RUNS=1 UNROLL=2 AHEAD=0"},

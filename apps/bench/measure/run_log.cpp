@@ -15,4 +15,12 @@ void RunLog::add(Run run) {
   if (std::ranges::count(runs_, run.name, &Run::name) == 0) runs_.push_back(std::move(run));
 }
 
+void time_both(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
+               int trials) {
+  const std::vector<Statistics> times =
+      time_in_turn(stopwatch, run.baseline ? std::vector{ours, theirs} : std::vector{ours}, trials);
+  run.time = times.front();
+  if (run.baseline) run.baseline->time = times.back();
+}
+
 }  // namespace kiln::bench

@@ -25,4 +25,8 @@ class RunLog {
   std::vector<Run> runs_;
 };
 
+/// Sets the time of a run, and that of its baseline if it has one, from alternating trials.
+void time_both(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
+               int trials);
+
 }  // namespace kiln::bench

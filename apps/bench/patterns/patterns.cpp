@@ -14,14 +14,6 @@
 namespace kiln::bench {
 namespace {
 
-void time_both(Run& run, const Stopwatch& stopwatch, const Action& ours, const Action& theirs,
-               int trials) {
-  const std::vector<Statistics> times =
-      time_in_turn(stopwatch, run.baseline ? std::vector{ours, theirs} : std::vector{ours}, trials);
-  run.time = times.front();
-  if (run.baseline) run.baseline->time = times.back();
-}
-
 Run measure(const Device& device, const PatternCase& chosen, std::int64_t size, int trials) {
   const bool is_gpu = device.info().is_gpu;
   const NativeVersion& native = is_gpu ? chosen.gpu : chosen.cpu;

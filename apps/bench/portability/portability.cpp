@@ -86,7 +86,6 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
   if (size == 0) size = (is_gpu ? kernel.gpu : kernel.cpu).default_size;
   require_memory(device, 24.0 * static_cast<double>(size), "portability/" + kernel.name);
   const Workload work = kernel.make(device, size);
-  const Stopwatch stopwatch = device_stopwatch(device);
   const Checked ours = best_of(device, work,
                                {{kernel.name + ".okl", kernel.okl_text},
                                 Language::okl,
@@ -97,19 +96,20 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
           .benchmark = "portability",
           .series = kernel.name,
           .size = work.size,
-          .time = time_calls(stopwatch, ours.call, options.trials),
           .bytes = work.bytes,
           .flops = work.flops,
           .error = ours.error,
           .resources = ours.resources,
           .setting = ours.setting};
+  Action theirs;
   if (const auto [language, source] = native_version(device, kernel); !source.text.empty()) {
     const Checked native = best_of(
         device, work, {source, Language::native, kernel.constants, platform.native_settings},
         options.tune);
-    run.baseline = {language, native.setting, time_calls(stopwatch, native.call, options.trials),
-                    native.error};
+    run.baseline = {language, native.setting, {}, native.error};
+    theirs = native.call;
   }
+  time_both(run, device_stopwatch(device), ours.call, theirs, options.trials);
   return run;
 }
 

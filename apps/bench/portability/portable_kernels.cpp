@@ -49,15 +49,15 @@ PortableKernel reduction() {
 }
 
 PortableKernel transpose() {
-  constexpr const char* macros = "TILE ROWS AHEAD";
+  constexpr const char* macros = "TILE ROWS AHEAD STRIPS";
   return {"transpose",
           "",
           workloads::transpose,
           transpose_okl,
-          {8256 * 8256, table(macros, {"32 8 0", "64 8 0", "64 16 0"}), transpose_cu,
+          {8256 * 8256, table(macros, {"32 8 0 0", "64 8 0 0", "64 16 0 0"}), transpose_cu,
            table("TILE ROWS", {"32 16", "32 8", "64 16"})},
-          {4160 * 4160, table(macros, {"8 8 32", "16 16 16", "32 32 32"}), transpose_cpp,
-           table(macros, {"64 8 0", "64 8 32", "64 16 16", "64 32 32"})}};
+          {4160 * 4160, table(macros, {"8 8 8 8", "8 8 32 0", "32 32 32 0"}), transpose_cpp,
+           table("TILE ROWS AHEAD", {"64 8 0", "64 8 32", "64 16 16", "64 32 32"})}};
 }
 
 PortableKernel matmul() {
@@ -98,8 +98,8 @@ PortableKernel moments() {
       moments_okl,
       {32768 * directions * 32, table(macros, {"8 25 2 1 8 0", "8 25 2 1 12 0", "8 25 2 1 4 0"}),
        moments_cu, table("ZONES UNROLL", {"8 12", "8 8", "8 4"})},
-      {8192 * directions * 32, table(macros, {"32 5 LANES 2 2 1", "32 5 LANES 2 4 1"}), moments_cpp,
-       table("MOMENTS", {"5"})}};
+      {8192 * directions * 32, table(macros, {"128 5 LANES 2 4 1", "128 5 LANES 2 2 1"}),
+       moments_cpp, table("MOMENTS", {"5"})}};
 }
 
 /// A GPU's group takes `gpu_directions` directions, or half as many.

@@ -117,6 +117,7 @@ Workload transpose(const Device& device, std::int64_t size) {
   work.bind = [n, out, in = filled(device, n * n, 2)](Implementation& code) {
     const std::size_t tiles = code.quotient(n, code["TILE"]);
     code.quotient(code["TILE"], code["ROWS"]);
+    code.quotient(tiles, std::max<std::size_t>(code["STRIPS"], 1));
     return code.bind("transpose", {{tiles, tiles, 1}, {code["TILE"] / 2, code["ROWS"], 1}},
                      {n, in, out});
   };
@@ -170,7 +171,7 @@ Workload bk5(const Device& device, std::int64_t size) {
 Workload moments(const Device& device, std::int64_t size) {
   constexpr int groups = 32;
   const int zones = nearest_multiple(static_cast<double>(size) / (directions * groups),
-                                     device.info().is_gpu ? 8 : 32);
+                                     device.info().is_gpu ? 8 : 128);
   const int unknowns = zones * directions * groups;
   const int outputs = zones * moment_count * groups;
   const Buffer<double> phi = device.allocate<double>(outputs);
