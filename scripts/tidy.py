@@ -2,8 +2,8 @@
 
 clang-tidy spends nearly all of its time in the standard headers, again for each file. So the
 build's units are joined into larger ones, unless one defines a name that another has, itself or
-from a header. A unit that does not compile is halved until it does. A unit that has passed is
-skipped until one of its files, their headers, its flags or the checks change.
+from a header. A unit that does not compile is halved until it does. A file that has passed is left
+out of its unit until it, its headers, its flags or the checks change.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / ".clang-tidy"
-MOST_FILES = 100  # in a unit, so that a small change is checked soon
+MOST_FILES = 100  # in a unit, so that the work can be shared out
 
 # clang-format starts a definition at namespace scope in the first column.
 DEFINITION = re.compile(
@@ -83,9 +83,11 @@ def included_by(file: Path, flags: tuple[str, ...]) -> tuple[Path, ...]:
 
 
 def headers_of(sources: list[Path], flags: tuple[str, ...]) -> list[Path]:
-    files = list(sources)
+    files, seen = list(sources), set(sources)
     for file in files:
-        files.extend(header for header in included_by(file, flags) if header not in files)
+        new = [header for header in included_by(file, flags) if header not in seen]
+        seen.update(new)
+        files += new
     return files[len(sources) :]
 
 
@@ -104,7 +106,6 @@ def hides(these: set[Name], those: set[Name]) -> bool:
 class Unit:
     files: list[Path]
     flags: tuple[str, ...]
-    headers: set[Path]
     kind: tuple[str, ...]  # Units of one kind may be joined.
     own_names: set[Name]  # those that no header declares
     all_names: set[Name]
@@ -120,12 +121,11 @@ class Unit:
     def add(self, other: "Unit") -> None:
         self.files += other.files
         self.flags = tuple(dict.fromkeys(self.flags + other.flags))
-        self.headers |= other.headers
         self.own_names |= other.own_names
         self.all_names |= other.all_names
 
-    def fingerprint(self, program: str) -> str:
-        files = [CONFIG, Path(__file__), *self.files, *sorted(self.headers)]
+    def fingerprint(self, program: str, source: Path) -> str:
+        files = [CONFIG, Path(__file__), source, *headers_of([source], self.flags)]
         parts = [program, *self.flags, *(f"{file}\n{text_of(file)}" for file in files)]
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
@@ -134,16 +134,15 @@ def unit_of(files: list[Path], command: str) -> Unit:
     # Only the flags that decide how a file is parsed. Warnings are the compiler's job.
     words = shlex.split(command.replace("-isystem ", "-isystem"))
     flags = tuple(word for word in words if FLAG.fullmatch(word))
-    headers = set(headers_of(files, flags))
     if is_program(files[0]) and len(files) == 1:
-        return Unit(files, flags, headers, ("programs",), set(), set())
-    declared = {name for header in headers for name in names_in(header)}
+        return Unit(files, flags, ("programs",), set(), set())
+    declared = {name for header in headers_of(files, flags) for name in names_in(header)}
     names = {name for file in files for name in names_in(file)}
     directives = {line for file in files for line in DIRECTIVE.findall(text_of(file))}
     # Beside `throw_formatted`, every function that checks its arguments would be seen to throw.
     is_support = files[0].is_relative_to(ROOT / "src/support")
     kind = ("support" if is_support else files[0].suffix, *sorted(directives))
-    return Unit(files, flags, headers, kind, names - declared, names | declared)
+    return Unit(files, flags, kind, names - declared, names | declared)
 
 
 def units_of_build(build: Path, prefixes: list[Path]) -> Iterator[Unit]:
@@ -190,8 +189,10 @@ def inclusion(file: Path, number: int) -> str:
     return "\n".join([*libraries, f"namespace program_{number} {{", line, "}\n"])
 
 
-def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
-    """The findings in `files`."""
+def lint(
+    program: str, flags: tuple[str, ...], files: list[Path], whole: list[Path] | None = None
+) -> list[str]:
+    """The findings in `files`, or if they compile only beside others, in their `whole` unit."""
     with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as unit:
         unit.writelines(inclusion(file, number) for number, file in enumerate(files))
         unit.flush()
@@ -199,6 +200,8 @@ def lint(program: str, flags: tuple[str, ...], files: list[Path]) -> list[str]:
         command = [program, *options, unit.name, "--", "-w", *flags]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     errors = [line for line in result.stdout.splitlines() if "[clang-diagnostic-error]" in line]
+    if errors and whole and whole != files:
+        return lint(program, flags, whole)
     if errors and len(files) > 1:
         print(
             f"halving a unit of {len(files)} files, as together they give:",
@@ -228,11 +231,13 @@ def main() -> int:
     passed.mkdir(exist_ok=True)
 
     def passes(unit: Unit) -> bool:
-        stamp = passed / unit.fingerprint(options.clang_tidy)
-        if findings := [] if stamp.exists() else lint(options.clang_tidy, unit.flags, unit.files):
+        stamps = {file: passed / unit.fingerprint(options.clang_tidy, file) for file in unit.files}
+        changed = [file for file in unit.files if not stamps[file].exists()]
+        if changed and (findings := lint(options.clang_tidy, unit.flags, changed, unit.files)):
             print(*findings, sep="\n", flush=True)
             return False
-        stamp.touch()
+        for stamp in stamps.values():
+            stamp.touch()
         return True
 
     with ThreadPoolExecutor(options.jobs) as pool:
