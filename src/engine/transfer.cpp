@@ -62,7 +62,7 @@ Space active_space(const Operator& a) {
 }
 
 /// For each active number at a point, its place in [value, then each derivative][component].
-std::vector<int> quantities_of(const std::vector<Field>& fields, int components) {
+std::vector<int> places_of_numbers(const std::vector<Field>& fields, int components) {
   std::vector<int> quantities;
   for (const Field& field : fields) {
     for (int k = 0; k < field.size() && field.is_active(); ++k) {
@@ -81,8 +81,8 @@ std::vector<double> mean_coefficients(const Operator& a, const Space& space) {
   const std::vector<double> weights = space.basis().weights();
   const double volume = std::accumulate(weights.begin(), weights.end(), 0.0);
   const int components = space.restriction().components();
-  const std::vector<int> columns = quantities_of(a.inputs(), components);
-  const std::vector<int> rows = quantities_of(a.outputs(), components);
+  const std::vector<int> columns = places_of_numbers(a.inputs(), components);
+  const std::vector<int> rows = places_of_numbers(a.outputs(), components);
   const std::size_t each = std::size_t{1} * components * (1 + space.basis().dimension());
   std::vector<double> means(each * space.restriction().element_count());
   const double* entry = matrices.data();

@@ -6,6 +6,8 @@
 
 #include "kiln/write_file.hpp"
 
+#include "kiln/support/temporaries.hpp"
+
 namespace kiln {
 
 /// A file's bytes. Throws `ErrorKind::io` with the path and the system's reason. Pipes are read to
@@ -43,21 +45,6 @@ class FileWriter {
   std::string temporary_;
   std::string pending_;
   int descriptor_ = -1;
-};
-
-/// A new private folder under `TMPDIR`, removed with its content at the end of its life.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  [[nodiscard]] const std::string& path() const noexcept { return path_; }
-  [[nodiscard]] std::string file(std::string_view name) const;
-
- private:
-  std::string path_;
 };
 
 }  // namespace kiln

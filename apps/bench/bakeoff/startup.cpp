@@ -7,15 +7,13 @@
 #include "bench/measure/real_vectors.hpp"
 #include "bench/measure/run_log.hpp"
 #include "cli/child_process.hpp"
-#include "cli/temporary_folder.hpp"
 #include "kiln/support/temporaries.hpp"
 
 namespace kiln::bench {
 namespace {
 
 /// Runs `measure` in a new process that keeps Kiln's cache and the GPU driver's in `caches`.
-Statistics seconds_with(const cli::TemporaryFolder& caches,
-                        const std::function<double()>& measure) {
+Statistics seconds_with(const TemporaryFolder& caches, const std::function<double()>& measure) {
   const std::optional<double> seconds = cli::in_child_process([&] {
     add_temporary(caches.path());  // The child may write to it after its parent has gone.
     setenv("KILN_CACHE_DIR", (caches.path() + "/kiln").c_str(), 1);
@@ -56,8 +54,8 @@ std::vector<Run> run_startup(const std::vector<Problem>& problems, const Options
   RunLog log(2 * cases.size());
   for (const Case& c : cases) {
     const CaseData data(c);
-    const cli::TemporaryFolder ours;
-    const cli::TemporaryFolder theirs;
+    const TemporaryFolder ours;
+    const TemporaryFolder theirs;
     for (const std::string state : {"cold", "cached"}) {
       Run run{.name = fmt::format("startup/{}/{}", c.name(), state),
               .benchmark = "startup",

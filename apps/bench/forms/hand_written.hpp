@@ -1,7 +1,7 @@
 #pragma once
 #include "bench/ceed/baseline.hpp"
 #include "bench/forms/body.hpp"
-#include "cli/temporary_folder.hpp"
+#include "kiln/support/temporaries.hpp"
 
 namespace kiln::bench {
 
@@ -17,7 +17,7 @@ class HandWritten {
 
  private:
   LibCeed libceed_;
-  cli::TemporaryFolder folder_;
+  TemporaryFolder folder_;
   std::string source_;
   std::optional<Library> compiled_;
 };

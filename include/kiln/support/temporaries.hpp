@@ -1,5 +1,6 @@
 #pragma once
 #include <string>
+#include <string_view>
 
 namespace kiln {
 
@@ -21,6 +22,22 @@ class SignalDelay {
   SignalDelay(const SignalDelay&) = delete;
   SignalDelay& operator=(const SignalDelay&) = delete;
   ~SignalDelay();
+};
+
+/// A new private folder under `TMPDIR`, removed with its content at the end of its life or by such
+/// a signal.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+  [[nodiscard]] std::string file(std::string_view name) const;
+
+ private:
+  std::string path_;
 };
 
 }  // namespace kiln
