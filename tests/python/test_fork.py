@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 PROGRAM = """
 import multiprocessing
 import kiln
@@ -68,3 +70,25 @@ def test_forked_workers_solve_after_their_parent():
     # -u'' = f with u(0) = 0 and u'(1) = 0 has u(1) = f / 2.
     done = run(PROGRAM)
     assert done.stdout == "0.5\n[1.0, 1.5]\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "spins"),
+    [
+        ({}, 1000),
+        ({"OMP_NUM_THREADS": "2"}, 1000),
+        ({"OMP_WAIT_POLICY": "passive"}, 0),
+        ({"GOMP_SPINCOUNT": "77"}, 77),
+    ],
+)
+def test_idle_threads_soon_sleep_unless_the_user_says_otherwise(setting, spins):
+    script = f"""
+import ctypes, kiln
+kiln.Device("cpu").zeros(1 << 20)
+assert "GOMP_SPINCOUNT" in {setting} or not ctypes.CDLL(None).getenv(b"GOMP_SPINCOUNT")
+"""
+    others = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    environment = others | setting | {"OMP_DISPLAY_ENV": "verbose"}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert f"GOMP_SPINCOUNT = '{spins}'" in done.stderr.decode()

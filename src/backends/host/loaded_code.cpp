@@ -9,6 +9,7 @@
 #include <array>
 #include <utility>
 
+#include "backends/host/threads.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
@@ -17,7 +18,11 @@
 namespace kiln::backend {
 namespace {
 
-void* open_object(const std::string& path) { return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL); }
+void* open_object(const std::string& path) {
+  void* handle = nullptr;
+  with_short_spins([&] { handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL); });
+  return handle;
+}
 
 /// Null if no folder can take the file, or if programs may not run from it.
 void* open_through_file(const std::string& bytes) {

@@ -3,14 +3,17 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <vector>
 
 #include "backends/host/deputy.hpp"
 #include "backends/host/machine.hpp"
@@ -24,6 +27,7 @@ namespace kiln::backend {
 namespace {
 
 constexpr int max_threads = 4096;
+constexpr const char* gcc_runtime_name = "libgomp.so.1";
 
 /// GCC's entry points, which LLVM's runtime exports too.
 struct OpenMp {
@@ -52,11 +56,15 @@ struct OpenMp {
 std::atomic<const OpenMp*> adopted = nullptr;
 
 std::optional<OpenMp> open_gcc_runtime() {
-  try {
-    return OpenMp(SharedLibrary("libgomp.so.1"));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  std::optional<OpenMp> runtime;
+  with_short_spins([&] {
+    try {
+      runtime.emplace(SharedLibrary(gcc_runtime_name));
+    } catch (const Error&) {
+      runtime.reset();
+    }
+  });
+  return runtime;
 }
 
 /// Null if the machine has no runtime.
@@ -119,6 +127,23 @@ void prepare_team(int threads, std::size_t bytes) {
 }
 
 }  // namespace
+
+void with_short_spins(const std::function<void()>& load) {
+  const bool has_policy = !environment_variable("OMP_WAIT_POLICY").empty() ||
+                          !environment_variable("GOMP_SPINCOUNT").empty();
+  if (has_policy || dlopen(gcc_runtime_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return load();
+  // `setenv` may free what another thread is reading, so a copy stands in, and is never freed.
+  static auto& copies = *new std::list<std::vector<char*>>;
+  static auto& mutex = *new detail::ForkSafeMutex;
+  const std::lock_guard lock(mutex);
+  char** const own = environ;
+  std::vector<char*>& copy = copies.emplace_back(1, const_cast<char*>("GOMP_SPINCOUNT=1000"));
+  for (char** entry = own; entry != nullptr && *entry != nullptr; ++entry) copy.push_back(*entry);
+  copy.push_back(nullptr);
+  std::atomic_ref(environ).store(copy.data());
+  load();
+  std::atomic_ref(environ).store(own);
+}
 
 int default_thread_count() {
   const std::uint64_t asked = count_after(environment_variable("OMP_NUM_THREADS"), "");
