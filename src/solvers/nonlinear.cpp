@@ -196,11 +196,12 @@ NewtonIteration::Step NewtonIteration::scaled_step(Run& run, const Gauge::Verdic
 bool NewtonIteration::search(Run& run, double predicted,
                              const std::function<double(double)>& share_left) {
   constexpr double sufficient = 1e-4, shortest = 1e-6;
-  for (double length = 1; length >= shortest && predicted < 1;) {
+  // Where the Jacobian nearly vanishes, far less than the shortest step may still be too much.
+  for (double length = 1, share = 1; length >= (share < 2 ? shortest : 1e-24) && predicted < 1;) {
     trial_.copy_from(run.u);
     unknowns_.add(std::vector{-length}, {&step_, 1}, trial_);
     const double norm = residual_norm(trial_);
-    const double share = share_left(norm);
+    share = share_left(norm);
     if (share <= 1 - sufficient * length * (1 - predicted)) {
       run.u.copy_from(trial_);
       is_linearised_ = false;

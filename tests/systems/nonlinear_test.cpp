@@ -91,8 +91,40 @@ TEST_P(Nonlinear, StepsTheLoadWhenNewtonFailsAndSaysWhenThereIsNoSolution) {
       [&] { solve((dot(grad(u), grad(v)) - 5 * exp(u) * v) * dx == 0, u, Dirichlet(v_space, 0)); },
       {"did not converge", "no solution"}));
   EXPECT_EQ(u.at({0.5})[0], 0);
-  EXPECT_TRUE(fails_with([&] { solve((dot(grad(u), grad(v)) + (pow(u, 3) - 8) * v) * dx == 0, u); },
+}
+
+TEST_P(Nonlinear, StartsFromGuessesAtWhichTheJacobianSaysNothing) {
+  const Mesh mesh = box(8);
+  const FunctionSpace v_space = space(mesh, lagrange(2));
+  const Expr v = test(v_space), x = spatial_coordinate(mesh)[0];
+  const Function u(v_space);
+  const Constant size(1);
+  // The flux is size^3 (1 + x)^3 for u = size (x + x^2 / 2).
+  const NonlinearProblem plastic(
+      (dot(grad(u), grad(u)) * dot(grad(u), grad(v)) + 3 * pow(size, 3) * pow(1 + x, 2) * v) * dx -
+              8 * pow(size, 3) * v * ds("xmax") ==
+          0,
+      u, Dirichlet(v_space, 0, "xmin"));
+  for (const double scale : {1e-4, 1.0, 1e4}) {
+    size.set(scale);
+    u.values().zero();
+    plastic.solve();
+    EXPECT_NEAR(u.at({1})[0] / scale, 1.5, 1e-8);
+  }
+
+  // A body that only radiates takes the temperature of its surroundings.
+  const Constant sky(1000);
+  const NonlinearProblem glow(
+      (5.67e-8 * (pow(sky, 4) - pow(u, 4)) * v - dot(grad(u), grad(v))) * dx == 0, u);
+  for (const double guess : {0.0, 1e-3, 1.0}) {
+    u.interpolate(guess);
+    glow.solve();
+    EXPECT_NEAR(u.at({0.3})[0], 1000, 1e-6);
+  }
+  u.values().zero();
+  EXPECT_TRUE(fails_with([&] { solve((dot(grad(u), grad(v)) + (u * u + 1) * v) * dx == 0, u); },
                          {"singular", "first guess"}));
+  EXPECT_EQ(u.at({0.5})[0], 0);
 }
 
 TEST_P(Nonlinear, KovasznaysFlow) {

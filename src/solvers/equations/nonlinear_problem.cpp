@@ -3,6 +3,7 @@
 
 #include "form/scalar.hpp"
 #include "kiln/solvers/problems.hpp"
+#include "solvers/equations/first_guess.hpp"
 #include "solvers/equations/linear_solver.hpp"
 #include "solvers/equations/terms.hpp"
 #include "solvers/nonlinear.hpp"
@@ -44,6 +45,7 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
         const SolverOptions& chosen)
       : terms(f),
         u(unknown),
+        given(conditions),
         options(chosen),
         linear(jacobian_of(f, unknown, conditions), chosen),
         load(f) {}
@@ -209,7 +211,29 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
     }
   }
 
-  void solve() {
+  /// If no part of the way can be gone, it tries once from another guess.
+  void solve(const Function& guess) {
+    try {
+      return step_loads();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::invalid_argument || is_linear || report.load_steps > 0) throw;
+      u.values().copy_from(guess.values());
+      if (!solves_from_another_guess()) throw;
+    }
+  }
+
+  bool solves_from_another_guess() {
+    try {
+      if (!solvers::improve_guess(load, u, given)) return false;
+      step_loads();
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::invalid_argument) throw;
+      return false;
+    }
+  }
+
+  void step_loads() {
     constexpr double shortest_step = 1.0 / 1024;
     const Memory y = start(), kept = system.zeros(), kept_held = system.zeros();
     for (double reached = 0, step = 1; reached < 1;) {
@@ -252,6 +276,7 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
 
   Form terms;
   Function u;
+  Conditions given;
   SolverOptions options;
   solvers::LinearSolver linear;
   Load load;
@@ -283,7 +308,7 @@ Report NonlinearProblem::solve() const {
   double seconds = 0;
   try {
     const solvers::Stopwatch solving(seconds);
-    state.solve();
+    state.solve(guess);
   } catch (...) {
     state.u.values().copy_from(guess.values());
     throw;
