@@ -8,6 +8,7 @@
 #include "common/errors.hpp"
 #include "common/scratch.hpp"
 #include "kiln/gemm.hpp"
+#include "kiln/operator.hpp"
 #include "kiln/tuner.hpp"
 #include "kiln/vectors.hpp"
 
@@ -255,6 +256,25 @@ TEST_P(Tuners, ReadsVersionOneAndIgnoresWhatItCannotRead) {
   EXPECT_FALSE(recall_from("kiln tuning 2\nkey=a=b\nsetting=batch=12\n"));
   const ScopedVariable nowhere("KILN_CACHE_DIR", "/dev/null/cache");
   EXPECT_EQ(tuner.search("key", std::vector<std::string>{"2", "1"}, seconds_named).best, "1");
+}
+
+/// The file's path and key are those that version 1 gave this operator.
+TEST(StoredTuning, OfVersionOneAppliesToItsOperator) {
+  const ScratchFolder folder;
+  const ScopedVariable cache("KILN_CACHE_DIR", folder.path());
+  folder.write("tuning/check-62507deea517c9e0cd4035119f3c4aab/671d10d17157573327bc563baa164076.txt",
+               "kiln tuning 1\nkey=operator twice 2D order 2 points 4 double a3f954ced473c20f\n"
+               "setting=schedule=lines,batch=3,resident=384,padding=1,prefetch=0,tensor_cores=0\n");
+  const Space space(Device("check:0"), Mesh::box(2, 2), 2);
+  const Source source(
+      "twice.okl",
+      "void twice(const real* u, const real* du, const real* w, real* v, real* dv) {\n"
+      "  v[0] = 2 * w[0] * u[0], dv[0] = w[0] * du[0], dv[1] = w[0] * du[1];\n}");
+  const Operator a({source, "twice"}, {value(space), gradient(space), weight()},
+                   {value(space), gradient(space)});
+  EXPECT_EQ(a.tuning().schedule, Schedule::lines);
+  EXPECT_EQ(a.tuning().batch, 3);
+  EXPECT_EQ(a.tuning().resident, 384);
 }
 
 TEST_P(Tuners, RejectsVariantsOfAKernelThatAreWrongOrDoNotBuild) {
