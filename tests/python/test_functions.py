@@ -1,6 +1,7 @@
 """Spaces, functions, constants, and assembled forms."""
 
 import gc
+import math
 import weakref
 from xml.etree import ElementTree
 
@@ -71,6 +72,17 @@ def test_an_expression_is_called_at_a_point_and_is_no_number(mesh):
     assert float(c[0] * c[1]) == 15
     with pytest.raises(TypeError):
         float(u[0])
+
+
+def test_what_has_no_value_is_no_number_at_once(mesh):
+    v = ufl.TestFunction(fe.FunctionSpace(mesh, ("Lagrange", 1)))
+    with pytest.raises(TypeError, match=r"test or trial function.*ufl\.exp"):
+        math.exp(1 + 2 * v)
+    with pytest.raises(TypeError, match="FacetNormal"):
+        float(ufl.FacetNormal(mesh)[0])
+    with pytest.raises(TypeError, match="CellDiameter"):
+        ufl.CellDiameter(mesh)((0.5, 0.5))
+    assert (2 * v)((0.5, 0.5), {v: 3}) == 6
 
 
 def test_parts_share_their_values_and_copies_do_not(device, mesh):

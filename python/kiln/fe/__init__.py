@@ -6,6 +6,7 @@ u, v = TrialFunction(V), TestFunction(V)
 uh = fe.solve(dot(grad(u), grad(v)) * dx == v * dx, fe.Dirichlet(V, 0))
 """
 
+from . import _numbers
 from ._assemble import Assembler, Matrix, assemble
 from ._conditions import Dirichlet
 from ._functions import Constant, Function, by_material, probe
@@ -15,6 +16,8 @@ from ._output import Series, write
 from ._problems import LinearProblem, NonlinearProblem, TransientProblem, eigenpairs, solve
 from ._spaces import FunctionSpace
 from ._vectors import Vector
+
+_numbers.install()
 
 __all__ = [
     "Adjoint",
