@@ -129,7 +129,7 @@ std::vector<Position> points_of(const Mesh& mesh, const char* option, const Text
                                 int count) {
   const std::vector<double> from = cli::read_numbers(option, ends.front(), mesh.dimension());
   const std::vector<double> to = cli::read_numbers(option, ends.back(), mesh.dimension());
-  std::vector<Position> points(count, mesh.plane().origin);
+  std::vector<Position> points(count, mesh.offset());
   for (int i = 0; i < count; ++i) {
     for (int axis = 0; axis < mesh.dimension(); ++axis) {
       points[i].at(axis) = std::lerp(from[axis], to[axis], i / std::max(count - 1.0, 1.0));

@@ -23,8 +23,7 @@ std::string place_of(const Mesh& mesh, Face face) {
 }
 
 Mesh in_tensor_cells(const Mesh& mesh) {
-  if (mesh.dimension() == 1 || mesh.space_dimension() != mesh.dimension() ||
-      mesh.plane().axes != Plane{}.axes) {
+  if (mesh.dimension() == 1 || mesh.space_dimension() != mesh.dimension()) {
     refuse("a flow needs a mesh of a solid, or a flat one in a plane of constant z");
   }
   Mesh split = mesh.split();
@@ -46,7 +45,7 @@ Mesh with_group(const Mesh& mesh, std::string name, std::vector<Face> faces) {
                 copy(mesh.face_groups()),
                 copy(mesh.element_groups()),
                 copy(mesh.periodic_pairs()),
-                mesh.plane()};
+                mesh.offset()};
   for (std::int32_t e = 0; e < mesh.element_count(); ++e)
     data.element_tags.push_back(mesh.element_tag(e));
   int number = 1;

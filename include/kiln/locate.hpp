@@ -25,8 +25,8 @@ class Locator {
   /// across one that is thinner than a quarter of that, times its thickness.
   explicit Locator(Mesh mesh, double tolerance = 0.01);
 
-  /// Where `point` is, or the nearest place to it within the tolerance. Its distance from
-  /// the plane or the line of a flat mesh is passed over. A point on a face lies in either element.
+  /// Where `point` is, or the nearest place to it within the tolerance. Coordinates beyond the
+  /// mesh's `space_dimension` are passed over. A point on a face lies in either element.
   [[nodiscard]] std::optional<Location> find(const Position& point) const;
 
   /// The nearest place to `point`, however far. There is none in a mesh of no elements.

@@ -23,22 +23,6 @@ struct Part;
 /// A place in space.
 using Position = std::array<double, 3>;
 
-/// Where a flat mesh lies: its coordinates (a, b) stand for the place origin + a axes[0] +
-/// b axes[1], and a straight line has b = 0. By default they are x and y, and z is 0.
-struct Plane {
-  Position origin{};
-  std::array<Position, 2> axes{{{1, 0, 0}, {0, 1, 0}}};  ///< Orthonormal.
-
-  /// From coordinates along the axes and along their cross product, and back.
-  [[nodiscard]] Position to_space(const Position& coordinates) const noexcept;
-  [[nodiscard]] Position from_space(const Position& place) const noexcept;
-
-  /// x, y and z as C expressions, with commas between, in the expressions `a` and `b`.
-  [[nodiscard]] std::string code(std::string_view a, std::string_view b) const;
-
-  friend bool operator==(const Plane&, const Plane&) = default;
-};
-
 /// One side of an element: a face in three dimensions, an edge in two, an end in one.
 struct Face {
   std::int32_t element = 0;
@@ -135,7 +119,7 @@ struct MeshData {
   std::vector<FaceGroup> face_groups;
   std::vector<ElementGroup> element_groups;
   std::vector<PeriodicPair> periodic_pairs;
-  Plane plane;
+  Position offset{};
   std::vector<std::string> notes;
 };
 
@@ -172,7 +156,7 @@ class Mesh {
   [[nodiscard]] std::int32_t node_count() const noexcept;
   [[nodiscard]] int nodes_per_element() const noexcept;  ///< Of those in the first block.
 
-  /// The coordinates of a node: more than `dimension()` on a curve or a surface that is not flat.
+  /// The coordinates of a node: x, y and z, up to the last that varies over the mesh.
   [[nodiscard]] int space_dimension() const noexcept;
   /// The elements by shape. On a part of a mesh, the shapes of the whole in the same order, each
   /// once, even where this rank has none.
@@ -197,10 +181,10 @@ class Mesh {
   [[nodiscard]] Region region(int dimension, const std::function<bool(const Position&)>& has) const;
   [[nodiscard]] std::vector<GroupName> group_names() const;
 
-  /// `space_dimension()` values for each node, node by node. If fewer than three, they are those in
-  /// `plane()`, whereas a `Position` is always in space.
+  /// `space_dimension()` values for each node, node by node.
   [[nodiscard]] std::span<const double> coordinates() const noexcept;
-  [[nodiscard]] const Plane& plane() const noexcept;
+  /// The coordinates that follow those, and that all nodes share. Its others are 0.
+  [[nodiscard]] const Position& offset() const noexcept;
 
   /// The `nodes_of` each element but the ghosts, with x fastest. The nodes are
   /// equispaced in the reference element, and the Jacobian determinant is positive.
@@ -244,8 +228,8 @@ class Mesh {
   /// What a user should hear of the file, such as volumes that were not saved.
   [[nodiscard]] std::span<const std::string> notes() const noexcept;
 
-  /// This mesh with every node p at `map(p)`, or if it is flat at the nearest place to that in
-  /// its plane. Throws if that tangles an element.
+  /// This mesh with every node p at `map(p)`, of which it takes `space_dimension()`
+  /// coordinates. Throws if that tangles an element.
   [[nodiscard]] Mesh moved(const std::function<Position(const Position&)>& map) const;
 
   /// The same shape with geometry of order 2 or more, whose elements `moved` can then bend.

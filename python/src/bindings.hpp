@@ -57,6 +57,7 @@ struct FormNames {};
 using FormScope = nb::class_<FormNames>;
 
 void bind_meshes(nb::module_& module, FormScope& scope);
+void bind_places(FormScope& scope);
 void bind_language(FormScope& scope);
 void bind_functions(FormScope& scope);
 void bind_problems(FormScope& scope);

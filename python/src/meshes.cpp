@@ -4,11 +4,10 @@
 #include <fmt/core.h>
 #include <nanobind/stl/tuple.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "bindings.hpp"
 #include "kiln/cells.hpp"
-#include "kiln/mesh/topology.hpp"
 
 namespace kiln::python {
 namespace {
@@ -102,62 +101,6 @@ void bind_comm(nb::module_& module) {
       .def("max", &Comm::max, "value"_a, Unlocked());
 }
 
-/// A NumPy function of places, for a caller that asks about one at a time, from any thread. It is
-/// called once for all the mesh's nodes, and again for any other place.
-class NodeFunction {
- public:
-  NodeFunction(const Mesh& mesh, nb::handle function) : function_(function) {
-    const std::span<const double> coordinates = mesh.coordinates();
-    const int width = mesh.space_dimension();
-    for (std::size_t first = 0; first < coordinates.size(); first += width) {
-      Position node{};
-      std::ranges::copy(coordinates.subspan(first, width), node.begin());
-      places_.push_back(width == 3 ? node : mesh.plane().to_space(node));
-    }
-    std::ranges::sort(places_);
-    if (!places_.empty()) values_ = positions_from(function_(rows_of(places_)));
-  }
-
-  Position operator()(const Position& place) const {
-    const auto found = std::ranges::lower_bound(places_, place);
-    if (found != places_.end() && *found == place) return values_.at(found - places_.begin());
-    const nb::gil_scoped_acquire locked;
-    return positions_from(function_(rows_of({&place, 1}))).at(0);
-  }
-
- private:
-  nb::handle function_;
-  std::vector<Position> places_;
-  std::vector<Position> values_;
-};
-
-Region region_where(const Mesh& mesh, int dimension, bool is_on_boundary, nb::handle passes) {
-  const NodeFunction verdict(mesh, passes);
-  const nb::gil_scoped_release unlocked;
-  Region region = mesh.region(dimension, [&](const Position& x) { return verdict(x)[0] != 0; });
-  if (is_on_boundary) {
-    std::erase_if(region.entities, [&](const Face& face) {
-      return !std::ranges::binary_search(mesh.boundary_faces(), face);
-    });
-    region.copies.clear();
-  }
-  return region;
-}
-
-Mesh moved(const Mesh& mesh, nb::handle to) {
-  const NodeFunction map(mesh, to);
-  const nb::gil_scoped_release unlocked;
-  return mesh.moved(std::cref(map));
-}
-
-Mesh with_periodic(const Mesh& mesh, const std::string& source, const std::string& copy,
-                   nb::handle to) {
-  std::optional<NodeFunction> map;
-  if (!to.is_none()) map.emplace(mesh, to);
-  const nb::gil_scoped_release unlocked;
-  return map ? mesh.with_periodic(source, copy, std::cref(*map)) : mesh.with_periodic(source, copy);
-}
-
 using Name = std::tuple<int, int, std::string>;
 
 Mesh from_arrays(nb::handle points,
@@ -198,10 +141,9 @@ void bind_queries(FormScope& scope) {
                     for (const std::string& note : mesh.notes()) notes.push_back(text_of(note));
                     return notes;
                   })
-      .def_static("plane",
+      .def_static("offset",
                   [](const Mesh& mesh) {
-                    const Plane& plane = mesh.plane();
-                    return rows_of(std::array{plane.origin, plane.axes[0], plane.axes[1]});
+                    return rows_of({&mesh.offset(), 1});
                   })
       .def_static("shapes",
                   [](const Mesh& mesh) {
@@ -242,6 +184,7 @@ void bind_meshes(nb::module_& module, FormScope& scope) {
       .def_ro("dimension", &Region::dimension)
       .def_prop_ro("count", [](const Region& self) { return self.entities.size(); });
   bind_queries(scope);
+  bind_places(scope);
   scope.def_static("read_mesh", &fe::read_mesh, Unlocked())
       .def_static("box", box, Unlocked())
       .def_static("mesh_from_arrays", from_arrays)
@@ -253,13 +196,10 @@ void bind_meshes(nb::module_& module, FormScope& scope) {
           Unlocked())
       .def_static(
           "quadratic", [](const Mesh& mesh) { return mesh.quadratic(); }, Unlocked())
-      .def_static("moved", moved)
-      .def_static("with_periodic", with_periodic, "mesh"_a, "source"_a, "copy"_a, "to"_a.none())
       .def_static(
           "group_number",
           [](const Mesh& mesh, const std::string& name) { return mesh.region(name).number; },
-          Unlocked())
-      .def_static("region_where", region_where);
+          Unlocked());
 }
 
 }  // namespace kiln::python

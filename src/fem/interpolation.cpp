@@ -137,9 +137,9 @@ std::vector<Position> places_of(const SpaceState& space, std::span<const NodeSou
       const Functionals functionals(space.element(field, source.shape), source.dofs);
       const std::vector<double> coordinates = sampler.values(source, functionals.points);
       for (std::size_t i = 0; i < coordinates.size(); i += mesh.space_dimension()) {
-        Position place{};
+        Position place = mesh.offset();
         std::copy_n(&coordinates[i], mesh.space_dimension(), place.begin());
-        places.push_back(mesh.plane().to_space(place));
+        places.push_back(place);
       }
     }
   }

@@ -52,11 +52,9 @@ Needs needs_of(const Expr& value) {
 /// A viewer knows vectors and tensors in space alone.
 Expr in_space(const Expr& value, const Mesh& mesh) {
   const int size = value.shape().empty() ? 0 : value.shape()[0];
-  const bool is_flat = size == mesh.space_dimension();
-  if (size != 2 && !(size == 1 && is_flat)) return value;
-  const Plane plane = is_flat ? mesh.plane() : Plane{};
+  if (size != 2 && !(size == 1 && mesh.space_dimension() == 1)) return value;
   std::vector<std::vector<Expr>> rows(3);
-  for (int i = 0; i < 3 * size; ++i) rows[i % 3].emplace_back(plane.axes[i / 3][i % 3]);
+  for (int i = 0; i < 3 * size; ++i) rows[i % 3].emplace_back(i / 3 == i % 3 ? 1.0 : 0.0);
   const Expr axes = as_matrix(rows);
   if (value.shape() == Extents{size}) return axes * value;
   return value.shape() == Extents{size, size} ? axes * value * transpose(axes) : value;

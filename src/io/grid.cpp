@@ -38,9 +38,9 @@ std::vector<double> in_space(const Mesh& mesh, std::span<const double> coordinat
   std::vector<double> points;
   points.reserve(coordinates.size() / width * 3);
   for (std::size_t first = 0; first < coordinates.size(); first += width) {
-    Position place{};
+    Position place = mesh.offset();
     std::copy_n(&coordinates[first], width, place.begin());
-    for (const double x : mesh.plane().to_space(place)) points.push_back(x);
+    points.insert(points.end(), place.begin(), place.end());
   }
   return points;
 }

@@ -146,8 +146,8 @@ class Search {
 
  private:
   static double margin_of(const Arrays& mesh, const Bounds& bounds) {
-    const bool is_flat = mesh.space_dimension == mesh.dimension();
-    return rounding_in(bounds) + (is_flat ? 0 : off_surface * extent_of(bounds));
+    const bool fills_space = mesh.space_dimension == mesh.dimension();
+    return rounding_in(bounds) + (fills_space ? 0 : off_surface * extent_of(bounds));
   }
 
   void try_point(Face face, const Position& point) {
@@ -303,7 +303,7 @@ std::string name_of(const Mesh& mesh, std::int32_t element) {
 }  // namespace
 
 void check_bodies_apart(const Mesh& mesh) {
-  if (mesh.space_dimension() > mesh.dimension()) return;
+  if (!is_flat(mesh.state())) return;
   std::vector<Face> middles;
   for (const std::int32_t element : boundary_elements(mesh)) middles.push_back({element, -1});
   std::vector<std::int32_t> all(mesh.element_count());
@@ -314,7 +314,7 @@ void check_bodies_apart(const Mesh& mesh) {
   fail(ErrorKind::invalid_argument,
        "bodies overlap: {} is inside both {} and {}. Cut them against each other before "
        "meshing, with BooleanFragments{{ {}{{:}}; Delete; }}{{}}, or give the outer one a hole",
-       describe(mesh.plane().to_space(contact->point), mesh.dimension(), mesh.plane()),
+       describe(mesh.state().to_space(contact->point), mesh.state()),
        name_of(mesh, contact->face.element), name_of(mesh, contact->element),
        kinds[mesh.dimension() - 1]);
 }

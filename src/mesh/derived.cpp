@@ -11,7 +11,7 @@ Mesh Mesh::moved(const std::function<Position(const Position&)>& map) const {
   meshing::Arrays arrays = *state_;
   const std::size_t width = space_dimension();
   for (std::int32_t node = 0; node < node_count(); ++node) {
-    const Position place = arrays.from_space(map(arrays.to_space(arrays.node(node))));
+    const Position place = map(arrays.to_space(arrays.node(node)));
     std::copy_n(place.begin(), width, &arrays.coordinates[node * width]);
   }
   meshing::check_geometry(arrays, "the map must neither fold nor mirror the mesh");
@@ -78,7 +78,7 @@ Mesh split_cells(const CellMesh& cells) {
           "only the elements in groups, so add a Physical Surface or Physical Volume");
   require(mesh.space_dimension() == mesh.dimension(),
           "the mesh is a surface in three dimensions, and split_cells needs one that lies in a "
-          "plane. For a solid, mesh with gmsh -3 and define a Physical Volume");
+          "plane of constant z. For a solid, mesh with gmsh -3 and define a Physical Volume");
   return mesh.split();
 }
 

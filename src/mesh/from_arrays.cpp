@@ -20,11 +20,9 @@ void check_sizes(const MeshData& data) {
           data.coordinates.size(), data.dimension);
   require(data.coordinates.size() / data.dimension < INT32_MAX,
           "a mesh has fewer than 2147483647 nodes");
-  const auto& [a, b] = data.plane.axes;
-  require(data.dimension == 2 || data.plane == Plane{}, "a mesh of three dimensions has no plane");
-  require(length({dot(a, a) - 1, dot(b, b) - 1, dot(a, b)}) < 1e-12 &&
-              std::isfinite(length(data.plane.origin)),
-          "a mesh's plane needs a finite origin and orthonormal axes");
+  const auto [x, y, z] = data.offset;
+  require(x == 0 && y == 0 && (data.dimension == 2 ? std::isfinite(z) : z == 0),
+          "a mesh's offset is the finite z of a flat one, and else 0; not ({}, {}, {})", x, y, z);
 }
 
 void check_groups(const Arrays& mesh) {
@@ -62,7 +60,7 @@ Arrays elements_of(const MeshData& data) {
 
   Arrays mesh{std::make_shared<Topology::State>(
                   Skeleton{data.dimension, {{shape, 0, static_cast<std::int32_t>(elements)}}}),
-              data.dimension, data.geometry_order, data.plane};
+              data.dimension, data.geometry_order, data.offset};
   Skeleton& skeleton = *mesh.topology;
   mesh.coordinates.assign(data.coordinates.begin(), data.coordinates.end());
   mesh.tags.assign(data.element_tags.begin(), data.element_tags.end());

@@ -58,7 +58,7 @@ class Builder {
     sorted_ = sort_cells(cells_, places_, mesh_.space_dimension, bounds);
     orient();
     connect();
-    if (mesh_.space_dimension > dimension_ && orient_alike()) connect();
+    if (mesh_.space_dimension > dimension_ && !direction_ && orient_alike()) connect();
     place_nodes(mesh_, [&](std::int32_t element, int node) {
       return position(sorted_.cells[element], stencil(element, node));
     });
@@ -93,7 +93,7 @@ class Builder {
     check_size(elements, nodes);
   }
 
-  /// Fits a line or a plane to the nodes of the elements, and returns their bounds.
+  /// Finds the coordinates that vary among the nodes of the elements, and returns their bounds.
   Bounds place_in_space() {
     const auto is_sound = [](double x) { return std::abs(x) <= 1e100; };
     std::vector<std::uint8_t> is_used(cells_.nodes.size());
@@ -115,7 +115,10 @@ class Builder {
       for (std::size_t node = 0; node < is_used.size(); ++node) {
         if (is_used[node] != 0) flattened_.push_back(cells_.nodes[node]);
       }
-      std::tie(mesh_.space_dimension, mesh_.plane) = fit_flat(flattened_, dimension_);
+      const Placement placement = placement_of(flattened_, dimension_);
+      mesh_.space_dimension = placement.space_dimension;
+      mesh_.offset = placement.offset;
+      if (mesh_.space_dimension > dimension_) direction_ = placement.direction;
       flattened_ = cells_.nodes;
       for (Position& place : flattened_) place = mesh_.from_space(place);
       places_ = flattened_;
@@ -153,6 +156,9 @@ class Builder {
       mesh_.tags[element] = cells_.blocks[block].tags[index];
       is_mirrored_[element] = flags[block][index];
     });
+    if (direction_ && 2 * std::ranges::count(is_mirrored_, 1) > std::ssize(is_mirrored_)) {
+      for (std::uint8_t& flag : is_mirrored_) flag ^= 1U;
+    }
   }
 
   [[nodiscard]] bool is_inside_out(Cell cell) const {
@@ -160,10 +166,12 @@ class Builder {
     std::array<Position, most_nodes> nodes;
     std::ranges::transform(kind.nodes, nodes.begin(),
                            [&](const Stencil& weights) { return position(cell, weights); });
-    return determinant(kind.map
-                           ->map(std::span(nodes).first(kind.nodes.size()), mesh_.space_dimension,
-                                 kind.map->at_centre)
-                           .tangents) < 0;
+    const Frame tangents = kind.map
+                               ->map(std::span(nodes).first(kind.nodes.size()),
+                                     mesh_.space_dimension, kind.map->at_centre)
+                               .tangents;
+    return (direction_ ? dot(*direction_, tangents[dimension_ == 1 ? 0 : 2])
+                       : determinant(tangents)) < 0;
   }
 
   void connect() {
@@ -237,6 +245,7 @@ class Builder {
   int dimension_;
   std::map<std::pair<Shape, int>, ListedCell> listed_;
   std::vector<const ListedCell*> kinds_;  // By block; null for one that has no elements.
+  std::optional<Position> direction_;     // Of a flat mesh with more coordinates than dimensions.
   std::vector<Position> flattened_;
   std::span<const Position> places_;  // Of the cells' nodes, in the mesh's own coordinates.
   SortedCells sorted_;

@@ -19,17 +19,11 @@ Mesh wrap(Arrays arrays, std::optional<History> history) {
 
 }  // namespace
 
-Position Arrays::from_space(const Position& place) const {
-  if (space_dimension == 3) return place;
-  const Position own = plane.from_space(place);
-  return {own[0], space_dimension == 2 ? own[1] : 0, 0};
-}
-
 Arrays Arrays::with(Skeleton skeleton) const {
   return {.topology = std::make_shared<Topology::State>(std::move(skeleton)),
           .space_dimension = space_dimension,
           .order = order,
-          .plane = plane,
+          .offset = offset,
           .notes = notes};
 }
 
@@ -89,7 +83,7 @@ std::span<const std::int32_t> Mesh::element_nodes() const noexcept {
 }
 
 std::span<const double> Mesh::coordinates() const noexcept { return state_->coordinates; }
-const Plane& Mesh::plane() const noexcept { return state_->plane; }
+const Position& Mesh::offset() const noexcept { return state_->offset; }
 
 std::int64_t Mesh::element_tag(std::int32_t element) const {
   meshing::check_element(*this, element);
@@ -103,11 +97,7 @@ Position Mesh::position(std::int32_t element, const Position& reference) const {
 
 std::array<Position, 3> Mesh::tangents(std::int32_t element, const Position& reference) const {
   meshing::check_element(*this, element);
-  fe::Frame tangents = meshing::ElementMap(*state_, element).at(reference).tangents;
-  if (space_dimension() < 3) {
-    for (Position& tangent : tangents) tangent = Plane{{}, plane().axes}.to_space(tangent);
-  }
-  return tangents;
+  return meshing::ElementMap(*state_, element).at(reference).tangents;
 }
 
 const Topology& Mesh::topology() const { return state_->view; }

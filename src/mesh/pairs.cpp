@@ -113,7 +113,7 @@ Mesh Mesh::with_periodic(std::string_view source, std::string_view copy,
             std::pair(face.rank, face.face) != std::pair(images[found].rank, images[found].face),
         "the face of '{}' at {} is no copy of another of '{}'; mesh the two alike, as Gmsh's "
         "Periodic does, and give the map between them if it is no translation",
-        copy, describe(face.centre(), space_dimension(), plane()), source);
+        copy, describe(face.centre(), state()), source);
     if (images[found].rank == comm().rank()) pair.faces.push_back({images[found].face, link, 0, 0});
     if (face.rank == comm().rank()) pair.faces.push_back({face.face, link, turn, 1});
     ++link;

@@ -18,7 +18,7 @@ class Archive {
     Part& part = skeleton.part ? *skeleton.part : skeleton.part.emplace();
     fields(skeleton.dimension, skeleton.blocks, skeleton.vertex_count, skeleton.boundary,
            part.whole_counts, part.whole_elements, part.vertex_names, mesh.space_dimension,
-           mesh.order, mesh.plane, mesh.coordinates, mesh.tags, mesh.groups[0], mesh.groups[1],
+           mesh.order, mesh.offset, mesh.coordinates, mesh.tags, mesh.groups[0], mesh.groups[1],
            mesh.groups[2], mesh.element_groups, mesh.periodic_pairs, mesh.notes);
     if (reader_ != nullptr) {
       skeleton.vertices = entity_rows<std::int32_t>(skeleton.blocks, 0);

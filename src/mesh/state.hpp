@@ -10,7 +10,7 @@ struct Arrays {
   std::shared_ptr<Topology::State> topology;
   int space_dimension = 3;
   int order = 1;
-  Plane plane;
+  Position offset{};
   Array<double> coordinates;
   Rows<std::int32_t> nodes;
   Array<std::int64_t> tags;  ///< If empty, an element's tag is one more than its whole index.
@@ -33,9 +33,12 @@ struct Arrays {
     return {x[0], space_dimension > 1 ? x[1] : 0, space_dimension > 2 ? x[2] : 0};
   }
   [[nodiscard]] Position to_space(const Position& place) const {
-    return space_dimension == 3 ? place : plane.to_space(place);
+    return {place[0], space_dimension > 1 ? place[1] : offset[1],
+            space_dimension > 2 ? place[2] : offset[2]};
   }
-  [[nodiscard]] Position from_space(const Position& place) const;
+  [[nodiscard]] Position from_space(const Position& place) const {
+    return {place[0], space_dimension > 1 ? place[1] : 0, space_dimension > 2 ? place[2] : 0};
+  }
 
   /// A mesh that lies where this one does and has its order and its notes, but other elements.
   [[nodiscard]] Arrays with(Skeleton skeleton) const;

@@ -53,8 +53,7 @@ void check_geometry(const Arrays& mesh, std::string_view advice) {
     if (const std::optional<Position> place = find_tangle({mesh, element})) {
       fail(ErrorKind::invalid_argument,
            "element {} is tangled: its Jacobian determinant is not positive near {}; {}",
-           mesh.tag(element), describe(mesh.to_space(*place), mesh.space_dimension, mesh.plane),
-           advice);
+           mesh.tag(element), describe(mesh.to_space(*place), mesh), advice);
     }
   });
 }
@@ -84,7 +83,7 @@ std::vector<Face> find_boundary(const Arrays& mesh) {
   const Topology::State& topology = *mesh.topology;
   const Windings windings(topology);
   const Rows<Slot>& across = topology.entities(topology.dimension - 1).across;
-  const bool is_flat = mesh.space_dimension == topology.dimension;
+  const bool cannot_fold = is_flat(mesh);
   const auto look = [&](std::int32_t element, const auto&, std::vector<Face>& faces) {
     int local = 0;
     for (const Slot slot : across[element]) {
@@ -95,7 +94,7 @@ std::vector<Face> find_boundary(const Arrays& mesh) {
         fail(ErrorKind::invalid_argument, "elements {} and {} share a face with a third element",
              mesh.tag(element), mesh.tag(other.element));
       }
-      if (is_flat && windings(face) == windings(other)) {
+      if (cannot_fold && windings(face) == windings(other)) {
         fail(ErrorKind::invalid_argument,
              "the mesh is tangled: elements {} and {} overlap, as both lie on the same side of the "
              "face that they share",

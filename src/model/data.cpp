@@ -108,7 +108,9 @@ fe::Point centre_of(Shape shape, int dimension, int index) {
   return centre;
 }
 
-int axes_shown(const Mesh& mesh) { return mesh.plane() == Plane{} ? mesh.space_dimension() : 3; }
+int axes_shown(const Mesh& mesh) {
+  return mesh.offset() == Position{} ? mesh.space_dimension() : 3;
+}
 
 std::string describe_place(const Mesh& mesh, std::int32_t element,
                            const std::optional<fe::Point>& reference) {

@@ -13,9 +13,8 @@ std::array<Position, 2> bounds_of(const Mesh& mesh) {
   Position least{INFINITY, INFINITY, INFINITY};
   Position greatest{-INFINITY, -INFINITY, -INFINITY};
   for (std::size_t first = 0; first < mesh.coordinates().size(); first += mesh.space_dimension()) {
-    Position place{};
+    Position place = mesh.offset();
     std::copy_n(&mesh.coordinates()[first], mesh.space_dimension(), place.begin());
-    place = mesh.plane().to_space(place);
     for (int axis = 0; axis < 3; ++axis) {
       least[axis] = std::min(least[axis], place[axis]);
       greatest[axis] = std::max(greatest[axis], place[axis]);
@@ -37,33 +36,26 @@ std::string describe_extent(const Mesh& mesh) {
   return text;
 }
 
-/// On a flat mesh, a probe may leave out the coordinates that follow from the others. Collective.
+/// A probe may leave out the last coordinates, if all of the mesh has the same. Collective.
 Position point_of(const std::vector<double>& given, const std::string& name, const Mesh& mesh) {
-  const Plane& plane = mesh.plane();
   const int flat = mesh.space_dimension();
   if (given.empty() || given.size() > 3 ||
       !std::ranges::all_of(given, [](double x) { return std::isfinite(x); })) {
     refuse("{}: write up to three numbers with commas between, such as 0.5,0,-1", name);
   }
   if (std::ssize(given) < flat) {
-    refuse("{}: the mesh has {} dimensions, so write as many numbers with commas between", name,
-           flat);
+    refuse(
+        "{}: the mesh's points have {} coordinates, so write as many numbers with commas between",
+        name, flat);
   }
-  Position point = plane.origin;
+  Position point = mesh.offset();
   std::ranges::copy(given, point.begin());
-  if (given.size() == 2 && flat == 2) {
-    const Position normal = Plane{{}, plane.axes}.to_space({0, 0, 1});
-    if (std::abs(normal[2]) < 1e-3) refuse("{}: write X,Y,Z, as the mesh's plane is upright", name);
-    point[2] -= plane.from_space(point)[2] / normal[2];
-    return point;
-  }
-  if (flat == 3) return point;
-  // A point in a tilted plane can only be typed to some digits.
+  if (std::ssize(given) == flat) return point;
   const auto [least, greatest] = bounds_of(mesh);
   const double size =
       std::hypot(greatest[0] - least[0], greatest[1] - least[1], greatest[2] - least[2]);
-  const Position own = plane.from_space(point);
-  const double height = std::hypot(own[2], flat == 1 ? own[1] : 0);
+  const double height =
+      std::hypot(point[2] - mesh.offset()[2], flat == 1 ? point[1] - mesh.offset()[1] : 0);
   if (height > 1e-3 * size) {
     refuse("{}: the mesh has {}, and the point is {:.3g} off its {}; it has {}", name,
            flat == 1 ? "one dimension" : "2 dimensions", height, flat == 1 ? "line" : "plane",

@@ -289,11 +289,11 @@ TEST(Vtu, PutsAFlatMeshWhereItLies) {
   const Mesh mesh(MeshData{.dimension = 2,
                            .coordinates = {0, 0, 2, 0, 0, 3, 2, 3},
                            .element_nodes = {0, 1, 2, 3},
-                           .plane = {{0, 5, 0}, {{{1, 0, 0}, {0, 0, 1}}}}});
+                           .offset = {0, 0, 5}});
   const std::string path =
       write_vtu(folder.path() + "/u.vtu", mesh, number_nodes(mesh, 1), std::array{-1.0, 1.0}, {});
   EXPECT_EQ(data_array<double>(content_of(path), "NumberOfComponents=\"3\""),
-            (std::vector<double>{0, 5, 0, 2, 5, 0, 0, 5, 3, 2, 5, 3}));
+            (std::vector<double>{0, 0, 5, 2, 0, 5, 0, 3, 5, 2, 3, 5}));
 }
 
 TEST(Vtu, GivesEachElementItsSmallestGroup) {

@@ -215,6 +215,7 @@ TEST(Planes, MayLieAnywhere) {
            }}) {
     for (const int digits : {17, 6}) {
       const Mesh mesh = read_text(bodies({map}, 3, 7, digits)).refined();
+      EXPECT_TRUE(mesh.notes().empty());
       const double error = digits == 6 ? 2e-5 : 1e-13;
       const Position point = map(0.3, 0.8);
       const Location found = Locator(mesh).find(point).value_or(Location{});
@@ -226,6 +227,20 @@ TEST(Planes, MayLieAnywhere) {
   }
 }
 
+TEST(Planes, AreCheckedForFoldsAndOverlapsWhereverTheyLie) {
+  const auto upright = [](double shift) -> Map {
+    return [=](double a, double b) { return Position{a + shift, a + shift, b + shift}; };
+  };
+  EXPECT_EQ(read_text(bodies({upright(0), upright(2)}, 2, 2)).space_dimension(), 3);
+  EXPECT_TRUE(fails_with(
+      [&] {
+        (void)read_text(bodies({upright(0), upright(0.3)}, 2, 2));
+      },
+      {"overlap"}));
+  const Map folded = [](double a, double b) { return Position{std::abs(a - 0.5) * (1 + a), 5, b}; };
+  EXPECT_TRUE(fails_with([&] { (void)read_text(bodies({folded}, 2, 1)); }, {"tangled"}));
+}
+
 TEST(Planes, TakeNoiseButNoCurvature) {
   const auto wavy = [](double height) {
     return bodies({[=](double a, double b) {
@@ -233,7 +248,7 @@ TEST(Planes, TakeNoiseButNoCurvature) {
                   }},
                   4, 4);
   };
-  EXPECT_EQ(read_text(wavy(1e-7)).plane(), Plane{});
+  EXPECT_EQ(read_text(wavy(1e-7)).offset(), Position{});
   EXPECT_EQ(read_text(wavy(1e-7)).space_dimension(), 2);
   const Mesh surface = read_text(wavy(1e-3));
   EXPECT_EQ(surface.space_dimension(), 3);

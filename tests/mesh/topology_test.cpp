@@ -403,13 +403,13 @@ TEST(Manifolds, AreOrientedAlikeAndMeasured) {
                           .refined()
                           .quadratic()
                           .moved(onto_sphere);
-  EXPECT_EQ(circle.space_dimension(), 2);
+  EXPECT_EQ(circle.space_dimension(), 3);
   EXPECT_NEAR(volume(circle), 2 * std::numbers::pi, 1e-3);
   EXPECT_EQ(characteristic(circle, circle.topology()), 0);
 
   const Mesh bar =
       mesh_from_arrays(std::array{1.0, 2.0, 3.0, 3.0, 3.0, 1.0}, 3, {{Shape::line, {0, 1}}});
-  EXPECT_EQ(bar.space_dimension(), 1);
+  EXPECT_EQ(bar.space_dimension(), 3);
   EXPECT_NEAR(volume(bar), 3, 1e-14);
   EXPECT_LT(distance(bar.position(0, {}), {2, 2.5, 2}), 1e-14);
 }

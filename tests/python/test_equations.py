@@ -40,7 +40,7 @@ def test_conditions_take_numpy_functions_and_predicates(V):
     def exact(x):
         return x[0] ** 2 - x[1] ** 2
 
-    u = fe.solve(laplacian(V) == 0, fe.Dirichlet(V, exact, lambda x: x[0] > -1))
+    u = fe.solve(laplacian(V) == 0, fe.Dirichlet(V, exact, V.mesh.boundary(lambda x: x[0] > -1)))
     assert u.at((0.3, 0.6)) == approx(exact((0.3, 0.6)))
     corner = fe.Dirichlet(V, 5, lambda x: np.isclose(x[0], 0) & np.isclose(x[1], 0))
     assert fe.solve(laplacian(V) == 0, corner).numpy() == approx(5)

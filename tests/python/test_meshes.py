@@ -104,12 +104,118 @@ def test_a_predicate_chooses_a_region():
         mesh.boundary(lambda x: x[0] > 2)
 
 
+def fixed_nodes(space, where):
+    """The coordinates, as rows, of all nodes, and whether a condition holds at each."""
+    x = [fe.Function(space).interpolate(each).numpy() for each in ufl.SpatialCoordinate(space.mesh)]
+    return np.array(x), fe.Dirichlet(space, 1, where).set(fe.Function(space)).numpy() == 1
+
+
+@pytest.mark.parametrize("counts", [(4,), (4, 4), (4, 4, 4)])
+def test_a_condition_holds_at_all_that_its_predicate_passes(counts):
+    space = fe.FunctionSpace(fe.box(*counts), ("Lagrange", 2))
+    last = len(counts) - 1
+
+    def at(axis, value):
+        return lambda x: np.isclose(x[min(axis, last)], value)
+
+    def point(x):
+        return at(0, 0.75)(x) & (last == 0 or at(1, 0.25)(x)) & (last < 2 or at(2, 0.75)(x))
+
+    def wire(x):
+        return at(0, 0.5)(x) & at(1, 0.5)(x)
+
+    for parts in [
+        (at(0, 0), point),
+        (at(0, 0), at(1, 0)),
+        (at(0, 0), at(0, 0.5)),
+        (at(0, 0), at(0, 1), wire),
+        (at(0, 0.5), point),
+        (wire, point),
+        *([(at(0, 0), at(1, 0), at(0, 0.5), at(1, 1))] if last == 1 else []),
+    ]:
+
+        def where(x, parts=parts):
+            return np.any([part(x) for part in parts], axis=0)
+
+        x, is_fixed = fixed_nodes(space, where)
+        assert is_fixed.tolist() == where(x).tolist()
+
+
+@pytest.mark.parametrize(("counts", "cell"), [((3, 3), "triangle"), ((3, 3, 3), "hexahedron")])
+def test_a_predicate_takes_the_flat_faces_of_a_curved_wall(counts, cell):
+    mesh = fe.box(*counts, cell=cell).moved(
+        lambda x: ((1 + x[0]) * np.cos(x[1]), (1 + x[0]) * np.sin(x[1]), x[2])
+    )
+    space = fe.FunctionSpace(mesh, ("Lagrange", 3))
+
+    def walls(x):
+        return np.isclose(np.hypot(x[0], x[1]), 2) | np.isclose(x[1], 0) | np.isclose(x[2], 1)
+
+    groups = ["xmax", "ymin", "zmax"][: len(counts)]
+    assert fixed_nodes(space, walls)[1].tolist() == fixed_nodes(space, groups)[1].tolist()
+
+
+def test_a_predicate_that_may_mean_two_things_is_refused():
+    mesh = fe.box(4, 4)
+    space = fe.FunctionSpace(mesh, ("Lagrange", 2, (2,)))
+
+    def at(x, *points):
+        return np.any([np.isclose(x[0], a) & np.isclose(x[1], b) for a, b in points], axis=0)
+
+    with pytest.raises(kiln.InputError, match=r"whole cells.*mesh\.boundary"):
+        fe.Dirichlet(space, 0, lambda x: x[0] < 0.3)
+    with pytest.raises(kiln.InputError, match=r"centres.*mesh\.region\(predicate, 1\)"):
+        fe.Dirichlet(space, 0, lambda x: at(x, (0.5, 0.5), (0.75, 0.5)))
+    with pytest.raises(kiln.InputError, match="centres"):
+        fe.Dirichlet(space, 0, lambda x: np.isclose(x[0], 0) | np.isclose(x[0], 0.25))
+    with pytest.raises(kiln.InputError, match="no outward normal"):
+        fe.Dirichlet.normal(space, 0, lambda x: np.isclose(x[0], 0) | at(x, (0.5, 0.5)))
+    fe.Dirichlet.normal(space, 0, lambda x: np.isclose(x[0] * x[1], 0))
+
+
+@pytest.mark.parametrize(
+    ("corners", "dimension"),
+    [
+        ([(0, 0, 5), (1, 0, 5), (0, 2, 5)], 2),
+        ([(0, 5, 0), (1, 5, 0), (0, 5, 2)], 3),
+        ([(5, 0, 0), (5, 0, 1), (5, 2, 0)], 3),
+        ([(0, 0, 2), (3, 0, 6), (0, 1, 2)], 3),
+        ([(0, 2, 3), (4, 2, 3)], 1),
+        ([(1, 0, 3), (1, 4, 3)], 2),
+        ([(1, 2, 4), (1, 2, 0)], 3),
+    ],
+)
+def test_a_position_is_the_files_however_it_is_named(corners, dimension):
+    corners = np.array(corners, dtype=float)
+    shape = "triangle" if len(corners) == 3 else "line"
+    mesh = fe.Mesh(corners, {shape: [range(len(corners))]}).refined()
+    x, centre = ufl.SpatialCoordinate(mesh), corners.mean(axis=0, keepdims=True)
+    assert x.ufl_shape == (dimension,)
+    assert fe.probe(x, centre) == approx(centre[:, :dimension])
+    u = fe.Function(fe.FunctionSpace(mesh, ("Lagrange", 1, (3,)))).interpolate(lambda x: x)
+    assert u.at(centre) == approx(centre)
+    assert u.at(centre[:, :dimension]) == approx(centre)
+    if dimension > 1:
+        with pytest.raises(kiln.InputError, match=f"{dimension} coordinates"):
+            u.at(centre[:, : dimension - 1])
+    pin = fe.Dirichlet(u.function_space, 99, lambda x: np.isclose(x.T, corners[1]).all(axis=1))
+    assert pin.set(u).at(corners[1:2]) == approx(99)
+    assert fe.probe(ufl.SpatialCoordinate(mesh.moved(2 * x)), 2 * centre) == approx(
+        2 * centre[:, :dimension]
+    )
+    if (dimension, shape) == (3, "triangle"):
+        normal = np.cross(*(corners[1:] - corners[0]))
+        assert fe.probe(ufl.CellNormal(mesh), centre[0]) == approx(normal / np.linalg.norm(normal))
+
+
 def test_a_mesh_moves_and_bends():
     mesh = fe.box(2, 2).quadratic().moved(lambda x: (2 * x[0], x[1] + x[1] * x[0]))
     assert size(mesh, dx) == approx(3)
     assert size(mesh, ds(mesh.group("xmax"))) == approx(2)
     with pytest.raises(ZeroDivisionError):
         mesh.moved(lambda x: 1 / 0)
+    with pytest.raises(kiln.InputError, match="one z throughout"):
+        mesh.moved(lambda x: (x[0], x[1], x[0] ** 2))
 
 
 def test_a_periodic_pair_shares_its_unknowns():

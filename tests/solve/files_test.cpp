@@ -79,13 +79,13 @@ TEST(FlatMeshes, HaveTheirOwnCoordinates) {
                     "--order", "2"};
   const nlohmann::json report =
       solve(slope + Words{"--diffusivity", "z-1", "--source", "-0.64", "--dirichlet", "all=z",
-                          "--exact", "2+4*x/3", "--probe", "0.75,0.5,3", "--probe", "1.5,0.2"});
+                          "--exact", "2+4*x/3", "--probe", "0.75,0.5,3", "--probe", "1.5,0.2,4"});
   EXPECT_NEAR(report["volume"], 5, 1e-12);
   EXPECT_LT(report["l2_error"], 1e-9);
   EXPECT_NEAR(report["probes"][0]["u"], 3, 1e-9);
   EXPECT_NEAR(report["probes"][1]["u"], 4, 1e-9);
-  EXPECT_TRUE(
-      refused(slope + Words{"--probe", "0.75,0.5,4"}, {"0.6 off its plane", "z from 2 to 6"}));
+  EXPECT_TRUE(refused(slope + Words{"--probe", "0.75,0.5,4"}, {"0.6 outside", "z from 2 to 6"}));
+  EXPECT_TRUE(refused(slope + Words{"--probe", "1.5,0.2"}, {"3 coordinates"}));
 }
 
 TEST(Groups, OffTheMeshTakeNoCondition) {

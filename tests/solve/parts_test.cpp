@@ -136,7 +136,7 @@ TEST(Probe, MustBeAPointOfTheMesh) {
   }
   EXPECT_TRUE(refused({"box:1x1000", "--probe", "0.5,1.01"}, {"0.01 outside"}));
   EXPECT_TRUE(refused({"box:3x2", "--probe", "0,0,1"}, {"2 dimensions"}));
-  EXPECT_TRUE(refused({house, "--probe", "0,0"}, {"3 dimensions"}));
+  EXPECT_TRUE(refused({house, "--probe", "0,0"}, {"3 coordinates"}));
   EXPECT_TRUE(refused({house, "--probe", "0.5, 0.5, 1.5"}, {"outside", "z from 0 to 2"}));
 }
 

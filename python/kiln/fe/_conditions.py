@@ -19,7 +19,7 @@ class Dirichlet:
 
     `value` is a UFL expression or numbers, which each solve evaluates, or a NumPy function, which
     is interpolated now. A scalar stands for all components. A predicate in place of a group chooses
-    the boundary's faces that pass it, or failing those other faces, then edges, then vertices.
+    every face, edge and vertex that passes it.
     """
 
     def __init__(self, space: FunctionSpace, value: Any, where: Places = "all") -> None:
@@ -44,8 +44,7 @@ class Dirichlet:
         self.function_space = space_of(space)
         mesh = self.function_space.mesh
         if callable(where):
-            below = range(mesh.topological_dimension)[::-1]
-            where = mesh._chosen(where, [(below[0], True), *((each, False) for each in below)])
+            where = mesh._all_chosen(where)
         groups = [where] if isinstance(where, str) or not np.iterable(where) else where
         self._places = [mesh._place(group) for group in groups]
         self._given, self._value = value, lower(value)

@@ -40,6 +40,18 @@ Where = str | int
 Predicate = Callable[[NDArray[np.float64]], ArrayLike]
 
 
+def verdicts_of(where: Predicate) -> Callable[[NDArray[np.float64]], NDArray[np.float64]]:
+    """As the library takes a function of places: with a row of three for each."""
+
+    def passes(points: NDArray[np.float64]) -> NDArray[np.float64]:
+        verdicts = np.asarray(where(points.T.copy()))
+        if verdicts.dtype != bool:
+            raise InputError("a predicate gives booleans, such as np.isclose(x[0], 0)")
+        return np.repeat(values_of(verdicts, (), len(points)), 3, axis=1)
+
+    return passes
+
+
 class Mesh(ufl.Mesh):
     """Cells of any shapes, and a domain of UFL. Under `mpirun` it is this rank's part.
 
@@ -129,11 +141,11 @@ class Mesh(ufl.Mesh):
         `where` takes coordinates as three rows, and gives a boolean for each column. Collective.
         """
         wanted = self.topological_dimension if dimension is None else dimension
-        return self._chosen(where, [(wanted, False)])
+        return self._chosen(where, wanted, False)
 
     def boundary(self, where: Predicate) -> Group:
         """The same among the faces of the boundary."""
-        return self._chosen(where, [(self.topological_dimension - 1, True)])
+        return self._chosen(where, self.topological_dimension - 1, True)
 
     def refined(self, times: int = 1) -> "Mesh":
         """With each cell halved along every axis."""
@@ -183,28 +195,33 @@ class Mesh(ufl.Mesh):
             if not self.geometric_dimension <= count <= 3:
                 raise InputError(f"a map gives a row for each of {self.geometric_dimension} axes")
             result[:, :count] = values_of(rows, (count,), len(points))
+            kept = slice(self.geometric_dimension, 3)
+            if not np.allclose(result[:, kept], points[:, kept], 1e-9, 1e-9 * np.ptp(result)):
+                raise InputError(
+                    f"this mesh has one {' and one '.join('xyz'[kept])} throughout, which a map "
+                    "cannot change; make a mesh in space with Mesh(points, cells)"
+                )
             return result
 
         return places
 
-    def _chosen(self, where: Predicate, tries: list[tuple[int, bool]]) -> Group:
-        """From the first dimension, on the boundary alone or not, of which any entity passes."""
+    def _chosen(self, where: Predicate, dimension: int, is_on_boundary: bool) -> Group:
+        region = _fe.region_where(self.core, dimension, is_on_boundary, verdicts_of(where))
+        return self._groups([region] if self.comm.sum(region.count) > 0 else [])[0]
 
-        def passes(points: NDArray[np.float64]) -> NDArray[np.float64]:
-            verdicts = np.asarray(where(points.T.copy()))
-            if verdicts.dtype != bool:
-                raise InputError("a predicate gives booleans, such as np.isclose(x[0], 0)")
-            return np.repeat(values_of(verdicts, (), len(points)), 3, axis=1)
+    def _all_chosen(self, where: Predicate) -> list[Group]:
+        """The faces, edges and vertices that pass a test."""
+        return self._groups(_fe.regions_where(self.core, verdicts_of(where)))
 
-        for dimension, is_on_boundary in tries:
-            region = _fe.region_where(self.core, dimension, is_on_boundary, passes)
-            if self.comm.sum(region.count) > 0:
-                group = Group(next(REGION_NUMBERS))
-                group.name, group._region = "a predicate's", (self, region)
-                return group
-        raise InputError(
-            "the predicate chooses nothing on this mesh; np.isclose allows for rounding"
-        )
+    def _groups(self, regions: list[_fe.Region]) -> list[Group]:
+        if not regions:
+            raise InputError(
+                "the predicate chooses nothing on this mesh; np.isclose allows for rounding"
+            )
+        groups = [Group(next(REGION_NUMBERS)) for _ in regions]
+        for group, region in zip(groups, regions, strict=True):
+            group.name, group._region = "a predicate's", (self, region)
+        return groups
 
     def _place(self, where: Where, dimension: int | None = None) -> str | _fe.Region:
         """What the library takes for a group or a region, which must have that dimension."""

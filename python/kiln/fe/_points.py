@@ -44,7 +44,7 @@ def values_of(values: Any, shape: tuple[int, ...], count: int) -> NDArray[np.flo
 def positions(points: ArrayLike, mesh: Mesh) -> tuple[NDArray[np.float64], tuple[int, ...]]:
     """One point or an array of them as rows of three, and the axes over which they were spread.
 
-    Fewer coordinates than three are those along a flat mesh's own axes.
+    The last coordinates may be left out, if all of the mesh has the same.
     """
     given, dimension = np.asarray(points, dtype=float), mesh.space_dimension
     if given.ndim == 0 or (dimension == 1 and given.ndim == 1 and len(given) != 1):
@@ -55,8 +55,6 @@ def positions(points: ArrayLike, mesh: Mesh) -> tuple[NDArray[np.float64], tuple
             f"a point of this mesh has {dimension} coordinates, and several are a row each; "
             f"not the shape {given.shape}"
         )
-    rows = given.reshape(-1, width)
-    if width < 3:
-        plane = _fe.plane(mesh)
-        rows = plane[0] + rows @ plane[1 : 1 + width]
+    rows = np.tile(_fe.offset(mesh), (given.size // width, 1))
+    rows[:, :width] = given.reshape(-1, width)
     return rows, given.shape[:-1]

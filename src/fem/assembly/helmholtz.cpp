@@ -72,7 +72,7 @@ class EngineZone final : public fem::Zone {
     if (const double* number = std::get_if<double>(&given)) return fe::Constant(*number);
     const std::optional<Mesh>& mesh = geometry_.space.restriction().state().domain.mesh;
     fe::Names names = fem::position_names(expr_of(form::Geometric::coordinates, domain_),
-                                          mesh ? mesh->plane() : Plane{});
+                                          mesh ? mesh->offset() : Position{});
     if (u) names.emplace_back("u", symbol(Role::function, *u)[0]);
     if (parameters) names.emplace_back("p", symbol(Role::function, *parameters));
     // These limits leave room for text that a program puts together from its users' expressions.

@@ -5,21 +5,19 @@
 
 namespace kiln {
 
-fe::Names fem::position_names(const fe::Expr& coordinates, const Plane& plane) {
+fe::Names fem::position_names(const fe::Expr& coordinates, const Position& offset) {
   const int count = coordinates.shape()[0];
   fe::Names names;
   for (int axis = 0; axis < 3; ++axis) {
-    fe::Expr value = count == 3 ? coordinates[axis] : plane.origin.at(axis);
-    for (int own = 0; own < count && count < 3; ++own)
-      value = value + plane.axes.at(own).at(axis) * coordinates[own];
-    names.emplace_back(std::string(1, "xyz"[axis]), value);
+    names.emplace_back(std::string(1, "xyz"[axis]),
+                       axis < count ? coordinates[axis] : offset.at(axis));
   }
   return names;
 }
 
 fe::Expr fe::parse(std::string_view text, const Mesh& mesh, Names others,
                    const ParseOptions& options) {
-  const Names position = fem::position_names(spatial_coordinate(mesh), mesh.plane());
+  const Names position = fem::position_names(spatial_coordinate(mesh), mesh.offset());
   others.insert(others.begin(), position.begin(), position.end());
   return parse(text, others, options);
 }

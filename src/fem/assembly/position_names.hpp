@@ -4,7 +4,7 @@
 
 namespace kiln::fem {
 
-/// x, y and z in space, of coordinates that lie in `plane` if they are fewer than three.
-[[nodiscard]] fe::Names position_names(const fe::Expr& coordinates, const Plane& plane);
+/// x, y and z in space. Those that `coordinates` lacks are the ones of `offset`.
+[[nodiscard]] fe::Names position_names(const fe::Expr& coordinates, const Position& offset);
 
 }  // namespace kiln::fem

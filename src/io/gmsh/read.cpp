@@ -3,6 +3,7 @@
 #include "io/gmsh/file.hpp"
 #include "mesh/arrange.hpp"
 #include "mesh/contact.hpp"
+#include "mesh/plane.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/pages.hpp"
@@ -113,7 +114,7 @@ CellMesh cells_of(GmshFile file) {
 /// Without a model, nothing else tells a curve or surface from the skin of a body that was not
 /// saved.
 Mesh with_note_if_hollow(const Mesh& mesh) {
-  if (mesh.space_dimension() == mesh.dimension() || !mesh.notes().empty()) return mesh;
+  if (!mesh.notes().empty() || is_flat(mesh.state())) return mesh;
   Arrays arrays = mesh.state();
   arrays.notes.push_back(
       fmt::format("the file has only a {}. If it is meant to be filled, add a Physical {} and mesh "

@@ -69,7 +69,6 @@ class LocalInterpolation {
       for (int c = 0; c < components; ++c) {
         fe::Point direction{};
         direction.at(c) = 1;
-        if (components == 2) direction = mesh.plane().axes.at(c);
         const fe::Point pulled = pull_back(element_.mapping(), tangents, direction);
         for (int i = 0; i < dofs; ++i) {
           double weight = 0;

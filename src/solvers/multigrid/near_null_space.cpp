@@ -22,8 +22,7 @@ struct Places {
       for (std::int32_t e = 0; e < map.elements; ++e, ++element) {
         for (int node = 0; node < basis.dof_count(); ++node) {
           if (sums[map.position(e, node, 0)] > -HUGE_VAL) continue;
-          Position place = mesh.position(element, basis.interpolation_points()[node]);
-          if (dimension == 2) place = mesh.plane().from_space(place);
+          const Position place = mesh.position(element, basis.interpolation_points()[node]);
           for (int c = 0; c < map.components; ++c) sums[map.position(e, node, c)] = place[c];
         }
       }

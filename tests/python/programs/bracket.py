@@ -26,6 +26,10 @@ step = fe.Function(fe.FunctionSpace(mesh, ("DG", 0))).interpolate(lambda x: 2.0 
 assert fe.assemble(ufl.jump(step, ufl.FacetNormal(mesh))[0] * ufl.dS) == approx(-2)
 longer = mesh.moved(lambda x: x * np.array([[2], [1], [1]]))
 assert fe.assemble(1 * ds(longer.boundary(lambda x: x[0] < 1.1), domain=longer)) == approx(5)
+walls = fe.Dirichlet(V, 1, lambda x: np.isclose(x[0] * (x[0] - 1.5), 0) | (x.sum(axis=0) > 4.99))
+held = walls.set(fe.Function(V))
+places = [(0, 0.3, 0.6), (1.5, 0.3, 0.6), (3, 1, 1), (2.75, 1, 1), (0.25, 0.5, 0.5)]
+assert held.at(places)[:, 0] == approx([1, 1, 1, 0, 0])
 strip = fe.Mesh([(0, 0), (1, 0), (1, 1), (0, 1)], [(0, 1, 2), (0, 2, 3)], {"base": [(0, 1)]})
 assert fe.assemble(1 * ds(strip.group("base"), domain=strip)) == approx(1)
 
