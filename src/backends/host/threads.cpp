@@ -132,12 +132,15 @@ void with_short_spins(const std::function<void()>& load) {
   const bool has_policy = !environment_variable("OMP_WAIT_POLICY").empty() ||
                           !environment_variable("GOMP_SPINCOUNT").empty();
   if (has_policy || dlopen(gcc_runtime_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return load();
+  // The spin must outlast the waking of a team, or else each launch has to wake it again.
+  static auto& spins =
+      *new std::string(fmt::format("GOMP_SPINCOUNT={}", 250 * host_threads() * host_threads()));
   // `setenv` may free what another thread is reading, so a copy stands in, and is never freed.
   static auto& copies = *new std::list<std::vector<char*>>;
   static auto& mutex = *new detail::ForkSafeMutex;
   const std::lock_guard lock(mutex);
   char** const own = environ;
-  std::vector<char*>& copy = copies.emplace_back(1, const_cast<char*>("GOMP_SPINCOUNT=1000"));
+  std::vector<char*>& copy = copies.emplace_back(1, spins.data());
   for (char** entry = own; entry != nullptr && *entry != nullptr; ++entry) copy.push_back(*entry);
   copy.push_back(nullptr);
   std::atomic_ref(environ).store(copy.data());

@@ -7,7 +7,7 @@
 namespace kiln::backend {
 
 /// Calls `load`, which must not throw. If that brings GCC's runtime into the process and the user
-/// has set no policy, its idle threads sleep after tens of microseconds. By default they spin for
+/// has set no policy, the idle threads of a small team sleep sooner. By default they spin for
 /// milliseconds, and each launch waits that long when other programs want the cores.
 void with_short_spins(const std::function<void()>& load);
 
