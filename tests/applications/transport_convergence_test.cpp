@@ -57,6 +57,7 @@ class TransportConvergence : public testing::Test {
 };
 
 TEST_F(TransportConvergence, ScatteringNearOneIsRightInFewSweeps) {
+  const ScopedVariable threads("OMP_NUM_THREADS", "1");  // Waking another costs more than a sweep.
   fill_uniformly(100, 0.9995);
   auto slow = report_of(run_cube(8, "--niter 14000"));  // Each leaves 0.9985 of the error.
   EXPECT_NEAR(slow["particle_counts"].back() / 5.495e9, 1, 1e-4);

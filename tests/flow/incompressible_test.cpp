@@ -94,6 +94,7 @@ TEST(Incompressible, AChannelHasPoiseuillesForcesProbesAndProfile) {
 }
 
 TEST(Incompressible, ACylinderHasSchaeferAndTureksDragAndLift) {
+  const ScopedVariable threads("OMP_NUM_THREADS", "1");  // It is too small to gain from more.
   // Their case 2D-3, with John's values. A force is a twentieth of its coefficient.
   const Json history =
       run("incompressible examples/meshes/cylinder.msh --viscosity 1e-3 --end-time 5.8 --wall all "

@@ -1,5 +1,7 @@
 # test_ranks starts the other two programs, and the command, under mpirun.
 kiln_test(ranks LINKS kiln_json)
+# Ranks that share a core yield it at every message, and a busy neighbour keeps it for milliseconds.
+set_tests_properties(ranks PROPERTIES PROCESSORS 2)
 
 file(GLOB collective_sources CONFIGURE_DEPENDS collective/*.cpp)
 add_executable(collective_tests ${collective_sources})

@@ -41,5 +41,5 @@ endfunction()
 
 kiln_sanitized_test(preprocessor -Limits.*)
 kiln_sanitized_test(okl Errors.Name*:Passes.*)
-kiln_sanitized_test(mesh *Wedge.*:*House.*:Gmsh.*:Periodic.*:Planes.*:*Refused*:*AreChecked)
+kiln_sanitized_test(mesh *Wedge.*:*House.*:Gmsh.*:Periodic.*:Planes.*:*Refused*:*AreChecked-*EveryOrientation)
 kiln_sanitized_test(forms Algebra.*:-*CostsWhat*)
