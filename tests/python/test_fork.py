@@ -75,8 +75,8 @@ def test_forked_workers_solve_after_their_parent():
 @pytest.mark.parametrize(
     ("setting", "spins"),
     [
-        ({}, 250 * min(len(os.sched_getaffinity(0)), 32) ** 2),
-        ({"OMP_NUM_THREADS": "2"}, 1000),
+        ({}, 4000 * max(min(len(os.sched_getaffinity(0)), 32) - 1, 1)),
+        ({"OMP_NUM_THREADS": "2"}, 4000),
         ({"OMP_WAIT_POLICY": "passive"}, 0),
         ({"GOMP_SPINCOUNT": "77"}, 77),
     ],

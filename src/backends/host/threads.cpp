@@ -134,7 +134,7 @@ void with_short_spins(const std::function<void()>& load) {
   if (has_policy || dlopen(gcc_runtime_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return load();
   // The spin must outlast the waking of a team, or else each launch has to wake it again.
   static auto& spins =
-      *new std::string(fmt::format("GOMP_SPINCOUNT={}", 250 * host_threads() * host_threads()));
+      *new std::string(fmt::format("GOMP_SPINCOUNT={}", 4000 * std::max(host_threads() - 1, 1)));
   // `setenv` may free what another thread is reading, so a copy stands in, and is never freed.
   static auto& copies = *new std::list<std::vector<char*>>;
   static auto& mutex = *new detail::ForkSafeMutex;
