@@ -42,7 +42,7 @@ constexpr std::array lowering_passes{
     Pass{"assign-axes", assign_axes, kernels},
     Pass{"localize-variables", localize_variables, kernels},
     Pass{"lower-atomics", lower_atomics, every_function},
-    Pass{"lower-streaming-stores", lower_streaming_stores, every_function},
+    Pass{"lower-hints", lower_hints, every_function},
     Pass{"isolate-collectives", isolate_collectives, kernels},
     Pass{"lower-copies", lower_copies, kernels},
     Pass{"split-at-barriers", split_at_barriers, kernels},

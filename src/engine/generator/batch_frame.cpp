@@ -15,6 +15,11 @@ bool is_in_batch_order(const Plan& plan, const Channel& channel, int lanes) {
              LocalLayout::by_slabs(plan.dimension(), plan.q(), map.components, axis_s, lanes);
 }
 
+bool has_few_lines(const Plan& plan) {
+  return !plan.is_dense() && plan.q() <= 3 && plan.basis.order() == 1 &&
+         std::max(plan.in.cubes(), plan.out.cubes()) <= 2;
+}
+
 std::string stored_position(const Operand& data, int component) {
   return fmt::format("kiln_slab_position({}, first, count, s, i, {})", data.map, component);
 }
@@ -37,6 +42,7 @@ Generated BatchFrame::write_kernel(bool in_registers, std::vector<Source> steps)
   glue_.define("PITCH_S", glue_.mapping.slab_pitch);
   // Given a count, LLVM would unroll each step that far before it knows the step's lengths.
   glue_.define("UNROLL", in_registers ? "" : "1");
+  glue_.define("UNROLL_LINES", in_registers || has_few_lines(plan_) ? "" : "1");
   const std::string loop = is_simd_ ? write_ranges() : write_threads();
   define_look_ahead();
   steps.insert(steps.begin(), {{"batch_nodes.okl", embedded::batch_nodes_okl},
@@ -46,9 +52,9 @@ Generated BatchFrame::write_kernel(bool in_registers, std::vector<Source> steps)
 
 void BatchFrame::frame_batch() {
   if (looks_ahead()) {
-    const Operand data = glue_.input(plan_.largest_stored_input());
-    body_.line("const char* ahead = (const char*)({} + ((long)first + count) * {}.size);",
-               data.values, data.map);
+    // A batch reads its data in the middle of its time, and so needs a lead.
+    body_.line("const char* ahead = (const char*){} + (long)first * (BYTES / LANES) + CHUNK + BYTES / 4;",
+               glue_.input(plan_.largest_stored_input()).values);
   } else {
     body_.line("const char* ahead = 0;");
   }
@@ -66,18 +72,13 @@ void BatchFrame::frame_batch() {
   if (has_energy()) body_.line("energy += kiln_sum_slab(energies, count);");
 }
 
-/// The points that the innermost loop goes through, for each lane.
-int BatchFrame::row_length() const {
-  return is_simd_ ? extent(axis_x, plan_.q(), plan_.dimension()) : 1;
-}
-
 void BatchFrame::load_constants() {
   for (int i = 0; i < std::ssize(plan_.in.channels); ++i) {
     const Channel& channel = plan_.in.channels[i];
     if (channel.route != Route::constant) continue;
-    body_.line("kiln_Lane cell{}[{}];", i, channel.components() * row_length());
-    body_.line("kiln_load_constants({}, first, count, {}, {}, cell{});", glue_.input(i).arguments(),
-               channel.components(), row_length(), i);
+    body_.line("kiln_Lane cell{}[{}];", i, channel.components());
+    body_.line("kiln_load_constants({}, first, count, {}, cell{});", glue_.input(i).arguments(),
+               channel.components(), i);
   }
 }
 
@@ -126,7 +127,6 @@ bool BatchFrame::looks_ahead() const {
   return tuning_.prefetch == 1 && plan_.largest_stored_input() >= 0;
 }
 
-/// Spreads the requests for the next batch's point data evenly over this batch's lines of work.
 void BatchFrame::define_look_ahead() {
   int bytes = 0;
   if (looks_ahead()) {
@@ -134,11 +134,14 @@ void BatchFrame::define_look_ahead() {
     bytes = (entry_type(data) == "float" ? 4 : 8) * lanes_ * data.components() *
             data.map().nodes_per_element();
   }
-  const int streams = std::min((bytes + 64 * lines_ - 1) / (64 * lines_), 16);
-  const int stream_bytes = streams == 0 ? 0 : bytes / streams;
-  glue_.define("STREAMS", streams);
-  glue_.define("STREAM_BYTES", stream_bytes);
-  glue_.define("STEP_BYTES", std::min(64, (stream_bytes + lines_ - 1) / lines_));
+  glue_.define("BYTES", bytes);
+  glue_.define("CHUNK", 32768);
+  glue_.define("CYCLES", std::max<std::int64_t>(cycles_, 1));
+}
+
+void BatchFrame::look_ahead(int cycles, int times) {
+  body_.line("ahead = kiln_look_ahead(ahead, {});", cycles);
+  cycles_ += std::int64_t{cycles} * times;
 }
 
 void BatchFrame::for_each_component(const Channel& channel) {
@@ -152,23 +155,29 @@ int BatchFrame::together(const Channel& channel) const {
   return is_simd_ && is_dealt(channel) && channel.components() <= 4 ? channel.components() : 1;
 }
 
-void BatchFrame::count_rows(const Channel& channel) {
+/// The last arguments of a step that moves rows, each of whose values takes `node_cycles`.
+std::string BatchFrame::row_arguments(const Channel& channel, const LineMatrix& along_x,
+                                      int node_cycles) {
   const int n = channel.map().n;
-  lines_ += channel.components() / together(channel) * n * extent(axis_m, n, plan_.dimension());
+  const int cycles = node_cycles * extent(axis_x, n, plan_.dimension()) + along_x.cycles;
+  cycles_ += std::int64_t{cycles} * channel.components() * n * extent(axis_m, n, plan_.dimension());
+  return fmt::format("{}, {}, ahead", along_x.name.empty() ? glue_.matrix({}) : along_x.name,
+                     cycles * together(channel));
 }
 
-void BatchFrame::prefetch_nodes(const Side& side) {
-  for (int i = 0; i < std::ssize(side.channels) && tuning_.prefetch == 1; ++i) {
-    const Channel& channel = side.channels[i];
-    if (!channel.needs_cubes()) continue;
-    const Operand operand = &side == &plan_.in ? glue_.input(i) : glue_.output(i);
-    body_.open("for (int c = 0; c < {}; ++c)", is_dealt(channel) ? 1 : channel.components());
-    body_.line(
-        "if (elements - first >= 2 * LANES) "
-        "kiln_prefetch_nodes({}, first + LANES, m + s * {}, {}, c);",
-        operand.arguments(), repeats_ / plan_.q(), repeats_);
-    body_.close();
+void BatchFrame::prefetch_nodes(const std::string& part) {
+  if (tuning_.prefetch != 1) return;
+  body_.open("if (!kiln_rarely(elements - first < 2 * LANES))");
+  for (const Side* side : {&plan_.in, &plan_.out}) {
+    for (int i = 0; i < std::ssize(side->channels); ++i) {
+      const Channel& channel = side->channels[i];
+      if (!channel.needs_cubes()) continue;
+      body_.line("for (int c = 0; c < {}; ++c) kiln_prefetch_nodes({}, first + LANES, {}, {}, c);",
+                 is_dealt(channel) ? 1 : channel.components(),
+                 (side == &plan_.in ? glue_.input(i) : glue_.output(i)).arguments(), part, repeats_);
+    }
   }
+  body_.close();
 }
 
 /// Opens a loop over the entries of a stored channel's current slab.
@@ -186,18 +195,18 @@ void BatchFrame::locate_stored_slab(int number) {
   const Operand data = glue_.input(number);
   const std::string copy = fmt::format("copy{}", number);
   // Under OpenCL, one pointer cannot reach both the data and a copy on the stack.
-  if (plan_.device.info().has_separate_memory) {
+  if (plan_.device.info().has_separate_memory || !is_in_batch_order(plan_, channel, lanes_)) {
     for_each_entry(channel, data);
     body_.line("{}[k] = {}[at];", copy, data.values);
     body_.close();
     body_.line("const {}* slab{} = {};", entry_type(channel), number, copy);
     return;
   }
-  body_.line("const {}* slab{} = {} + (long)first * {}.size + s * {} * SLAB * LANES;",
+  body_.line("const {}* slab{} = {} + (long)first * {}.size + s * {} * SLAB * count;",
              entry_type(channel), number, data.values, data.map, channel.components());
-  body_.open("if ({})", is_in_batch_order(plan_, channel, lanes_) ? "count < LANES" : "1");
-  for_each_entry(channel, data);
-  body_.line("{}[k] = {}[at];", copy, data.values);
+  body_.open("if (kiln_rarely(count < LANES))");
+  body_.open("for (int k = 0; k < {} * SLAB * LANES; ++k)", channel.components());
+  body_.line("{}[k] = slab{}[kiln_lane_element(k / LANES * count, count, k % LANES)];", copy, number);
   body_.close();
   body_.line("slab{} = {};", number, copy);
   body_.close();
@@ -221,22 +230,28 @@ std::string BatchFrame::claim_nodes(int number, const Operand& operand) {
 }
 
 void BatchFrame::gather_nodes(int number, const std::string& to, int pitch_c,
-                              const std::string& pitch_m, const std::string& pitch_s) {
+                              const std::string& pitch_m, const std::string& pitch_s,
+                              const LineMatrix& along_x) {
   const Channel& channel = plan_.in.channels[number];
-  count_rows(channel);
   body_.line("const kiln_Together all = {{{}, {}}};", together(channel), pitch_c);
+  const std::string rest = row_arguments(channel, along_x, 3);
   body_.line(
-      "if (c % all.count == 0) ahead = kiln_gather({}, first, count, c, all, {}, {}, {}, ahead);",
-      glue_.input(number).arguments(), to, pitch_m, pitch_s);
+      "if (c % all.count == 0) ahead = kiln_gather({}, first, count, c, all, {}, {}, {}, {});",
+      glue_.input(number).arguments(), to, pitch_m, pitch_s, rest);
 }
 
-void BatchFrame::scatter_nodes(int number, const std::string& from, int pitch_c) {
+bool BatchFrame::scatters_rows(const Channel& channel) const {
+  return is_simd_ && channel.map().layout.lanes <= 1;
+}
+
+void BatchFrame::scatter_nodes(int number, const std::string& from, int pitch_c,
+                               const LineMatrix& along_x) {
   const Channel& channel = plan_.out.channels[number];
   const Operand operand = glue_.output(number);
   if (glue_.mapping.dealt_entries > 0) {
     return body_.line("kiln_deal({}, c, {}, t, {}, dealt);", operand.map, tuning_.batch, from);
   }
-  if (!is_simd_ || channel.map().layout.lanes > 1) {
+  if (!scatters_rows(channel)) {
     return body_.line("kiln_scatter({}, first, count, c, {}, {});", operand.arguments(),
                       operand.add, from);
   }
@@ -248,10 +263,9 @@ void BatchFrame::scatter_nodes(int number, const std::string& from, int pitch_c)
   const std::string spill = shares ? claim_nodes(number, operand) : "0";
   body_.line(
       "ahead = kiln_scatter_rows({}, first, count, lowest, all, {}, {} - (c - lowest) * all.pitch, "
-      "plan, {}, ahead);",
-      operand.arguments(), operand.add, from, spill);
+      "plan, {}, {});",
+      operand.arguments(), operand.add, from, spill, row_arguments(channel, along_x, 5));
   body_.close();
-  count_rows(channel);
 }
 
 void BatchFrame::begin_slab() {
@@ -304,33 +318,55 @@ void BatchFrame::write_stored(const Quantity& quantity, const std::string& value
              stored_position(data, quantity.component), data.add, value);
 }
 
-PointAccess BatchFrame::begin_points(const SlabOf& slab_of) {
-  body_.line("ahead = kiln_look_ahead(ahead);");
-  lines_ += repeats_;
-  const int row = extent(axis_x, plan_.q(), plan_.dimension()) * lanes_;
+/// A function does a few operations with each number that it is given, and more with stored ones.
+int BatchFrame::point_cycles() const {
+  int thirds = 0;
+  for (const Side* side : {&plan_.in, &plan_.out}) {
+    for (const Port& port : side->ports) {
+      const bool is_stored = port.channel >= 0 && side->channels[port.channel].route == Route::stored;
+      thirds += port.size * (is_stored ? 4 : 1);
+    }
+  }
+  return (thirds + 2) / 3;
+}
+
+PointAccess BatchFrame::begin_points(Axis axis, const PlaceOf& place_of) {
+  const int length = extent(axis, plan_.q(), plan_.dimension());
+  const int cycles = point_cycles();
+  const bool is_light = cycles < 8;
+  if (is_light) look_ahead(cycles * length, repeats_);
+  if (!is_simd_) body_.line("#pragma unroll UNROLL");
+  if (is_simd_ && cycles <= 12) body_.line("#pragma unroll");
+  body_.open("for (int x = 0; x < {}; ++x)", length);
+  if (!is_light) look_ahead(cycles, repeats_ * length);
+  body_.line("const int p = {};", axis == axis_x ? "m * Q + x" : "x * Q + m");
   // GCC would unroll a short loop of a light function at once, and then fail to vectorise it.
-  body_.line("#pragma unroll {}", is_simd_ ? "1" : "UNROLL");
-  body_.open("{}for (int k = 0; k < {}; ++k)", is_simd_ ? "@simd " : "", row);
-  body_.line("const int i = m * {} + k;", row);
-  const auto read = [this, slab_of](const Quantity& quantity) {
+  if (is_simd_) body_.line("#pragma unroll 1");
+  body_.open("{}for (int lane = 0; lane < LANES; ++lane)", is_simd_ ? "@simd " : "");
+  body_.line("const int i = p * LANES + lane;");
+  const auto read = [this, place_of](const Quantity& quantity) {
     const Route route = plan_.in.channels[quantity.channel].route;
     if (route == Route::stored) return read_stored(quantity);
     if (route == Route::constant) {
-      return fmt::format("kiln_get(cell{} + {}, {})", quantity.channel,
-                         quantity.component * row_length(), is_simd_ ? "k" : "0");
+      return fmt::format("kiln_get(cell{} + {}, lane)", quantity.channel, quantity.component);
     }
-    return fmt::format("kiln_get({}, i)", slab_of(quantity, false));
+    return fmt::format("kiln_get({}, lane)", place_of(quantity, false));
   };
-  const auto write = [this, slab_of](const Quantity& quantity, const std::string& value) {
+  const auto write = [this, place_of](const Quantity& quantity, const std::string& value) {
     if (plan_.out.channels[quantity.channel].route == Route::stored) {
       return write_stored(quantity, value);
     }
-    body_.line("kiln_set({}, i, {});", slab_of(quantity, true), value);
+    body_.line("kiln_set({}, lane, {});", place_of(quantity, true), value);
   };
   return {read, write, "kiln_get(weights, i)", [this](const std::string& value) {
             body_.line("kiln_set(energies, {0}, kiln_get(energies, {0}) + {1});",
                        is_simd_ ? "i" : "0", value);
           }};
+}
+
+void BatchFrame::end_points() {
+  body_.close();
+  body_.close();
 }
 
 }  // namespace kiln::engine

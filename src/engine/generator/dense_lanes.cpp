@@ -78,7 +78,7 @@ class DenseLanesWriter : BatchFrame {
     body_.line("ahead = kiln_multiply({}, {}, {}, {}, {}, {}, {}, ahead);",
                steps_.in_memory(name(is_output, number), packed), count, blocks.height,
                matrix.columns, width, from, to);
-    lines_ += components_ * count * matrix.columns;
+    cycles_ += std::int64_t{components_} * count * matrix.columns * ((blocks.height * width + 1) / 2);
   }
 
   void write_batch() override {
@@ -92,7 +92,7 @@ class DenseLanesWriter : BatchFrame {
     steps_.for_each_stack(false, [&](int i, const Channel& channel, const Stack& stack) {
       for_each_component(channel);
       body_.line("kiln_Lane* nodes = {} + c * {};", name(false, i), nodes_size(stack));
-      gather_nodes(i, "nodes", nodes_size(stack), "1", "1");
+      gather_nodes(i, "nodes", nodes_size(stack), "1", "1", {});
       steps_.orient(false, i, "first, count", "nodes");
       transform(false, i, "nodes", points(false, i, "c"));
       body_.close();
@@ -103,7 +103,7 @@ class DenseLanesWriter : BatchFrame {
       body_.line("kiln_Lane* nodes = {} + c * {};", name(true, i), nodes_size(stack));
       transform(true, i, points(true, i, "c"), "nodes");
       steps_.orient(true, i, "first, count", "nodes");
-      scatter_nodes(i, "nodes", nodes_size(stack));
+      scatter_nodes(i, "nodes", nodes_size(stack), {});
       body_.close();
     });
   }
@@ -114,7 +114,7 @@ class DenseLanesWriter : BatchFrame {
     repeats_ = tables_.points;
     body_.line("const int m = 0;");
     begin_slab();
-    PointAccess access = begin_points([&](const Quantity& quantity, bool is_output) {
+    PointAccess access = begin_points(axis_x, [&](const Quantity& quantity, bool is_output) {
       const Stack& stack = tables_.stacks[is_output][quantity.channel];
       return fmt::format("{} + {} + s * {}",
                          points(is_output, quantity.channel, std::to_string(quantity.component)),
@@ -123,7 +123,7 @@ class DenseLanesWriter : BatchFrame {
     });
     access.weight = steps_.weight("s");
     steps_.write_point(access);
-    body_.close();
+    end_points();
     end_slab();
     repeats_ = 1;
     body_.close();

@@ -148,6 +148,7 @@ constexpr std::array serial_intrinsics{
     Intrinsic{"jn", "(($T)kiln_jn($*))", {beyond_iso_c}},
     Intrinsic{"yn", "(($T)kiln_yn($*))", {beyond_iso_c}},
     Intrinsic{"prefetch", "__builtin_prefetch($0, 0, 2)"},
+    Intrinsic{"kiln_rarely", "__builtin_expect($0, 0)"},
     Intrinsic{"load_streaming", "(*($0))"},
     Intrinsic{"printf", "__builtin_printf($*)"},
     Intrinsic{"trap", "KILN_TRAP(__LINE__)", {trap}},

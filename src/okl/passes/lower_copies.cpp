@@ -82,7 +82,13 @@ class CopyLowering {
 
 }  // namespace
 
-void lower_streaming_stores(const PassContext& context, Function& function) {
+void lower_hints(const PassContext& context, Function& function) {
+  const auto is_rare = [](const Expr& expr) { return expr.is_builtin("kiln_rarely"); };
+  if (context.dialect.find_intrinsic("kiln_rarely") == nullptr &&
+      find_expression(function.body, is_rare) != nullptr) {
+    rewrite(context.program, function.body,
+            [&](const Expr* expr) { return is_rare(*expr) ? expr->operands[0] : expr; });
+  }
   const auto is_store = [](const Expr& expr) { return expr.is_builtin("store_streaming"); };
   if (find_expression(function.body, is_store) == nullptr) return;
   const bool is_native = context.dialect.find_intrinsic("store_streaming") != nullptr;

@@ -42,8 +42,8 @@ void expand_tiles(const PassContext& context, Function& function);
 void lower_atomics(const PassContext& context, Function& function);
 
 /// Turns `store_streaming` into a plain store, unless the dialect has one and it writes device
-/// memory.
-void lower_streaming_stores(const PassContext& context, Function& function);
+/// memory; and `kiln_rarely` into its condition, unless the dialect has one.
+void lower_hints(const PassContext& context, Function& function);
 
 // ---- On kernels.
 

@@ -71,6 +71,10 @@ class Call {
     if (name_ == "atomic_fetch_add" || name_ == "atomic_swap") return atomic_read(1);
     if (name_ == "atomic_compare_swap") return atomic_read(2);
     if (name_ == "kiln_view_offset") return view_offset();
+    if (name_ == "kiln_rarely") {  // A condition whose branch the compiler should not favour.
+      expect(1);
+      return build_.builtin(name_, bool_type(), {build_.cast(bool_type(), arguments_[0])});
+    }
     if (name_ == "wait_copies") {
       expect(0);
       return build_.builtin(name_, void_type());
