@@ -47,10 +47,11 @@ Traffic traffic_of(const Call& call, const Usage& usage) {
 
 class Tiler {
  public:
-  Tiler(const Call& call, const Usage& usage, Index cpu_parts, Shape& shape, Numbers& numbers)
+  Tiler(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts, Shape& shape, Numbers& numbers)
       : call_(call),
         space_(call.space),
         usage_(usage),
+        device_(device),
         cpu_parts_(cpu_parts),
         shape_(shape),
         numbers_(numbers) {}
@@ -112,7 +113,8 @@ class Tiler {
     if (!shape_.is_gpu) {
       std::array<Index, max_rank> tile{};
       tile.fill(1);
-      tile[fastest] = 64;
+      // Measured: processors with AVX-512 do best with narrower tiles.
+      tile[fastest] = device_.vector_bytes > 32 ? 16 : 64;
       tile[rival] = even_part(rival, 128);
       shape_.prefetches = true;
       return cpu_tiles(tile);
@@ -211,6 +213,7 @@ class Tiler {
   const Call& call_;
   const detail::IndexSpace& space_;
   const Usage& usage_;
+  const DeviceInfo& device_;
   Index cpu_parts_;
   Shape& shape_;
   Numbers& numbers_;
@@ -218,9 +221,9 @@ class Tiler {
 
 }  // namespace
 
-void arrange_box(const Call& call, const Usage& usage, Index cpu_parts, Shape& shape,
+void arrange_box(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts, Shape& shape,
                  Numbers& numbers) {
-  Tiler(call, usage, cpu_parts, shape, numbers).arrange();
+  Tiler(call, usage, device, cpu_parts, shape, numbers).arrange();
 }
 
 }  // namespace kiln::patterns

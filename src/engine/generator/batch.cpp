@@ -45,7 +45,7 @@ class BatchWriter : BatchFrame {
     body_.line("#pragma unroll UNROLL");
     body_.open("for (int s = 0; s < Q; ++s)");
     repeats_ = plan_.q();
-    const bool has_few_nodes = plan_.basis.order() <= 3;
+    const bool has_few_nodes = plan_.basis.order() <= 2;
     if (has_few_nodes) prefetch_nodes("s");
     begin_slab();
     if (plan_.uses_weight()) {

@@ -1,6 +1,7 @@
 #include "engine/generator/batch_frame.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "embedded/engine.hpp"
 
@@ -52,8 +53,7 @@ Generated BatchFrame::write_kernel(bool in_registers, std::vector<Source> steps)
 
 void BatchFrame::frame_batch() {
   if (looks_ahead()) {
-    // A batch reads its data in the middle of its time, and so needs a lead.
-    body_.line("const char* ahead = (const char*){} + (long)first * (BYTES / LANES) + CHUNK + BYTES / 4;",
+    body_.line("const char* ahead = kiln_start_ahead((const char*){}, first);",
                glue_.input(plan_.largest_stored_input()).values);
   } else {
     body_.line("const char* ahead = 0;");
@@ -135,7 +135,6 @@ void BatchFrame::define_look_ahead() {
             data.map().nodes_per_element();
   }
   glue_.define("BYTES", bytes);
-  glue_.define("CHUNK", 32768);
   glue_.define("CYCLES", std::max<std::int64_t>(cycles_, 1));
 }
 
@@ -168,13 +167,16 @@ std::string BatchFrame::row_arguments(const Channel& channel, const LineMatrix& 
 void BatchFrame::prefetch_nodes(const std::string& part) {
   if (tuning_.prefetch != 1) return;
   body_.open("if (!kiln_rarely(elements - first < 2 * LANES))");
+  std::string last_indices;
   for (const Side* side : {&plan_.in, &plan_.out}) {
     for (int i = 0; i < std::ssize(side->channels); ++i) {
       const Channel& channel = side->channels[i];
       if (!channel.needs_cubes()) continue;
-      body_.line("for (int c = 0; c < {}; ++c) kiln_prefetch_nodes({}, first + LANES, {}, {}, c);",
-                 is_dealt(channel) ? 1 : channel.components(),
-                 (side == &plan_.in ? glue_.input(i) : glue_.output(i)).arguments(), part, repeats_);
+      const Operand operand = side == &plan_.in ? glue_.input(i) : glue_.output(i);
+      const bool is_new = std::exchange(last_indices, operand.indices) != operand.indices;
+      body_.line("for (int c = 0; c < {}; ++c)", is_dealt(channel) ? 1 : channel.components());
+      body_.line("  kiln_prefetch_nodes({}, first + LANES, {}, {}, c, {});", operand.arguments(), part,
+                 repeats_, is_new ? 1 : 0);
     }
   }
   body_.close();
@@ -333,10 +335,9 @@ int BatchFrame::point_cycles() const {
 PointAccess BatchFrame::begin_points(Axis axis, const PlaceOf& place_of) {
   const int length = extent(axis, plan_.q(), plan_.dimension());
   const int cycles = point_cycles();
-  const bool is_light = cycles < 8;
+  const bool is_light = cycles <= 12;
   if (is_light) look_ahead(cycles * length, repeats_);
-  if (!is_simd_) body_.line("#pragma unroll UNROLL");
-  if (is_simd_ && cycles <= 12) body_.line("#pragma unroll");
+  if (is_light || !is_simd_) body_.line("#pragma unroll {}", is_simd_ ? "" : "UNROLL");
   body_.open("for (int x = 0; x < {}; ++x)", length);
   if (!is_light) look_ahead(cycles, repeats_ * length);
   body_.line("const int p = {};", axis == axis_x ? "m * Q + x" : "x * Q + m");

@@ -48,7 +48,7 @@ int Tables::add(const std::vector<double>& values) {
 
 std::string Tables::add_matrix(const Matrix& matrix) {
   const bool is_worth_splitting =
-      matrix.rows > 1 && matrix.columns > 1 && matrix.entries.size() > 6;
+      matrix.rows > 1 && matrix.columns > 1 && matrix.entries.size() > 4;
   const int symmetry = is_worth_splitting ? symmetry_of(matrix) : 0;
   const int offset = add(symmetry == 0 ? matrix.entries : even_and_odd_parts(matrix));
   return fmt::format("{{{}, {}, {}, {}}}", offset, matrix.columns, matrix.rows, symmetry);

@@ -17,6 +17,13 @@ constexpr std::string_view preamble =
 #pragma GCC diagnostic ignored "-Wpsabi"
 )text";
 
+// By its costs for Zen 3, GCC 12 loads a vector again for each use, where loads set the pace.
+constexpr std::string_view vector_tuning =
+    R"(#if defined __tune_znver3__ && !defined __clang__ && __GNUC__ < 13
+#pragma GCC target("tune=skylake")
+#endif
+)";
+
 constexpr std::string_view extrema =
     R"(template <class T> KILN_INLINE T kiln_min(T a, T b) { return b < a ? b : a; }
 template <class T> KILN_INLINE T kiln_max(T a, T b) { return a < b ? b : a; }
@@ -183,6 +190,7 @@ const Dialect& serial_dialect() {
       .preamble = preamble,
       // Aligned like a lane, so that any pointer to numbers may be cast to one to vectors.
       .vector_definition = "typedef $1 $0 __attribute__((vector_size($3), aligned($5)));\n",
+      .vector_support = vector_tuning,
       .array_alignment = 64,
       .helper = "static inline ",
       .inline_helper = "KILN_INLINE ",
