@@ -47,7 +47,8 @@ Traffic traffic_of(const Call& call, const Usage& usage) {
 
 class Tiler {
  public:
-  Tiler(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts, Shape& shape, Numbers& numbers)
+  Tiler(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts,
+        Shape& shape, Numbers& numbers)
       : call_(call),
         space_(call.space),
         usage_(usage),
@@ -221,8 +222,8 @@ class Tiler {
 
 }  // namespace
 
-void arrange_box(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts, Shape& shape,
-                 Numbers& numbers) {
+void arrange_box(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts,
+                 Shape& shape, Numbers& numbers) {
   Tiler(call, usage, device, cpu_parts, shape, numbers).arrange();
 }
 

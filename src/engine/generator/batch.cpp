@@ -27,7 +27,9 @@ struct Contraction {
 class BatchWriter : BatchFrame {
  public:
   explicit BatchWriter(Glue& glue) : BatchFrame(glue), last_direction_(plan_.dimension() - 1) {
-    const auto has_slopes = [](const Channel& one) { return one.needs_cubes() && one.has_gradient; };
+    const auto has_slopes = [](const Channel& one) {
+      return one.needs_cubes() && one.has_gradient;
+    };
     if (is_simd_ && plan_.dimension() == 3 && std::ranges::none_of(plan_.in.channels, has_slopes) &&
         std::ranges::none_of(plan_.out.channels, has_slopes)) {
       line_axis_ = axis_m;
@@ -198,8 +200,8 @@ class BatchWriter : BatchFrame {
       if (!late && !(channel.needs_cubes() && channel.has_gradient)) continue;
       const LineMatrix matrix = late ? interpolation(channel, is_output, axis_m)
                                      : timed(glue_.derivative(is_output), plan_.q());
-      std::string from = fmt::format("{} + s * PITCH_S + {}", cube(arrays[i].values),
-                                     late ? "m, Q" : "m * Q, 1");
+      std::string from =
+          fmt::format("{} + s * PITCH_S + {}", cube(arrays[i].values), late ? "m, Q" : "m * Q, 1");
       std::string to = arrays[i].line + " + c * Q, 1";
       if (is_output) std::swap(from, to);
       for_each_component(channel);
@@ -265,7 +267,8 @@ class BatchWriter : BatchFrame {
                                      const Quantity& quantity) const {
     const std::string component = std::to_string(quantity.component);
     const int direction = quantity.direction;
-    if (channel.route == Route::direct) return slab(arrays, channel, 1 + direction, component) + " + p";
+    if (channel.route == Route::direct)
+      return slab(arrays, channel, 1 + direction, component) + " + p";
     if (is_late(channel) || (direction == 0 && last_direction_ > 0)) {
       return fmt::format("{} + {} * Q + x", arrays.line, component);
     }
@@ -286,9 +289,11 @@ class BatchWriter : BatchFrame {
     sweep(axis_s, is_late(channel) ? n : plan_.q(), 1,
           {{has_values ? along(last_direction_) : LineMatrix{}, values, values},
            {slope_along_s(channel, true), cube(outputs_[number].slopes), values, has_values}});
-    if (last_direction_ == 2 && !is_late(channel)) sweep(axis_m, n, n, {{along(1), values, values}});
+    if (last_direction_ == 2 && !is_late(channel))
+      sweep(axis_m, n, n, {{along(1), values, values}});
     LineMatrix along_x = last_direction_ > 0 ? along(0) : LineMatrix{};
-    if (!scatters_rows(channel)) sweep(axis_x, n, n, {{std::exchange(along_x, {}), values, values}});
+    if (!scatters_rows(channel))
+      sweep(axis_x, n, n, {{std::exchange(along_x, {}), values, values}});
     scatter_nodes(number, values, cube_size_, along_x);
     body_.close();
   }

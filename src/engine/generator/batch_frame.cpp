@@ -175,8 +175,8 @@ void BatchFrame::prefetch_nodes(const std::string& part) {
       const Operand operand = side == &plan_.in ? glue_.input(i) : glue_.output(i);
       const bool is_new = std::exchange(last_indices, operand.indices) != operand.indices;
       body_.line("for (int c = 0; c < {}; ++c)", is_dealt(channel) ? 1 : channel.components());
-      body_.line("  kiln_prefetch_nodes({}, first + LANES, {}, {}, c, {});", operand.arguments(), part,
-                 repeats_, is_new ? 1 : 0);
+      body_.line("  kiln_prefetch_nodes({}, first + LANES, {}, {}, c, {});", operand.arguments(),
+                 part, repeats_, is_new ? 1 : 0);
     }
   }
   body_.close();
@@ -207,9 +207,7 @@ void BatchFrame::locate_stored_slab(int number) {
   body_.line("const {}* slab{} = {} + (long)first * {}.size + s * {} * SLAB * count;",
              entry_type(channel), number, data.values, data.map, channel.components());
   body_.open("if (kiln_rarely(count < LANES))");
-  body_.open("for (int k = 0; k < {} * SLAB * LANES; ++k)", channel.components());
-  body_.line("{}[k] = slab{}[kiln_lane_element(k / LANES * count, count, k % LANES)];", copy, number);
-  body_.close();
+  body_.line("kiln_widen(slab{}, {} * SLAB, count, {});", number, channel.components(), copy);
   body_.line("slab{} = {};", number, copy);
   body_.close();
 }
@@ -325,8 +323,9 @@ int BatchFrame::point_cycles() const {
   int thirds = 0;
   for (const Side* side : {&plan_.in, &plan_.out}) {
     for (const Port& port : side->ports) {
-      const bool is_stored = port.channel >= 0 && side->channels[port.channel].route == Route::stored;
-      thirds += port.size * (is_stored ? 4 : 1);
+      const bool is_stored =
+          port.channel >= 0 && side->channels[port.channel].route == Route::stored;
+      thirds += port.size * (is_stored ? 2 : 1);
     }
   }
   return (thirds + 2) / 3;

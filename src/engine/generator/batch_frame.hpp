@@ -34,14 +34,16 @@ class BatchFrame {
   [[nodiscard]] bool scatters_rows(const Channel& channel) const;
   /// Asks for the share of the coming point data that goes with `cycles` of work, done `times`.
   void look_ahead(int cycles, int times);
-  /// Asks for a share of the next batch's nodes. `part` counts the repeats of what is being written.
+  /// Asks for a share of the next batch's nodes. `part` counts the repeats of what is being
+  /// written.
   void prefetch_nodes(const std::string& part);
 
   /// These go around the work on slab `s`.
   void begin_slab();
   void end_slab();
-  /// These go around the work at point `x` of line `m` along `axis`, which is point `p` of its slab.
-  /// `place_of` gives the address of an input's or an output's quantity there, unless it is stored.
+  /// These go around the work at point `x` of line `m` along `axis`, which is point `p` of its
+  /// slab. `place_of` gives the address of an input's or an output's quantity there, unless it is
+  /// stored.
   using PlaceOf = std::function<std::string(const Quantity&, bool is_output)>;
   PointAccess begin_points(Axis axis, const PlaceOf& place_of);
   void end_points();
@@ -52,8 +54,8 @@ class BatchFrame {
   const Tuning& tuning_;
   bool is_simd_;
   int lanes_;
-  int repeats_ = 1;     ///< How often the loop over slabs runs what is being written.
-  int components_ = 1;  ///< The same for the loop over components.
+  int repeats_ = 1;          ///< How often the loop over slabs runs what is being written.
+  int components_ = 1;       ///< The same for the loop over components.
   std::int64_t cycles_ = 0;  ///< A rough count for one batch, by which prefetches are paced.
 
  private:

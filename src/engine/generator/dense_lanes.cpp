@@ -78,7 +78,8 @@ class DenseLanesWriter : BatchFrame {
     body_.line("ahead = kiln_multiply({}, {}, {}, {}, {}, {}, {}, ahead);",
                steps_.in_memory(name(is_output, number), packed), count, blocks.height,
                matrix.columns, width, from, to);
-    cycles_ += std::int64_t{components_} * count * matrix.columns * ((blocks.height * width + 1) / 2);
+    cycles_ +=
+        std::int64_t{components_} * count * matrix.columns * ((blocks.height * width + 1) / 2);
   }
 
   void write_batch() override {
