@@ -204,7 +204,7 @@ class BatchWriter : BatchFrame {
           fmt::format("{} + s * PITCH_S + {}", cube(arrays[i].values), late ? "m, Q" : "m * Q, 1");
       std::string to = arrays[i].line + " + c * Q, 1";
       if (is_output) std::swap(from, to);
-      for_each_component(channel);
+      for_each_component(channel, 3);
       look_ahead(matrix.cycles, repeats_ * components_);
       body_.line("kiln_contract_into({}, {}, {}, {});", matrix.name, from, to,
                  is_output && !late && channel.has_value ? 1 : 0);

@@ -143,8 +143,8 @@ void BatchFrame::look_ahead(int cycles, int times) {
   cycles_ += std::int64_t{cycles} * times;
 }
 
-void BatchFrame::for_each_component(const Channel& channel) {
-  body_.line("#pragma unroll {}", channel.components() == 1 ? "" : "UNROLL");
+void BatchFrame::for_each_component(const Channel& channel, int most_unrolled) {
+  body_.line("#pragma unroll {}", channel.components() <= most_unrolled ? "" : "UNROLL");
   body_.open("for (int c = 0; c < {}; ++c)", channel.components());
   components_ = channel.components();
 }

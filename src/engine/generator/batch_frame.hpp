@@ -23,7 +23,7 @@ class BatchFrame {
   virtual void write_batch() = 0;
 
   [[nodiscard]] bool has_energy() const { return plan_.purpose == Purpose::energy; }
-  void for_each_component(const Channel& channel);
+  void for_each_component(const Channel& channel, int most_unrolled = 1);
   /// Component `c` of an input, into an array with the given pitches, with its rows contracted by
   /// `along_x`. These two may move all components at the first or the last, whose arrays lie
   /// `pitch_c` apart.
