@@ -110,6 +110,18 @@ TEST_P(Dialects, AtomicsOfEachKindLoseNothing) {
   EXPECT_EQ(integers.download(), (std::vector{255, -4999, 7, 7}));
 }
 
+TEST_P(Dialects, AnAdditionThatReleasesHandsOutEachCountOnce) {
+  const Source source("tickets.okl", R"(
+@kernel void tickets(const int n, int* count, int* taken) {
+  for (int i = 0; i < n; ++i; @tile(32, @outer, @inner)) taken[atomic_release_add(count, 1)] = 1;
+})");
+  const auto count = device().upload(std::vector{0});
+  const auto taken = device().upload(std::vector(500, 0));
+  device().build(source, "tickets")(500, count, taken);
+  EXPECT_EQ(count.download(), std::vector{500});
+  EXPECT_EQ(taken.download(), std::vector(500, 1));
+}
+
 TEST_P(Dialects, CollectivesTakeAGroupOfAnySize) {
   const auto out = device().allocate<double>(2);
   kernel("collectives")(out);

@@ -137,7 +137,7 @@ Interpreter::Operand Interpreter::read_atomically(const Expr& expr) {
   const ScalarKind kind = expr.type->scalar;
   const Operand before = objects_.load(target, kind, expr.place, AccessKind::atomic);
   std::optional<Operand> after;
-  if (expr.text == "atomic_fetch_add") after = apply(okl::Op::add, before, values[0]);
+  if (expr.text.ends_with("_add")) after = apply(okl::Op::add, before, values[0]);
   if (expr.text == "atomic_swap") after = values[0];
   if (expr.text == "atomic_compare_swap" && before.integer == values[0].integer &&
       std::bit_cast<std::uint64_t>(before.real) == std::bit_cast<std::uint64_t>(values[0].real)) {

@@ -161,6 +161,7 @@ constexpr std::array serial_intrinsics{
     Intrinsic{"trap", "KILN_TRAP(__LINE__)", {trap}},
     Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomic_reads}},
     Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomic_reads}},
+    Intrinsic{"atomic_release_add", "__atomic_fetch_add($*, __ATOMIC_RELEASE)"},
     Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomic_reads}},
     Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomic_reads}},
 };

@@ -121,6 +121,20 @@ template <class T> __device__ __forceinline__ T kiln_atomic_fetch_add(T* target,
 }
 )";
 
+// With a fence anywhere in a kernel, every atomic addition in it would wait for its result.
+constexpr std::string_view atomic_release =
+    R"(__device__ __forceinline__ int kiln_atomic_release_add(int* target, int b) {
+#if __CUDA_ARCH__ >= 700
+  int seen;
+  asm volatile("atom.release.gpu.add.s32 %0, [%1], %2;" : "=r"(seen) : "l"(target), "r"(b) : "memory");
+  return seen;
+#else
+  __threadfence();
+  return atomicAdd(target, b);
+#endif
+}
+)";
+
 constexpr std::string_view shuffles =
     R"(struct kiln_sum { template <class T> __device__ T operator()(T a, T b) const { return a + b; } };
 struct kiln_least { template <class T> __device__ T operator()(T a, T b) const { return b < a ? b : a; } };
@@ -320,6 +334,7 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
     Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomics, atomic_reads}},
     Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_release_add", "kiln_atomic_release_add($*)", {atomic_release}},
     Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomics, atomic_reads}},
     Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomics, atomic_reads}},
 };

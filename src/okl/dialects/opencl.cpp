@@ -144,6 +144,7 @@ constexpr std::array intrinsics{
         "atomic_exchange", "kiln_atomic_exchange($*)", {atomics, "KILN_NUMBERS(exchange, b)\n"}},
     Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomics, atomic_reads}},
     Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_release_add", "(mem_fence(CLK_GLOBAL_MEM_FENCE), atomic_add($*))"},
     Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomics, atomic_reads}},
     Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomics, atomic_reads}},
 };

@@ -126,6 +126,9 @@ constexpr std::array intrinsics{
     Intrinsic{"atomic_exchange", "kiln_atomic_exchange($*)", {atomics}},
     Intrinsic{"atomic_load", "kiln_atomic_load($*)", {atomics, atomic_reads}},
     Intrinsic{"atomic_fetch_add", "kiln_atomic_fetch_add($*)", {atomics, atomic_reads}},
+    Intrinsic{"atomic_release_add",
+              "kiln_atomic<int>(*($0)).fetch_add($1, sycl::memory_order::release)",
+              {atomics}},
     Intrinsic{"atomic_swap", "kiln_atomic_swap($*)", {atomics, atomic_reads}},
     Intrinsic{"atomic_compare_swap", "kiln_atomic_compare_swap($*)", {atomics, atomic_reads}},
 };

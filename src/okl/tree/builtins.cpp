@@ -69,6 +69,11 @@ class Call {
     if (name_ == "copy_async") return copy();
     if (name_ == "atomic_load") return atomic_read(0);
     if (name_ == "atomic_fetch_add" || name_ == "atomic_swap") return atomic_read(1);
+    if (name_ == "atomic_release_add") {
+      const Expr* added = atomic_read(1);
+      if (added->type != int_type()) reject(0, "a pointer to an int");
+      return added;
+    }
     if (name_ == "atomic_compare_swap") return atomic_read(2);
     if (name_ == "kiln_view_offset") return view_offset();
     if (name_ == "kiln_rarely") {  // A condition whose branch the compiler should not favour.
