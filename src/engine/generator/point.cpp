@@ -109,6 +109,19 @@ void write_diagonal_point(Glue& glue, const PointAccess& access, int block) {
   }
 }
 
+/// Where entry `k` of point `p` lies in a local restriction's part of its vector.
+std::string place_in(const RestrictionState& map) {
+  const int points = map.nodes_per_element(), lanes = map.layout.lanes;
+  std::string slot = fmt::format("k * {}L", map.layout.component_stride);
+  for (int d = 0; d < map.dimension; ++d) {
+    slot += fmt::format(" + (int)(p % {}) / {} % {} * {}", points, power(map.n, d), map.n,
+                        map.layout.strides[axis_of(d, map.dimension)]);
+  }
+  const std::string first = fmt::format("p / {} * {}", std::int64_t{points} * lanes, lanes);
+  return fmt::format("{0} * {1} + ({2}) * min({3}L, count / {4} - {0}) + p / {4} % {3}", first,
+                     map.element_stride, slot, lanes, points);
+}
+
 }  // namespace
 
 void declare_ports(Glue& glue, const PointAccess& access) {
@@ -214,6 +227,14 @@ Generated with_point_function(Code code, const Definition& all) {
   return {Source("<operator of " + function.name + ">", code.text()), options};
 }
 
+bool is_read_in_place(const Definition& all, std::size_t input) {
+  const Field& field = all.in.fields[input];
+  if (all.function.host || all.points || !all.in.uses_vector(input) || !field.values) return false;
+  const RestrictionState& map = field.restriction.value().state();
+  return field.evaluation == Evaluation::stored && map.is_local() && map.factors.empty() &&
+         field.values->element_type() == type_of(all.precision);
+}
+
 Generated generate_point_kernel(const Definition& all, bool as_twin) {
   const char* held = as_twin ? "double" : "real";
   std::string parameters =
@@ -228,7 +249,10 @@ Generated generate_point_kernel(const Definition& all, bool as_twin) {
   for (std::size_t i = 0; i < all.in.fields.size(); ++i) {
     parameters += fmt::format(", @restrict const {}* x{}", held, i);
     before.line("real in{}[{}];", i, all.in.fields[i].size());
-    for_entries(before, all.in.fields[i], fmt::format("in{0}[k] = x{0}[k * count + p]", i));
+    const std::string place = !as_twin && is_read_in_place(all, i)
+                                  ? place_in(all.in.fields[i].restriction.value().state())
+                                  : "k * count + p";
+    for_entries(before, all.in.fields[i], fmt::format("in{0}[k] = x{0}[{1}]", i, place));
   }
   for (std::size_t i = 0; i < all.out.fields.size(); ++i) {
     parameters += fmt::format(", @restrict {}* y{}", held, i);

@@ -41,6 +41,9 @@ void call_point_function(Glue& glue);
 /// Kiln's stay apart.
 [[nodiscard]] Generated with_point_function(Code code, const Definition& all);
 
+/// Whether the next kernel, unless it is a twin, takes this input's own vector and no array.
+[[nodiscard]] bool is_read_in_place(const Definition& all, std::size_t input);
+
 /// The point function alone, as `kiln_operator`. It takes the number of points, the context, and an
 /// array [entry][point] for each field. As a twin, it has one thread and those hold doubles.
 [[nodiscard]] Generated generate_point_kernel(const Definition& all, bool as_twin = false);

@@ -1,9 +1,12 @@
 #include "kiln/evaluator.hpp"
 
+#include <map>
+#include <tuple>
 #include <utility>
 
 #include "engine/evaluation.hpp"
 #include "engine/matrix.hpp"
+#include "engine/unfused/contraction.hpp"
 #include "engine/unfused/element_map.hpp"
 #include "runtime/turns.hpp"
 #include "support/fail.hpp"
@@ -69,7 +72,14 @@ class Evaluator::State {
     check("the vector at the points", points, quantities * each);
     require(!nodes.overlaps(points), "the vectors at the nodes and at the points overlap");
 
-    if (points_) tabulate(*points_);
+    if (points_) {
+      tabulate(*points_);
+    } else if (basis_.is_tensor() &&
+               try_at_once({evaluation, 0, transposed, add, transposed ? points : nodes,
+                            transposed ? nodes : points},
+                           blocks)) {
+      return;
+    }
     for (int k = 0; k < quantities; ++k) {
       const Memory part = steps_.slice(points, k * each, each);
       const Pass pass{evaluation,
@@ -82,7 +92,7 @@ class Evaluator::State {
         apply_at_points(pass, points_->lists.state());
       } else if (basis_.is_tensor()) {
         apply_by_axes(pass, blocks);
-      } else {
+      } else if (!try_at_once(pass, blocks)) {
         apply_whole(pass, blocks);
       }
     }
@@ -110,6 +120,7 @@ class Evaluator::State {
     steps_ = engine::Steps(steps_.device(), precision);
     values_ = steps_.upload(points_ ? series_.entries : basis_.interpolation());
     slopes_ = steps_.upload(basis_.derivative());
+    contractions_.clear();
     weights_ = {};
     scratch_ = {};
     if (points_) coordinates_.emplace(points_->lists, precision, precision);
@@ -128,9 +139,18 @@ class Evaluator::State {
   /// `count` is that of all the lines, each of which has its values `inner` apart.
   void contract(const Memory& matrix, int nodes, int points, std::size_t count, std::size_t inner,
                 const Pass& pass) {
-    steps_.contract(pass.transposed ? engine::Contraction{points, nodes, inner, 1, nodes}
-                                    : engine::Contraction{nodes, points, inner, nodes, 1},
-                    count, matrix, pass.add, pass.from, pass.to);
+    const bool turns = pass.transposed;
+    steps_.run(Step::contract, count,
+               {turns ? points : nodes, turns ? nodes : points, inner, matrix, turns ? 1 : nodes,
+                turns ? nodes : 1, pass.add, pass.from, pass.to});
+  }
+
+  bool try_at_once(const Pass& pass, std::size_t blocks) {
+    const auto known =
+        contractions_.try_emplace({pass.evaluation, pass.quantity, pass.transposed}, basis_,
+                                  pass.evaluation, pass.quantity, pass.transposed);
+    return known.first->second.try_run(device_, steps_.precision(), blocks, pass.add, pass.from,
+                                       pass.to);
   }
 
   void apply_whole(const Pass& pass, std::size_t blocks) {
@@ -181,6 +201,7 @@ class Evaluator::State {
   Basis basis_;
   std::optional<ElementPoints> points_;
   engine::Steps steps_;
+  std::map<std::tuple<Evaluation, int, bool>, engine::Contraction> contractions_;
   Memory values_;  ///< At other points, the series.
   Memory slopes_;
   Memory weights_;

@@ -1,8 +1,5 @@
 #include "engine/unfused/steps.hpp"
 
-#include <algorithm>
-#include <utility>
-
 #include "embedded/engine.hpp"
 #include "support/fail.hpp"
 
@@ -15,45 +12,14 @@ constexpr std::array<std::string_view, step_count> step_names{
 
 }  // namespace
 
-Kernel Steps::build(const Source& source, std::string_view name, Defines defines) {
-  defines.insert({{"real", to_string(type_of(precision_))}, {"held", to_string(type_of(held_))}});
-  return device_.build(source, name, {.defines = std::move(defines)});
-}
-
-void Steps::contract(const Contraction& sizes, std::size_t count, const Memory& matrix, bool add,
-                     const Memory& from, const Memory& to) {
-  const bool is_gpu = device_.info().is_gpu;
-  const std::size_t least_products = std::size_t{1} << (is_gpu ? 19 : 25);
-  constexpr std::size_t most_entries = 1024;
-  const std::size_t size = std::size_t{1} * sizes.inputs * sizes.outputs;
-  auto& [kernel, products] = contractions_[sizes];
-  products += count * size;
-  if (!kernel && size <= most_entries &&
-      (count * size >= least_products || products >= 8 * least_products)) {
-    try {
-      kernel = build(Source("kiln/contract.okl", embedded::contract_okl), "contract",
-                     {{"INPUTS", sizes.inputs},
-                      {"OUTPUTS", sizes.outputs},
-                      {"INNER", static_cast<int>(sizes.inner)},
-                      {"OUTPUT_STRIDE", sizes.output_stride},
-                      {"INPUT_STRIDE", sizes.input_stride}});
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable) throw;
-      kernel = Kernel();
-    }
-  }
-  if (kernel && *kernel) return (*kernel)(count, matrix, add ? 1 : 0, from, to);
-  run(Step::contract, count,
-      {sizes.inputs, sizes.outputs, sizes.inner, matrix, sizes.output_stride, sizes.input_stride,
-       add, from, to});
-}
-
 void Steps::run(Step step, std::size_t count, std::initializer_list<StepArgument> arguments) {
   if (count == 0) return;
   Kernel& kernel = kernels_[static_cast<int>(step)];
   if (!kernel) {
-    kernel = build(Source("kiln/steps.okl", embedded::steps_okl),
-                   step_names[static_cast<int>(step)], {});
+    kernel = device_.build(Source("kiln/steps.okl", embedded::steps_okl),
+                           step_names[static_cast<int>(step)],
+                           {.defines = {{"real", to_string(type_of(precision_))},
+                                        {"held", to_string(type_of(held_))}}});
   }
   std::vector<Argument> list{Argument(count)};
   for (const StepArgument& argument : arguments) {

@@ -2,7 +2,6 @@
 #include <array>
 #include <concepts>
 #include <initializer_list>
-#include <map>
 
 #include "engine/restriction_state.hpp"
 
@@ -34,17 +33,6 @@ struct StepArgument {
   bool is_memory = false;
 };
 
-/// The sizes that the step `contract` takes.
-struct Contraction {
-  int inputs = 0;
-  int outputs = 0;
-  std::size_t inner = 1;
-  int output_stride = 0;
-  int input_stride = 0;
-
-  auto operator<=>(const Contraction&) const = default;
-};
-
 /// Runs steps on a device, and builds each at its first use.
 class Steps {
  public:
@@ -53,9 +41,6 @@ class Steps {
       : device_(std::move(device)), precision_(precision), held_(held) {}
 
   void run(Step step, std::size_t count, std::initializer_list<StepArgument> arguments);
-  /// That step, with a kernel of its own where the work is large, or has added up.
-  void contract(const Contraction& sizes, std::size_t count, const Memory& matrix, bool add,
-                const Memory& from, const Memory& to);
 
   [[nodiscard]] const Device& device() const noexcept { return device_; }
   [[nodiscard]] Precision precision() const noexcept { return precision_; }
@@ -66,17 +51,10 @@ class Steps {
   void set_to_one(const Memory& values);
 
  private:
-  Kernel build(const Source& source, std::string_view name, Defines defines);
-
   Device device_;
   Precision precision_;
   Precision held_;
   std::array<Kernel, step_count> kernels_;
-  struct SizedContraction {
-    std::optional<Kernel> kernel;  ///< Holds an empty one if there is no compiler.
-    std::size_t products = 0;      ///< Done so far.
-  };
-  std::map<Contraction, SizedContraction> contractions_;
   Memory one_;
 };
 

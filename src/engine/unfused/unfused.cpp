@@ -45,6 +45,7 @@ std::vector<Unfused::Stage> Unfused::make_stages(const FieldList& side) const {
   std::vector<Stage> stages(side.fields.size());
   for (std::size_t i = 0; i < stages.size(); ++i) {
     const Field& field = side.fields[i];
+    if (&side == &all_.in && is_read_in_place(all_, i)) continue;
     stages[i].at_points =
         allocate_reals(all_.device, all_.all_points * field.size(), all_.precision);
     stages[i].at_points.zero();
@@ -76,7 +77,9 @@ void Unfused::evaluate_inputs(const Memory* x) {
     const Field& field = all_.in.fields[i];
     Stage& stage = inputs_[i];
     const Memory* vector = field.values ? &*field.values : x;
-    if (field.evaluation == Evaluation::weight && all_.points) {
+    if (is_read_in_place(all_, i)) {
+      stage.at_points = field.restriction.value().state().part_of(field.values.value());
+    } else if (field.evaluation == Evaluation::weight && all_.points) {
       steps_.set_to_one(stage.at_points);
     } else if (field.evaluation == Evaluation::weight) {
       evaluator(stage, field).evaluate(field.evaluation, {}, stage.at_points);
