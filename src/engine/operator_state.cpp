@@ -20,8 +20,9 @@ bool is_compiled_in(const PointFunction& function) { return function.twin || fun
 /// The default register limit suits a light point function. One that spills gets a looser limit.
 std::shared_ptr<const Program> build_loosening(const Plan& plan, Mapping& mapping,
                                                bool may_loosen) {
-  // Spilling this much was measured to cost less than halving the threads does.
-  const std::size_t harmless_spill_bytes = plan.is_dense() ? 256 : 128;
+  // Spilling this much was measured to cost less than halving the threads does. Spills are written
+  // through to the L2 cache.
+  const std::size_t harmless_spill_bytes = plan.is_dense() ? 256 : 104;
   const auto looser = [&](int resident) {
     if (plan.is_dense()) return (resident + 255) / 256 * 128;
     return resident > 512 ? std::max(512, resident / 2) : resident - 128;

@@ -25,7 +25,10 @@ int count_ranges(const Plan& plan, int elements, int lanes) {
 }  // namespace
 
 Program::Program(Plan plan, const Mapping& mapping)
-    : plan_(std::move(plan)), elements_per_launch_(plan_.elements) {
+    : plan_(std::move(plan)),
+      elements_per_launch_(plan_.elements),
+      group_elements_(mapping.tuning.batch),
+      zeros_(plan_zero_stages(plan_, mapping)) {
   Generated generated = generate(plan_, mapping);
   kernel_ = build_operator_kernel(plan_.device, *plan_.definition, generated);
   parameters_ = std::move(generated.parameters);
@@ -118,6 +121,7 @@ void Program::launch(Call call, const Leg& leg, std::vector<OutputCall> outputs)
   const int end = leg.stretch.first + leg.stretch.count;
   for (call.first = leg.stretch.first; call.first < end; call.first += call.count) {
     call.count = std::min(elements_per_launch_, end - call.first);
+    if (call.zeros.zeroing == 0) call.zeros.working = (call.count - 1) / group_elements_ + 1;
     arguments.clear();
     for (const Binder& parameter : parameters_) arguments.push_back(parameter(call));
     kernel_.launch(arguments);
@@ -144,7 +148,12 @@ void Program::run(Call call, const Memory& y, Update update) const {
       if (!add) whole.slice_bytes(first * bytes, (end - first) * bytes).zero();
     }
     if (shared.count > 0 && update == Update::overwrite) {
-      zero_blocks_(shared.count, shared.blocks, shared.pitch, part);
+      if (zeros_.zeroing > 0 && !call.pause.action && can_count_stages(plan_.device)) {
+        call.zeros = zeros_;
+        call.zeros.needed += zeros_.zeroing;
+      } else {
+        zero_blocks_(shared.count, shared.blocks, shared.pitch, part);
+      }
     }
     defers |= channel.deferred;
     calls.push_back(channel.deferred ? OutputCall{output.sum.values()}
@@ -154,6 +163,7 @@ void Program::run(Call call, const Memory& y, Update update) const {
   const bool pauses_midway = pause.action && !defers;
   const std::vector<Leg>& both = legs(pauses_midway ? pause.elements : plan_.elements);
   launch(call, both[0], calls);
+  zeros_.needed += call.zeros.zeroing;
   if (pauses_midway) {
     pause.action();
     launch(call, both[1], calls);

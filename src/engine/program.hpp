@@ -57,7 +57,9 @@ class Program {
   int batch_ = 1;  ///< A launch starts at a multiple of this many elements.
   mutable std::map<int, std::vector<Leg>> legs_;
   int elements_per_launch_ = 0;
+  int group_elements_ = 1;
   Memory scratch_;
+  mutable ZeroStages zeros_;
 };
 
 }  // namespace kiln::engine

@@ -48,7 +48,7 @@ bool suits_points(const Plan& plan) {
 
 void map_points(const Plan& plan, Tuning& tuning) {
   const int width = plan.basis.points_per_element();
-  settle(tuning.batch, 128 / width);
+  settle(tuning.batch, std::max(32, plan.device.info().sub_group_size) / width);
   settle(tuning.resident, 384);
   settle(tuning.prefetch, 1);
   tuning.batch = std::min(tuning.batch, plan.device.info().max_group_size / width);
@@ -95,6 +95,7 @@ struct Weight {
       : q(plan.q()),
         cubes(std::max(plan.in.cubes(), plan.out.cubes())),
         interpolates(!plan.basis.is_collocated()),
+        is_square(plan.basis.order() + 1 == q),
         is_single(plan.precision == Precision::fp32),
         takes_gradient(std::ranges::any_of(plan.in.channels, &Channel::has_gradient)) {
     for (const Channel& output : plan.out.channels) {
@@ -102,11 +103,13 @@ struct Weight {
       components += output.components();
       has_gradient |= output.has_gradient;
     }
-    if (plan.dimension() < 3 || !interpolates) return;
-    // Only long lines pay for the indices that each component's thread works out again.
-    if (q >= (has_gradient ? 8 : 7) && plan.slab() * components <= most_threads) {
-      spread = spread_of(plan);
-    }
+    if (plan.dimension() < 3) return;
+    // Each component's thread works out the indices again. That pays where lines are long, or where
+    // a slab alone fills its warps badly.
+    bool spreads = interpolates && q >= 7;
+    if (has_gradient) spreads = interpolates ? q >= 6 && q != 8 && q != 10 : q >= 3 && q <= 7;
+    if (spreads && plan.slab() * components <= most_threads) spread = spread_of(plan);
+    if (!interpolates) return;
     // Branches halve the barriers and save a quarter of the passes or more, but take registers.
     branches = has_gradient
                    ? (plan.basis.order() == 1 && cubes <= 6) || (cubes <= 2 && q >= 8 && q <= 10)
@@ -116,7 +119,9 @@ struct Weight {
   /// Interpolation makes many short phases, which need many threads to hide their latency. Long
   /// lines need registers more.
   [[nodiscard]] int resident() const {
-    if (spread > 1 && (takes_gradient || has_gradient)) return is_single ? 1536 : 1024;
+    if (spread > 1 && (takes_gradient || has_gradient)) {
+      return is_single ? 1536 : (q <= (interpolates ? 7 : 5) ? 1024 : 768);
+    }
     if (spread > 1) return q <= 9 ? 1600 : 1280;
     const int values = cubes * q / (is_single ? 2 : 1);
     if (values <= 14 && interpolates) return branches ? 640 : 1024;
@@ -128,25 +133,26 @@ struct Weight {
   /// Few threads cannot hide the wait for point data; but the L2 cache must hold all that they ask
   /// for.
   [[nodiscard]] bool prefetches() const {
-    if (spread > 1) return takes_gradient || has_gradient;
-    return branches || (components > 1 && has_gradient && q <= (interpolates ? 8 : 4));
+    if (spread > 1) return takes_gradient || has_gradient || q >= 9;
+    return components > 1 && has_gradient && (q <= (interpolates ? 8 : 4) || q == 8);
   }
 
   /// Groups of three elements leave fewer threads idle where two would fill a warp badly. Small
   /// groups wait less at barriers, where they fill their warps.
   [[nodiscard]] int batch(int slab) const {
-    if (spread > 1) return 1;
+    if (spread > 1) return std::max(1, 96 / (slab * spread));
     int threads = 128;
     if (components > 1 && interpolates && slab >= 49 && slab <= 64) threads = 192;
-    if (components > 1 && has_gradient && (slab == 9 ? !branches : slab == 64 && !interpolates)) {
-      threads = 64;
-    }
+    const bool suits_two_warps =
+        slab == 64 || (slab == 16 && is_square) || (slab == 9 && !branches);
+    if (components > 1 && has_gradient && suits_two_warps) threads = 64;
     return std::max(1, threads / slab);
   }
 
   int q;
   int cubes;
   bool interpolates;
+  bool is_square;  ///< Whether a line has as many nodes as points.
   bool is_single;
   bool takes_gradient;
   int components = 0;
@@ -188,15 +194,19 @@ void map_batches(const Plan& plan, std::size_t limit, Mapping& mapping) {
   Tuning& tuning = mapping.tuning;
   const int stored = plan.largest_stored_input();
   if (tuning.schedule == Schedule::threads) {
-    settle(tuning.batch, 128);
-    settle(tuning.resident, 256);
+    // A group of one warp does not wait at the barrier before it deals.
+    const bool deals = plan.out.channels.size() == 1 && is_dealt(plan.out.channels[0]);
+    settle(tuning.batch, deals ? std::max(32, device.sub_group_size) : 128);
+    settle(tuning.resident, deals && plan.in.cubes() <= 3 ? 384 : 256);
     tuning.batch = std::min(tuning.batch, device.max_group_size);
     tuning.padding = 0;
     tuning.prefetch = 0;
-    if (plan.out.channels.size() == 1 && is_dealt(plan.out.channels[0])) {
+    if (deals) {
       const RestrictionState& map = plan.out.channels[0].map();
       const int entries = tuning.batch * map.nodes_per_element() * map.components;
-      const bool fits = entries * bytes_of(plan.precision) <= std::min(limit, most_dealt_bytes);
+      const std::size_t bytes =
+          entries * bytes_of(plan.precision) + entries / map.components * sizeof(std::int32_t);
+      const bool fits = bytes <= std::min(limit, most_dealt_bytes);
       mapping.dealt_entries = fits ? entries : 0;
     }
   } else {

@@ -91,6 +91,8 @@ class Queue : public Resource {
   virtual void finish() = 0;
   [[nodiscard]] virtual std::unique_ptr<Marker> record() = 0;
   virtual void wait_for(Marker& marker) = 0;
+  /// Whether another library is recording it into a graph.
+  [[nodiscard]] virtual bool is_captured_elsewhere() { return false; }
   /// On the host: calls `work(part)` for each part, on the threads that run the device's kernels.
   virtual void share(int parts, const std::function<void(int)>& work) {
     for (int part = 0; part < parts; ++part) work(part);

@@ -66,6 +66,7 @@ struct Api {
   /// Before ROCm 5.3, a capture runs a module's kernels at once and records none.
   bool captures_launches = true;
   Status (*begin_capture)(Handle stream, int mode);
+  Status (*capture_status)(Handle stream, int* status);
   Status (*end_capture)(Handle stream, Handle* graph);
   Status (*instantiate_graph)(Handle* executable, Handle graph, unsigned long long flags);
   Status (*destroy_graph)(Handle graph);

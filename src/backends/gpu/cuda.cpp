@@ -172,6 +172,7 @@ gpu::Api load_cuda() {
   library.bind(api.set_function_attribute, "cuFuncSetAttribute");
   library.bind(api.launch, "cuLaunchKernel");
   library.bind(api.begin_capture, "cuStreamBeginCapture_v2");
+  library.bind(api.capture_status, "cuStreamIsCapturing");
   library.bind(api.end_capture, "cuStreamEndCapture");
   library.bind(api.instantiate_graph, "cuGraphInstantiateWithFlags");
   library.bind(api.destroy_graph, "cuGraphDestroy");

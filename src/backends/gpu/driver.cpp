@@ -93,6 +93,10 @@ class GpuQueue final : public Queue {
     context_.check(context_->fill(address.pointer, 0, bytes, stream_), "zero memory");
   }
   void finish() override { context_.check(context_->finish_stream(stream_), "finish its work"); }
+  bool is_captured_elsewhere() override {
+    int status = 0;
+    return context_->capture_status(stream_, &status) != 0 || status != 0;
+  }
 
   std::unique_ptr<Marker> record() override {
     auto marker = std::make_unique<GpuMarker>(context_);

@@ -227,6 +227,7 @@ gpu::Api load_hip() {
   library.bind(api.function, "hipModuleGetFunction");
   library.bind(api.function_attribute, "hipFuncGetAttribute");
   library.bind(api.begin_capture, "hipStreamBeginCapture");
+  library.bind(api.capture_status, "hipStreamIsCapturing");
   library.bind(api.end_capture, "hipStreamEndCapture");
   library.bind(api.instantiate_graph, "hipGraphInstantiateWithFlags");
   library.bind(api.destroy_graph, "hipGraphDestroy");

@@ -190,6 +190,7 @@ template <bool is_threaded>
 Backend host_backend(std::string_view name) {
   return {.name = name,
           .is_host = true,
+          .starts_groups_in_order = !is_threaded,
           .survives_fork = true,
           .count_devices = [] { return 1; },
           .open = [](int /*index*/) -> std::unique_ptr<Driver> {

@@ -101,12 +101,19 @@ std::string BatchFrame::write_ranges() {
 std::string BatchFrame::write_threads() {
   const int threads = tuning_.batch;
   const int dealt = glue_.mapping.dealt_entries;
-  if (dealt > 0) body_.line("@shared real dealt[{}];", dealt);
+  if (dealt > 0) {
+    body_.line("@shared real dealt[{}];", dealt);
+    body_.line("@shared int dealt_nodes[{}];", dealt / plan_.out.channels[0].components());
+  }
   if (has_energy()) body_.line("@exclusive double energy;");
   body_.open("for (int t = 0; t < {}; ++t; @inner)", threads);
   if (has_energy()) body_.line("energy = 0;");
   body_.line("const int first = start + group * {} + t, count = 1;", threads);
   body_.open("if (first - start < length)");
+  if (dealt > 0) {
+    const Operand y = glue_.output(0);
+    body_.line("kiln_deal_nodes({}, {}, first, {}, t, dealt_nodes);", y.map, y.indices, threads);
+  }
   frame_batch();
   body_.close();
   body_.close();
@@ -114,9 +121,10 @@ std::string BatchFrame::write_threads() {
     const Operand y = glue_.output(0);
     body_.line("@barrier;");
     body_.open("for (int t = 0; t < {}; ++t; @inner)", threads);
+    glue_.await_zeros();
     body_.line(
-        "kiln_scatter_dealt({0}, start + group * {1}, length - group * {1}, {2}, {1}, t, dealt);",
-        y.arguments(), threads, y.add);
+        "kiln_scatter_dealt({0}, {1}, length - group * {2}, {3}, {2}, t, dealt_nodes, dealt);",
+        y.map, y.values, threads, y.add);
     body_.close();
   }
   if (has_energy()) glue_.add_group_energy(threads);
@@ -252,6 +260,7 @@ void BatchFrame::scatter_nodes(int number, const std::string& from, int pitch_c,
     return body_.line("kiln_deal({}, c, {}, t, {}, dealt);", operand.map, tuning_.batch, from);
   }
   if (!scatters_rows(channel)) {
+    glue_.await_zeros();
     return body_.line("kiln_scatter({}, first, count, c, {}, {});", operand.arguments(),
                       operand.add, from);
   }

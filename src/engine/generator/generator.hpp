@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/schedule.hpp"
+#include "engine/zero_stages.hpp"
 #include "kiln/operator.hpp"
 
 namespace kiln::engine {
@@ -32,6 +33,7 @@ struct Call {
   int to = 0;      ///< derivative in direction d.
   int column = 0;  ///< For a block column, the component.
   Pause pause;
+  ZeroStages zeros;
 };
 
 using Binder = std::function<Argument(const Call&)>;

@@ -192,11 +192,40 @@ std::string Glue::constant_input(int channel, int component) {
                      data.indices, component);
 }
 
-std::string Glue::loop_over_groups(const std::string& count, int threads) const {
-  const int groups = std::clamp(mapping.tuning.resident / ((threads + 31) / 32 * 32), 1, 16);
+std::string Glue::loop_over_groups(const std::string& count, int threads) {
+  const int resident = std::clamp(mapping.tuning.resident / ((threads + 31) / 32 * 32), 1, 16);
+  const std::string groups = fmt::format("({0} + {1} - 1) / {1}", count, mapping.tuning.batch);
+  if (!has_stages_) {
+    return fmt::format("@min_groups({}) for (int group = 0; group < {}; ++group; @outer)", resident,
+                       groups);
+  }
+  define("THREADS", threads);
+  define("PITCH", ZeroStages::counter_pitch);
+  parameter("const int", "stages", [](const Call& call) { return call.zeros.stages; });
+  parameter("const int", "working", [](const Call& call) { return call.zeros.working; });
+  parameter("const int", "zeroing", [](const Call& call) { return call.zeros.zeroing; });
+  parameter("@restrict const long*", "marks", [](const Call& call) { return call.zeros.marks; });
+  parameter("int*", "counters", [](const Call& call) { return call.zeros.counters; });
+  parameter("const unsigned", "needed", [](const Call& call) { return call.zeros.needed; });
+  Code& code = before_body_;
+  code.line("const int group = epoch * working + member - zeroing;");
+  code.open("if (member < zeroing)");
+  code.open("for (int next = epoch > 0 ? epoch + 1 : 0; next < min(epoch + 2, stages); ++next)");
+  code.line("kiln_zero_share(next, member, zeroing, marks, {}, counters, needed);",
+            output(0).values);
+  code.close();
+  code.close();
+  code.open("else if (group < {})", groups);
+  body.line("}}");
   return fmt::format(
-      "@min_groups({0}) for (int group = 0; group < ({1} + {2} - 1) / {2}; ++group; @outer)",
-      groups, count, mapping.tuning.batch);
+      "@min_groups({}) for (int epoch = 0; epoch < stages; ++epoch; @outer)\n"
+      "  for (int member = 0; member < zeroing + working; ++member; @outer)",
+      resident);
+}
+
+void Glue::await_zeros() {
+  if (has_stages_)
+    body.line("if (zeroing > 0) kiln_await_zeros(counters + epoch * PITCH, needed);");
 }
 
 void Glue::add_group_energy(int threads) {
@@ -210,6 +239,7 @@ void Glue::add_group_energy(int threads) {
 
 Generated Glue::finish(const std::string& loop, std::vector<Source> steps) {
   steps.emplace(steps.begin(), "element.okl", embedded::element_okl);
+  if (has_stages_) steps.emplace_back("zero_stages.okl", embedded::zero_stages_okl);
   const std::string real(to_string(type_of(plan.precision)));
   const int lanes = mapping.tuning.schedule == Schedule::lanes ? mapping.tuning.batch : 1;
   Code code;
@@ -225,7 +255,7 @@ Generated Glue::finish(const std::string& loop, std::vector<Source> steps) {
     parameters += (parameters.empty() ? "\n    " : ",\n    ") + declaration;
   }
   code.line("@kernel void kiln_operator({}) {{\n  {} {{\n{}{}  }}\n}}\n", parameters, loop,
-            constants_.text(), body.text());
+            constants_.text() + before_body_.text(), body.text());
 
   for (const auto& macro : macros_) code.line("#undef {}", macro.first);
   Generated generated = with_point_function(std::move(code), *plan.definition);

@@ -59,7 +59,10 @@ class Glue {
   std::string numbers_in_memory(const std::vector<std::int32_t>& numbers);
 
   /// The head of the loop over a GPU's groups of `threads`, which take `count` elements in batches.
-  [[nodiscard]] std::string loop_over_groups(const std::string& count, int threads) const;
+  /// To be asked for once the body is complete.
+  [[nodiscard]] std::string loop_over_groups(const std::string& count, int threads);
+  /// Writes what a thread does before it adds to shared nodes.
+  void await_zeros();
   /// Writes what ends an energy kernel whose threads each hold an `@exclusive double energy`.
   void add_group_energy(int threads);
 
@@ -82,6 +85,8 @@ class Glue {
   std::vector<Restriction> patched_;
   std::vector<std::vector<std::int32_t>> lists_;
   Tables tables_;
+  bool has_stages_ = groups_in_stage(plan, mapping) > 0;
+  Code before_body_{2};
 };
 
 /// A basis's one-dimensional matrices.

@@ -162,6 +162,7 @@ class LinesWriter {
         for (int d = Quantity::value; d < plan_.dimension(); ++d) {
           if (is_in_registers(strand, d)) body_.line("@exclusive real {}[Q];", strand.line(d));
         }
+        body_.line("@exclusive int at_{}[LONGEST];", strand.name);
         if (has_middle(strand)) middles_.insert(middle_of(strand));
       }
     }
@@ -177,6 +178,19 @@ class LinesWriter {
   }
   std::string middle_of(const Strand& strand) {
     return glue_.numbers_in_memory(strand.layout->middle_lines);
+  }
+
+  /// Whether an output's nodes are known from a gather, and where they are or go. More points than
+  /// nodes leave no registers to keep them in.
+  [[nodiscard]] std::string nodes_of(const Strand& output) const {
+    const Channel& channel = *output.channel;
+    const auto twin = std::ranges::find_if(inputs_, [&](const Strand& input) {
+      return input.channel->restriction == channel.restriction &&
+             input.component == output.component && input.interpolates() == output.interpolates();
+    });
+    const bool is_known = twin != inputs_.end() && channel.map().n == plan_.q() &&
+                          (output.interpolates() || !layout_.deals(channel));
+    return is_known ? "1, at_" + twin->name : "0, at_" + output.name;
   }
 
   void prefetch() {
@@ -234,13 +248,14 @@ class LinesWriter {
     for (const Strand& strand : inputs_) {
       const std::string operand = glue_.input(strand.number).arguments();
       if (!strand.interpolates()) {
-        body_.line("kiln_gather_line({}, e, {} + part, OWN, j, {});", operand, strand.component,
-                   strand.line());
+        body_.line("kiln_gather_line({}, e, {} + part, OWN, j, at_{}, {});", operand,
+                   strand.component, strand.name, strand.line());
         continue;
       }
       for_lines_of_nodes(strand, "1", [&](const Line& line, int offset) {
         body_.line("real nodes[LONGEST];");
-        body_.line("kiln_gather_line({}, e, c + part, FIRST, line, nodes);", operand);
+        body_.line("kiln_gather_line({}, e, c + part, FIRST, line, at_{}, nodes);", operand,
+                   strand.name);
         fork(strand, first_direction_, line, strand.layout->branches ? offset : 0);
       });
     }
@@ -340,6 +355,7 @@ class LinesWriter {
         }
       }
     }
+    if (awaits_early_ && !transposed) glue_.await_zeros();
     next_phase();
   }
 
@@ -490,16 +506,21 @@ class LinesWriter {
     const auto is_turned = [&](const Strand& strand) {
       return strand.interpolates() || layout_.deals(*strand.channel);
     };
+    const bool is_last_phase = std::ranges::none_of(outputs_, is_turned);
+    if (is_last_phase && !awaits_early_) glue_.await_zeros();
     for (const Strand& strand : outputs_) {
       const Operand y = glue_.output(strand.number);
       if (is_turned(strand)) {
         own_line_to_nodes(strand);
       } else {
-        body_.line("if (live) kiln_scatter_line({}, e, {} + part, {}, OWN, j, {});", y.arguments(),
-                   strand.component, y.add, strand.line());
+        body_.line("if (live) kiln_scatter_line({}, e, {} + part, {}, OWN, j, {}, {});",
+                   y.arguments(), strand.component, y.add, nodes_of(strand), strand.line());
       }
     }
-    if (std::ranges::any_of(outputs_, is_turned)) next_phase();
+    if (!is_last_phase) {
+      if (!awaits_early_) glue_.await_zeros();
+      next_phase();
+    }
     contract_middle(outputs_, true);
     for (const Strand& strand : outputs_) {
       if (!is_turned(strand)) continue;
@@ -511,8 +532,8 @@ class LinesWriter {
         } else {
           body_.line("kiln_load_line({}, Q, nodes);", line.text());
         }
-        body_.line("kiln_scatter_line({}, e, c + part, {}, {}, line, nodes);", y.arguments(), y.add,
-                   strand.interpolates() ? "FIRST" : "OWN");
+        body_.line("kiln_scatter_line({}, e, c + part, {}, {}, line, {}, nodes);", y.arguments(),
+                   y.add, strand.interpolates() ? "FIRST" : "OWN", nodes_of(strand));
       });
     }
     body_.close();
@@ -530,6 +551,10 @@ class LinesWriter {
   int all_threads_ = threads_ * layout_.spread;
   std::vector<Strand> inputs_;
   std::vector<Strand> outputs_;
+  /// Compilers move no load across the wait for zeros. Before the points, that saves registers; but
+  /// after an interpolation it costs time.
+  bool awaits_early_ =
+      plan_.basis.is_collocated() && std::ranges::any_of(inputs_, &Strand::is_differentiated);
   std::set<std::string> middles_;  ///< The lists of each thread's line along M.
 };
 

@@ -216,6 +216,10 @@ CALL(cuLaunchKernel, hipModuleLaunchKernel)
 CALL(cuStreamBeginCapture_v2, hipStreamBeginCapture)(Object* stream, int) {
   return create(&stream->capture) | check(stream);
 }
+CALL(cuStreamIsCapturing, hipStreamIsCapturing)(Object* stream, int* status) {
+  *status = stream->capture != nullptr ? 1 : 0;
+  return check(stream);
+}
 CALL(cuStreamEndCapture, hipStreamEndCapture)(Object* stream, Object** graph) {
   *graph = stream->capture;
   stream->capture = nullptr;
