@@ -247,13 +247,14 @@ LocalLayout point_layout(const DeviceInfo& device, const Basis& basis, int compo
   if ((schedule == Schedule::lines || schedule == Schedule::points) && dimension > 1) {
     return LocalLayout::by_slabs(dimension, q, components, own_axis(basis), 1);
   }
-  int lanes = thread_lanes;
-  if (schedule == Schedule::lanes) {
-    lanes = options.tuning.batch;
-    settle(lanes, simd_lanes(device, options.precision));
-    check_lanes(lanes);
+  if (schedule != Schedule::lanes) {
+    return LocalLayout::by_slabs(dimension, q, components, axis_s, thread_lanes);
   }
-  return LocalLayout::by_slabs(dimension, q, components, axis_s, lanes);
+  int lanes = options.tuning.batch;
+  settle(lanes, simd_lanes(device, options.precision));
+  check_lanes(lanes);
+  // A point's components lie together, so that a CPU reads one stream.
+  return {lanes, LocalLayout::by_nodes(dimension, q, components, 1).strides, 1};
 }
 
 bool fits_device(const Plan& plan) {

@@ -11,14 +11,19 @@ namespace {
 /// Whether a whole batch of this point data lies as the point loop reads it.
 bool is_in_batch_order(const Plan& plan, const Channel& channel, int lanes) {
   const RestrictionState& map = channel.map();
+  const LocalLayout plain = LocalLayout::by_nodes(plan.dimension(), plan.q(), map.components, 1);
   return map.element_stride == map.nodes_per_element() * map.components &&
-         map.layout ==
-             LocalLayout::by_slabs(plan.dimension(), plan.q(), map.components, axis_s, lanes);
+         map.layout == LocalLayout{lanes, plain.strides, 1};
 }
 
 bool has_few_lines(const Plan& plan) {
   return !plan.is_dense() && plan.q() <= 3 && plan.basis.order() == 1 &&
          std::max(plan.in.cubes(), plan.out.cubes()) <= 2;
+}
+
+std::string slab_entry(const char* array, const Side& side, const Quantity& quantity) {
+  return fmt::format("{}{}[(p * {} + {}) * LANES + lane]", array, quantity.channel,
+                     side.channels[quantity.channel].components(), quantity.component);
 }
 
 std::string stored_position(const Operand& data, int component) {
@@ -194,9 +199,10 @@ void BatchFrame::prefetch_nodes(const std::string& part) {
 void BatchFrame::for_each_entry(const Channel& channel, const Operand& data) {
   body_.open("for (int k = 0; k < {} * SLAB * LANES; ++k)", channel.components());
   body_.line(
-      "const long at = kiln_slab_position({}, first, count, s, k % (SLAB * LANES), "
-      "k / (SLAB * LANES));",
-      data.map);
+      "const long at = kiln_slab_position({0}, first, count, s, k / LANES / {1} * LANES + k % "
+      "LANES, "
+      "k / LANES % {1});",
+      data.map, channel.components());
 }
 
 /// Points `slab<number>` at the data itself if it can, and else at a copy in the right order.
@@ -310,7 +316,7 @@ void BatchFrame::end_slab() {
 
 std::string BatchFrame::read_stored(const Quantity& quantity) {
   if (is_simd_) {
-    return fmt::format("slab{}[{} * SLAB * LANES + i]", quantity.channel, quantity.component);
+    return slab_entry("slab", plan_.in, quantity);
   }
   const Operand data = glue_.input(quantity.channel);
   return fmt::format("load_streaming({} + {})", data.values,
@@ -319,8 +325,7 @@ std::string BatchFrame::read_stored(const Quantity& quantity) {
 
 void BatchFrame::write_stored(const Quantity& quantity, const std::string& value) {
   if (is_simd_) {
-    return body_.line("result{}[{} * SLAB * LANES + i] = {};", quantity.channel, quantity.component,
-                      value);
+    return body_.line("{} = {};", slab_entry("result", plan_.out, quantity), value);
   }
   const Operand data = glue_.output(quantity.channel);
   body_.line("{0}[{1}] = ({2} ? {0}[{1}] : 0) + {3};", data.values,

@@ -163,10 +163,10 @@ std::string Glue::to_nodes(const Channel& channel, int direction) {
                          (derivatives > 1 ? slopes : values).entries[i]);
     }
   }
-  return constant(
-      "kiln_Matrix", "matrix",
-      fmt::format("{{{0} + {1} * ((from == {2}) + (to == {2})), {3}, {4}, 0}}", table(products),
-                  values.entries.size(), 1 + direction, values.columns, values.rows));
+  return constant("kiln_Matrix", "matrix",
+                  fmt::format("{{{0} + {1} * ((from == {2}) + (to == {2})), {3}, {4}, 0, 0, 0}}",
+                              table(products), values.entries.size(), 1 + direction, values.columns,
+                              values.rows));
 }
 
 std::string Glue::derivative(bool transposed) {

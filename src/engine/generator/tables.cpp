@@ -24,6 +24,20 @@ int symmetry_of(const Matrix& matrix) {
   return 0;
 }
 
+/// Whether the matrix takes constants to zero, as a derivative does.
+bool rows_sum_to_zero(const Matrix& matrix) {
+  for (int row = 0; row < matrix.rows; ++row) {
+    double sum = 0;
+    double size = 0;
+    for (int i = 0; i < matrix.columns; ++i) {
+      sum += matrix(row, i);
+      size += std::abs(matrix(row, i));
+    }
+    if (std::abs(sum) > 2e-15 * size) return false;
+  }
+  return true;
+}
+
 /// For each row of the upper half: the coefficients of the even parts, then of the odd parts.
 std::vector<double> even_and_odd_parts(const Matrix& matrix) {
   std::vector<double> parts;
@@ -51,7 +65,10 @@ std::string Tables::add_matrix(const Matrix& matrix) {
       matrix.rows > 1 && matrix.columns > 1 && matrix.entries.size() > 4;
   const int symmetry = is_worth_splitting ? symmetry_of(matrix) : 0;
   const int offset = add(symmetry == 0 ? matrix.entries : even_and_odd_parts(matrix));
-  return fmt::format("{{{}, {}, {}, {}}}", offset, matrix.columns, matrix.rows, symmetry);
+  const bool is_odd = symmetry < 0 && std::min(matrix.rows, matrix.columns) > 2;
+  return fmt::format("{{{}, {}, {}, {}, {:d}, {:d}}}", offset, matrix.columns, matrix.rows,
+                     symmetry, is_odd && rows_sum_to_zero(matrix),
+                     is_odd && rows_sum_to_zero(matrix.transposed()));
 }
 
 std::string Tables::definition() const {
