@@ -50,7 +50,7 @@ class Planner {
     if (space_.is_league) return league();
     if (call_.pattern == Pattern::scan) return shape_.is_gpu ? gpu_scan() : cpu_scan();
     if (space_.rank > 1 || space_.has_tiles) {
-      arrange_box(call_, usage_, device_, cpu_parts(), shape_, numbers_);
+      arrange_box(call_, usage_, cpu_parts(), shape_, numbers_);
     }
     if (!shape_.is_tiled) shape_.is_gpu ? gpu_flat() : cpu_flat();
     if (shape_.is_gpu) {

@@ -47,12 +47,10 @@ Traffic traffic_of(const Call& call, const Usage& usage) {
 
 class Tiler {
  public:
-  Tiler(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts,
-        Shape& shape, Numbers& numbers)
+  Tiler(const Call& call, const Usage& usage, Index cpu_parts, Shape& shape, Numbers& numbers)
       : call_(call),
         space_(call.space),
         usage_(usage),
-        device_(device),
         cpu_parts_(cpu_parts),
         shape_(shape),
         numbers_(numbers) {}
@@ -114,8 +112,7 @@ class Tiler {
     if (!shape_.is_gpu) {
       std::array<Index, max_rank> tile{};
       tile.fill(1);
-      // Measured: processors with AVX-512 do best with narrower tiles.
-      tile[fastest] = device_.vector_bytes > 32 ? 16 : 64;
+      tile[fastest] = 64;
       tile[rival] = even_part(rival, 128);
       shape_.prefetches = true;
       return cpu_tiles(tile);
@@ -214,7 +211,6 @@ class Tiler {
   const Call& call_;
   const detail::IndexSpace& space_;
   const Usage& usage_;
-  const DeviceInfo& device_;
   Index cpu_parts_;
   Shape& shape_;
   Numbers& numbers_;
@@ -222,9 +218,9 @@ class Tiler {
 
 }  // namespace
 
-void arrange_box(const Call& call, const Usage& usage, const DeviceInfo& device, Index cpu_parts,
-                 Shape& shape, Numbers& numbers) {
-  Tiler(call, usage, device, cpu_parts, shape, numbers).arrange();
+void arrange_box(const Call& call, const Usage& usage, Index cpu_parts, Shape& shape,
+                 Numbers& numbers) {
+  Tiler(call, usage, cpu_parts, shape, numbers).arrange();
 }
 
 }  // namespace kiln::patterns

@@ -18,7 +18,7 @@ inline Index power_below(Index n) { return static_cast<Index>(std::bit_floor<std
 
 /// Chooses the order of a box's dimensions, and tiles unless a flat walk is better. A CPU wants
 /// at least `cpu_parts` of them. It expects the bounds and the number of points to be set.
-void arrange_box(const detail::Call& call, const Usage& usage, const DeviceInfo& device,
-                 Index cpu_parts, Shape& shape, Numbers& numbers);
+void arrange_box(const detail::Call& call, const Usage& usage, Index cpu_parts, Shape& shape,
+                 Numbers& numbers);
 
 }  // namespace kiln::patterns
