@@ -166,7 +166,8 @@ class BatchWriter : BatchFrame {
     body_.line("const int at = slab * PITCH_S + line * {};", axis == axis_x ? q : 1);
     int cycles = 0;
     for (const Contraction& one : contractions) cycles += one.matrix.cycles;
-    look_ahead(cycles, repeats_ * components_ * slabs * lines);
+    // Where only values are wanted there is little data, and the other steps ask for all of it.
+    if (line_axis_ == axis_x) look_ahead(cycles, repeats_ * components_ * slabs * lines);
     for (const auto& [matrix, from, to, add] : contractions) {
       body_.line("kiln_contract_line({}, {} + at, {} + at, {}, {});", matrix.name, from, to,
                  std::array{"1", "Q", "PITCH_S"}[axis], add ? 1 : 0);

@@ -142,12 +142,15 @@ bool BatchFrame::looks_ahead() const {
 
 void BatchFrame::define_look_ahead() {
   int bytes = 0;
+  int streams = 1;
   if (looks_ahead()) {
     const Channel& data = plan_.in.channels[plan_.largest_stored_input()];
     bytes = (entry_type(data) == "float" ? 4 : 8) * lanes_ * data.components() *
             data.map().nodes_per_element();
+    if (data.components() > 1) streams = 2;
   }
   glue_.define("BYTES", bytes);
+  glue_.define("STREAMS", streams);
   glue_.define("CYCLES", std::max<std::int64_t>(cycles_, 1));
 }
 
