@@ -56,13 +56,14 @@ TEST_P(Groups, GiveComponentsThatAreAlikeAThreadEach) {
 TEST_P(Groups, SumTheEnergyOfEachComponentOnce) {
   const fe::FunctionSpace space = vectors(bent_box(3), 2);
   const fe::Expr u = trial(space), v = fe::test(space);
-  const fe::Measure fine = fe::dx.with_rule(15);
-  const Operator a = check((1e-3 * inner(grad(u), grad(v)) + dot(u, v)) * fine, Schedule::lines);
-  EXPECT_TRUE(has_text(a, "SPREAD 3"));
-  const Vector expected = random_vector(a.input_size(), 3);
-  const auto x = device().upload(Vector(expected.size()));
-  ConjugateGradient(a).solve(device().upload(applied(a, expected)), x, {.rtol = 1e-12});
-  EXPECT_LT(relative_error(x.download(), expected), 1e-7);
+  for (const fe::Measure& rule : {fe::dx.with_rule(11), fe::dx.with_rule(3, fe::Scheme::lobatto)}) {
+    const Operator a = check((1e-3 * inner(grad(u), grad(v)) + dot(u, v)) * rule, Schedule::lines);
+    EXPECT_TRUE(has_text(a, "SPREAD 3"));
+    const Vector expected = random_vector(a.input_size(), 3);
+    const auto x = device().upload(Vector(expected.size()));
+    ConjugateGradient(a).solve(device().upload(applied(a, expected)), x, {.rtol = 1e-12});
+    EXPECT_LT(relative_error(x.download(), expected), 1e-7);
+  }
 }
 
 TEST_P(Groups, KeepTogetherComponentsThatDifferOrMix) {
