@@ -130,9 +130,11 @@ BlockMap::BlockMap(Restriction restriction) : restriction_(std::move(restriction
   }
   for (std::size_t c = 0; c < static_cast<std::size_t>(map().components); ++c) {
     for (int node = 0; node < map().nodes_per_element(); ++node) {
-      places_.push_back(c * map().layout.component_stride + map().place_of(node));
+      places_.emplace_back(c * map().layout.component_stride + map().place_of(node),
+                           places_.size());
     }
   }
+  std::ranges::sort(places_);
 }
 
 template <class Real, class Move>
@@ -162,15 +164,19 @@ void BlockMap::visit(Real* vector, const Block& block, std::size_t row, const Mo
     constexpr int together = 4;
     const int taken = run >= together ? together : 1;
     Real* entries = vector + batch * m.element_stride + skipped;
-    double* values = block.row(row) + lane;
-    for (const std::size_t place : places_) {
+    double* const first = block.row(row) + lane;
+    for (const auto& [place, index] : places_) {
+      constexpr std::uintptr_t bytes_ahead = 4096;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the vector.
+      __builtin_prefetch(reinterpret_cast<const void*>(
+          reinterpret_cast<std::uintptr_t>(entries + place * width) + bytes_ahead));
+      double* const values = first + index * pitch;
       if (taken == 1) {
         move(entries[place * width], *values);
       } else {
 #pragma GCC ivdep
         for (int k = 0; k < together; ++k) move(entries[place * width + k], values[k]);
       }
-      values += pitch;
     }
     lane += taken;
   }

@@ -2,6 +2,7 @@
 // The steps of an operator on a block of elements, on the host. A row holds one value of each
 // element of the block, so every loop runs along the vector lanes.
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "engine/restriction_state.hpp"
@@ -79,8 +80,9 @@ class BlockMap {
   void visit(Real* vector, const Block& block, std::size_t row, const Move& move) const;
 
   Restriction restriction_;
-  Buffer<std::int32_t> nodes_;       ///< At each slot, if there are indices.
-  std::vector<std::size_t> places_;  ///< Of each row in an element, if there are none.
+  Buffer<std::int32_t> nodes_;  ///< At each slot, if there are indices.
+  /// If there are none, each place in an element and its row, in the order of memory.
+  std::vector<std::pair<std::size_t, std::size_t>> places_;
 };
 
 }  // namespace kiln::engine
