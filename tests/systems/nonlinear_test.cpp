@@ -127,6 +127,16 @@ TEST_P(Nonlinear, StartsFromGuessesAtWhichTheJacobianSaysNothing) {
   EXPECT_EQ(u.at({0.5})[0], 0);
 }
 
+TEST_P(Nonlinear, AnotherGuessDoesNotHideThatSourcesHaveNowhereToGo) {
+  const FunctionSpace v_space = space(box(6, 6), lagrange(1));
+  const Expr v = test(v_space);
+  const Function u(v_space);
+  for (const Expr& conductivity : {1 + u * u, dot(grad(u), grad(u))}) {
+    EXPECT_TRUE(fails_with([&] { solve((conductivity * dot(grad(u), grad(v)) - v) * dx == 0, u); },
+                           {"first guess"}));
+  }
+}
+
 TEST_P(Nonlinear, KovasznaysFlow) {
   const Mesh mesh = box(6, 8, Shape::quadrilateral).moved([](const Position& p) {
     return Position{1.5 * p[0] - 0.5, 2 * p[1] - 0.5};

@@ -217,16 +217,29 @@ struct NonlinearProblem::State final : solvers::NonlinearSystem {
       return step_loads();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::invalid_argument || is_linear || report.load_steps > 0) throw;
-      u.values().copy_from(guess.values());
-      if (!solves_from_another_guess()) throw;
+      if (!solves_from_another_guess(guess)) throw;
     }
   }
 
-  bool solves_from_another_guess() {
+  /// Of the unknown once it has the conditions' values.
+  double whole_residual() {
+    constraints.to_axes(u.values());
+    constraints.impose(u.values());
+    constraints.from_axes(u.values());
+    share = 1;
+    evaluate(work);
+    return system.unknowns().norm(work);
+  }
+
+  bool solves_from_another_guess(const Function& guess) {
     try {
+      u.values().copy_from(guess.values());
+      const double before = whole_residual();
+      u.values().copy_from(guess.values());
       if (!solvers::improve_guess(load, u, given)) return false;
       step_loads();
-      return true;
+      // With no solution, the other guess may be so large that any residual passes for rounding.
+      return !(whole_residual() > 0.1 * before);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::invalid_argument) throw;
       return false;
