@@ -15,10 +15,10 @@ namespace {
 
 class LargeProblems : public DeviceTest {
  protected:
-  /// With the weights alone as its point data, each node of a constant gets its share of them.
-  void check_mass(Schedule schedule, int order, int components, bool is_shuffled) {
+  /// Where nodes are the points, the mass matrix is diagonal. A CPU gets `least` entries.
+  void check_mass(Schedule schedule, int order, int components, bool is_shuffled, double least) {
     SCOPED_TRACE(testing::Message() << "order " << order << ", " << components << " components");
-    const double entries = 4e4 * (device().info().is_gpu ? device().info().compute_units : 1);
+    const double entries = device().info().is_gpu ? 4e4 * device().info().compute_units : least;
     const int side = static_cast<int>(std::cbrt(entries / components) / order) + 1;
     Numbering numbering = number_nodes(Mesh::box(side, side, side + 1), order);
     if (is_shuffled) {
@@ -97,9 +97,9 @@ class LargeProblems : public DeviceTest {
 KILN_ON_EVERY_BACKEND(LargeProblems);
 
 TEST_P(LargeProblems, AnApplyOverwritesAllOfItsOutput) {
-  check_mass(Schedule::lines, 2, 3, false);
-  check_mass(Schedule::lines, 3, 1, true);
-  check_mass(Schedule::threads, 1, 2, false);
+  check_mass(Schedule::lines, 2, 3, false, 9e5);
+  check_mass(Schedule::lines, 3, 1, true, 1e5);
+  check_mass(Schedule::threads, 1, 2, false, 4e4);
 }
 
 TEST_P(LargeProblems, ABasisIsAppliedAsItsMatrix) {
