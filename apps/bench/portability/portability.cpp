@@ -23,6 +23,7 @@ struct Version {
   Language language;
   std::string constants;
   Settings settings;
+  std::string defaults;  ///< For the macros that a setting leaves out.
 };
 
 /// A version that is built and checked.
@@ -35,8 +36,9 @@ struct Checked {
 
 Checked check(const Device& device, const Workload& work, const Version& version,
               const std::string& setting) {
-  Implementation code(device, version.source, version.language,
-                      setting + " " + version.constants + " " + work.constants);
+  Implementation code(
+      device, version.source, version.language,
+      version.defaults + " " + setting + " " + version.constants + " " + work.constants);
   const Action call = work.bind(code);
   return {setting, call,
           require_rounding_error(work.error(call), work.is_fp32() ? 4 : 8, version.source.name),
@@ -90,7 +92,8 @@ Run measure(const Device& device, const PortableKernel& kernel, std::int64_t siz
                                {{kernel.name + ".okl", kernel.okl_text},
                                 Language::okl,
                                 kernel.constants,
-                                options.tunings.empty() ? platform.okl_settings : options.tunings},
+                                options.tunings.empty() ? platform.okl_settings : options.tunings,
+                                platform.okl_settings.front()},
                                options.tune);
   Run run{.name = fmt::format("portability/{}/n{}", kernel.name, work.size),
           .benchmark = "portability",

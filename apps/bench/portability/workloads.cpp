@@ -117,7 +117,6 @@ Workload transpose(const Device& device, std::int64_t size) {
   work.bind = [n, out, in = filled(device, n * n, 2)](Implementation& code) {
     const std::size_t tiles = code.quotient(n, code["TILE"]);
     code.quotient(code["TILE"], code["ROWS"]);
-    code.quotient(tiles, std::max<std::size_t>(code["STRIPS"], 1));
     return code.bind("transpose", {{tiles, tiles, 1}, {code["TILE"] / 2, code["ROWS"], 1}},
                      {n, in, out});
   };
