@@ -10,8 +10,6 @@
 namespace kiln::fe {
 namespace {
 
-using enum Family;
-
 /// Powers of affine functions, one for each component.
 class Polynomial {
  public:
@@ -62,12 +60,12 @@ TEST(Element, LagrangeReproducesPolynomialsOfItsOrder) {
   for (const Shape cell : all_cells) {
     for (const int order : {0, 1, 2, 3, 5}) {
       for (const Spacing spacing : {Spacing::lobatto, Spacing::equispaced, Spacing::gauss}) {
-        expect_reproduces({discontinuous_lagrange, cell, order, spacing}, order);
+        expect_reproduces({Family::discontinuous_lagrange, cell, order, spacing}, order);
       }
     }
-    expect_reproduces({lagrange, cell, 8}, 8);
+    expect_reproduces({Family::lagrange, cell, 8}, 8);
   }
-  expect_reproduces({lagrange, triangle, 15}, 15);
+  expect_reproduces({Family::lagrange, triangle, 15}, 15);
 }
 
 TEST(Element, VectorFamiliesReproducePolynomialsAndHaveTheirSizes) {
@@ -77,20 +75,20 @@ TEST(Element, VectorFamiliesReproducePolynomialsAndHaveTheirSizes) {
     const std::vector div_sizes{k * (k + 2), 2 * k * (k + 1), k * (k + 1) * (k + 3) / 2,
                                 3 * k * k * (k + 1)};
     for (std::size_t c = 0; c < vector_cells.size(); ++c) {
-      for (const Family family : {nedelec, raviart_thomas}) {
+      for (const Family family : {Family::nedelec, Family::raviart_thomas}) {
         const Element element(family, vector_cells[c], k);
-        EXPECT_EQ(element.dof_count(), (family == nedelec ? curl_sizes : div_sizes)[c]);
+        EXPECT_EQ(element.dof_count(), (family == Family::nedelec ? curl_sizes : div_sizes)[c]);
         EXPECT_EQ(std::ssize(element.closure_dofs(element.cell().dimension, 0)),
                   element.dof_count());
         expect_reproduces(element, k - 1);
       }
     }
   }
-  expect_reproduces({nedelec, tetrahedron, Element::max_vector_order}, 5);
+  expect_reproduces({Family::nedelec, tetrahedron, Element::max_vector_order}, 5);
 }
 
 TEST(Element, ThePyramidHasItsRationalFunction) {
-  const Element element(lagrange, pyramid, 1);
+  const Element element(Family::lagrange, pyramid, 1);
   const Table table = element.tabulate(std::vector<Point>{{0.1, -0.2, 0.5}});
   // This is x y / (1 - z).
   const Vector dofs{1, -1, -1, 1, 0};
@@ -112,15 +110,16 @@ double lebesgue_constant(const Element& element) {
 TEST(Element, NodesAreWellConditioned) {
   for (const auto& [cell, bound] : std::vector<std::pair<Shape, double>>{
            {triangle, 5.2}, {tetrahedron, 12.5}, {prism, 10.7}, {pyramid, 21}}) {
-    EXPECT_LT(lebesgue_constant({lagrange, cell, 8}), bound) << reference_cell(cell).name;
-    EXPECT_GT(lebesgue_constant({lagrange, cell, 8, Spacing::equispaced}), 1.5 * bound);
+    EXPECT_LT(lebesgue_constant({Family::lagrange, cell, 8}), bound) << reference_cell(cell).name;
+    EXPECT_GT(lebesgue_constant({Family::lagrange, cell, 8, Spacing::equispaced}), 1.5 * bound);
   }
 }
 
 /// Row by row, the gradient, curl or divergence of each function of an element.
 DenseMatrix derivative_of(const Element& element, const std::vector<Point>& points) {
   const Basis basis = to_basis(element, {element.cell().type, points});
-  Evaluation taken = element.family() == nedelec ? Evaluation::curl : Evaluation::divergence;
+  Evaluation taken =
+      element.family() == Family::nedelec ? Evaluation::curl : Evaluation::divergence;
   if (element.components() == 1) taken = Evaluation::gradient;
   return {basis.matrix(taken), basis.quantities(taken) * basis.points_per_element(),
           element.dof_count()};
@@ -131,8 +130,9 @@ TEST(Element, DerivativesLieInTheNextSpace) {
     const std::vector<Point> points = random_points(cell, 6);
     const std::vector<Family> chain =
         reference_cell(cell).dimension == 2
-            ? std::vector{lagrange, nedelec, discontinuous_lagrange}
-            : std::vector{lagrange, nedelec, raviart_thomas, discontinuous_lagrange};
+            ? std::vector{Family::lagrange, Family::nedelec, Family::discontinuous_lagrange}
+            : std::vector{Family::lagrange, Family::nedelec, Family::raviart_thomas,
+                          Family::discontinuous_lagrange};
     for (int order = 1; order <= 3; ++order) {
       for (std::size_t step = 0; step + 1 < chain.size(); ++step) {
         const Element from(chain[step], cell, order);
@@ -155,8 +155,8 @@ TEST(Element, InterpolationCommutesWithTheCurl) {
     const std::vector<Point> points = random_points(cell, 6);
     for (int order = 1; order <= 3; ++order) {
       const Polynomial u(3, order + 1);
-      const Element edges(nedelec, cell, order);
-      const Element faces(raviart_thomas, cell, order);
+      const Element edges(Family::nedelec, cell, order);
+      const Element faces(Family::raviart_thomas, cell, order);
       const std::size_t count = faces.interpolation_points().size();
       const Vector slopes = u.at(faces.interpolation_points(), 3);
       Vector curl;
@@ -180,7 +180,7 @@ TEST(Element, InterpolationKeepsTheMomentsOfTheDivergence) {
     const int dimension = reference_cell(cell).dimension;
     for (int order = 1; order <= 3; ++order) {
       const Polynomial u(dimension, order + 1);
-      const Element element(raviart_thomas, cell, order);
+      const Element element(Family::raviart_thomas, cell, order);
       const Rule rule = quadrature(cell, 2 * order);
       const Vector found =
           times(derivative_of(element, rule.points),
@@ -200,7 +200,7 @@ TEST(Element, InterpolationKeepsTheMomentsOfTheDivergence) {
 
 TEST(Element, LagrangeOnATensorCellIsATensorBasis) {
   for (int order = 1; order <= 5; ++order) {
-    const Element element(lagrange, hexahedron, order);
+    const Element element(Family::lagrange, hexahedron, order);
     Rule rule = quadrature(hexahedron, 2 * order);
     const Basis tensor = to_basis(element, rule);
     EXPECT_TRUE(tensor == Basis(3, order, Quadrature::gauss(order + 1)));
@@ -218,11 +218,11 @@ TEST(Element, MisuseNamesItsCause) {
   const auto expect_error = [](const auto& call, const char* text) {
     EXPECT_TRUE(test::fails_with(call, {text}));
   };
-  const Element linear(lagrange, tetrahedron, 1);
-  expect_error([] { return Element(lagrange, triangle, 0); }, "order 1 to 15, not 0");
-  expect_error([] { return Element(nedelec, triangle, 7); }, "order 1 to 6, not 7");
-  expect_error([] { return Element(raviart_thomas, prism, 1); }, "not for the prism");
-  expect_error([] { return Element(lagrange, prism, 2, Spacing::gauss); }, "discontinuous");
+  const Element linear(Family::lagrange, tetrahedron, 1);
+  expect_error([] { return Element(Family::lagrange, triangle, 0); }, "order 1 to 15, not 0");
+  expect_error([] { return Element(Family::nedelec, triangle, 7); }, "order 1 to 6, not 7");
+  expect_error([] { return Element(Family::raviart_thomas, prism, 1); }, "not for the prism");
+  expect_error([] { return Element(Family::lagrange, prism, 2, Spacing::gauss); }, "discontinuous");
   expect_error([] { return quadrature(triangle, 62); }, "degree 0 to 61, not 62");
   expect_error([] { return quadrature(pyramid, 2, Scheme::lobatto); }, "not for the pyramid");
   expect_error([&] { return linear.entity_dofs(1, 6); }, "no entity 6 of dimension 1");
