@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include "bindings.hpp"
 #include "kiln/mesh/topology.hpp"
@@ -91,7 +93,7 @@ class Cover {
                                  [&](std::int32_t part) { return !marks_[d][part]; });
   }
 
- private:
+  /// The numbers of an entity's parts of dimension `d`.
   [[nodiscard]] std::vector<std::int32_t> parts_of(Face entity, int dimension, int d) const {
     const fe::ReferenceCell& cell = cell_of(mesh_, entity);
     const std::vector<int>& corners = cell.entity(dimension, entity.local).vertices;
@@ -104,6 +106,7 @@ class Cover {
     return parts;
   }
 
+ private:
   const Mesh& mesh_;
   const Topology& topology_;
   std::vector<std::vector<bool>> marks_;
@@ -116,6 +119,71 @@ Region split_off(Region& region, const std::function<bool(Face)>& test) {
   for (const Face entity : region.entities) (test(entity) ? part.entities : rest).push_back(entity);
   region.entities = std::move(rest);
   return part;
+}
+
+/// The unit normal, of either sign, of the plane through three corners of a solid's face.
+Position normal_of(const Mesh& mesh, Face face) {
+  const fe::ReferenceCell& cell = cell_of(mesh, face);
+  std::array<Position, 3> corners{};
+  for (int k = 0; k < 3; ++k) {
+    corners[k] = mesh.position(face.element, cell.vertices[cell.entity(2, face.local).vertices[k]]);
+  }
+  const auto side = [&](int k, int axis) { return corners[k][axis % 3] - corners[0][axis % 3]; };
+  Position normal{};
+  for (int axis = 0; axis < 3; ++axis) {
+    normal[axis] = side(1, axis + 1) * side(2, axis + 2) - side(1, axis + 2) * side(2, axis + 1);
+  }
+  const double length = std::hypot(normal[0], normal[1], normal[2]);
+  for (double& entry : normal) entry /= length;
+  return normal;
+}
+
+/// A face of another wall may have all its corners on the rim of a chosen one. It meets the chosen
+/// faces at creases alone, and goes on smoothly into one that is not chosen. Collective.
+void drop_faces_of_other_walls(const Mesh& mesh, const Cover& cover, Region& wall) {
+  constexpr double unit = 1e9;     // Normals travel between ranks as whole numbers.
+  constexpr double smooth = 0.94;  // The cosine of 20 degrees.
+  constexpr double sharp = 0.766;  // And of 40.
+  std::ranges::sort(wall.entities);
+  const auto key_of = [&](std::int32_t edge) {
+    const std::int64_t label = mesh.topology().label(1, edge);
+    return label >= 0 ? label : -1 - std::int64_t{edge};
+  };
+  // For each edge of each boundary face: its key, whether the face is chosen, and its normal.
+  std::vector<std::int64_t> own;
+  std::vector<std::int64_t> shared;
+  for (const Face face : mesh.boundary_faces()) {
+    const bool is_chosen =
+        cover.lacks(face, 2, 2) == 0 || std::ranges::binary_search(wall.entities, face);
+    const Position normal = normal_of(mesh, face);
+    for (const std::int32_t edge : cover.parts_of(face, 2, 1)) {
+      std::vector<std::int64_t>& list = key_of(edge) >= 0 ? shared : own;
+      list.insert(list.end(), {key_of(edge), is_chosen ? 1 : 0});
+      for (const double entry : normal) list.push_back(std::llround(unit * entry));
+    }
+  }
+  std::ranges::copy(mesh.comm().all_gather(shared), std::back_inserter(own));
+  std::multimap<std::int64_t, const std::int64_t*> at_edge;
+  for (std::size_t i = 0; i < own.size(); i += 5) at_edge.emplace(own[i], &own[i + 1]);
+
+  std::erase_if(wall.entities, [&](Face face) {
+    const Position normal = normal_of(mesh, face);
+    const std::vector<std::int32_t> edges = cover.parts_of(face, 2, 1);
+    int creases = 0;
+    std::array<std::size_t, 2>
+        alike{};  // By whether they are chosen; each edge finds the face too.
+    for (const std::int32_t edge : edges) {
+      for (auto [next, end] = at_edge.equal_range(key_of(edge)); next != end; ++next) {
+        double cosine = 0;
+        for (int axis = 0; axis < 3; ++axis) {
+          cosine += normal[axis] * static_cast<double>(next->second[1 + axis]) / unit;
+        }
+        if (std::abs(cosine) > smooth) ++alike.at(next->second[0]);
+        if (std::abs(cosine) < sharp && next->second[0] == 1) ++creases;
+      }
+    }
+    return alike[0] > 0 && alike[1] == edges.size() && creases >= 2;
+  });
 }
 
 /// All that a condition's predicate passes. A chord is an entity whose corners pass and whose
@@ -175,6 +243,7 @@ class Choice {
   void take_curved_walls(Region& chords) {
     const int d = chords.dimension;
     Region wall = split_off(chords, [&](Face chord) { return is_on_boundary(mesh_, chord); });
+    if (d == 2 && has_any(wall)) drop_faces_of_other_walls(mesh_, cover_, wall);
     take(split_off(wall, [&](Face chord) { return cover_.lacks(chord, d, 0) > 0; }));
     if (d == 2) {
       take(split_off(wall, [&](Face chord) { return cover_.lacks(chord, d, 1) == 0; }));

@@ -155,6 +155,20 @@ def test_a_predicate_takes_the_flat_faces_of_a_curved_wall(counts, cell):
     assert fixed_nodes(space, walls)[1].tolist() == fixed_nodes(space, groups)[1].tolist()
 
 
+def test_a_predicate_leaves_a_face_of_the_lid_whose_corners_are_on_the_walls_rim():
+    # A cone over an octagon, whose base has the ear (0, 1, 2) and then a fan.
+    angles = np.arange(8) * np.pi / 4
+    rim = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    points = np.vstack([rim, [(0, 0, 0), (0, 0, 2)]])
+    base = [(0, 1, 2), (0, 2, 8), *[(i, (i + 1) % 8, 8) for i in range(2, 8)]]
+    mesh = fe.Mesh(points, {"tetrahedron": [(*face, 9) for face in base]})
+    space = fe.FunctionSpace(mesh, ("Lagrange", 3))
+    x, is_fixed = fixed_nodes(space, lambda x: np.isclose(np.hypot(x[0], x[1]), 1 - x[2] / 2))
+    facing = angles + np.pi / 8
+    reach = np.max(np.outer(np.cos(facing), x[0]) + np.outer(np.sin(facing), x[1]), axis=0)
+    assert is_fixed.tolist() == np.isclose(reach, np.cos(np.pi / 8) * (1 - x[2] / 2)).tolist()
+
+
 def test_a_predicate_that_may_mean_two_things_is_refused():
     mesh = fe.box(4, 4)
     space = fe.FunctionSpace(mesh, ("Lagrange", 2, (2,)))
